@@ -1,0 +1,1 @@
+"""The container, the input checks and the chores that every part shares."""

@@ -1,0 +1,132 @@
+"""Base classes that fit sequences into scikit-learn's transformer contract."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .sequences import Sequences
+from .types import Array, Utterances
+from .validation import Rows, check_rows, holds_utterances
+
+
+class SequenceInputMixin:
+    """Tags an estimator that takes utterances and no table."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class SequenceTransformer(SequenceInputMixin, TransformerMixin, BaseEstimator):
+    """A step that returns ``Sequences``, which pandas output must leave alone."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        # scikit-learn's opt-out is not inherited, so repeat it for each subclass.
+        super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing, so that ``Pipeline.set_output`` works: the output is always ``Sequences``.
+
+        Parameters
+        ----------
+        transform : str, optional
+            Ignored.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
+        return self
+
+
+class _TableTransformer(TransformerMixin):
+    """scikit-learn wraps the ``transform`` defined here for pandas output."""
+
+    def transform(self, X: Utterances) -> Any:
+        return self._transform_rows(self._check_rows(X, reset=False))
+
+    def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
+        return check_rows(self, X, reset=reset)
+
+    def _transform_rows(self, rows: Rows) -> Array:
+        """One new row for each row."""
+        raise NotImplementedError
+
+
+class _SequenceBypass:
+    """Not a ``TransformerMixin``, so scikit-learn does not wrap these methods."""
+
+    def transform(self: Any, X: Utterances) -> Array | Sequences:
+        """Transform each row or frame.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out), or Sequences
+            A table for a table; ``Sequences`` of (n_frames, n_features_out) for frames.
+        """
+        check_is_fitted(self)
+        if not holds_utterances(X):
+            return _TableTransformer.transform(self, X)
+        rows: Rows = self._check_rows(X, reset=False)
+        return rows.like_input(self._transform_rows(rows))
+
+    def fit_transform(self: Any, X: Utterances, y: Any = None, **fit_params: Any) -> Any:
+        """Fit, then transform each row or frame.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+        y : array-like, optional
+            As for ``fit``.
+        **fit_params : dict
+            Passed to ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features_out), or Sequences
+            As for ``transform``.
+        """
+        return self.fit(X, y, **fit_params).transform(X)
+
+
+class RowTransformerMixin(_SequenceBypass, _TableTransformer):
+    """For a transformer of tables or frames: pandas output applies to tables only.
+
+    A subclass defines ``_transform_rows`` and ``get_feature_names_out``, but not ``transform``.
+    """
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+def input_feature_names(estimator: Any, input_features: Iterable[str] | None) -> Array:
+    """The input's names, for ``get_feature_names_out``: those given, those seen, or x0, x1, ..."""
+    check_is_fitted(estimator, "n_features_in_")
+    seen = getattr(estimator, "feature_names_in_", None)
+    if input_features is None:
+        numbered = [f"x{index}" for index in range(estimator.n_features_in_)]
+        return np.asarray(numbered if seen is None else seen, dtype=object)
+    names = np.asarray(input_features, dtype=object)
+    if seen is not None and not np.array_equal(names, seen):
+        raise ValueError("input_features is not equal to feature_names_in_")
+    if len(names) != estimator.n_features_in_:
+        raise ValueError(
+            "input_features should have length equal to number of features "
+            f"({estimator.n_features_in_}), got {len(names)}"
+        )
+    return names

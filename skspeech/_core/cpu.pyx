@@ -1,0 +1,26 @@
+"""Which vector instructions the kernels may use."""
+
+import os
+
+cdef extern from "simd.h":
+    int sks_best_instruction_set()
+
+INSTRUCTION_SETS = ("portable", "avx2", "avx512")
+
+
+def available_instruction_sets():
+    """Names of the instruction sets that this processor runs, slowest first."""
+    return INSTRUCTION_SETS[: sks_best_instruction_set() + 1]
+
+
+def instruction_set():
+    """The ``isa`` argument of a kernel: the best set, unless ``$SKSPEECH_ISA`` names another."""
+    name = os.environ.get("SKSPEECH_ISA")
+    if not name:
+        return sks_best_instruction_set()
+    if name not in available_instruction_sets():
+        raise ValueError(
+            f"SKSPEECH_ISA={name!r} is not available on this processor. "
+            f"Unset it, or use one of {available_instruction_sets()}."
+        )
+    return INSTRUCTION_SETS.index(name)

@@ -1,0 +1,114 @@
+"""Work over utterances: threads by default, or whichever joblib back end is active."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+from tqdm.auto import tqdm
+
+from .params import check_integer
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Enough batches to balance the load; few and short enough to hide dispatch and to stop soon.
+_BATCHES_PER_WORKER = 8
+_MAX_BATCH = 64
+
+
+def parallel_map(
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    *,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    description: str = "",
+) -> list[Result]:
+    """Apply ``function`` to each task, keeping their order.
+
+    Under a process or Dask back end both are pickled, so a task should hold only its own data.
+    """
+    workers = min(count_workers(n_jobs), len(tasks))
+    results: list[Result] = []
+    with progress_bar(len(tasks), description, verbose) as bar:
+        if workers <= 1:
+            for task in tasks:
+                results.append(function(task))
+                bar.update()
+            return results
+        size = min(_MAX_BATCH, -(-len(tasks) // (workers * _BATCHES_PER_WORKER)))
+        batches = (tasks[start : start + size] for start in range(0, len(tasks), size))
+        run = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator", batch_size=1)
+        with single_blas_thread():
+            for done in run(delayed(_run_batch)(function, batch) for batch in batches):
+                results.extend(done)
+                bar.update(len(done))
+    return results
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """How many workers ``n_jobs`` stands for."""
+    if n_jobs is not None and check_integer("n_jobs", n_jobs) == 0:
+        raise ValueError("n_jobs must not be 0. Use None or 1 for one core, or -1 for all.")
+    return int(effective_n_jobs(n_jobs))
+
+
+class _NoBar:
+    def update(self, steps: int = 1) -> None:
+        """Ignore progress."""
+
+    def set_postfix(self, **figures: Any) -> None:
+        """Ignore the figures."""
+
+
+@contextmanager
+def progress_bar(total: int, description: str, verbose: int) -> Iterator[Any]:
+    """A bar on standard error with ``update`` and ``set_postfix``; silent unless ``verbose``."""
+    if not verbose:
+        # Even a disabled tqdm starts a thread and takes a multiprocessing lock.
+        yield _NoBar()
+        return
+    with tqdm(total=total, desc=description) as bar:
+        yield bar
+
+
+class _BlasLimit:
+    """BLAS has one thread count per process, so overlapping users must share one limit."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._limit = _controller().limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limit.restore_original_limits()
+
+
+_BLAS_LIMIT = _BlasLimit()
+
+
+def single_blas_thread() -> _BlasLimit:
+    """A context in which BLAS starts no threads beside ours."""
+    return _BLAS_LIMIT
+
+
+@cache
+def _controller() -> Any:
+    return ThreadpoolController()
+
+
+def _run_batch(function: Callable[[Task], Result], batch: Iterable[Task]) -> list[Result]:
+    return [function(task) for task in batch]

@@ -1,0 +1,98 @@
+"""Checks of constructor parameters and fitted state."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .types import Array
+
+Choice = TypeVar("Choice")
+
+
+def check_number(
+    name: str,
+    value: Any,
+    *,
+    at_least: float | None = None,
+    above: float | None = None,
+    at_most: float | None = None,
+    below: float | None = None,
+) -> float:
+    """Return ``value`` as a float if it is finite and within the bounds."""
+    if not (
+        isinstance(value, Real)
+        and not isinstance(value, bool)
+        and math.isfinite(number := float(value))
+        and (at_least is None or number >= at_least)
+        and (above is None or number > above)
+        and (at_most is None or number <= at_most)
+        and (below is None or number < below)
+    ):
+        bounds = _describe({">=": at_least, ">": above, "<=": at_most, "<": below})
+        raise ValueError(f"{name} must be a finite number{bounds}; got {value!r}.")
+    return number
+
+
+def check_integer(
+    name: str, value: Any, *, at_least: int | None = None, at_most: int | None = None
+) -> int:
+    """Return ``value`` as an int if it is one within the bounds."""
+    if not (
+        isinstance(value, Integral)
+        and not isinstance(value, bool)
+        and (at_least is None or int(value) >= at_least)
+        and (at_most is None or int(value) <= at_most)
+    ):
+        bounds = _describe({">=": at_least, "<=": at_most})
+        raise ValueError(f"{name} must be an integer{bounds}; got {value!r}.")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Choice]) -> Choice:
+    """Return the one of ``choices`` that ``value`` equals."""
+    if value is None or np.isscalar(value):
+        for choice in choices:
+            if value == choice:
+                return choice
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def check_flag(name: str, value: Any) -> bool:
+    """Return ``value`` if it is a boolean; a string such as "no" would count as true."""
+    return check_choice(name, value, (True, False))
+
+
+def check_fitted_array(
+    name: str,
+    value: Any,
+    shape: tuple[int | None, ...],
+    dtype: DTypeLike = np.float32,
+    *,
+    indexes: int | None = None,
+) -> Array:
+    """Return a fitted array in the form a kernel takes, refusing one that a file has damaged.
+
+    ``None`` in ``shape`` stands for any length. Floats must be finite. With ``indexes=n``,
+    every entry must lie in ``range(n)``.
+    """
+    if not isinstance(value, np.ndarray) or value.dtype.kind != np.dtype(dtype).kind:
+        fault = f"is not an array of {np.dtype(dtype)}"
+    elif value.ndim != len(shape) or any(
+        wanted not in (None, found) for wanted, found in zip(shape, value.shape, strict=True)
+    ):
+        fault = f"has shape {value.shape} instead of {shape}"
+    elif value.dtype.kind == "f" and not np.isfinite(value).all():
+        fault = "holds NaN or infinity"
+    elif indexes is not None and value.size and not 0 <= value.min() <= value.max() < indexes:
+        fault = f"holds indices outside 0 to {indexes - 1}"
+    else:
+        return np.ascontiguousarray(value, dtype=dtype)
+    raise ValueError(f"The fitted model is damaged: {name} {fault}. Load or fit it again.")
+
+
+def _describe(bounds: dict[str, float | None]) -> str:
+    return " and".join(f" {sign} {bound}" for sign, bound in bounds.items() if bound is not None)

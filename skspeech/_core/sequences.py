@@ -1,0 +1,298 @@
+"""The one container."""
+
+import operator
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, NoReturn, SupportsIndex, TypeAlias, overload
+
+import numpy as np
+
+from .audio import AudioSegment, file_sample_rate, read_audio
+from .params import check_number
+from .types import Array, Floats
+
+Item: TypeAlias = Floats | AudioSegment
+
+# (kind, bytes) -> (value of silence, full scale), as WAV files define them.
+_PCM = {("u", 1): (128, 2**7), ("i", 2): (0, 2**15), ("i", 4): (0, 2**31)}
+
+
+class Sequences:
+    """Utterances of any length, with their rate, ids and speakers.
+
+    An immutable, list-like container that scikit-learn's splitters and meta-estimators
+    accept as ``X``. An integer index gives an array; a slice, mask or index array gives
+    ``Sequences``; ``+`` joins two. Every step hands on the rate, ids and speakers.
+
+    Parameters
+    ----------
+    items : iterable of arrays or paths
+        One per utterance: a waveform of shape (n_samples,), frames of shape
+        (n_frames, n_features), or an audio file, which is read each time it is needed.
+        Arrays become float32; those that already are, are shared rather than copied.
+        Waveforms have full scale 1.0, to which int16, int32 and uint8 are scaled.
+    rate : float, optional
+        The sample rate or the frame rate, in Hz. Files are resampled to it; by default
+        they keep their own.
+    ids : array-like of shape (n_utterances,), optional
+        Names for error messages and results; for files, their paths by default. Utterances
+        that share an id stay on one side of an estimator's internal validation split.
+    speakers : array-like of shape (n_utterances,), optional
+        Who speaks each utterance.
+
+    Attributes
+    ----------
+    ids : ndarray of shape (n_utterances,) or None
+        The ids.
+    speakers : ndarray of shape (n_utterances,) or None
+        The speakers.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skspeech import Sequences
+    >>> audio = Sequences([np.zeros(800), np.zeros(1200)], 8000, speakers=["a", "b"])
+    >>> audio
+    Sequences(2 waveforms, 8000 Hz, 2 speakers)
+    >>> audio[1].shape
+    (1200,)
+    >>> audio[audio.speakers == "b"].lengths
+    array([1200])
+    """
+
+    ndim = 1
+    _rate: float | None
+    _items: tuple[Item, ...]
+
+    def __init__(
+        self,
+        items: Iterable[Any],
+        rate: float | None = None,
+        *,
+        ids: Iterable[Any] | None = None,
+        speakers: Iterable[Any] | None = None,
+    ) -> None:
+        if isinstance(items, Sequences):
+            if rate is not None and items._rate not in (None, rate):
+                raise ValueError(
+                    f"These Sequences are at {items._rate:g} Hz, not {rate!r}. To resample "
+                    "audio, set the front end's sample_rate."
+                )
+            rate = items._rate if rate is None else rate
+            ids = items.ids if ids is None else ids
+            speakers = items.speakers if speakers is None else speakers
+            items = items._items
+        if is_path(items):
+            raise ValueError(f"Got the single path {str(items)!r}. Wrap it in a list.")
+        if rate is not None:
+            rate = check_number("rate (Hz)", rate, above=0)
+        items = list(items)
+        if ids is None and items and all(map(is_path, items)):
+            ids = [
+                os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in items
+            ]
+        self._rate = int(rate) if rate is not None and rate.is_integer() else rate
+        self._ids = _per_utterance("ids", ids, len(items))
+        self._speakers = _per_utterance("speakers", speakers, len(items))
+        self._items = tuple(self._convert(item, index) for index, item in enumerate(items))
+
+    @property
+    def rate(self) -> float | None:
+        """The rate in Hz; for files, the one they share. None if unknown or mixed."""
+        if self._rate is not None:
+            return self._rate
+        return self._item_rates[0] if len(set(self._item_rates)) == 1 else None
+
+    @property
+    def ids(self) -> Array | None:
+        """The utterances' ids, or None."""
+        return self._ids
+
+    @property
+    def speakers(self) -> Array | None:
+        """The utterances' speakers, or None."""
+        return self._speakers
+
+    @property
+    def shape(self) -> tuple[int]:
+        """``(n_utterances,)``."""
+        return (len(self),)
+
+    @property
+    def lengths(self) -> Array:
+        """The number of samples or frames in each utterance. Files are read to count them."""
+        return np.array([len(item) for item in self], dtype=np.int64)
+
+    def with_items(self, items: Iterable[Any], rate: float | None = None) -> "Sequences":
+        """Return new items under these ids and speakers, as a transformer does.
+
+        Parameters
+        ----------
+        items : iterable of arrays
+            One per utterance.
+        rate : float, optional
+            Their rate in Hz, if it differs.
+
+        Returns
+        -------
+        Sequences
+            The new container.
+        """
+        rate = self.rate if rate is None else rate
+        return Sequences(list(items), rate, ids=self.ids, speakers=self.speakers)
+
+    def to_array(self) -> Floats:
+        """Stack utterances of equal length.
+
+        Returns
+        -------
+        ndarray of shape (n_utterances, n_samples) or (n_utterances, n_frames, n_features)
+            A copy of the data.
+        """
+        arrays = list(self)
+        for index, array in enumerate(arrays):
+            if array.shape != arrays[0].shape:
+                raise ValueError(
+                    f"to_array needs equal shapes, but {self._name(index)} has {array.shape} and "
+                    f"{self._name(0)} has {arrays[0].shape}. TimePooling makes a table of any."
+                )
+        return np.array(arrays, dtype=np.float32)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __iter__(self) -> Iterator[Floats]:
+        return map(self._load, self._items)
+
+    @overload
+    def __getitem__(self, key: int | np.integer[Any]) -> Floats: ...
+    @overload
+    def __getitem__(self, key: slice | list[Any] | tuple[Any, ...] | Array) -> "Sequences": ...
+    def __getitem__(self, key: Any) -> "Floats | Sequences":
+        if isinstance(key, tuple):  # scikit-learn indexes with (key, ...)
+            if len(key) != 2 or key[1] is not Ellipsis:
+                raise IndexError("Sequences has one axis. Index an utterance first: X[i][:, j].")
+            key = key[0]
+        if isinstance(key, SupportsIndex) and np.ndim(key) == 0:  # type: ignore[arg-type]
+            return self._load(self._items[operator.index(key)])
+        chosen = np.arange(len(self))[key]
+        if chosen.ndim != 1:
+            raise IndexError("Index Sequences with an integer, a slice, a mask or a 1-D array.")
+        return Sequences(
+            [self._items[index] for index in chosen],
+            self._rate,
+            ids=None if self.ids is None else self.ids[chosen],
+            speakers=None if self.speakers is None else self.speakers[chosen],
+        )
+
+    def __add__(self, other: "Sequences") -> "Sequences":
+        if not isinstance(other, Sequences):
+            return NotImplemented
+        if self._rate != other._rate and self.rate != other.rate:
+            raise ValueError(f"Cannot join Sequences at {self.rate} Hz and at {other.rate} Hz.")
+        return Sequences(
+            self._items + other._items,
+            self._rate or other._rate,
+            ids=_join("ids", self.ids, other.ids),
+            speakers=_join("speakers", self.speakers, other.speakers),
+        )
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(
+            "Sequences hold utterances of any length, and this step needs a table. Put "
+            "TimePooling() before it for one row per utterance, wrap a transformer in FrameWise "
+            "to apply it to each frame, or join front ends with FrameUnion in place of "
+            "FeatureUnion. to_array() stacks utterances of equal length."
+        )
+
+    def __repr__(self) -> str:
+        first = self._items[0] if self._items else None
+        if isinstance(first, np.ndarray) and first.ndim == 2:
+            facts = [f"{len(self)} utterances of {first.shape[1]} features"]
+        else:
+            facts = [f"{len(self)} {'files' if isinstance(first, AudioSegment) else 'waveforms'}"]
+        if self._rate is not None:
+            facts.append(f"{self._rate:g} Hz")
+        if self.speakers is not None:
+            facts.append(f"{len(set(self.speakers))} speakers")
+        return f"Sequences({', '.join(facts)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        items = list(self._items)
+        return {"items": items, "rate": self._rate, "ids": self.ids, "speakers": self.speakers}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Sequences.__init__(self, **state)
+
+    @cached_property
+    def _item_rates(self) -> list[int | None]:
+        paths = [item.path if isinstance(item, AudioSegment) else None for item in self._items]
+        rates = {path: file_sample_rate(path) for path in dict.fromkeys(paths) if path is not None}
+        return [None if path is None else rates[path] for path in paths]
+
+    def _name(self, index: int) -> str:
+        """How error messages refer to an utterance."""
+        return f"utterance {index}" if self.ids is None else f"utterance '{self.ids[index]}'"
+
+    def _load(self, item: Item) -> Floats:
+        if isinstance(item, AudioSegment):
+            return read_audio(item, sample_rate=self._rate)[0]
+        return item
+
+    def _convert(self, item: Any, index: int) -> Item:
+        if is_path(item):
+            return item if isinstance(item, AudioSegment) else AudioSegment(os.fspath(item))
+        try:
+            array = np.asarray(item)
+            if array.dtype == object:  # as in np.array(equal_length_utterances, dtype=object)
+                array = np.array(array.tolist())
+        except ValueError:
+            raise ValueError(f"The rows of {self._name(index)} differ in length.") from None
+        if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
+            found = f"{array.dtype} of shape {array.shape}" if array.ndim else repr(item)
+            raise ValueError(
+                f"Expected real samples (n_samples,), frames (n_frames, n_features) or a path, "
+                f"but {self._name(index)} is {found}. X holds one such item per utterance; "
+                "wrap a single utterance in a list."
+            )
+        if array.ndim == 1 and array.dtype.kind != "f":
+            if (pcm := _PCM.get((array.dtype.kind, array.dtype.itemsize))) is None:
+                raise ValueError(
+                    f"The samples of {self._name(index)} are {array.dtype}, whose full scale is "
+                    "unknown. Pass floats with full scale 1.0, or int16, int32 or uint8."
+                )
+            array = array.astype(np.float32)
+            array -= pcm[0]
+            array /= pcm[1]
+        return _read_only(np.ascontiguousarray(array, dtype=np.float32))
+
+
+def is_path(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike | AudioSegment)
+
+
+def _read_only(array: Array) -> Array:
+    if array.flags.writeable:
+        array = array.view()
+        array.flags.writeable = False
+    return array
+
+
+def _per_utterance(name: str, values: Iterable[Any] | None, count: int) -> Array | None:
+    if values is None:
+        return None
+    array = np.array(values if isinstance(values, np.ndarray | str) else list(values))
+    if array.shape != (count,):
+        raise ValueError(
+            f"{name} must hold one value for each of {count} utterances; got shape {array.shape}."
+        )
+    return _read_only(array)
+
+
+def _join(name: str, first: Array | None, second: Array | None) -> Array | None:
+    if first is None and second is None:
+        return None
+    if first is None or second is None:
+        raise ValueError(f"Cannot join Sequences when only one of them has {name}.")
+    return np.concatenate([first, second])

@@ -1,0 +1,170 @@
+"""The one input path: from whatever users pass as X to checked data."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy.sparse import issparse
+from sklearn.utils.validation import validate_data
+
+from .audio import AudioSegment
+from .sequences import Sequences, is_path
+from .types import Array, Floats, Utterances
+
+# Beyond these, squares and their sums overflow float32.
+MAX_SAMPLE_VALUE = 2.0**32
+MAX_FEATURE_VALUE = 1e18
+
+
+def check_audio(X: Utterances) -> Sequences:
+    """Return X as waveforms. Files are checked when they are read."""
+    audio = _as_sequences(X)
+    for index, item in enumerate(audio._items):
+        if isinstance(item, AudioSegment):
+            continue
+        if item.ndim != 1:
+            raise ValueError(
+                f"Expected a waveform of shape (n_samples,), but {audio._name(index)} has shape "
+                f"{item.shape}. If it is stereo, mix it down to mono with its mean over "
+                "channels, or pass the file's path. If it holds frames, it needs no front end."
+            )
+        check_values(item, audio._name(index), MAX_SAMPLE_VALUE)
+    return audio
+
+
+def check_frames(estimator: Any, X: Utterances, *, reset: bool) -> Sequences:
+    """Return X as frames of one width; set (``reset``) or check ``n_features_in_``."""
+    frames = _as_sequences(X)
+    owner = type(estimator).__name__
+    width = None if reset else estimator.n_features_in_
+    for index, item in enumerate(frames._items):
+        name = frames._name(index)
+        if isinstance(item, AudioSegment) or item.ndim != 2:
+            found = "a file" if isinstance(item, AudioSegment) else f"of shape {item.shape}"
+            raise ValueError(
+                f"{owner} takes frames of shape (n_frames, n_features), but {name} is {found}. "
+                "For audio, put a front end such as MFCCTransformer before it; wrap the frames "
+                "of a single utterance in a list."
+            )
+        check_values(item, name, MAX_FEATURE_VALUE)
+        width = item.shape[1] if width is None else width
+        if item.shape[1] != width:
+            raise ValueError(
+                f"X has {item.shape[1]} features in {name}, but {owner} is expecting {width} "
+                "features as input. Frames are (n_frames, n_features), all from one front end."
+            )
+    if reset:
+        estimator.n_features_in_ = width
+        vars(estimator).pop("feature_names_in_", None)
+    return frames
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table, or the frames of all utterances end to end.
+
+    Sample ``i`` is ``values[offsets[i]:offsets[i + 1]]``; in a table that is one row, and
+    ``sequences`` is None.
+    """
+
+    values: Array
+    offsets: Array
+    sequences: Sequences | None
+
+    @classmethod
+    def from_frames(cls, frames: Sequences, dtype: DTypeLike = np.float32) -> "Rows":
+        offsets = np.concatenate([[0], np.cumsum(frames.lengths)])
+        return cls(np.concatenate(list(frames), dtype=dtype), offsets, frames)
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def split(self, per_row: Array) -> list[Array]:
+        """Cut an array with one entry per row into one piece per sample."""
+        return np.split(per_row, self.offsets[1:-1])
+
+    def like_input(self, per_row: Array) -> Array | Sequences:
+        """Return new rows as a table or as ``Sequences``, whichever came in."""
+        if self.sequences is None:
+            return per_row
+        return self.sequences.with_items(self.split(per_row))
+
+
+def check_rows(
+    estimator: Any, X: Utterances, *, reset: bool, dtype: DTypeLike = np.float32
+) -> Rows:
+    """Accept a 2-D table, as any scikit-learn estimator does, or frames."""
+    if holds_utterances(X):
+        return Rows.from_frames(check_frames(estimator, X, reset=reset), dtype)
+    table = validate_data(estimator, X, reset=reset, dtype=dtype, order="C")
+    check_values(table, "X", MAX_FEATURE_VALUE)
+    return Rows(table, np.arange(len(table) + 1), None)
+
+
+def holds_utterances(X: Utterances) -> bool:
+    """Whether X is a collection of utterances rather than a table of numbers."""
+    if isinstance(X, Sequences):
+        return True
+    X = _unwrap(X)
+    if isinstance(X, np.ndarray) and X.ndim != 1:
+        return X.ndim == 3
+    if not isinstance(X, list | tuple | np.ndarray) or len(X) == 0:
+        return False
+    if is_path(X[0]) or np.ndim(X[0]) == 2:
+        return True
+    return np.ndim(X[0]) == 1 and any(np.shape(item) != np.shape(X[0]) for item in X)
+
+
+def check_values(array: Floats, name: str, limit: float) -> None:
+    """Refuse an utterance that is empty or not finite, without a copy of it."""
+    if array.size == 0:
+        raise ValueError(f"There is no data in {name}: it is empty, {array.shape}. Leave it out.")
+    if not -limit <= array.min() <= array.max() <= limit:
+        position = int(np.argmin(np.abs(array) <= limit))
+        value = array.flat[position]
+        found = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
+        raise ValueError(
+            f"Found {found} in {name}, at index {position * len(array) // array.size}. Values "
+            f"must be finite and within ±{limit:.2g}. Repair it or leave it out; utterances may "
+            "differ in length, so they need no padding."
+        )
+
+
+def _as_sequences(X: Utterances) -> Sequences:
+    X = _unwrap(X)
+    if not isinstance(X, Sequences):
+        if (
+            issparse(X)
+            or isinstance(X, Mapping | set)
+            or not (isinstance(X, Iterable) or is_path(X))
+        ):
+            raise TypeError(
+                "X must be a list of utterances (arrays or paths), a dense array or Sequences; "
+                f"got {type(X).__name__}."
+            )
+        if isinstance(X, np.ndarray) and X.ndim == 1 and X.size and X.dtype.kind in "iuf":
+            raise ValueError(
+                f"X has shape {X.shape}, but must hold one item per utterance. Wrap a single "
+                "utterance in a list: [X]."
+            )
+        X = Sequences(X)
+    if len(X) == 0:
+        raise ValueError("X is empty: it holds 0 utterances, and at least 1 is needed.")
+    return X
+
+
+def _unwrap(X: Utterances) -> Any:
+    """Take utterances out of a Series, or the one column that ``ColumnTransformer`` selects."""
+    if hasattr(X, "to_numpy"):
+        X = X.to_numpy()
+    is_column = isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] == 1 and len(X) > 0
+    if is_column and (is_path(X[0, 0]) or np.ndim(X[0, 0]) > 0):
+        return X[:, 0]
+    return X

@@ -1,0 +1,90 @@
+"""The rate rule, and running a function over waveforms that may still be on disk."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from .audio import AudioSegment, check_sample_rate, read_audio, resample, warn_if_upsampled
+from .parallel import parallel_map
+from .sequences import Item, Sequences
+from .types import Floats
+from .validation import MAX_SAMPLE_VALUE, check_values
+
+Result = TypeVar("Result")
+
+
+class UtteranceError(ValueError):
+    """Raised by per-utterance code, which does not know the utterance's name.
+
+    The message continues a sentence that begins with that name: "has only 3 samples. ...".
+    """
+
+
+def resolve_sample_rate(audio: Sequences, sample_rate: float | None) -> int:
+    """The rate that an estimator works at: its ``sample_rate`` parameter, else the audio's."""
+    if sample_rate is not None:
+        return check_sample_rate("sample_rate", sample_rate)
+    _require_known_rate(audio)
+    if audio.rate is None:
+        rates = audio._item_rates
+        other = next(index for index, rate in enumerate(rates) if rate != rates[0])
+        raise ValueError(
+            f"The audio has mixed sample rates: {audio._name(0)} is at {rates[0]} Hz and "
+            f"{audio._name(other)} at {rates[other]} Hz. Pass sample_rate="
+            f"{min(filter(None, rates))} to resample all of it."
+        )
+    return check_sample_rate("The sample rate of X", audio.rate)
+
+
+def map_waveforms(
+    function: Callable[[Floats], Result],
+    audio: Sequences,
+    rate: int,
+    *,
+    bare_rate: float | None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    description: str = "",
+) -> list[Result]:
+    """Apply ``function`` to each waveform at ``rate``. Files are read inside the workers.
+
+    ``bare_rate`` is the rate of arrays that carry none: the estimator's ``sample_rate``.
+    """
+    if audio._rate is None and bare_rate is None:
+        _require_known_rate(audio)
+    array_rate = check_sample_rate("The sample rate of X", audio._rate or bare_rate or rate)
+    done = parallel_map(
+        partial(_apply, function, array_rate, rate),
+        [(item, audio._name(index)) for index, item in enumerate(audio._items)],
+        n_jobs=n_jobs,
+        verbose=verbose,
+        description=description,
+    )
+    warn_if_upsampled(min(source_rate for _, source_rate in done), rate)
+    return [result for result, _ in done]
+
+
+def _require_known_rate(audio: Sequences) -> None:
+    if audio._rate is not None:
+        return
+    for index, item in enumerate(audio._items):
+        if not isinstance(item, AudioSegment):
+            raise ValueError(
+                f"The sample rate of {audio._name(index)} is unknown, as it is a bare array. Set "
+                "the estimator's sample_rate, or pass Sequences(arrays, rate) or file paths."
+            )
+
+
+def _apply(
+    function: Callable[[Floats], Result], array_rate: int, rate: int, task: tuple[Item, str]
+) -> tuple[Result, int]:
+    item, name = task
+    if isinstance(item, AudioSegment):
+        samples, source_rate = read_audio(item)
+        check_values(samples, name, MAX_SAMPLE_VALUE)
+    else:
+        samples, source_rate = item, array_rate
+    try:
+        return function(resample(samples, source_rate, rate)), source_rate
+    except UtteranceError as error:
+        raise ValueError(f"The {name} {error}") from None

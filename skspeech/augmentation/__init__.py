@@ -1,0 +1,3 @@
+"""Altered copies of training audio."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Evolving fuzzy neural networks."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Pronunciations and language models."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Neural networks on tables, frames and utterances."""
+
+__all__: list[str] = []

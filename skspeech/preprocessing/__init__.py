@@ -1,0 +1,3 @@
+"""Frame steps: from frames to other frames, or to a table."""
+
+__all__: list[str] = []

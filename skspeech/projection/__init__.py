@@ -1,0 +1,3 @@
+"""BCM projection pursuit."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Recognisers, and functions that reach one inside a Pipeline."""
+
+__all__: list[str] = []

@@ -1,0 +1,57 @@
+"""Fixtures for the whole suite."""
+
+import os
+from pathlib import Path
+
+import matplotlib
+import pytest
+from hypothesis import settings
+
+from skspeech._core.cpu import available_instruction_sets
+
+matplotlib.use("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Give the path of a corpus under $SKSPEECH_DATA, or skip the test."""
+
+    def find(name):
+        root = os.environ.get("SKSPEECH_DATA")
+        if root is None or not (path := Path(root, name).resolve()).exists():
+            pytest.skip(f"$SKSPEECH_DATA has no {name}")
+        return path
+
+    return find
+
+
+@pytest.fixture(params=available_instruction_sets())
+def instruction_set(request, monkeypatch):
+    """Run the test once for each instruction set of this processor."""
+    monkeypatch.setenv("SKSPEECH_ISA", request.param)
+    return request.param
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would skip")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _fail_if_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _fail_if_skipped((yield), collector.config)
+
+
+def _fail_if_skipped(report, config):
+    # scikit-learn skips its array API check unless SciPy was started in a special mode.
+    excused = hasattr(report, "wasxfail") or "check_array_api" in report.nodeid
+    if report.skipped and not excused and config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped under --no-skips: {report.longrepr[-1]}"
+    return report

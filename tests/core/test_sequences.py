@@ -1,0 +1,106 @@
+import pickle
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skspeech import Sequences
+
+
+@pytest.fixture
+def frames():
+    items = [np.full((length, 2), length) for length in (3, 4, 6)]
+    return Sequences(items, 100, ids=["a", "b", "c"], speakers=["x", "y", "x"])
+
+
+@given(
+    st.slices(5) | st.lists(st.integers(-5, 4)) | st.lists(st.booleans(), min_size=5, max_size=5)
+)
+def test_indexing_matches_numpy(key):
+    X = Sequences([np.zeros(n) for n in range(1, 6)], 8000, ids=range(1, 6), speakers=range(1, 6))
+    expected = np.arange(1, 6)[key].tolist()
+    for part in (X[key], X[key, ...]):
+        assert part.lengths.tolist() == part.ids.tolist() == part.speakers.tolist() == expected
+        assert part.rate == 8000
+
+
+def test_integer_index_gives_float32(frames):
+    for key in (1, -2, np.int64(1), (1, ...)):
+        assert frames[key].shape == (4, 2)
+        assert frames[key].dtype == np.float32
+    with pytest.raises(IndexError, match="one axis"):
+        frames[:, 0]
+
+
+def test_is_immutable_also_after_pickling(frames):
+    for X in (frames, pickle.loads(pickle.dumps(frames))):
+        for array in (X[0], X.ids, X.speakers):
+            with pytest.raises(ValueError, match="read-only"):
+                array[0] = 1
+        with pytest.raises(AttributeError):
+            X.rate = 5
+
+
+def test_callers_array_stays_writable():
+    mine = np.zeros(4, np.float32)
+    Sequences([mine])
+    assert mine.flags.writeable
+
+
+def test_refuses_to_become_an_array(frames):
+    with pytest.raises(TypeError, match=r"TimePooling.*FrameWise.*FrameUnion"):
+        np.asarray(frames[[0, 0]])
+    assert frames[[0, 0]].to_array().shape == (2, 3, 2)
+    with pytest.raises(ValueError, match="utterance 'b'"):
+        frames.to_array()
+
+
+@pytest.mark.parametrize("dtype", ["int16", "int32", ">i2"])
+def test_integers_are_scaled_as_wav_means_them(dtype):
+    lowest = np.iinfo(dtype).min
+    assert Sequences([np.array([lowest, 0, -lowest // 2], dtype)])[0].tolist() == [-1, 0, 0.5]
+
+
+def test_uint8_is_centred():
+    assert Sequences([np.array([0, 128, 192], np.uint8)])[0].tolist() == [-1, 0, 0.5]
+
+
+@pytest.mark.parametrize("item", [[1, 2, 3], np.ones(3, np.uint16), np.ones(3, bool)])
+def test_other_integers_are_refused(item):
+    with pytest.raises(ValueError, match=r"utterance 1.*full scale"):
+        Sequences([np.zeros(3), item])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"items": "a.wav"}, "single path"),
+        ({"items": [None]}, "utterance 0 is None"),
+        ({"items": [np.ones(3, complex)]}, "real samples"),
+        ({"items": [[[1.0], [1.0, 2.0]]]}, "differ in length"),
+        ({"items": [np.ones(3)], "rate": 0}, "rate"),
+        ({"items": [np.ones(3)], "speakers": ["a", "b"]}, "speakers must hold one value"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        Sequences(**arguments)
+
+
+def test_joining(frames):
+    assert (frames + frames[:1]).ids.tolist() == ["a", "b", "c", "a"]
+    with pytest.raises(ValueError, match="100 Hz and at 50 Hz"):
+        frames + frames.with_items(frames, 50)
+
+
+def test_files_are_read_late_and_give_their_rate(tmp_path):
+    paths = [tmp_path / "slow.wav", tmp_path / "fast.wav"]
+    X = Sequences(paths, speakers=["a", "b"])
+    for path, rate in zip(paths, (8000, 16000), strict=True):
+        soundfile.write(path, np.zeros(rate), rate)
+    assert (X.rate, X[:1].rate, X[1:].rate) == (None, 8000, 16000)
+    assert X.lengths.tolist() == [8000, 16000]
+    assert Sequences(paths, 8000).lengths.tolist() == [8000, 8000]
+    assert X.ids.tolist() == list(map(str, paths))
