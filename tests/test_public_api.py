@@ -1,0 +1,53 @@
+"""Every public object is documented, with an example that runs, and has joined the suites."""
+
+import doctest
+import importlib
+import inspect
+from pathlib import Path
+
+import pytest
+from numpydoc.docscrape import NumpyDocString
+from sklearn.base import BaseEstimator
+
+import skspeech
+
+PACKAGE = Path(skspeech.__file__).parent
+MODULES = [skspeech] + [
+    importlib.import_module(f"skspeech.{path.parent.name}")
+    for path in sorted(PACKAGE.glob("[a-z]*/__init__.py"))
+]
+PUBLIC = {name: getattr(module, name) for module in MODULES for name in module.__all__}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name for name in PUBLIC if inspect.isroutine(PUBLIC[name]) or inspect.isclass(PUBLIC[name])],
+)
+def test_docstring_covers_parameters_and_its_example_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    docstring = NumpyDocString(inspect.getdoc(PUBLIC[name]))
+    documented = {
+        each.strip(" *")
+        for entry in docstring["Parameters"] + docstring["Attributes"]
+        for each in entry.name.split(",")
+    }
+    assert set(inspect.signature(PUBLIC[name]).parameters) <= documented
+    assert docstring["Examples"]
+
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    for test in doctest.DocTestFinder().find(PUBLIC[name], name, module=False):
+        assert runner.run(test).failed == 0
+
+
+def test_every_estimator_is_in_the_conformance_suite():
+    joined = set()
+    for path in Path(__file__).parent.glob("*/test_conformance.py"):
+        suite = importlib.import_module(f"tests.{path.parent.name}.test_conformance")
+        joined |= {type(case.estimator) for case in suite.test_conformance.cases}
+    estimators = {
+        each
+        for each in PUBLIC.values()
+        if inspect.isclass(each) and issubclass(each, BaseEstimator)
+    }
+    text_models = {PUBLIC.get("NGramLanguageModel")}
+    assert estimators - joined - text_models == set()
