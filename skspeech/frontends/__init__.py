@@ -1,3 +1,5 @@
 """Front ends: from waveforms to frames of features."""
 
-__all__: list[str] = []
+from ._mel import FilterbankTransformer, MFCCTransformer
+
+__all__ = ["FilterbankTransformer", "MFCCTransformer"]

@@ -1,0 +1,142 @@
+"""What every front end shares."""
+
+from collections.abc import Iterable
+from typing import Any, Protocol, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.audio import check_sample_rate
+from .._core.base import SequenceTransformer
+from .._core.parallel import count_workers
+from .._core.params import check_integer
+from .._core.sequences import Sequences
+from .._core.types import Array, Floats, Utterances
+from .._core.validation import check_audio
+from .._core.waveforms import map_waveforms, resolve_sample_rate
+from ._framing import to_samples
+
+
+class Extractor(Protocol):
+    """Coefficients designed for one sample rate. Calling it turns a waveform into frames."""
+
+    def __call__(self, samples: Floats, /) -> Floats: ...
+
+
+class FrontEnd(SequenceTransformer):
+    """A transformer from waveforms to frames.
+
+    Coefficients follow from the parameters and ``sample_rate_`` alone. They are designed
+    again when needed, so a saved model holds nothing that a kernel reads.
+    """
+
+    sample_rate: float | None
+    frame_shift: float
+    n_jobs: int | None
+    verbose: int
+
+    def fit(self, X: Utterances, y: Any = None) -> Self:
+        """Settle the sample rate and check the parameters. Nothing is learned from the audio.
+
+        Parameters
+        ----------
+        X : Sequences, paths or waveforms
+            One item per utterance; a waveform has shape (n_samples,) and full scale 1.0.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted front end.
+        """
+        rate = resolve_sample_rate(check_audio(X), self.sample_rate)
+        count_workers(self.n_jobs)
+        self._design(rate)
+        self.sample_rate_ = rate
+        self.frame_rate_ = rate / self._hop(rate)
+        vars(self).update(self._describe(rate))
+        return self
+
+    def transform(self, X: Utterances) -> Sequences:
+        """Compute each utterance's frames.
+
+        Parameters
+        ----------
+        X : Sequences, paths or waveforms
+            One item per utterance. Audio at another known rate is resampled to ``sample_rate_``.
+
+        Returns
+        -------
+        Sequences
+            float32 arrays of shape (n_frames, n_features), with the frame rate, ids and speakers.
+        """
+        rate = self._fitted_rate()
+        audio = check_audio(X)
+        return audio.with_items(self._map(self._design(rate), audio), rate / self._hop(rate))
+
+    def frame_times(self, n_frames: int) -> Array:
+        """The times on which an utterance's frames are centred.
+
+        Parameters
+        ----------
+        n_frames : int
+            The number of frames.
+
+        Returns
+        -------
+        ndarray of shape (n_frames,)
+            Seconds from the start of the utterance.
+        """
+        rate = self._fitted_rate()
+        frames = np.arange(check_integer("n_frames", n_frames, at_least=0))
+        return (frames + 0.5) * self._hop(rate) / rate
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """The names of a frame's features.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str of shape (n_features,)
+            One name per column.
+        """
+        check_is_fitted(self)
+        return np.asarray(self._feature_names(), dtype=object)
+
+    def _design(self, rate: int) -> Extractor:
+        """Check the parameters and design the coefficients."""
+        raise NotImplementedError
+
+    def _describe(self, rate: int) -> dict[str, Any]:
+        """Further fitted attributes, by name."""
+        return {}
+
+    def _feature_names(self) -> list[str]:
+        raise NotImplementedError
+
+    def _hop(self, rate: int) -> int:
+        return to_samples("frame_shift", self.frame_shift, rate)
+
+    def _fitted_rate(self) -> int:
+        check_is_fitted(self)
+        return check_sample_rate("sample_rate_", self.sample_rate_)
+
+    def _map(self, function: Extractor, audio: Sequences) -> list[Floats]:
+        return map_waveforms(
+            function,
+            audio,
+            self.sample_rate_,
+            bare_rate=self.sample_rate,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            description=type(self).__name__,
+        )
+
+
+def numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{index}" for index in range(count)]

@@ -1,0 +1,60 @@
+"""Compression of band energies, and their cosine transform."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.params import check_choice, check_integer, check_number
+from .._core.types import Array, Floats
+
+# Kaldi's floor under a logarithm.
+LOG_FLOOR = float(np.finfo(np.float32).eps)
+_SMALLEST_FLOOR = float(np.finfo(np.float32).tiny)
+
+
+def check_compression(
+    compression: Any, exponent: Any, floor: Any = LOG_FLOOR
+) -> tuple[str | None, float, float]:
+    """Check the parameters of these names, and return them as ``compress`` takes them."""
+    return (
+        check_choice("compression", compression, ("log", "power", None)),
+        check_number("exponent", exponent, above=0, at_most=1),
+        check_number("floor", floor, at_least=_SMALLEST_FLOOR, at_most=1e30),
+    )
+
+
+def compress(
+    energies: Floats,
+    compression: str | None,
+    exponent: float,
+    floor: float = LOG_FLOOR,
+    *,
+    out: Floats | None = None,
+) -> Floats:
+    """``log(max(energies, floor))``, ``max(energies, 0) ** exponent``, or the energies."""
+    if compression is None:
+        return np.positive(energies, out=out)
+    if compression == "log":
+        out = np.maximum(energies, np.float32(floor), out=out)
+        return np.log(out, out=out)
+    out = np.maximum(energies, np.float32(0), out=out)
+    return np.power(out, np.float32(exponent), out=out)
+
+
+def dct_matrix(n_bands: int, n_cepstra: Any, lifter: Any = 0.0) -> Floats:
+    """The orthonormal DCT-II, of shape (n_bands, n_cepstra): ``cepstra = compressed @ matrix``."""
+    if check_integer("n_cepstra", n_cepstra, at_least=1) > n_bands:
+        raise ValueError(
+            f"n_cepstra must be at most the number of bands, {n_bands}; got {n_cepstra!r}."
+        )
+    angles = np.outer(np.arange(n_bands) + 0.5, np.arange(n_cepstra)) * np.pi / n_bands
+    matrix = np.sqrt(2 / n_bands) * np.cos(angles)
+    matrix[:, 0] /= np.sqrt(2)
+    return (matrix * sine_lifter(n_cepstra, lifter)).astype(np.float32)
+
+
+def sine_lifter(n_cepstra: int, lifter: Any) -> Array:
+    """Weights ``1 + lifter / 2 * sin(pi * n / lifter)``; all 1 for ``lifter=0``."""
+    if check_number("lifter", lifter, at_least=0, at_most=1000) < 1e-9:
+        return np.ones(n_cepstra)
+    return 1 + lifter / 2 * np.sin(np.pi * np.arange(n_cepstra) / lifter)

@@ -1,0 +1,69 @@
+"""The one framing rule, in integer samples: Kaldi's with ``snip_edges=False``."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .._core.params import check_number
+from .._core.types import Floats
+from .._core.waveforms import UtteranceError
+
+MAX_WINDOW_SAMPLES = 2**15
+_BLOCK_SAMPLES = 2**16
+
+
+def to_samples(name: str, seconds: Any, rate: int, *, at_least: int = 1) -> int:
+    """A frame's shift or length in whole samples, rounded down as Kaldi does."""
+    # The margin keeps 1 / rate from becoming 0 samples through rounding.
+    samples = check_number(f"{name} (seconds)", seconds, above=0) * rate * (1 + 1e-7)
+    if not at_least <= samples < MAX_WINDOW_SAMPLES + 1:
+        raise ValueError(
+            f"{name} is in seconds, and at {rate} Hz must be from {at_least / rate:.6g} to "
+            f"{MAX_WINDOW_SAMPLES / rate:.6g} ({at_least} to {MAX_WINDOW_SAMPLES} samples); "
+            f"got {seconds!r}."
+        )
+    return int(samples)
+
+
+def count_frames(n_samples: int, hop: int) -> int:
+    """The number of frames; frame ``i`` is centred on ``(i + 0.5) * hop``."""
+    require_samples(n_samples, hop - hop // 2)
+    return (n_samples + hop // 2) // hop
+
+
+def require_samples(n_samples: int, minimum: int) -> None:
+    if n_samples < minimum:
+        raise UtteranceError(
+            f"is too short: it has {n_samples} samples, and one frame needs at least {minimum}. "
+            "Leave it out, or use a smaller frame_shift."
+        )
+
+
+def first_sample(hop: int, length: int) -> int:
+    """Where frame 0 starts; negative if the window reaches before the waveform."""
+    return hop // 2 - length // 2
+
+
+def mirrored_slice(samples: Floats, start: int, stop: int) -> Floats:
+    """``samples[start:stop]``, continued past either end by its mirror image."""
+    n_samples = len(samples)
+    if start >= 0 and stop <= n_samples:
+        return samples[start:stop]
+    if -n_samples <= start <= n_samples and 0 <= stop <= 2 * n_samples:
+        before, after = samples[: max(-start, 0)], samples[2 * n_samples - stop :]
+        return np.concatenate([before[::-1], samples[max(start, 0) : stop], after[::-1]])
+    positions = np.arange(start, stop) % (2 * n_samples)
+    return samples[np.minimum(positions, 2 * n_samples - 1 - positions)]
+
+
+def frame_blocks(samples: Floats, hop: int, length: int) -> Iterator[tuple[slice, Floats]]:
+    """Views of shape (n, length) of a few frames at a time, each with its rows in the output."""
+    n_frames = count_frames(len(samples), hop)
+    step = max(1, _BLOCK_SAMPLES // max(length, hop))
+    for first in range(0, n_frames, step):
+        count = min(step, n_frames - first)
+        start = first * hop + first_sample(hop, length)
+        span = mirrored_slice(samples, start, start + (count - 1) * hop + length)
+        yield slice(first, first + count), sliding_window_view(span, length)[::hop]

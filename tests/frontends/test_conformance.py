@@ -1,0 +1,7 @@
+from skspeech import FilterbankTransformer, MFCCTransformer
+from tests.conformance import Case, conformance_suite
+
+test_conformance = conformance_suite(
+    Case(MFCCTransformer(), takes="audio"),
+    Case(FilterbankTransformer(), takes="audio"),
+)
