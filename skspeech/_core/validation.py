@@ -1,6 +1,6 @@
 """The one input path: from whatever users pass as X to checked data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,8 @@ from .types import Array, Floats, Utterances
 # Beyond these, squares and their sums overflow float32.
 MAX_SAMPLE_VALUE = 2.0**32
 MAX_FEATURE_VALUE = 1e18
+
+_BATCH_FRAMES = 2**14
 
 
 def check_audio(X: Utterances) -> Sequences:
@@ -106,6 +108,13 @@ def check_rows(
     table = validate_data(estimator, X, reset=reset, dtype=dtype, order="C")
     check_values(table, "X", MAX_FEATURE_VALUE)
     return Rows(table, np.arange(len(table) + 1), None)
+
+
+def batches_of_rows(frames: Sequences, dtype: DTypeLike = np.float32) -> Iterator[Rows]:
+    """Whole utterances, some thousands of frames at a time, so that scratch memory is bounded."""
+    batch_of = np.cumsum(frames.lengths) // _BATCH_FRAMES
+    for batch in np.split(np.arange(len(frames)), np.flatnonzero(np.diff(batch_of)) + 1):
+        yield Rows.from_frames(frames[batch], dtype)
 
 
 def holds_utterances(X: Utterances) -> bool:

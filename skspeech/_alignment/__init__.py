@@ -1,0 +1,1 @@
+"""Frame targets: the Gaussian mixture model, flat start and alignment."""

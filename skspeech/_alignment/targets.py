@@ -1,0 +1,52 @@
+"""The one way from y to a class for each frame, for supervised transformers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._core.labels import TargetKind, check_frame_labels, check_labels, encode_classes, target_kind
+from .._core.params import check_integer
+from .._core.types import Array, Seed
+from .._core.validation import Rows
+
+MAX_STATES = 1000
+
+
+@dataclass(frozen=True)
+class FrameTargets:
+    """A code for each row: state ``s`` of ``classes[c]`` is ``c * n_states + s``."""
+
+    codes: Array
+    classes: Array
+    n_states: int
+    kind: TargetKind
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.classes) * self.n_states
+
+    @property
+    def label_unit(self) -> str:
+        """A frame classifier's ``label_unit_``."""
+        return "utterance" if self.kind == "labels" else "frame"
+
+
+def frame_targets(
+    rows: Rows, y: Any, *, n_states: int, lexicon: Any = None, random_state: Seed = None
+) -> FrameTargets:
+    """Keep row labels; cut a labelled utterance into ``n_states`` parts; align a transcript."""
+    n_states = check_integer("n_states", n_states, at_least=1, at_most=MAX_STATES)
+    if rows.sequences is None:
+        classes, codes = encode_classes(check_labels(y, rows.n_samples))
+        return FrameTargets(codes, classes, 1, "frame_labels")
+    kind = target_kind(y, rows.sequences)
+    if kind == "frame_labels":
+        classes, codes = encode_classes(check_frame_labels(y, rows.sequences))
+        return FrameTargets(codes, classes, 1, kind)
+    if kind == "transcripts":
+        raise ValueError("y holds transcripts. Give one label per utterance or per frame.")
+    classes, codes = encode_classes(check_labels(y, rows.n_samples))
+    states = [np.arange(length) * n_states // length for length in rows.lengths]
+    codes = np.repeat(codes, rows.lengths) * n_states + np.concatenate(states)
+    return FrameTargets(codes, classes, n_states, kind)

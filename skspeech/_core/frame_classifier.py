@@ -1,0 +1,161 @@
+"""What every classifier of rows or frames has in common."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .labels import check_frame_labels, check_labels, encode_classes, target_kind
+from .sequences import Sequences
+from .types import Array, Utterances
+from .validation import Rows, batches_of_rows, check_frames, check_rows, holds_utterances
+
+
+def row_labels(rows: Rows, y: Any) -> tuple[Array, str]:
+    """Return one label per row, and whether y labelled each "frame" or each "utterance"."""
+    if rows.sequences is None:
+        return check_labels(y, rows.n_samples), "frame"
+    if target_kind(y, rows.sequences) == "frame_labels":
+        return check_frame_labels(y, rows.sequences), "frame"
+    return np.repeat(check_labels(y, rows.n_samples), rows.lengths), "utterance"
+
+
+class FrameClassifierMixin(ClassifierMixin):
+    """Prediction and scoring for tables, frame labels and utterance labels.
+
+    ``fit`` sets ``classes_`` and ``label_unit_``, usually through ``_fit_labels``, and the
+    subclass defines ``_row_log_proba``.
+    """
+
+    classes_: Array
+    label_unit_: str
+
+    def _fit_labels(self, rows: Rows, y: Any) -> Array:
+        """Learn the classes, and return each row's index among them."""
+        labels, self.label_unit_ = row_labels(rows, y)
+        self.classes_, codes = encode_classes(labels)
+        return codes
+
+    def _row_log_proba(self, rows: Rows) -> Array:
+        """Finite log posteriors, of shape (n_rows, n_classes)."""
+        raise NotImplementedError
+
+    def predict_frame_log_proba(self, X: Utterances) -> Sequences:
+        """Natural-log posteriors of the classes at each frame.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        Sequences
+            Utterances of shape (n_frames, n_classes), columns as in ``classes_``.
+        """
+        return self._map_to_sequences(X, np.asarray)
+
+    def predict_frame_proba(self, X: Utterances) -> Sequences:
+        """Posteriors of the classes at each frame.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        Sequences
+            Utterances of shape (n_frames, n_classes), columns as in ``classes_``.
+        """
+        return self._map_to_sequences(X, np.exp)
+
+    def predict_proba(self, X: Utterances) -> Array | Sequences:
+        """Posteriors of the classes.
+
+        An utterance's posterior is the normalised geometric mean of its frames'.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or Sequences
+            ``Sequences`` of (n_frames, n_classes) for utterances, if the fit was on frame
+            labels or on a table.
+        """
+        check_is_fitted(self)
+        if not holds_utterances(X):
+            log_proba = self._row_log_proba(check_rows(self, X, reset=False))
+        elif self.label_unit_ == "frame":
+            return self.predict_frame_proba(X)
+        else:
+            frames = check_frames(self, X, reset=False)
+            log_proba = np.array(self._map(frames, lambda scores: scores.mean(axis=0)))
+        return softmax(log_proba.astype(np.float64), axis=1)
+
+    def predict(self, X: Utterances) -> Array:
+        """The most probable class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            One label per sample. For utterances, if the fit was on frame labels or on a table,
+            each entry is an array of shape (n_frames,).
+        """
+        check_is_fitted(self)
+        if not self._predicts_frames(X):
+            return self.classes_[np.argmax(self.predict_proba(X), axis=1)]
+        frames = check_frames(self, X, reset=False)
+        labels = self._map(frames, lambda scores: self.classes_[scores.argmax(axis=1)])
+        return np.fromiter(labels, dtype=object, count=len(labels))
+
+    def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy; pooled over all frames where frame labels are predicted.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+        y : array-like of shape (n_samples,)
+            One label per sample, or one array of shape (n_frames,) per utterance.
+        sample_weight : array-like of shape (n_samples,), optional
+            The weight of each sample, or of each frame in it.
+
+        Returns
+        -------
+        float
+            The share that is right, from 0 to 1.
+        """
+        check_is_fitted(self)
+        if not self._predicts_frames(X):
+            return float(super().score(X, y, sample_weight))
+        rows = check_rows(self, X, reset=False)
+        right = np.concatenate(list(self.predict(rows.sequences))) == row_labels(rows, y)[0]
+        weights = None if sample_weight is None else np.repeat(sample_weight, rows.lengths)
+        return float(np.average(right, weights=weights))
+
+    def _predicts_frames(self, X: Utterances) -> bool:
+        return holds_utterances(X) and self.label_unit_ == "frame"
+
+    def _map_to_sequences(self, X: Utterances, function: Callable[[Array], Array]) -> Sequences:
+        check_is_fitted(self)
+        frames = check_frames(self, X, reset=False)
+        return frames.with_items(self._map(frames, function))
+
+    def _map(self, frames: Sequences, function: Callable[[Array], Array]) -> list[Array]:
+        """Apply ``function`` to each utterance's log posteriors."""
+        results: list[Array] = []
+        for rows in batches_of_rows(frames):
+            results.extend(map(function, rows.split(self._row_log_proba(rows))))
+        return results

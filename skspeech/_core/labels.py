@@ -1,0 +1,100 @@
+"""The one check of y: one label per sample, or one array of labels per utterance."""
+
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from .sequences import Sequences
+from .types import Array
+
+TargetKind = Literal["labels", "frame_labels", "transcripts"]
+
+
+def target_kind(y: Any, frames: Sequences) -> TargetKind:
+    """What y holds for these utterances."""
+    entries = _entries(y, len(frames))
+    if all(np.ndim(entry) == 0 for entry in entries):
+        is_sentence = (isinstance(entry, str) and len(entry.split()) != 1 for entry in entries)
+        return "transcripts" if any(is_sentence) else "labels"
+    is_text = all(isinstance(each, str) for entry in entries for each in np.ravel(entry)[:1])
+    # Frame labels of slightly wrong lengths must not pass for words, which last several frames.
+    few = 2 * sum(map(np.size, entries)) <= frames.lengths.sum()
+    return "transcripts" if is_text and few else "frame_labels"
+
+
+def check_labels(y: Any, n_samples: int) -> Array:
+    """Return one class label per sample."""
+    _require_y(y)
+    if isinstance(y, list | tuple) or getattr(y, "dtype", None) == np.dtype(object):
+        lengths = {np.size(entry) for entry in y}
+        if len(lengths) > 1:
+            raise ValueError(
+                "y must hold one label per sample, but it holds lists. For word lists use "
+                "HybridHMMDecoder; for frame labels, a frame classifier such as FrameMLPClassifier."
+            )
+    labels = column_or_1d(y, warn=True)
+    _require_count(len(labels), n_samples)
+    labels = check_array(labels, ensure_2d=False, dtype=None, input_name="y")
+    _refuse_sentences(labels)
+    check_classification_targets(labels)
+    return labels
+
+
+def check_frame_labels(y: Any, frames: Sequences) -> Array:
+    """Return the labels of all frames, end to end."""
+    arrays = [np.asarray(entry) for entry in _entries(y, len(frames))]
+    for index, (labels, length) in enumerate(zip(arrays, frames.lengths, strict=True)):
+        if labels.shape != (length,):
+            raise ValueError(
+                f"The labels of {frames._name(index)} have shape {labels.shape}, but it has "
+                f"{length} frames. Give one label for each frame, or one for each utterance."
+            )
+    labels = np.concatenate(arrays)
+    return check_labels(labels, len(labels))
+
+
+def encode_classes(labels: Array) -> tuple[Array, Array]:
+    """Return the sorted classes, and each label's index among them."""
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(
+            f"y holds only one class, {classes.tolist()[0]!r}; a classifier needs at least two. "
+            "If the data is sorted by class, shuffle or stratify the split."
+        )
+    return classes, codes
+
+
+def _entries(y: Any, n_utterances: int) -> list[Any]:
+    _require_y(y)
+    if getattr(y, "shape", ())[1:] == (1,):
+        y = column_or_1d(y)
+    entries = list(y.to_numpy() if hasattr(y, "to_numpy") else y)
+    _require_count(len(entries), n_utterances)
+    return entries
+
+
+def _require_y(y: Any) -> None:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+
+
+def _require_count(n_targets: int, n_samples: int) -> None:
+    if n_targets != n_samples:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X has {n_samples} and y has {n_targets}."
+        )
+
+
+def _refuse_sentences(labels: Array) -> None:
+    if not isinstance(labels[0], str):
+        return
+    distinct = set(labels.tolist())
+    sentences = [label for label in distinct if len(str(label).split()) > 1]
+    # Phrases such as "lights on" recur, as classes do; sentences do not.
+    if len(sentences) > max(len(labels) / 2, 5):
+        raise ValueError(
+            f"y holds sentences, such as {min(sentences)!r}, and each would become a class. "
+            "To recognise word sequences use HybridHMMDecoder."
+        )
