@@ -1,3 +1,10 @@
 """Frame steps: from frames to other frames, or to a table."""
 
-__all__: list[str] = []
+from ._cmvn import CMVN
+from ._deltas import Deltas
+from ._framewise import FrameWise
+from ._pooling import TimePooling
+from ._stacker import FrameStacker
+from ._union import FrameUnion
+
+__all__ = ["CMVN", "Deltas", "FrameStacker", "FrameUnion", "FrameWise", "TimePooling"]

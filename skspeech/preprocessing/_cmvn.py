@@ -1,0 +1,80 @@
+"""Mean and variance normalisation."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin
+
+from .._core.params import check_choice, check_flag
+from .._core.sequences import Sequences
+from .._core.types import Array, Floats
+from ._base import FrameStep
+
+# A spread this small beside the mean is float32 rounding, which scaling would blow up.
+_ROUNDING = 1e-6
+
+
+class CMVN(OneToOneFeatureMixin, FrameStep):
+    """Give each feature zero mean and unit variance within an utterance or a speaker.
+
+    This removes the microphone's and the room's colouring, and part of the speaker's. On
+    single trimmed words an utterance's mean also says which word it is, so prefer
+    ``per="speaker"`` or no normalisation there.
+
+    Parameters
+    ----------
+    per : {"utterance", "speaker"}, default="utterance"
+        What the statistics are taken over. "speaker" pools the utterances passed in the same
+        call that share ``Sequences.speakers``, so a result then depends on its batch.
+    with_std : bool, default=True
+        Whether to divide by the standard deviation. A constant feature becomes zero.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        Features per frame.
+
+    Examples
+    --------
+    >>> from skspeech import CMVN, Sequences
+    >>> frames = Sequences([[[1.0], [1.0]], [[5.0], [5.0]]], speakers=["a", "a"])
+    >>> CMVN(per="speaker").fit_transform(frames)[1].ravel()
+    array([1., 1.], dtype=float32)
+    """
+
+    def __init__(self, per: str = "utterance", *, with_std: bool = True) -> None:
+        self.per = per
+        self.with_std = with_std
+
+    def _check_parameters(self) -> None:
+        check_choice("per", self.per, ("utterance", "speaker"))
+        check_flag("with_std", self.with_std)
+
+    def _transform_frames(self, frames: Sequences) -> Sequences:
+        if self.per == "utterance":
+            return frames.with_items(self._normalise([item])[0] for item in frames)
+        if frames.speakers is None:
+            raise ValueError(
+                'CMVN(per="speaker") needs speakers, and X has none. Pass '
+                'Sequences(items, rate, speakers=...), or use per="utterance".'
+            )
+        members: dict[Any, list[int]] = defaultdict(list)
+        for index, speaker in enumerate(frames.speakers.astype(str)):
+            members[speaker].append(index)
+        results: dict[int, Array] = {}
+        for indices in members.values():
+            results.update(zip(indices, self._normalise([frames[i] for i in indices]), strict=True))
+        return frames.with_items(results[index] for index in range(len(frames)))
+
+    def _normalise(self, group: list[Floats]) -> list[Array]:
+        count = sum(map(len, group))
+        mean = sum(item.sum(axis=0, dtype=np.float64) for item in group) / count
+        centred = [(item - mean).astype(np.float32) for item in group]
+        if self.with_std:
+            squares = sum(np.einsum("tf,tf->f", item, item, dtype=np.float64) for item in centred)
+            spread = np.sqrt(squares / count)
+            spread[spread <= _ROUNDING * np.abs(mean)] = np.inf
+            for item in centred:
+                item /= spread
+        return centred

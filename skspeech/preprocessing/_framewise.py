@@ -1,0 +1,141 @@
+"""Any scikit-learn transformer, on frames."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .._alignment.targets import frame_targets
+from .._core.base import SequenceTransformer, input_feature_names
+from .._core.sequences import Sequences
+from .._core.types import Array, Seed, Utterances
+from .._core.validation import Rows, batches_of_rows, check_frames
+
+
+class FrameWise(MetaEstimatorMixin, SequenceTransformer):
+    """Fit a table transformer on all frames, and apply it to each.
+
+    Parameters
+    ----------
+    estimator : transformer
+        Any scikit-learn transformer or Pipeline of them; it is cloned. One that needs y, such
+        as ``LinearDiscriminantAnalysis``, gets a class for each frame: frame labels stand, a
+        label per utterance becomes ``n_states`` ordered states, and transcripts are aligned.
+    n_states : int, default=5
+        States per label.
+    lexicon : Lexicon, dict or path, optional
+        Pronunciations for aligning transcripts. By default words are modelled whole.
+    random_state : int, RandomState or None, default=None
+        Seeds the alignment of transcripts.
+
+    Attributes
+    ----------
+    estimator_ : transformer
+        The fitted clone.
+    n_features_in_ : int
+        Features per input frame.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.decomposition import PCA
+    >>> from skspeech import FrameWise
+    >>> rng = np.random.default_rng(0)
+    >>> utterances = [rng.normal(size=(20, 13)), rng.normal(size=(35, 13))]
+    >>> FrameWise(PCA(4)).fit_transform(utterances)[1].shape
+    (35, 4)
+    """
+
+    def __init__(
+        self, estimator: Any, *, n_states: int = 5, lexicon: Any = None, random_state: Seed = None
+    ) -> None:
+        self.estimator = estimator
+        self.n_states = n_states
+        self.lexicon = lexicon
+        self.random_state = random_state
+
+    def fit(self, X: Utterances, y: Any = None) -> Self:
+        """Fit the transformer on the frames of all utterances.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+        y : array-like of shape (n_utterances,), optional
+            A label, an array of frame labels or a transcript for each utterance. Ignored if
+            the transformer needs none.
+
+        Returns
+        -------
+        self
+            The fitted step.
+        """
+        if not hasattr(self.estimator, "transform"):
+            raise TypeError(f"estimator must have a transform method; got {self.estimator!r}.")
+        rows = Rows.from_frames(check_frames(self, X, reset=True))
+        codes = None
+        if _needs_targets(self.estimator):
+            codes = frame_targets(
+                rows,
+                y,
+                n_states=self.n_states,
+                lexicon=self.lexicon,
+                random_state=self.random_state,
+            ).codes
+        # Stacked frames are nearly collinear, which is too much for solvers in float32.
+        self.estimator_ = clone(self.estimator).fit(rows.values.astype(np.float64), codes)
+        return self
+
+    def transform(self, X: Utterances) -> Sequences:
+        """Transform each frame.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        Sequences
+            Utterances of shape (n_frames, n_features_out).
+        """
+        check_is_fitted(self)
+        frames = check_frames(self, X, reset=False)
+        results: list[Array] = []
+        for rows in batches_of_rows(frames, np.float64):
+            table = self.estimator_.transform(rows.values)
+            results += rows.split(
+                np.asarray(table.toarray() if issparse(table) else table, np.float32)
+            )
+        return frames.with_items(results)
+
+    @available_if(lambda self: hasattr(self.estimator, "get_feature_names_out"))
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """Name the output as the transformer does.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The input's names.
+
+        Returns
+        -------
+        ndarray of str
+            One name per output feature.
+        """
+        names = input_feature_names(self, input_features)
+        return self.estimator_.get_feature_names_out(names)
+
+
+def _needs_targets(estimator: Any) -> bool:
+    """Whether the estimator, or one nested in it, learns from y."""
+    if isinstance(estimator, FrozenEstimator | type) or not hasattr(estimator, "__sklearn_tags__"):
+        return False
+    nested = (value for name, value in estimator.get_params().items() if "__" not in name)
+    return get_tags(estimator).target_tags.required or any(map(_needs_targets, nested))

@@ -1,0 +1,147 @@
+"""Several transformers' frames, side by side."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.base import SequenceTransformer
+from .._core.composition import NamedEstimators
+from .._core.sequences import Sequences
+from .._core.types import Array, Utterances
+from ._stacker import FrameStacker
+
+
+class FrameUnion(SequenceTransformer, NamedEstimators):
+    """Join the features of several transformers, frame by frame.
+
+    It is to frames what ``FeatureUnion`` is to tables. All front ends share one framing rule,
+    so any with the same ``frame_shift`` can be joined.
+
+    Parameters
+    ----------
+    transformer_list : list of (str, transformer) pairs
+        Front ends, frame steps or Pipelines of them; each is cloned and gets the same input.
+        "passthrough" keeps input frames and "drop" leaves an entry out. A parameter is reached
+        as ``name__parameter``.
+
+    Attributes
+    ----------
+    named_transformers_ : dict
+        The fitted clones by name.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skspeech import CMVN, FrameUnion
+    >>> union = FrameUnion([("raw", "passthrough"), ("normalised", CMVN())])
+    >>> union.fit_transform([np.array([[10.0], [20.0]])])[0]
+    array([[10., -1.],
+           [20.,  1.]], dtype=float32)
+    """
+
+    _list_parameter = "transformer_list"
+
+    def __init__(self, transformer_list: list[tuple[str, Any]]) -> None:
+        self.transformer_list = transformer_list
+
+    def fit(self, X: Utterances, y: Any = None) -> Self:
+        """Fit each transformer.
+
+        Parameters
+        ----------
+        X : audio or frames
+            Utterances, as the transformers take them.
+        y : array-like of shape (n_utterances,), optional
+            Passed to each transformer.
+
+        Returns
+        -------
+        self
+            The fitted union.
+        """
+        self.named_transformers_ = {name: each.fit(X, y) for name, each in self._clones()}
+        return self
+
+    def fit_transform(self, X: Utterances, y: Any = None) -> Sequences:
+        """Fit each transformer and join their output.
+
+        Parameters
+        ----------
+        X : audio or frames
+            Utterances, as the transformers take them.
+        y : array-like of shape (n_utterances,), optional
+            Passed to each transformer.
+
+        Returns
+        -------
+        Sequences
+            Utterances of shape (n_frames, the sum of the transformers' widths).
+        """
+        clones = dict(self._clones())
+        joined = _join({name: each.fit_transform(X, y) for name, each in clones.items()})
+        self.named_transformers_ = clones
+        return joined
+
+    def transform(self, X: Utterances) -> Sequences:
+        """Join the transformers' output.
+
+        Parameters
+        ----------
+        X : audio or frames
+            Utterances, as the transformers take them.
+
+        Returns
+        -------
+        Sequences
+            Utterances of shape (n_frames, the sum of the transformers' widths).
+        """
+        check_is_fitted(self)
+        return _join({name: each.transform(X) for name, each in self.named_transformers_.items()})
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """Name the output as ``name__feature``.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The input's names.
+
+        Returns
+        -------
+        ndarray of str
+            One name per output feature.
+        """
+        check_is_fitted(self)
+        names = [
+            f"{name}__{feature}"
+            for name, each in self.named_transformers_.items()
+            for feature in each.get_feature_names_out(input_features)
+        ]
+        return np.array(names, dtype=object)
+
+    def _clones(self) -> Iterator[tuple[str, Any]]:
+        for name, transformer in self._named_estimators():
+            yield name, FrameStacker(1) if transformer == "passthrough" else clone(transformer)
+
+
+def _join(outputs: dict[str, Any]) -> Sequences:
+    first_name, first = next(iter(outputs.items()))
+    for name, frames in outputs.items():
+        if not isinstance(frames, Sequences) or frames[0].ndim != 2:
+            raise ValueError(
+                f"Transformer {name!r} does not give frames. To join tables use FeatureUnion."
+            )
+        if frames.rate != first.rate:
+            raise ValueError(
+                f"{first_name!r} gives {first.rate} frames a second and {name!r} {frames.rate}. "
+                "Give them the same frame_shift and sample_rate."
+            )
+        for index in np.flatnonzero(frames.lengths != first.lengths):
+            raise ValueError(
+                f"For {first._name(index)}, {first_name!r} gives {len(first[index])} frames and "
+                f"{name!r} {len(frames[index])}. Give them the same framing."
+            )
+    return first.with_items(np.hstack(parts) for parts in zip(*outputs.values(), strict=True))
