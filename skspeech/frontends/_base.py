@@ -55,7 +55,8 @@ class FrontEnd(SequenceTransformer):
         self._design(rate)
         self.sample_rate_ = rate
         self.frame_rate_ = rate / self._hop(rate)
-        vars(self).update(self._describe(rate))
+        for name, value in self._describe(rate).items():
+            setattr(self, name, value)
         return self
 
     def transform(self, X: Utterances) -> Sequences:

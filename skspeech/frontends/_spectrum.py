@@ -1,6 +1,6 @@
 """Short-time analysis: windows, and the energy in bands of each frame's spectrum."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from ._framing import frame_blocks, to_samples
 # Kaldi works on 16-bit sample values, and its floors assume them.
 PCM_SCALE = 32768.0
 
-_WINDOWS = {
+_WINDOWS: dict[str, Callable[[Array], Array]] = {
     "povey": lambda cosine: (0.5 - 0.5 * cosine) ** 0.85,
     "hamming": lambda cosine: 0.54 - 0.46 * cosine,
     "hann": lambda cosine: 0.5 - 0.5 * cosine,
