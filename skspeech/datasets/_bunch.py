@@ -1,0 +1,99 @@
+"""The one shape in which every corpus is returned."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.utils import Bunch, check_random_state
+
+from .._core.audio import AudioSegment, check_sample_rate, read_audio
+from .._core.params import check_flag
+from .._core.sequences import Sequences
+from .._core.types import Array, Floats, Seed
+
+# A Bunch, or with return_X_y the pair (data, target).
+Corpus: TypeAlias = Any
+
+DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+@dataclass
+class Utterance:
+    """One row of a corpus. Each key of ``details`` becomes an array of the Bunch."""
+
+    id: str
+    audio: Any
+    target: str
+    speaker: Any
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def as_bunch(
+    utterances: Sequence[Utterance], rate: float | None, return_X_y: bool, **shared: Any
+) -> Corpus:
+    """Turn rows into columns; ``shared`` holds what belongs to the whole corpus."""
+    speakers = [utterance.speaker for utterance in utterances]
+    data = Sequences(
+        [utterance.audio for utterance in utterances],
+        rate,
+        ids=[utterance.id for utterance in utterances],
+        speakers=None if all(speaker is None for speaker in speakers) else speakers,
+    )
+    target = _column([utterance.target for utterance in utterances])
+    if check_flag("return_X_y", return_X_y):
+        return data, target
+    details = {
+        key: _column([utterance.details[key] for utterance in utterances])
+        for key in utterances[0].details
+    }
+    return Bunch(
+        data=data, target=target, speakers=data.speakers, ids=data.ids, **details, **shared
+    )
+
+
+def load_corpus(
+    utterances: Iterable[Utterance],
+    load_content: bool,
+    sample_rate: int | None,
+    shuffle: bool,
+    random_state: Seed,
+    return_X_y: bool,
+    **shared: Any,
+) -> Corpus:
+    """Order utterances whose audio is on disk, and read it if asked to."""
+    rows = sorted(utterances, key=lambda utterance: utterance.id)
+    if check_flag("shuffle", shuffle):
+        rows = [rows[index] for index in check_random_state(random_state).permutation(len(rows))]
+    rate = None if sample_rate is None else check_sample_rate("sample_rate", sample_rate)
+    files = [row.audio for row in rows]
+    for row, file in zip(rows, files, strict=True):
+        row.details["filenames"] = file if isinstance(file, AudioSegment) else str(file)
+    if check_flag("load_content", load_content):
+        waveforms, rate = _read_at_one_rate(files, rate)
+        for row, waveform in zip(rows, waveforms, strict=True):
+            row.audio = waveform
+    return as_bunch(rows, rate, return_X_y, **shared)
+
+
+def _read_at_one_rate(files: Sequence[Any], sample_rate: int | None) -> tuple[list[Floats], int]:
+    waveforms = []
+    rates: dict[int, Any] = {}
+    for file in files:
+        waveform, rate = read_audio(file, sample_rate=sample_rate)
+        waveforms.append(waveform)
+        rates.setdefault(rate, file)
+        if len(rates) > 1:
+            found = " and ".join(f"{path} is at {each} Hz" for each, path in rates.items())
+            raise ValueError(
+                f"The audio has mixed sample rates: {found}. Pass sample_rate={min(rates)} to "
+                "resample all of it."
+            )
+    return waveforms, rate
+
+
+def _column(values: list[Any]) -> Array:
+    # Sentences stay objects: in a fixed-width array each would take the room of the longest.
+    if all(np.isscalar(value) and " " not in str(value) for value in values):
+        return np.array(values)
+    return np.fromiter(values, dtype=object, count=len(values))

@@ -1,0 +1,76 @@
+"""Finding a corpus's files, and reading its tables."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from .._core.text import line_error, read_lines
+from .._core.types import FilePath
+
+Value = TypeVar("Value")
+
+# In order of preference, where a recording is there in several forms.
+AUDIO_SUFFIXES = (
+    *(".wav", ".wave", ".flac", ".sph", ".nist", ".aiff", ".aif", ".aifc", ".au", ".snd", ".caf"),
+    *(".w64", ".rf64", ".ogg", ".oga", ".opus", ".mp3"),
+    # libsndfile cannot read these. An error is better than a corpus that silently lacks them.
+    *(".m4a", ".aac", ".wma", ".webm", ".amr"),
+)
+
+
+def check_folder(folder: FilePath) -> Path:
+    """Return an existing folder as an absolute path, which outlives a change of directory."""
+    if not isinstance(folder, str | os.PathLike):
+        raise TypeError(f"folder must be the path of a folder; got {folder!r}.")
+    path = Path(folder).expanduser().absolute()
+    if not path.exists():
+        raise FileNotFoundError(f"The folder {path} does not exist. Check the path.")
+    if not path.is_dir():
+        raise NotADirectoryError(f"{path} is a file. Pass a folder; unpack an archive first.")
+    return path
+
+
+def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yield the files below a folder in a fixed order, except hidden ones and macOS's forks."""
+    real = folder.resolve()
+    if real in _above:  # a link to a folder that holds it
+        return
+    with os.scandir(folder) as scan:
+        entries = sorted(scan, key=lambda entry: entry.name)
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            continue
+        if entry.is_dir():
+            yield from walk(folder / entry.name, _above | {real})
+        else:
+            yield folder / entry.name
+
+
+def is_audio(path: Path) -> bool:
+    return path.suffix.lower() in AUDIO_SUFFIXES
+
+
+def audio_by_stem(files: Iterable[Path]) -> dict[Path, Path]:
+    """Map each path without its suffix to the best audio file of that name."""
+    audio = sorted(filter(is_audio, files), key=lambda p: -AUDIO_SUFFIXES.index(p.suffix.lower()))
+    return {path.with_suffix(""): path for path in audio}
+
+
+def read_table(path: Path) -> dict[str, tuple[int, str]]:
+    """Read lines of an id and the rest, as ``{id: (line number, rest)}``."""
+    rows = ((number, [*line.split(maxsplit=1), ""]) for number, line in read_lines(path))
+    return index_lines(path, ((number, fields[0], fields[1]) for number, fields in rows))
+
+
+def index_lines(path: Path, rows: Iterable[tuple[int, str, Value]]) -> dict[str, tuple[int, Value]]:
+    """Index rows of (line number, id, value), refusing an id given twice, or no rows."""
+    table: dict[str, tuple[int, Value]] = {}
+    for number, key, value in rows:
+        if key in table:
+            problem = f"the id {key!r} is already on line {table[key][0]}. Ids must be unique."
+            raise line_error(path, number, problem)
+        table[key] = number, value
+    if not table:
+        raise ValueError(f"{path} is empty. It should have a line for each utterance.")
+    return table

@@ -1,0 +1,114 @@
+"""Synthesised corpora."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from .._core.params import check_integer, check_number
+from .._core.types import Seed
+from ._bunch import DIGITS, Corpus, Utterance, as_bunch
+from ._docs import shared_parameters
+from ._phones import DIGIT_PRONUNCIATIONS
+from ._synthesiser import Speech, Voice, synthesise
+
+MAX_WORDS = 10_000
+
+
+@shared_parameters
+def make_spoken_digits(
+    n_samples: int = 200,
+    *,
+    n_speakers: int = 6,
+    n_classes: int = 10,
+    n_words: int | tuple[int, int] = 1,
+    sample_rate: int = 8000,
+    snr: float | tuple[float, float] | None = (10, 30),
+    random_state: Seed = 0,
+    return_X_y: bool = False,
+) -> Corpus:
+    """Synthesise spoken English digits, alone or in connected strings.
+
+    A formant synthesiser speaks them. Speakers differ in vocal tract length, pitch, accent,
+    tempo and level, and no two utterances are alike. It serves examples and tests; accuracy
+    on it says little about real speech.
+
+    Parameters
+    ----------
+    n_samples : int, default=200
+        The number of utterances. Digits and speakers are balanced.
+    n_speakers : int, default=6
+        The number of voices.
+    n_classes : int, default=10
+        The number of different digits, counted from "zero".
+    n_words : int or (int, int), default=1
+        Digits in an utterance, or the least and the most; at most 10,000.
+    {synthesis}
+
+    Returns
+    -------
+    Bunch
+        ``data`` (Sequences of waveforms); arrays of shape (n_samples,): ``target`` (such as
+        "seven" or "four one nine"), ``speakers``, ``ids``, and ``words`` and ``phones``, each
+        utterance's list of :class:`~skspeech.io.Span` with exact times; and ``lexicon``, a dict
+        from each word to its phones, such as "T UW". Pauses are the phone "SIL" and have no word.
+
+    Examples
+    --------
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> digits = make_spoken_digits(20, n_speakers=4)
+    >>> digits.data
+    Sequences(20 waveforms, 8000 Hz, 4 speakers)
+    >>> digits.lexicon["seven"]
+    'S EH V AH N'
+    >>> strings = make_spoken_digits(5, n_words=(2, 4))
+    >>> " ".join(word.label for word in strings.words[0]) == strings.target[0]
+    True
+    """
+    vocabulary = DIGITS[: check_integer("n_classes", n_classes, at_least=1, at_most=len(DIGITS))]
+    lexicon = {word: DIGIT_PRONUNCIATIONS[word] for word in vocabulary}
+    lengths = _check_range("n_words", n_words, check_integer, 1, MAX_WORDS)
+    spoken = _speak(lexicon, lengths, n_samples, n_speakers, sample_rate, snr, random_state)
+    utterances = [utterance for utterance, _ in spoken]
+    return as_bunch(utterances, sample_rate, return_X_y, lexicon=lexicon)
+
+
+def _speak(
+    lexicon: dict[str, str],
+    n_words: Sequence[int],
+    n_samples: int,
+    n_speakers: int,
+    sample_rate: int,
+    snr: float | tuple[float, float] | None,
+    random_state: Seed,
+) -> Iterator[tuple[Utterance, Speech]]:
+    n_samples = check_integer("n_samples", n_samples, at_least=1)
+    n_speakers = min(n_samples, check_integer("n_speakers", n_speakers, at_least=1))
+    rate = check_integer("sample_rate (Hz)", sample_rate, at_least=8000, at_most=48_000)
+    snrs = None if snr is None else _check_range("snr (dB)", snr, check_number, -100, 200)
+    rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
+    # One voice from each stratum, so that even two or three speakers differ.
+    sizes = (rng.permutation(n_speakers) + rng.random(n_speakers)) / n_speakers
+    voices = [Voice.draw(rng, size) for size in sizes]
+    entries = [(word, phones.split()) for word, phones in lexicon.items()]
+    cycle = np.lcm(len(entries), n_speakers)
+    for index in rng.permutation(n_samples):
+        # Shifting the speakers after each cycle pairs every word with every speaker in turn.
+        speaker = (index + index // cycle) % n_speakers
+        more = rng.integers(len(entries), size=rng.integers(n_words[0], n_words[1] + 1) - 1)
+        words = [entries[choice] for choice in (index % len(entries), *more)]
+        level = None if snrs is None else rng.uniform(*snrs)
+        speech = synthesise(words, voices[speaker], rate, level, rng)
+        name, text = f"speaker{speaker}", " ".join(word for word, _ in words)
+        details = {"words": speech.words, "phones": speech.phones}
+        yield Utterance(f"{name}-{index:04d}", speech.samples, text, name, details), speech
+
+
+def _check_range(
+    name: str, value: Any, check: Callable[..., Any], lowest: int, highest: int
+) -> tuple[Any, Any]:
+    is_pair = isinstance(value, tuple | list) and len(value) == 2
+    low, high = value if is_pair else (value, value)
+    low = check(name, low, at_least=lowest, at_most=highest)
+    return low, check(f"The upper end of {name}", high, at_least=low, at_most=highest)
