@@ -176,7 +176,7 @@ def _voiced_sound(score: _Score, voice: Voice, rate: int, rng: np.random.Generat
     times, *tracks = np.array(score.targets).T
     centers = clock[::block] + block / 2
     *formants, damping = (np.interp(centers, times, track) for track in tracks)
-    formants.append(np.full(len(centers), _FOURTH_FORMANT * voice.formant_scale))
+    formants.append(np.maximum(_FOURTH_FORMANT * voice.formant_scale, 1.2 * formants[2]))
     bandwidths = _BANDWIDTHS[:, None] * damping ** np.array([0.2, 1, 1, 1])[:, None]
     blocks = source.astype(np.float32).reshape(-1, block)
     return _vocal_tract(blocks, np.array(formants), bandwidths, voice, rate)[: score.end]
