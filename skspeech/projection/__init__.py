@@ -1,3 +1,5 @@
-"""BCM projection pursuit."""
+"""Projection pursuit with BCM neurons."""
 
-__all__: list[str] = []
+from ._pursuit import BCMProjectionPursuit
+
+__all__ = ["BCMProjectionPursuit"]

@@ -1,0 +1,64 @@
+"""Projection indices: how interesting a unit's responses are, and the gradient of that.
+
+Each index is a function of the moments E[c^2], E[c^3] and E[c^4] of the responses c. It returns
+one value per unit, to be maximised, and its derivatives by those three moments.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._core.types import Array
+
+_TINY = 1e-12
+
+
+def saturate(net_input: Array, ceiling: float | None) -> Array:
+    """A unit's response; without a ceiling it is linear."""
+    return net_input if ceiling is None else ceiling * np.tanh(net_input / ceiling)
+
+
+def moments(response: Array) -> Array:
+    """E[c^2], E[c^3] and E[c^4] of (n_units, n_rows) responses, as (3, n_units)."""
+    square = np.square(response)
+    sums = [
+        square.sum(axis=1),
+        np.einsum("ij,ij->i", square, response),
+        np.einsum("ij,ij->i", square, square),
+    ]
+    return np.array(sums) / response.shape[1]
+
+
+def modification(response: Array, by_moments: Array) -> Array:
+    """Each row's pull on the index. For BCM this is phi = c (c - theta), with theta = E[c^2]."""
+    second, third, fourth = by_moments[:, :, None]
+    return response * (2 * second + response * (3 * third + 4 * fourth * response))
+
+
+def bcm(m: Array) -> tuple[Array, Array]:
+    """Minus the BCM risk."""
+    theta = m[0]
+    ones = np.ones_like(theta)
+    return m[1] / 3 - theta**2 / 4, np.array([-theta / 2, ones / 3, 0 * ones])
+
+
+def skewness(m: Array) -> tuple[Array, Array]:
+    """The size of the skewness."""
+    power = m[0] + _TINY
+    value = m[1] / power**1.5
+    return np.abs(value), np.sign(value) * np.array([-1.5 * value / power, power**-1.5, 0 * power])
+
+
+def kurtosis(m: Array) -> tuple[Array, Array]:
+    """The size of the excess kurtosis: heavy tails count, and so do two equal clusters."""
+    power = m[0] + _TINY
+    ratio = m[2] / power**2
+    by_moments = np.array([-2 * ratio / power, 0 * power, power**-2.0])
+    return np.abs(ratio - 3), np.sign(ratio - 3) * by_moments
+
+
+INDICES: dict[str, Callable[[Array], tuple[Array, Array]]] = {
+    "bcm": bcm,
+    "skewness": skewness,
+    "kurtosis": kurtosis,
+}

@@ -1,0 +1,286 @@
+"""Exploratory projection pursuit by BCM neurons."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state, gen_batches
+
+from .._core.base import RowTransformerMixin
+from .._core.parallel import progress_bar
+from .._core.params import check_choice, check_fitted_array, check_integer, check_number
+from .._core.types import Array, Seed, Utterances
+from .._core.validation import Rows
+from ._indices import INDICES, moments, saturate
+from ._solvers import Objective, find_unit, learn_online, random_units
+from ._sphering import Spread
+
+_DEFAULT_COMPONENTS = 8
+_DEFAULT_MAX_AXES = 256
+# With fewer rows per axis, a unit can make clusters out of noise.
+_ROWS_PER_AXIS = 10
+_ROWS_AT_ONCE = 8192
+
+
+class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEstimator):
+    """Find projections in which the data falls into clusters, without labels.
+
+    Each unit is a Bienenstock-Cooper-Munro neuron. With response ``c`` and the sliding
+    threshold ``theta = E[c**2]``, its weights move along ``c * (c - theta) * x``, which
+    maximises the index ``E[c**3] / 3 - theta**2 / 4``. Unlike PCA, this ignores variance: the
+    input is sphered first, so it needs no scaling. Each unit is inhibited by the units before
+    it, the more strongly the more they correlate.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        The number of units; by default 8, or the number of features if that is less.
+    index : {"bcm", "skewness", "kurtosis"}, default="bcm"
+        What a unit maximises. "kurtosis" is the size of the excess kurtosis, so it finds
+        heavy tails and also two equal clusters.
+    activation : {"auto", "saturating", "linear"}, default="auto"
+        A saturating unit responds with ``ceiling * tanh(u / ceiling)`` to a projection ``u`` of
+        unit variance. It resists outliers, and a linear BCM unit cannot tell symmetric clusters
+        from a Gaussian. "auto" is saturating for the BCM index and linear for the others.
+    ceiling : float, default=2.4
+        Where a saturating unit levels off. 2 favours clusters of equal size; 3 or more, or a
+        linear unit, favours one that holds under a tenth of the rows.
+    inhibition : float, default=0.5
+        Strength of the lateral inhibition. At 0, all units may find the same projection.
+    n_axes : int, optional
+        Search within this many principal axes of the standardised features. By default all,
+        up to one per 10 rows and 256 in all.
+    n_init : int, default=8
+        Starting directions tried for each unit.
+    max_iter : int, default=200
+        Most L-BFGS iterations for each unit in ``fit``.
+    tol : float, default=1e-6
+        A unit has converged when its loss changes by less than this.
+    max_samples : int or None, default=50000
+        ``fit`` trains the units on at most this many rows, drawn at random. None is all.
+    learning_rate : float, default=0.05
+        Step of ``partial_fit`` for each 32 rows, in the sphered space.
+    random_state : int, RandomState or None, default=None
+        Seeds the starting directions and the draw of rows.
+    verbose : int, default=0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, n_features)
+        Each unit's weights, in the input's own units. Its net input is
+        ``(X - mean_) @ components_.T + intercept_``.
+    intercept_ : ndarray of shape (n_components,)
+        Each unit's bias.
+    ceiling_ : float or None
+        The units' ceiling, or None if they are linear.
+    threshold_ : ndarray of shape (n_components,)
+        The sliding thresholds, ``E[c**2]``.
+    index_ : ndarray of shape (n_components,)
+        Each unit's index. With the defaults, a Gaussian projection gives 0.19.
+    moments_ : ndarray of shape (3, n_components)
+        The sliding means of ``c**2``, ``c**3`` and ``c**4``.
+    mean_, var_ : ndarray of shape (n_features,)
+        Mean and variance of the rows seen.
+    scatter_factor_ : ndarray of shape (n_kept_axes, n_features)
+        Their principal axes, kept so that ``partial_fit`` can go on.
+    n_samples_seen_ : int
+        The number of rows or frames seen.
+    n_iter_ : int
+        The most iterations that a unit took.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had them.
+
+    References
+    ----------
+    N. Intrator and G. Tajchman, "Supervised and unsupervised feature extraction from a cochlear
+    model for speech recognition", IEEE Workshop on Neural Networks for Signal Processing, 1991.
+
+    Examples
+    --------
+    Two clusters hide in the feature with the least variance:
+
+    >>> import numpy as np
+    >>> from skspeech import BCMProjectionPursuit
+    >>> rng = np.random.RandomState(0)
+    >>> X = 10 * rng.randn(1000, 5)
+    >>> X[:, 3] = rng.choice([-1, 1], 1000) + 0.2 * rng.randn(1000)
+    >>> bcm = BCMProjectionPursuit(n_components=1, random_state=0).fit(X)
+    >>> int(np.abs(bcm.components_[0] * X.std(axis=0)).argmax())
+    3
+    >>> bcm.transform(X).shape
+    (1000, 1)
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        index: str = "bcm",
+        activation: str = "auto",
+        ceiling: float = 2.4,
+        inhibition: float = 0.5,
+        n_axes: int | None = None,
+        n_init: int = 8,
+        max_iter: int = 200,
+        tol: float = 1e-6,
+        max_samples: int | None = 50_000,
+        learning_rate: float = 0.05,
+        random_state: Seed = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.index = index
+        self.activation = activation
+        self.ceiling = ceiling
+        self.inhibition = inhibition
+        self.n_axes = n_axes
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.max_samples = max_samples
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Utterances, y: Any = None) -> Self:
+        """Train the units one after another, each to convergence.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
+        objective = self._objective()
+        n_init = check_integer("n_init", self.n_init, at_least=1)
+        max_iter = check_integer("max_iter", self.max_iter, at_least=1)
+        tol = check_number("tol", self.tol, at_least=0)
+        if self.max_samples is not None:
+            check_integer("max_samples", self.max_samples, at_least=2)
+        rows = self._check_rows(X, reset=True).values
+        n_units = self._count_units()
+        rng = check_random_state(self.random_state)
+
+        spread = Spread.empty(rows.shape[1]).updated(rows, self._max_axes())
+        sphering, _ = self._maps(spread)
+        sphered = _sphere(rows[rng.permutation(len(rows))[: self.max_samples]], spread, sphering)
+        weights = objective.with_bias(np.zeros((n_units, len(sphering))))
+        n_iter = 0
+        with progress_bar(n_units, "BCM units", self.verbose) as bar:
+            for unit in range(n_units if len(sphering) else 0):
+                found, steps = find_unit(
+                    objective, sphered, weights[:unit], rng, n_init, max_iter, tol
+                )
+                weights[unit], n_iter = found[0], max(n_iter, steps)
+                bar.update()
+        if n_iter >= max_iter:
+            message = f"A unit did not converge in {max_iter} iterations. Raise max_iter or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self.n_iter_ = max(n_iter, 1)
+        sliding = moments(objective.respond(weights, sphered))
+        return self._store(objective, spread, sphering, weights, sliding)
+
+    def partial_fit(self, X: Utterances, y: Any = None) -> Self:
+        """Take one pass of the on-line rule over a batch. The first call is ``fit``.
+
+        The sphering follows the stream, so the first batch may be small. Clusters must be mixed
+        within each few hundred rows, which is as far back as the threshold remembers.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The updated transformer.
+        """
+        learning_rate = check_number("learning_rate", self.learning_rate, above=0, at_most=1)
+        if not hasattr(self, "components_"):
+            return self.fit(X)
+        objective = self._objective()
+        rows = self._check_rows(X, reset=False).values
+        if len(self.components_) != self._count_units():
+            raise ValueError(
+                f"n_components has changed from {len(self.components_)} to {self.n_components} "
+                "between calls of partial_fit. Call fit to start again."
+            )
+        rng = check_random_state(self.random_state)
+        spread = Spread(self.n_samples_seen_, self.mean_, self.var_, self.scatter_factor_)
+        spread = spread.updated(rows, self._max_axes())
+        sphering, inverse = self._maps(spread)
+        weights = np.column_stack([self.components_ @ inverse.T, self.intercept_])
+        idle = ~weights[:, :-1].any(axis=1)
+        weights[idle] = random_units(objective, idle.sum(), len(sphering), rng)
+        sphered = _sphere(rows[rng.permutation(len(rows))], spread, sphering)
+        weights, sliding = learn_online(objective, weights, self.moments_, sphered, learning_rate)
+        return self._store(objective, spread, sphering, weights, sliding)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def _transform_rows(self, rows: Rows) -> Array:
+        components = check_fitted_array(
+            "components_", self.components_, (None, self.n_features_in_), np.float64
+        )
+        mean = check_fitted_array("mean_", self.mean_, (self.n_features_in_,), np.float64)
+        bias = check_fitted_array("intercept_", self.intercept_, (len(components),), np.float64)
+        response = np.empty((len(rows.values), len(components)), dtype=np.float32)
+        for batch in gen_batches(len(response), _ROWS_AT_ONCE):
+            net_input = (rows.values[batch] - mean) @ components.T + bias
+            response[batch] = saturate(net_input, self.ceiling_)
+        return response
+
+    def _objective(self) -> Objective:
+        index = check_choice("index", self.index, INDICES)
+        activation = check_choice("activation", self.activation, ("auto", "saturating", "linear"))
+        saturating = index == "bcm" if activation == "auto" else activation == "saturating"
+        ceiling = check_number("ceiling", self.ceiling, above=0) if saturating else None
+        return Objective(index, ceiling, check_number("inhibition", self.inhibition, at_least=0))
+
+    def _count_units(self) -> int:
+        if self.n_components is None:
+            return min(_DEFAULT_COMPONENTS, self.n_features_in_)
+        return check_integer("n_components", self.n_components, at_least=1)
+
+    def _max_axes(self) -> int:
+        if self.n_axes is None:
+            return max(_DEFAULT_MAX_AXES, self._count_units())
+        return check_integer("n_axes", self.n_axes, at_least=1)
+
+    def _maps(self, spread: Spread) -> tuple[Array, Array]:
+        supported = max(spread.n_rows // _ROWS_PER_AXIS, self._count_units(), _DEFAULT_COMPONENTS)
+        return spread.maps(self.n_axes or supported)
+
+    def _store(
+        self, objective: Objective, spread: Spread, sphering: Array, weights: Array, sliding: Array
+    ) -> Self:
+        self.n_samples_seen_, self.mean_, self.var_ = spread.n_rows, spread.mean, spread.variance
+        self.scatter_factor_ = spread.factor
+        self.components_ = weights[:, :-1] @ sphering
+        self.intercept_ = weights[:, -1].copy()
+        self.ceiling_ = objective.ceiling
+        self.moments_ = sliding
+        self.threshold_ = sliding[0].copy()
+        self.index_ = INDICES[objective.index](sliding)[0]
+        return self
+
+
+def _sphere(rows: Array, spread: Spread, sphering: Array) -> Array:
+    batches = gen_batches(len(rows), _ROWS_AT_ONCE)
+    return np.vstack([(rows[batch] - spread.mean) @ sphering.T for batch in batches])
