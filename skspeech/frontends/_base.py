@@ -16,6 +16,8 @@ from .._core.validation import check_audio
 from .._core.waveforms import map_waveforms, resolve_sample_rate
 from ._framing import to_samples
 
+MAX_CHANNELS = 1024
+
 
 class Extractor(Protocol):
     """Coefficients designed for one sample rate. Calling it turns a waveform into frames."""
@@ -34,6 +36,7 @@ class FrontEnd(SequenceTransformer):
     frame_shift: float
     n_jobs: int | None
     verbose: int
+    center_frequencies_: Array
 
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Settle the sample rate and check the parameters. Nothing is learned from the audio.

@@ -33,7 +33,7 @@ def compress(
 ) -> Floats:
     """``log(max(energies, floor))``, ``max(energies, 0) ** exponent``, or the energies."""
     if compression is None:
-        return np.positive(energies, out=out)
+        return energies if out is energies else np.positive(energies, out=out)
     if compression == "log":
         out = np.maximum(energies, np.float32(floor), out=out)
         return np.log(out, out=out)

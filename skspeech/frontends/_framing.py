@@ -11,6 +11,7 @@ from .._core.types import Floats
 from .._core.waveforms import UtteranceError
 
 MAX_WINDOW_SAMPLES = 2**15
+MAX_OVERLAP = 1024
 _BLOCK_SAMPLES = 2**16
 
 
@@ -67,3 +68,17 @@ def frame_blocks(samples: Floats, hop: int, length: int) -> Iterator[tuple[slice
         start = first * hop + first_sample(hop, length)
         span = mirrored_slice(samples, start, start + (count - 1) * hop + length)
         yield slice(first, first + count), sliding_window_view(span, length)[::hop]
+
+
+def averaging_window(frame_length: Any, hop: int, rate: int) -> Floats:
+    """Hann weights that sum to 1, for a channel's mean over a frame; 2.5 hops long by default."""
+    length = hop + 2 * (3 * hop // 4)
+    if frame_length is not None:
+        length = to_samples("frame_length", frame_length, rate)
+    if not hop <= length <= MAX_OVERLAP * hop:
+        raise ValueError(
+            f"frame_length must be 1 to {MAX_OVERLAP} times frame_shift ({hop / rate:g} s); got "
+            f"{frame_length!r}. With None it follows frame_shift."
+        )
+    weights = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
+    return (weights / weights.sum()).astype(np.float32)

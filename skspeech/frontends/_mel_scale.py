@@ -6,8 +6,8 @@ import numpy as np
 
 from .._core.params import check_integer, check_number
 from .._core.types import Array
+from ._base import MAX_CHANNELS
 
-MAX_BANDS = 1024
 # The warp is linear between these distances from 0 Hz and from the Nyquist frequency.
 _WARP_MARGINS = (100.0, 500.0)
 
@@ -25,7 +25,7 @@ def mel_band_edges(
 ) -> Array:
     """``n_bands + 2`` frequencies in Hz; band ``i`` spans ``edges[i:i + 3]``."""
     nyquist = rate / 2
-    n_bands = check_integer("n_bands", n_bands, at_least=1, at_most=MAX_BANDS)
+    n_bands = check_integer("n_bands", n_bands, at_least=1, at_most=MAX_CHANNELS)
     high = nyquist
     if max_frequency is not None:
         high = check_number("max_frequency (Hz)", max_frequency, above=0, at_most=nyquist)

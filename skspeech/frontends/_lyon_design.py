@@ -1,0 +1,73 @@
+"""The filters of Lyon's cochlea, as Slaney specified them (Apple Technical Report 13, 1988)."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.params import check_number
+from .._core.types import Array
+from ._base import MAX_CHANNELS
+
+# Bandwidth is about constant below this frequency, and proportional to frequency above it.
+_BREAK_HZ = 1000.0
+_ZERO_OFFSET = 1.5
+_ZERO_SHARPNESS = 5.0
+_PREEMPHASIS_HZ = 300.0
+_AGC_SECONDS = (0.64, 0.16, 0.04, 0.01)
+_AGC_TARGETS = (0.0032, 0.0016, 0.0008, 0.0004)
+
+
+def design_cascade(rate: int, ear_q: Any, step_factor: Any) -> tuple[Array, Array]:
+    """Sections (b0, b1, b2, a1, a2) and centre frequencies, both from high to low.
+
+    Two front sections, which have no channel, come first.
+    """
+    ear_q = check_number("ear_q", ear_q, at_least=1, at_most=64)
+    step = ear_q / 32
+    if step_factor is not None:
+        step = check_number("step_factor", step_factor, at_least=1e-3, at_most=4)
+
+    top = rate / 2 - (_ZERO_OFFSET - 1) * step * np.hypot(rate / 2, _BREAK_HZ) / ear_q
+    lowest = _BREAK_HZ / np.sqrt(4 * ear_q**2 - 1)  # below it the poles would be real
+    top_place, lowest_place = np.arcsinh(np.array([top, lowest]) / _BREAK_HZ)
+    n_channels = int(ear_q / step * (top_place - lowest_place))
+    if not 2 <= n_channels <= MAX_CHANNELS:
+        raise ValueError(
+            f"ear_q={ear_q:g} and step_factor={step:g} give {max(n_channels, 0)} channels at "
+            f"{rate} Hz, but there must be 2 to {MAX_CHANNELS}. Their number grows with "
+            "ear_q / step_factor, which is 32 by default."
+        )
+    centers = _BREAK_HZ * np.sinh(top_place - np.arange(1, n_channels + 1) * step / ear_q)
+    bandwidths = np.hypot(centers, _BREAK_HZ) / ear_q
+
+    notches = centers + _ZERO_OFFSET * step * bandwidths
+    zeros = _resonance(notches, _ZERO_SHARPNESS * notches / bandwidths, rate)
+    poles = _resonance(centers, centers / bandwidths, rate)
+    dc_gains = centers[:-1] / centers[1:]
+    zeros *= (np.r_[dc_gains[0], dc_gains] * poles.sum(axis=1) / zeros.sum(axis=1))[:, None]
+
+    front_zeros = np.array([[0, 1, -np.exp(-2 * np.pi * _PREEMPHASIS_HZ / rate)], [1, 0, -1]])
+    front_poles = np.array([[1, 0, 0], _resonance(top, centers[0] / bandwidths[0], rate)])
+    at_quarter_rate = np.array([1, -1j, -1])
+    front_zeros *= np.abs((front_poles @ at_quarter_rate) / (front_zeros @ at_quarter_rate))[
+        :, None
+    ]
+
+    sections = np.block([[front_zeros, front_poles[:, 1:]], [zeros, poles[:, 1:]]])
+    return np.ascontiguousarray(sections), centers
+
+
+def design_gain_controls(rate: int) -> Array:
+    """The step size and target of each of the four gain controls."""
+    return np.column_stack([step_size(np.array(_AGC_SECONDS) * rate), _AGC_TARGETS])
+
+
+def step_size(time_constant: Any) -> Any:
+    """The coefficient of a one-pole low-pass with this time constant in samples."""
+    return -np.expm1(-1 / time_constant)
+
+
+def _resonance(frequency: Any, quality: Any, rate: int) -> Array:
+    radius = np.exp(-np.pi * frequency / (rate * quality))
+    angle = 2 * np.pi * frequency / rate * np.sqrt(np.maximum(0, 1 - 1 / (4 * quality**2)))
+    return np.stack([np.ones_like(radius), -2 * radius * np.cos(angle), radius**2], axis=-1)

@@ -1,0 +1,67 @@
+/* The type `vec` and what its operators lack. each_isa.h includes this once per instruction set. */
+#ifndef vec
+#define vec ISA(floats)
+#define ivec ISA(integers)
+#define splat ISA(splat)
+#define vmax ISA(vmax)
+#define vmin ISA(vmin)
+#define FUNCTION TARGET SKS_INLINE
+#define LANE(value, index) (((float *)&(value))[index])
+
+/* Lanes move towards higher (UP) or lower indices; `fill` supplies those that are vacated. */
+#define SHIFT_UP(value, count, fill) LANES_FROM(fill, value, LANES - (count))
+#define SHIFT_DOWN(value, fill) LANES_FROM(value, fill, 1)
+#define COUNT_4(k) (k), (k) + 1, (k) + 2, (k) + 3
+#define COUNT_8(k) COUNT_4(k), COUNT_4((k) + 4)
+#define COUNT_16(k) COUNT_8(k), COUNT_8((k) + 8)
+#define PASTE(first, second) first##second
+#define COUNT(lanes, k) PASTE(COUNT_, lanes)(k)
+
+/* Hands out zeroed, aligned pieces of one allocation. With no memory, it only adds up sizes. */
+typedef struct {
+    char *memory;
+    size_t used;
+} Arena;
+
+static inline void *take(Arena *arena, size_t bytes) {
+    size_t start = arena->used + (-((uintptr_t)arena->memory + arena->used) & 63);
+    arena->used = start + bytes;
+    return arena->memory ? arena->memory + start : NULL;
+}
+#endif
+
+#undef LANES_FROM
+#if LANES == 1
+typedef float vec;
+#define LANES_FROM(low, high, first) ((first) ? (high) : (low))
+#else
+typedef float vec __attribute__((vector_size(4 * LANES)));
+typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
+#ifdef __clang__
+#define LANES_FROM(low, high, first) __builtin_shufflevector(low, high, COUNT(LANES, first))
+#else
+#define LANES_FROM(low, high, first) __builtin_shuffle(low, high, (ivec){COUNT(LANES, first)})
+#endif
+#endif
+
+FUNCTION vec splat(float value) {
+    vec zero = {0};
+    return value - zero;
+}
+
+#if LANES == 16
+FUNCTION vec vmax(vec a, vec b) { return _mm512_max_ps(a, b); }
+FUNCTION vec vmin(vec a, vec b) { return _mm512_min_ps(a, b); }
+#elif LANES == 8
+FUNCTION vec vmax(vec a, vec b) { return _mm256_max_ps(a, b); }
+FUNCTION vec vmin(vec a, vec b) { return _mm256_min_ps(a, b); }
+#elif LANES == 4 && defined(__x86_64__)
+FUNCTION vec vmax(vec a, vec b) { return _mm_max_ps(a, b); }
+FUNCTION vec vmin(vec a, vec b) { return _mm_min_ps(a, b); }
+#elif LANES == 4
+FUNCTION vec vmax(vec a, vec b) { return (vec)(((ivec)a & (a > b)) | ((ivec)b & ~(a > b))); }
+FUNCTION vec vmin(vec a, vec b) { return (vec)(((ivec)a & (a < b)) | ((ivec)b & ~(a < b))); }
+#else
+FUNCTION vec vmax(vec a, vec b) { return a > b ? a : b; }
+FUNCTION vec vmin(vec a, vec b) { return a < b ? a : b; }
+#endif
