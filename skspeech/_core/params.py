@@ -1,6 +1,6 @@
 """Checks of constructor parameters and fitted state."""
 
-import math
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -23,10 +23,11 @@ def check_number(
     below: float | None = None,
 ) -> float:
     """Return ``value`` as a float if it is finite and within the bounds."""
+    number: Any = value.item() if isinstance(value, np.generic) else value
     if not (
         isinstance(value, Real)
         and not isinstance(value, bool)
-        and math.isfinite(number := float(value))
+        and abs(number) <= sys.float_info.max
         and (at_least is None or number >= at_least)
         and (above is None or number > above)
         and (at_most is None or number <= at_most)
@@ -34,7 +35,7 @@ def check_number(
     ):
         bounds = _describe({">=": at_least, ">": above, "<=": at_most, "<": below})
         raise ValueError(f"{name} must be a finite number{bounds}; got {value!r}.")
-    return number
+    return float(number)
 
 
 def check_integer(
@@ -85,7 +86,7 @@ def check_fitted_array(
         wanted not in (None, found) for wanted, found in zip(shape, value.shape, strict=True)
     ):
         fault = f"has shape {value.shape} instead of {shape}"
-    elif value.dtype.kind == "f" and not np.isfinite(value).all():
+    elif value.dtype.kind == "f" and value.size and not _fits(value, dtype):
         fault = "holds NaN or infinity"
     elif indexes is not None and value.size and not 0 <= value.min() <= value.max() < indexes:
         fault = f"holds indices outside 0 to {indexes - 1}"
@@ -96,3 +97,8 @@ def check_fitted_array(
 
 def _describe(bounds: dict[str, float | None]) -> str:
     return " and".join(f" {sign} {bound}" for sign, bound in bounds.items() if bound is not None)
+
+
+def _fits(values: Array, dtype: Any) -> bool:
+    largest = float(np.finfo(dtype).max)
+    return -largest <= float(values.min()) <= float(values.max()) <= largest

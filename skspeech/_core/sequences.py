@@ -61,9 +61,11 @@ class Sequences:
     array([1200])
     """
 
-    ndim = 1
     _rate: float | None
     _items: tuple[Item, ...]
+    # The index of the pandas object that these came from. A table made of them needs it back,
+    # or pandas would join its rows to the wrong ones.
+    _row_labels: Any
 
     def __init__(
         self,
@@ -73,6 +75,7 @@ class Sequences:
         ids: Iterable[Any] | None = None,
         speakers: Iterable[Any] | None = None,
     ) -> None:
+        self._row_labels = row_labels_of(items)
         if isinstance(items, Sequences):
             if rate is not None and items._rate not in (None, rate):
                 raise ValueError(
@@ -140,7 +143,14 @@ class Sequences:
             The new container.
         """
         rate = self.rate if rate is None else rate
-        return Sequences(list(items), rate, ids=self.ids, speakers=self.speakers)
+        items = list(items)
+        if len(items) != len(self):
+            raise ValueError(
+                f"Expected one item for each of {len(self)} utterances; got {len(items)}."
+            )
+        result = Sequences(items, rate, ids=self.ids, speakers=self.speakers)
+        result._row_labels = self._row_labels
+        return result
 
     def to_array(self) -> Floats:
         """Stack utterances of equal length.
@@ -179,12 +189,14 @@ class Sequences:
         chosen = np.arange(len(self))[key]
         if chosen.ndim != 1:
             raise IndexError("Index Sequences with an integer, a slice, a mask or a 1-D array.")
-        return Sequences(
+        part = Sequences(
             [self._items[index] for index in chosen],
             self._rate,
             ids=None if self.ids is None else self.ids[chosen],
             speakers=None if self.speakers is None else self.speakers[chosen],
         )
+        part._row_labels = None if self._row_labels is None else self._row_labels[chosen]
+        return part
 
     def __add__(self, other: "Sequences") -> "Sequences":
         if not isinstance(other, Sequences):
@@ -219,11 +231,19 @@ class Sequences:
         return f"Sequences({', '.join(facts)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        items = list(self._items)
-        return {"items": items, "rate": self._rate, "ids": self.ids, "speakers": self.speakers}
+        return {
+            "items": list(self._items),
+            "rate": self._rate,
+            "ids": self.ids,
+            "speakers": self.speakers,
+            "row_labels": self._row_labels,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Sequences.__init__(self, **state)
+        Sequences.__init__(
+            self, state["items"], state["rate"], ids=state["ids"], speakers=state["speakers"]
+        )
+        self._row_labels = state["row_labels"]
 
     @cached_property
     def _item_rates(self) -> list[int | None]:
@@ -270,6 +290,13 @@ class Sequences:
 
 def is_path(item: Any) -> bool:
     return isinstance(item, str | os.PathLike | AudioSegment)
+
+
+def row_labels_of(X: Any) -> Any:
+    """The pandas index that belongs to X, or None."""
+    if isinstance(X, Sequences):
+        return X._row_labels
+    return X.index if hasattr(X, "iloc") else None
 
 
 def _read_only(array: Array) -> Array:

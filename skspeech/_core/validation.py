@@ -1,6 +1,6 @@
 """The one input path: from whatever users pass as X to checked data."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import validate_data
 
 from .audio import AudioSegment
-from .sequences import Sequences, is_path
+from .sequences import Sequences, is_path, row_labels_of
 from .types import Array, Floats, Utterances
 
 # Beyond these, squares and their sums overflow float32.
@@ -18,10 +18,17 @@ MAX_SAMPLE_VALUE = 2.0**32
 MAX_FEATURE_VALUE = 1e18
 
 _BATCH_FRAMES = 2**14
+_MAX_CHANNELS = 8
 
 
 def check_audio(X: Utterances) -> Sequences:
     """Return X as waveforms. Files are checked when they are read."""
+    is_matrix = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "iuf"
+    if is_matrix and X.shape[1] <= _MAX_CHANNELS < len(X):
+        raise ValueError(
+            f"X has shape {X.shape}, like one stereo recording, but each row must be a waveform. "
+            "For one recording, mix it down and wrap it in a list: [X.mean(axis=1)]."
+        )
     audio = _as_sequences(X)
     for index, item in enumerate(audio._items):
         if isinstance(item, AudioSegment):
@@ -147,26 +154,39 @@ def check_values(array: Floats, name: str, limit: float) -> None:
 
 
 def _as_sequences(X: Utterances) -> Sequences:
-    X = _unwrap(X)
     if not isinstance(X, Sequences):
-        if (
-            issparse(X)
-            or isinstance(X, Mapping | set)
-            or not (isinstance(X, Iterable) or is_path(X))
-        ):
-            raise TypeError(
-                "X must be a list of utterances (arrays or paths), a dense array or Sequences; "
-                f"got {type(X).__name__}."
-            )
-        if isinstance(X, np.ndarray) and X.ndim == 1 and X.size and X.dtype.kind in "iuf":
-            raise ValueError(
-                f"X has shape {X.shape}, but must hold one item per utterance. Wrap a single "
-                "utterance in a list: [X]."
-            )
-        X = Sequences(X)
+        items, row_labels = _unwrap(X), row_labels_of(X)
+        _check_container(items)
+        X = Sequences(items)
+        X._row_labels = row_labels
     if len(X) == 0:
         raise ValueError("X is empty: it holds 0 utterances, and at least 1 is needed.")
     return X
+
+
+def _check_container(X: Any) -> None:
+    # An iterator would be used up by fit, before transform sees it.
+    if issparse(X) or isinstance(X, Mapping | set) or not (isinstance(X, Sized) or is_path(X)):
+        raise TypeError(
+            "X must be a list of utterances (arrays or paths), a dense array or Sequences; "
+            f"got {type(X).__name__}."
+        )
+    if not isinstance(X, np.ndarray) or X.size == 0:
+        return
+    if X.ndim == 1 and X.dtype.kind in "iuf":
+        raise ValueError(
+            f"X has shape {X.shape}, but must hold one item per utterance. Wrap a single "
+            "utterance in a list: [X]."
+        )
+    if (
+        X.ndim == 2
+        and X.dtype.kind in "OU"
+        and any(is_path(cell) or np.ndim(cell) for cell in X[0])
+    ):
+        raise ValueError(
+            f"X is a table of {X.shape[1]} columns. Pass the one column that holds the "
+            "utterances, or select it with a ColumnTransformer."
+        )
 
 
 def _unwrap(X: Utterances) -> Any:

@@ -1,5 +1,6 @@
 """Frame steps: from frames to other frames, or to a table."""
 
+from ._cepstra import Cepstra
 from ._cmvn import CMVN
 from ._deltas import Deltas
 from ._framewise import FrameWise
@@ -7,4 +8,4 @@ from ._pooling import TimePooling
 from ._stacker import FrameStacker
 from ._union import FrameUnion
 
-__all__ = ["CMVN", "Deltas", "FrameStacker", "FrameUnion", "FrameWise", "TimePooling"]
+__all__ = ["CMVN", "Cepstra", "Deltas", "FrameStacker", "FrameUnion", "FrameWise", "TimePooling"]

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import SequenceInputMixin, input_feature_names
 from .._core.params import check_choice, check_integer
-from .._core.sequences import Sequences
+from .._core.sequences import Sequences, row_labels_of
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_frames
 
@@ -22,7 +22,14 @@ _STATISTICS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-class TimePooling(SequenceInputMixin, TransformerMixin, BaseEstimator):
+class _ConfiguredOutput(TransformerMixin):
+    """scikit-learn turns this result into what ``set_output`` asked for."""
+
+    def transform(self, X: Utterances) -> Any:
+        return self._pool(X)
+
+
+class TimePooling(SequenceInputMixin, _ConfiguredOutput, BaseEstimator):
     """Summarise each utterance as one row, for any scikit-learn estimator.
 
     The utterance is cut into equal segments, which keeps coarse time order, and each
@@ -83,7 +90,7 @@ class TimePooling(SequenceInputMixin, TransformerMixin, BaseEstimator):
         self._check_lengths(frames)
         return self
 
-    def transform(self, X: Utterances) -> Floats:
+    def transform(self, X: Utterances) -> Any:
         """Pool each utterance.
 
         Parameters
@@ -96,17 +103,10 @@ class TimePooling(SequenceInputMixin, TransformerMixin, BaseEstimator):
         ndarray of shape (n_utterances, n_segments * n_statistics * n_features)
             The table.
         """
-        check_is_fitted(self)
-        frames = check_frames(self, X, reset=False)
-        self._check_lengths(frames)
-        statistics = [_STATISTICS[name] for name in self._statistic_names()]
-        count = self.n_segments_
-        table = np.empty((len(frames), count, len(statistics), frames[0].shape[1]), np.float32)
-        for row, item in zip(table, frames, strict=True):
-            for index in range(count):
-                segment = item[index * len(item) // count : -(-(index + 1) * len(item) // count)]
-                row[index] = [statistic(segment) for statistic in statistics]
-        return table.reshape(len(frames), -1)
+        table = super().transform(X)
+        if hasattr(table, "iloc") and (row_labels := row_labels_of(X)) is not None:
+            table.index = row_labels
+        return table
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the columns by feature, statistic and segment, as in ``x0_mean3``.
@@ -129,6 +129,19 @@ class TimePooling(SequenceInputMixin, TransformerMixin, BaseEstimator):
                 for statistic in self._statistic_names()
             ]
         )
+
+    def _pool(self, X: Utterances) -> Floats:
+        check_is_fitted(self)
+        frames = check_frames(self, X, reset=False)
+        self._check_lengths(frames)
+        statistics = [_STATISTICS[name] for name in self._statistic_names()]
+        count = self.n_segments_
+        table = np.empty((len(frames), count, len(statistics), frames[0].shape[1]), np.float32)
+        for row, item in zip(table, frames, strict=True):
+            for index in range(count):
+                segment = item[index * len(item) // count : -(-(index + 1) * len(item) // count)]
+                row[index] = [statistic(segment) for statistic in statistics]
+        return table.reshape(len(frames), -1)
 
     def _statistic_names(self) -> list[str]:
         is_several = isinstance(self.statistics, list | tuple) and len(self.statistics) > 0

@@ -43,7 +43,7 @@ class FrameStacker(FrameStep):
         self.dilation = dilation
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the output by feature and frame offset, as in ``x0_t-1``.
+        """Name the output by feature and frame offset: ``x0_t-1``, ``x0``, ``x0_t+1``.
 
         Parameters
         ----------
@@ -56,7 +56,7 @@ class FrameStacker(FrameStep):
             One name per output feature.
         """
         names = input_feature_names(self, input_features)
-        return np.concatenate([names + f"_t{offset:+d}" for offset in self._offsets()])
+        return np.concatenate([names + (f"_t{lag:+d}" if lag else "") for lag in self._offsets()])
 
     def _check_parameters(self) -> None:
         check_integer("context", self.context, at_least=1, at_most=1001)

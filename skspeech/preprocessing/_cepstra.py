@@ -1,0 +1,136 @@
+"""Cepstra of any filterbank."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.base import input_feature_names
+from .._core.params import check_choice
+from .._core.sequences import Sequences
+from .._core.types import Array, Utterances
+from .._core.validation import check_frames
+from ..frontends._cepstrum import LOG_FLOOR, check_compression, compress, dct_matrix
+from ._base import FrameStep
+
+# Standard deviation over mean. Energies of sound lie above this, and their logarithms below.
+_SPREAD_OF_ENERGIES = 0.5
+
+
+class Cepstra(FrameStep):
+    """Compress the channels of a filterbank or cochlea, and take their cosine transform.
+
+    A dozen nearly uncorrelated coefficients then describe the spectral envelope, which suits
+    Gaussian models and small data.
+
+    Parameters
+    ----------
+    n_cepstra : int, default=13
+        Coefficients to keep, c0 included; at most the number of channels.
+    compression : {"auto", "power", "log"} or None, default="auto"
+        "auto" is "power" for energies such as a cochleagram, and None for channels that are
+        compressed already, such as a log filterbank: those that, in ``fit``, hold a negative
+        value or have a standard deviation under half their mean.
+    exponent : float, default=1/3
+        The exponent of "power", above 0 and at most 1.
+    floor : float, default=1.19e-07
+        The least value whose "log" is taken, in the input's units.
+    lifter : float, default=0.0
+        Weigh coefficient ``n`` by ``1 + lifter / 2 * sin(pi * n / lifter)``; 0 for no weights.
+
+    Attributes
+    ----------
+    compression_ : {"power", "log"} or None
+        The compression in use.
+    n_features_in_ : int
+        Channels per input frame.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skspeech import Cepstra, FilterbankTransformer
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> audio = make_spoken_digits(10).data
+    >>> make_pipeline(FilterbankTransformer(compression=None), Cepstra()).fit_transform(audio)
+    Sequences(10 utterances of 13 features, 100 Hz, ... speakers)
+    """
+
+    def __init__(
+        self,
+        n_cepstra: int = 13,
+        *,
+        compression: str | None = "auto",
+        exponent: float = 1 / 3,
+        floor: float = LOG_FLOOR,
+        lifter: float = 0.0,
+    ) -> None:
+        self.n_cepstra = n_cepstra
+        self.compression = compression
+        self.exponent = exponent
+        self.floor = floor
+        self.lifter = lifter
+
+    def fit(self, X: Utterances, y: Any = None) -> Self:
+        """Check the parameters and settle the compression.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_channels), channels in order of frequency.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted step.
+        """
+        compression = check_choice("compression", self.compression, ("auto", "power", "log", None))
+        frames = check_frames(self, X, reset=True)
+        if compression == "auto":
+            compression = None if _is_compressed(frames) else "power"
+        self.compression_ = compression
+        self._check_parameters()
+        return self
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """Name the output ``c0``, ``c1``, ...
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The input's names.
+
+        Returns
+        -------
+        ndarray of str
+            One name per coefficient.
+        """
+        input_feature_names(self, input_features)
+        return np.array([f"c{index}" for index in range(self.n_cepstra)], dtype=object)
+
+    def _check_parameters(self) -> None:
+        check_compression(self.compression_, self.exponent, self.floor)
+        dct_matrix(self.n_features_in_, self.n_cepstra, self.lifter)
+
+    def _transform_frames(self, frames: Sequences) -> Sequences:
+        for index, item in enumerate(frames):
+            if self.compression_ is not None and item.min() < 0:
+                raise ValueError(
+                    f"Cepstra compresses energies, but {frames._name(index)} holds the negative "
+                    f"value {item.min():g}. For channels that are compressed already, pass "
+                    "compression=None."
+                )
+        matrix = dct_matrix(self.n_features_in_, self.n_cepstra, self.lifter)
+        return frames.with_items(
+            compress(item, self.compression_, self.exponent, self.floor) @ matrix for item in frames
+        )
+
+
+def _is_compressed(frames: Sequences) -> bool:
+    if any(item.min() < 0 for item in frames):
+        return True
+    count = sum(item.size for item in frames)
+    mean = sum(item.sum(dtype=np.float64) for item in frames) / count
+    mean_square = sum(np.einsum("tf,tf->", item, item, dtype=np.float64) for item in frames) / count
+    return bool(mean_square < (1 + _SPREAD_OF_ENERGIES**2) * mean**2)

@@ -1,0 +1,29 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skspeech import Sequences
+from skspeech._core.holdout import hold_out
+
+
+def utterances(count, **groups):
+    return Sequences(np.zeros((count, 1, 1)), **groups)
+
+
+@given(st.integers(3, 12), st.floats(0.01, 0.99), st.integers(0, 99))
+def test_speakers_stay_whole_and_both_sides_have_some(n_speakers, fraction, seed):
+    speakers = np.arange(60) % n_speakers
+    held = hold_out(utterances(60, speakers=speakers), fraction, seed)
+    assert 0 < held.sum() < 60
+    assert not set(speakers[held]) & set(speakers[~held])
+
+
+def test_copies_stay_with_their_source_when_speakers_are_too_few():
+    ids = np.tile(np.arange(20), 3)
+    held = hold_out(utterances(60, ids=ids, speakers=ids % 2), 0.1, 0)
+    assert held.sum() == 6
+    assert not set(ids[held]) & set(ids[~held])
+
+
+def test_a_single_utterance_is_kept():
+    assert not hold_out(utterances(1), 0.5, 0).any()

@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from skspeech import Sequences
+from skspeech._core.labels import check_frame_labels, check_labels, encode_classes, target_kind
+
+FRAMES = Sequences([np.zeros((10, 2)), np.zeros((12, 2))], ids=["first", "second"])
+
+
+@pytest.mark.parametrize(
+    ("y", "kind"),
+    [
+        ([3, 4], "labels"),
+        (pd.Series(["yes", "no"], index=[5, 2]), "labels"),
+        (np.array([["yes"], ["no"]]), "labels"),
+        (["yes", "no thanks"], "transcripts"),
+        (["yes", ""], "transcripts"),
+        ([["yes"], ["no", "thanks"]], "transcripts"),
+        ([[], ["no"]], "transcripts"),
+        ([[0] * 10, [1] * 12], "frame_labels"),
+        ([["a"] * 10, ["b"] * 11], "frame_labels"),
+        ([[0], [1, 2]], "frame_labels"),
+    ],
+)
+def test_what_y_holds(y, kind):
+    assert target_kind(y, FRAMES) == kind
+
+
+def test_frame_labels_of_the_wrong_length_name_the_utterance():
+    with pytest.raises(ValueError, match=r"'second' have shape \(11,\), but it has 12"):
+        check_frame_labels([[0] * 10, [1] * 11], FRAMES)
+
+
+def test_sentences_are_no_classes_but_recurring_phrases_are():
+    phrases = ["lights on", "lights off"] * 6
+    assert check_labels(phrases, 12).tolist() == phrases
+    with pytest.raises(ValueError, match="HybridHMMDecoder"):
+        check_labels([f"go to {n}" for n in range(12)], 12)
+
+
+def test_one_class_and_continuous_labels_are_refused():
+    with pytest.raises(ValueError, match="one class, 'a'"):
+        encode_classes(np.array(["a", "a"]))
+    with pytest.raises(ValueError, match="continuous"):
+        check_labels([0.5, 1.25], 2)

@@ -1,0 +1,32 @@
+import gzip
+import lzma
+
+import pytest
+
+from skspeech._core.text import MAX_LINE_LENGTH, read_lines
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize(
+    ("name", "pack"), [("a.txt", bytes), ("a.GZ", gzip.compress), ("a.xz", lzma.compress)]
+)
+def test_files_as_people_save_them(name, pack, encoding, line_end, tmp_path):
+    (tmp_path / name).write_bytes(pack(line_end.join(["café ", "", "\ttwo"]).encode(encoding)))
+    assert list(read_lines(tmp_path / name)) == [(1, "café"), (3, "two")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", lambda: "café".encode("utf-16"), "Save it as UTF-8"),
+        ("a.gz", lambda: gzip.compress(b"one\ntwo\n")[:-9], "damaged"),
+        ("a.xz", lambda: b"plain text, though named xz", "damaged"),
+        ("a.gz", lambda: gzip.compress(b"a" * (MAX_LINE_LENGTH + 1), 1), "line 1: it has over"),
+        ("a.gz", lambda: gzip.compress((b"a" * 2**20 + b"\n") * 32), "expands"),
+    ],
+)
+def test_bad_files_are_named(name, content, message, tmp_path):
+    (tmp_path / name).write_bytes(content())
+    with pytest.raises(ValueError, match=f"{name}.*{message}"):
+        list(read_lines(tmp_path / name))

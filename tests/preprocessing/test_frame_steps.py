@@ -1,0 +1,115 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.pipeline import make_pipeline
+
+from skspeech import CMVN, Deltas, FrameStacker, Sequences, TimePooling
+
+LENGTHS = st.integers(1, 40)
+
+
+def noise(length, width=3):
+    return np.random.RandomState(length).randn(length, width).astype(np.float32)
+
+
+@given(LENGTHS, st.integers(1, 4))
+def test_deltas_are_least_squares_slopes_over_replicated_edges(length, window):
+    def slopes(x):
+        spans = range(len(x) - 2 * window)
+        time = np.arange(2 * window + 1)
+        return np.array([np.polyfit(time, x[t : t + len(time)], 1)[0] for t in spans])
+
+    frames = noise(length)
+    first = slopes(np.pad(frames, ((2 * window, 2 * window), (0, 0)), mode="edge"))
+    expected = np.hstack([frames, first[window:-window], slopes(first)])
+    np.testing.assert_allclose(
+        Deltas(window=window).fit_transform([frames])[0], expected, atol=1e-5
+    )
+
+
+@given(LENGTHS, st.integers(1, 12), st.integers(1, 3))
+def test_stacker_against_a_loop(length, context, dilation):
+    frames = noise(length)
+    stacked = FrameStacker(context, dilation=dilation).fit_transform([frames])[0]
+    for t in range(length):
+        sources = [t + (k - context // 2) * dilation for k in range(context)]
+        expected = np.concatenate([frames[min(max(s, 0), length - 1)] for s in sources])
+        np.testing.assert_array_equal(stacked[t], expected)
+
+
+def test_cmvn_pools_a_speaker_and_no_one_else():
+    items = [noise(5) + 10, 3 * noise(6), 2 * noise(9) - 4]
+    result = CMVN(per="speaker").fit_transform(Sequences(items, speakers=["a", "b", "a"]))
+    pooled = np.vstack([items[0], items[2]])
+    np.testing.assert_allclose(result[2], (items[2] - pooled.mean(0)) / pooled.std(0), atol=1e-5)
+    np.testing.assert_allclose(result[1], CMVN().fit_transform(items)[1], atol=1e-6)
+    with pytest.raises(ValueError, match="speakers"):
+        CMVN(per="speaker").fit_transform(items)
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1.0, 1e12])
+def test_cmvn_has_no_absolute_floor(scale):
+    result = CMVN().fit_transform([scale * noise(50)])[0]
+    np.testing.assert_allclose(result.std(axis=0), 1, rtol=1e-4)
+    centred = CMVN(with_std=False).fit_transform([scale * noise(50)])[0]
+    np.testing.assert_allclose(centred.std(axis=0), scale * noise(50).std(axis=0), rtol=1e-4)
+
+
+def test_cmvn_maps_constants_and_their_rounding_to_zero():
+    frames = np.full((7, 2), [0, -15.942385], np.float32)
+    frames[3, 1] = np.nextafter(frames[3, 1], 0)
+    for result in CMVN().fit_transform([frames, frames[:1]]):
+        assert not result.any()
+
+
+@given(st.integers(1, 6), st.integers(1, 9))
+def test_pooling_of_equal_segments(per_segment, n_segments):
+    frames = noise(per_segment * n_segments)
+    names = ["mean", "std", "min", "max", "median"]
+    segments = frames.reshape(n_segments, per_segment, -1)
+    expected = np.stack([getattr(np, name)(segments, axis=1) for name in names], axis=1)
+    table = TimePooling(n_segments, statistics=names).fit_transform([frames])
+    np.testing.assert_allclose(table[0], expected.ravel(), atol=1e-6)
+
+
+@given(LENGTHS)
+def test_pooling_is_symmetric_in_time_at_any_length(length):
+    forward, backward = TimePooling().fit_transform([noise(length), noise(length)[::-1]])
+    np.testing.assert_allclose(forward.reshape(8, 3), backward.reshape(8, 3)[::-1], atol=1e-6)
+
+
+def test_pooling_flattens_tokens():
+    tokens = noise(12).reshape(3, 4, 3)
+    pooling = TimePooling(None).fit(tokens)
+    np.testing.assert_array_equal(pooling.transform(tokens), tokens.reshape(3, 12))
+    with pytest.raises(ValueError, match="4 frames, but utterance 0 has 5"):
+        pooling.transform([noise(5)])
+
+
+def test_names_follow_the_columns():
+    ramp = np.arange(20.0).reshape(-1, 1)
+    pipeline = make_pipeline(Deltas(1), FrameStacker(3), TimePooling(2, statistics=["min", "max"]))
+    row = pipeline.set_output(transform="pandas").fit_transform([ramp])
+    assert isinstance(row, pd.DataFrame)
+    row.columns = pipeline.get_feature_names_out()
+    assert row.loc[0, ["x0_t+1_max0", "x0_t-1_min1", "delta_x0_max1"]].tolist() == [10, 9, 1]
+
+
+@pytest.mark.parametrize(
+    ("step", "name"),
+    [
+        (Deltas(order=-1), "order"),
+        (Deltas(window=0), "window"),
+        (CMVN(per="file"), "per"),
+        (CMVN(with_std="no"), "with_std"),
+        (FrameStacker(2.5), "context"),
+        (TimePooling(0), "n_segments"),
+        (TimePooling(statistics=[]), "statistics"),
+        (TimePooling(statistics=["mean", "mode"]), "statistics"),
+    ],
+)
+def test_senseless_parameter_is_named(step, name):
+    with pytest.raises(ValueError, match=f"^{name} must be"):
+        step.fit([noise(5)])
