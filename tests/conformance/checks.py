@@ -1,5 +1,6 @@
 """The checks. Each takes a ``Case``."""
 
+import copy
 import io
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+import skops.io
 import soundfile
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
@@ -23,6 +25,7 @@ import skspeech
 from skspeech import Sequences
 
 from .case import METHODS, assert_same, outputs, replaced
+from .damage import damage, fitted_arrays
 from .data import make_corpus
 
 CHECKS = []
@@ -109,6 +112,32 @@ def read_only_model_and_input(case):
     X = case.data[0]
     joblib.dump((case.fitted, X), "saved.joblib")
     assert_same(outputs(*joblib.load("saved.joblib", mmap_mode="r")), outputs(case.fitted, X))
+
+
+@check
+def survives_skops(case):
+    X = case.data[0]
+    saved = skops.io.dumps(case.fitted)
+    public = [f"skspeech.{name}" for name in skspeech.__all__]
+    assert_same(outputs(skops.io.loads(saved, trusted=public), X), outputs(case.fitted, X))
+
+
+@check
+def damaged_arrays_are_refused_or_unused(case):
+    X = case.data[0][:2]
+    expected = outputs(case.fitted, X)
+    model = copy.deepcopy(case.fitted)
+    for holder, key in list(fitted_arrays(model)):
+        sound = holder[key]
+        for damaged, must_notice in damage(sound):
+            holder[key] = damaged
+            try:
+                result = outputs(model, X)
+            except ValueError:
+                continue
+            if must_notice:
+                assert_same(result, expected)
+        holder[key] = sound
 
 
 @check
