@@ -1,3 +1,6 @@
-"""Pronunciations and language models."""
+"""Pronunciation lexicons and n-gram language models."""
 
-__all__: list[str] = []
+from ._lexicon import Lexicon
+from ._ngram_model import NGramLanguageModel
+
+__all__ = ["Lexicon", "NGramLanguageModel"]

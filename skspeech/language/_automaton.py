@@ -1,0 +1,78 @@
+"""A language model as the search sees it: a back-off automaton in flat arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.types import Array, Floats
+from ._ngram_model import NGramLanguageModel
+from ._trie import END, ROOT, START
+
+
+class Automaton(NamedTuple):
+    """A state is a history that the model tells apart. Logs are natural, indices int32.
+
+    The arcs of state ``s`` are ``arc_offsets[s]:arc_offsets[s + 1]``, sorted by word id. A word
+    without an arc costs ``backoff_weight[s]`` and is sought in ``backoff_state[s]``, which is
+    less than ``s``. State 0 is the empty history: its arc ``i`` is word ``i``, and its back-off
+    state is -1. ``final_log_prob`` is the score of ending the sentence, back-off included.
+    """
+
+    arc_offsets: Array
+    backoff_state: Array
+    backoff_weight: Floats
+    final_log_prob: Floats
+    arc_word: Array
+    arc_log_prob: Floats
+    arc_next: Array
+    start: int
+
+    def step(self, state: int, word: int) -> tuple[float, int]:
+        """The log probability of ``word`` in ``state``, and the state it leads to."""
+        weight = 0.0
+        while state != ROOT:
+            first, stop = self.arc_offsets[state : state + 2]
+            arc = first + np.searchsorted(self.arc_word[first:stop], word)
+            if arc < stop and self.arc_word[arc] == word:
+                return weight + float(self.arc_log_prob[arc]), int(self.arc_next[arc])
+            weight += float(self.backoff_weight[state])
+            state = self.backoff_state[state]
+        return weight + float(self.arc_log_prob[word]), int(self.arc_next[word])
+
+
+def build_automaton(model: NGramLanguageModel) -> Automaton:
+    """The smallest such automaton that gives each word the model's score."""
+    trie = model._trie()
+    suffixes = trie.suffixes()
+    blocks = list(trie.blocks())
+    n_arcs = np.bincount(trie.contexts[1:], minlength=len(suffixes))
+    is_state = (n_arcs > 0) | ((trie.backoffs != 0) & (trie.words != END))
+    is_state[blocks[-1]] = False
+
+    # Each row leads to the state of its longest suffix that is one.
+    state_of = np.cumsum(is_state, dtype=np.int32) - 1
+    for block in blocks:
+        state_of[block] = np.where(is_state[block], state_of[block], state_of[suffixes[block]])
+    rows = np.flatnonzero(is_state)
+    backoff_state = state_of[suffixes[rows]]
+    backoff_weight = trie.backoffs[rows]
+
+    ends = np.flatnonzero(trie.words == END)
+    has_end = np.zeros(len(rows), dtype=bool)
+    has_end[state_of[trie.contexts[ends]]] = True
+    final = np.zeros(len(rows), dtype=np.float32)
+    final[has_end] = trie.log_probs[ends]
+    for _ in range(1, trie.order):
+        final = np.where(has_end, final, backoff_weight + final[backoff_state])
+    backoff_state[ROOT] = -1
+
+    return Automaton(
+        arc_offsets=np.append(0, np.cumsum(n_arcs[rows])).astype(np.int32),
+        backoff_state=backoff_state,
+        backoff_weight=backoff_weight,
+        final_log_prob=final,
+        arc_word=trie.words[1:],
+        arc_log_prob=trie.log_probs[1:],
+        arc_next=state_of[1:],
+        start=int(state_of[1 + START]),
+    )

@@ -1,0 +1,79 @@
+"""The lines of a pronunciation dictionary."""
+
+import re
+from collections import Counter
+from itertools import chain, dropwhile, takewhile
+from typing import TypeAlias
+
+from .._core.text import line_error, read_lines
+from .._core.types import FilePath
+from ._phones import Entry
+
+_Row: TypeAlias = tuple[int, list[str]]
+
+_COMMENT = re.compile(r";;|##|//\s|[#;%](\s|$)")
+_PROBABILITY = re.compile(r"-?(\d+[.,]\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?", re.IGNORECASE)
+_CELLS = re.compile(r"[^\s,;]+\s*[,;]\s*[^\s,;]")
+_SEPARATORS = str.maketrans(',;"', "   ")
+_MAX_HEADER_LINES = 5
+_LONGEST_PHONE = 3
+
+
+def read_entries(path: FilePath) -> list[Entry]:
+    """The word and phones of each line."""
+    lines = [(number, line) for number, line in read_lines(path) if not _COMMENT.match(line)]
+    # CMUdict has a few words with a comma; a spreadsheet's export has one after every word.
+    if 2 * sum(bool(_CELLS.match(line)) for _, line in lines[:100]) > len(lines[:100]):
+        lines = [(number, line.translate(_SEPARATORS)) for number, line in lines]
+    rows = [(number, fields) for number, line in lines if (fields := _fields(line))]
+    rows = _without_prose(rows)
+    # Kaldi writes a probability of 1 without a point, and "1" is also a phone of X-SAMPA.
+    has_probabilities = all(
+        len(fields) > 1 and (fields[1] == "1" or _PROBABILITY.fullmatch(fields[1]))
+        for _, fields in rows
+    )
+    entries = []
+    for number, (word, *phones) in rows:
+        if has_probabilities or (phones and not phones[0][0].isalpha()):
+            phones = list(dropwhile(_is_annotation, phones[has_probabilities:]))
+        if not phones:
+            raise line_error(path, number, f"the word {word[:80]!r} has no phones after it.")
+        entries.append((word, tuple(phones)))
+    return entries
+
+
+def _fields(line: str) -> list[str]:
+    fields = line.split()
+    if "#" in line:
+        fields[1:] = takewhile(lambda field: not field.startswith("#"), fields[1:])
+    return fields
+
+
+def _is_annotation(field: str) -> bool:
+    """A probability, or HTK's output symbol."""
+    return bool(_PROBABILITY.fullmatch(field)) or field[0] + field[-1] == "[]"
+
+
+def _without_prose(rows: list[_Row]) -> list[_Row]:
+    """Drop a title, a header and comments such as ``#note``: their words are no phones."""
+    uses = Counter(chain.from_iterable(fields[1:] for _, fields in rows))
+    phones_are_short = (
+        2 * sum(n for p, n in uses.items() if len(p) <= _LONGEST_PHONE) > uses.total()
+    )
+
+    def is_prose(fields: list[str]) -> bool:
+        word = fields[0].lower()
+        if word[0] in "<[{+!" or [field.lower() for field in fields[1:]] == [word]:
+            return False  # a filler with a phone of its own, such as "<noise> NOISE"
+        return phones_are_short and any(
+            len(field) > _LONGEST_PHONE and uses[field] == 1 and field.strip(".,:()").isalpha()
+            for field in fields[1:]
+        )
+
+    head = rows[: min(_MAX_HEADER_LINES, len(rows) - 1)]
+    n_head = len(list(takewhile(lambda row: is_prose(row[1]), head)))
+    return [
+        (number, fields)
+        for number, fields in rows[n_head:]
+        if not (fields[0][0] == "#" and (len(fields) == 1 or is_prose(fields)))
+    ]

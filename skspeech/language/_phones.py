@@ -1,0 +1,40 @@
+"""Stress marks and letter case in phones."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import TypeAlias
+
+Pronunciation: TypeAlias = tuple[str, ...]
+Entry: TypeAlias = tuple[str, Pronunciation]
+
+_VOWELS = "AA AE AH AO AW AX AXR AY EH ER EY IH IX IY OW OY UH UW UX"
+_CONSONANTS = "B CH D DH DX EL EM EN F G HH JH K L M N NG P R S SH T TH V W Y Z ZH SIL SPN NSN"
+_UNSTRESSED = {vowel + stress: vowel for vowel in _VOWELS.split() for stress in ("", *"012")}
+_ARPABET = {*_UNSTRESSED, *_CONSONANTS.split()}
+
+
+def normalize_phones(
+    entries: list[Entry], keep_stress: bool, known: Sequence[str] = ()
+) -> list[Entry]:
+    """Give each ARPAbet phone one spelling: that in ``known``, else in the first vowel's case.
+
+    Other phone sets stay as they are, since there case and digits tell phones apart.
+    """
+    phones = dict.fromkeys(chain(known, chain.from_iterable(way for _, way in entries)))
+    spelling = {phone: phone for phone in phones}
+    if is_arpabet(phones):
+        first: dict[str, str] = {}
+        is_lower = next(p for p in phones if p.upper() in _UNSTRESSED).islower()
+        for phone in phones:
+            is_stripped = not keep_stress and phone.upper() in _UNSTRESSED
+            plain = phone.rstrip("012") if is_stripped else phone
+            if phone not in known and plain.upper() in _ARPABET:
+                plain = plain.lower() if is_lower else plain.upper()
+            spelling[phone] = first.setdefault(plain.upper(), plain)
+    return [(word, tuple(map(spelling.__getitem__, way))) for word, way in entries]
+
+
+def is_arpabet(phones: Iterable[str]) -> bool:
+    """Whether these are CMUdict's phones, allowing for a few fillers of the user's own."""
+    names = {phone.upper() for phone in phones}
+    return not names.isdisjoint(_UNSTRESSED) and len(names & _ARPABET) >= 0.75 * len(names)

@@ -1,0 +1,92 @@
+"""From text to word ids."""
+
+import os
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
+from pathlib import Path
+from reprlib import repr as short_repr
+from typing import Any
+
+import numpy as np
+
+from .._core.text import read_lines
+from .._core.types import Array
+from ..metrics._transcripts import compose, fold, iterate_transcripts
+from ._trie import END, MARKS, START, UNKNOWN
+
+_MARK_IDS = {mark: index for index, mark in enumerate(MARKS)}
+
+
+def tokenize(X: Any) -> tuple[list[str], Array]:
+    """The distinct words of sentences or a text file, ``MARKS`` first, and the text as ids."""
+    if isinstance(X, str | os.PathLike):
+        if not os.path.exists(X):  # noqa: PTH110 - Path.exists fails on a long sentence
+            raise FileNotFoundError(
+                f"There is no text file {short_repr(os.fspath(X))}. If that is a sentence, "
+                "wrap it in a list."
+            )
+        X = (line for _, line in read_lines(Path(X)))
+    ids = defaultdict(count(len(MARKS)).__next__, _MARK_IDS)
+    tokens = array("i")
+    for words in iterate_transcripts(X, "X"):
+        tokens.append(START)
+        tokens.extend(map(ids.__getitem__, words))
+        tokens.append(END)
+    if not tokens:
+        raise ValueError("X is empty: at least 1 sentence is needed.")
+    return list(ids), np.frombuffer(tokens, dtype=np.int32)
+
+
+def choose_vocabulary(
+    seen: list[str], counts: Array, allowed: Any, max_words: int | None, min_count: int
+) -> list[str]:
+    """``MARKS``, then the words to model in alphabetical order, spelled as in the text."""
+    totals: dict[str, int] = defaultdict(int)
+    for word, times in zip(seen, counts.tolist(), strict=True):
+        if not is_mark(word):
+            totals[compose(word)] += times
+    if allowed is None:
+        chosen = {word: times for word, times in totals.items() if times >= min_count}
+    else:
+        listed = {fold(word): word for word in check_words("vocabulary", allowed)}
+        chosen = {word: times for word, times in totals.items() if fold(word) in listed}
+        if totals and not chosen:
+            raise ValueError(
+                f"No word of the text, such as {next(iter(totals))!r}, is in vocabulary. Give a "
+                "vocabulary in the text's spelling, or None."
+            )
+        unseen = listed.keys() - set(map(fold, chosen))
+        letters = "".join(chosen)
+        spell = str.lower if letters.islower() else str.upper if letters.isupper() else str
+        chosen.update((spell(listed[key]), 0) for key in unseen)
+    commonest = sorted(chosen, key=lambda word: (-chosen[word], word))[:max_words]
+    return [*MARKS, *sorted(commonest)]
+
+
+def look_up(vocabulary: Sequence[str], words: Iterable[str], *, any_case: bool) -> Array:
+    """The id of each word, or ``UNKNOWN``. The exact spelling wins over another letter case."""
+    words = list(words)
+    exact = {word: index for index, word in enumerate(vocabulary)}
+    ids = np.array([exact.get(word, -1) for word in words], dtype=np.int32)
+    if len(missing := np.flatnonzero(ids < 0)):
+        key = fold if any_case else compose
+        loose = {key(word): index for word, index in reversed(exact.items())}
+        ids[missing] = [loose.get(key(words[index]), UNKNOWN) for index in missing]
+    return ids
+
+
+def check_words(name: str, words: Any) -> list[str]:
+    """Return distinct words in their order, without the marks."""
+    if isinstance(words, str | os.PathLike) or not isinstance(words, Iterable):
+        raise ValueError(f"{name} must be a list of words or a Lexicon; got {short_repr(words)}.")
+    words = list(words)
+    for word in words:
+        if not isinstance(word, str) or word.split() != [word]:
+            raise ValueError(f"{name} must hold words without spaces; got {short_repr(word)}.")
+    return list(dict.fromkeys(compose(str(word)) for word in words if not is_mark(word)))
+
+
+def is_mark(word: str) -> bool:
+    return word.lower() in _MARK_IDS

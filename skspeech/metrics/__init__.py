@@ -1,0 +1,13 @@
+"""Scoring transcripts and frame labels."""
+
+from ._frames import frame_accuracy
+from ._report import WordErrorReport, word_error_report
+from ._word_errors import wer_scorer, word_error_rate
+
+__all__ = [
+    "WordErrorReport",
+    "frame_accuracy",
+    "wer_scorer",
+    "word_error_rate",
+    "word_error_report",
+]

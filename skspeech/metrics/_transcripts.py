@@ -1,0 +1,64 @@
+"""The one parser of transcripts: strings or lists of words."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from reprlib import repr as short_repr
+from typing import Any
+
+import numpy as np
+
+# Sphinx transcripts and language-model text carry these; they are never spoken.
+_SENTENCE_MARKS = frozenset({"<s>", "</s>", "<S>", "</S>"})
+
+
+def check_transcripts(
+    y: Any, n_utterances: int | None = None, *, name: str = "y"
+) -> list[list[str]]:
+    """Return the words of each transcript, without sentence marks."""
+    transcripts = list(iterate_transcripts(y, name))
+    if n_utterances is not None and len(transcripts) != n_utterances:
+        raise ValueError(
+            f"{name} has {len(transcripts)} transcripts for {n_utterances} utterances. "
+            "Give one for each."
+        )
+    return transcripts
+
+
+def iterate_transcripts(y: Any, name: str) -> Iterator[list[str]]:
+    """Yield the words of each transcript, holding no more than one."""
+    if hasattr(y, "to_numpy"):
+        y = y.to_numpy()
+    if isinstance(y, str | bytes | Mapping | set) or not isinstance(y, Iterable):
+        raise ValueError(
+            f"{name} must be a list with one transcript per utterance; got {short_repr(y)}. "
+            "Wrap a single transcript in a list."
+        )
+    for index, transcript in enumerate(y):
+        text = transcript if isinstance(transcript, str) else _join(transcript, name, index)
+        words = text.split()
+        yield [word for word in words if word not in _SENTENCE_MARKS] if "<" in text else words
+
+
+def compose(word: str) -> str:
+    """One spelling for a letter and its accent, whether typed as one character or two."""
+    return unicodedata.normalize("NFC", word)
+
+
+def fold(word: str) -> str:
+    """The key under which spellings that differ only in letter case are the same."""
+    return compose(word.casefold())
+
+
+def _join(words: Any, name: str, index: int) -> str:
+    if isinstance(words, list | tuple | np.ndarray) and all(isinstance(w, str) for w in words):
+        return " ".join(words)
+    is_missing = words is None or (isinstance(words, float) and np.isnan(words))
+    remedy = (
+        'Write "" for an utterance without words.'
+        if is_missing
+        else "For one numeric label per utterance use a classifier, such as HybridHMMClassifier."
+    )
+    raise ValueError(
+        f"A transcript is a string or a list of words, but {name}[{index}] is "
+        f"{short_repr(words)}. {remedy}"
+    )

@@ -1,0 +1,127 @@
+import pickle
+
+import pytest
+from sklearn.base import clone
+
+from skspeech import Lexicon
+from skspeech.io import read_lexicon
+
+EXPECTED = {
+    "a": (("AH",), ("EY",)),
+    "café": (("K", "AE", "F", "EY"),),
+    "read": (("R", "IY", "D"), ("R", "EH", "D")),
+}
+PLAIN = "a AH\na EY\ncafé K AE F EY\nread R IY D\nread R EH D\n"
+
+
+def load(folder, text, **options):
+    path = folder / "lexicon.txt"
+    path.write_bytes(text.encode())
+    return read_lexicon(path, **options)
+
+
+def between_word_and_phones(separator):
+    return "".join(line.replace(" ", separator, 1) for line in PLAIN.splitlines(keepends=True))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        "\ufeff" + PLAIN.replace("\n", " \r\n\r\n").replace(" ", "\t"),
+        PLAIN.replace("é", "e\u0301"),
+        ";;; note\na  AH0\na(1)  EY1\na(2) AH1\ncafé K AE0 F EY1 # french\n# more\n#another note\n"
+        "read R IY1 D\nread(2) r eh1 d",
+        between_word_and_phones(" 1.0 "),
+        between_word_and_phones(" 1 ").replace("1 EY", "5e-1 EY"),
+        between_word_and_phones("\t0.99\t0.1\t1.0\t1.0\t"),
+        between_word_and_phones(" [out] "),
+        between_word_and_phones(","),
+        "word;pronunciation\n" + between_word_and_phones(";") + ";\n",
+        "My small lexicon\n\nword\tphones\n" + PLAIN,
+    ],
+)
+def test_file_layouts(text, tmp_path):
+    assert dict(load(tmp_path, text)) == EXPECTED
+
+
+def test_words_that_look_like_syntax(tmp_path):
+    words = ["#HASH", ";SEMI", ",COMMA", "(PAREN", "(1)", "1,000", "%PERCENT"]
+    assert list(load(tmp_path, "".join(f"{word}  HH AE1 SH\n" for word in words))) == words
+
+
+@pytest.mark.parametrize("filler", ["<laugh> LAUGHTER", "noise NOISE", "!SIL SIL"])
+def test_a_leading_filler_is_no_title(filler, tmp_path):
+    assert list(load(tmp_path, f"{filler}\n{PLAIN}")) == [filler.split()[0], *EXPECTED]
+
+
+def test_other_phone_sets_keep_digits_and_case(tmp_path):
+    assert load(tmp_path, "ma m a1\nmao m ao2\nmai m ai3\n")["mao"] == (("m", "ao2"),)
+    assert load(tmp_path, "sash s { S\nyk 1 k\n").phones == ("1", "S", "k", "s", "{")
+    assert load(tmp_path, "a AH0\na AH1", keep_stress=True).phones == ("AH0", "AH1")
+
+
+def test_damaged_files(tmp_path):
+    with pytest.raises(ValueError, match="line 3: the word 'café' has no phones"):
+        load(tmp_path, PLAIN.replace("K AE F EY", ""))
+    with pytest.raises(ValueError, match="empty"):
+        load(tmp_path, ";;; nothing\n")
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        EXPECTED,
+        {"a": [["AH"], ["EY"]], "café": "K AE F EY", "read": ["R IY1 D", "R EH1 D"]},
+        {"a": "AH", "a(2)": "EY", "café": ["K", "AE", "F", "EY"], "read": EXPECTED["read"]},
+        [line.split(" ", 1) for line in PLAIN.splitlines()],
+        Lexicon(EXPECTED),
+    ],
+)
+def test_python_forms(entries):
+    assert dict(Lexicon(entries)) == EXPECTED
+
+
+def test_a_list_of_single_phones_follows_the_notation_of_the_rest():
+    others = {"be": ["B IY"], "do": ["D UW"], "go": ["G OW"]}
+    assert Lexicon({"a": ["AH", "EY"], **others})["a"] == EXPECTED["a"]
+    with pytest.raises(ValueError, match="ambiguous"):
+        Lexicon({"a": ["AH", "EY"], "be": ["B IY"]})
+
+
+@pytest.mark.parametrize(
+    "entries", [{}, 3, ["one"], {"a": ""}, {"a": []}, {"a": None}, {"a": [1]}, {"a b": "AH"}]
+)
+def test_bad_entries(entries):
+    with pytest.raises(ValueError, match=r"lexicon|pronunciation of 'a'"):
+        Lexicon(entries)
+
+
+def test_exact_spelling_wins_over_another_case():
+    lexicon = Lexicon({"US": "Y UW EH S", "us": "AH S"})
+    assert lexicon["us"] == (("AH", "S"),)
+    assert len(lexicon["Us"]) == 2
+    assert "uS" in lexicon and "them" not in lexicon and 3 not in lexicon
+
+
+def test_derived_lexicons_leave_the_original_alone():
+    lexicon = Lexicon(EXPECTED)
+    larger = lexicon.with_words({"READ": "r ey1 d", "be": "B IY1"})
+    assert dict(lexicon) == EXPECTED
+    assert list(larger) == [*EXPECTED, "be"]
+    assert larger["read"] == (*EXPECTED["read"], ("R", "EY", "D"))
+    assert dict(lexicon.subset(["A", "missing"])) == {"A": EXPECTED["a"]}
+
+
+def test_clone_and_pickle():
+    lexicon = Lexicon({"a": "AH0", "a(2)": "EY1"}, keep_stress=True)
+    assert clone(lexicon) is lexicon
+    again = pickle.loads(pickle.dumps(lexicon))
+    assert again == lexicon
+    assert again.with_words({"i": "AY1"}).phones == ("AH0", "AY1", "EY1")
+
+
+def test_an4(corpus):
+    lexicon = read_lexicon(corpus("an4") / "etc/an4.dic")
+    assert {*lexicon.phones, "SIL"} == set((corpus("an4") / "etc/an4.phone").read_text().split())
+    assert sum(map(len, lexicon.values())) == 130

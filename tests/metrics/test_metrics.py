@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import GridSearchCV
+
+from skspeech.metrics import frame_accuracy, wer_scorer, word_error_rate, word_error_report
+
+words = st.lists(st.sampled_from(["a", "b", "cd"]), max_size=8)
+
+
+def edit_distance(first, second):
+    row = list(range(len(second) + 1))
+    for i, one in enumerate(first, start=1):
+        above, row = row, [i]
+        for j, other in enumerate(second):
+            row.append(min(above[j] + (one != other), above[j + 1] + 1, row[j] + 1))
+    return row[-1]
+
+
+@given(st.lists(st.tuples(words, words), min_size=1, max_size=5))
+def test_counts_agree_with_plain_edit_distance(pairs):
+    said, heard = zip(*pairs, strict=True)
+    errors = [edit_distance(*pair) for pair in pairs]
+    report = word_error_report(said, heard, n_resamples=5)
+    assert word_error_rate(said, heard) == report.wer == sum(errors) / max(report.n_words, 1)
+    assert report.utterance_errors.tolist() == errors
+    assert report.n_words == sum(map(len, said))
+    assert report.n_words - report.deletions + report.insertions == sum(map(len, heard))
+    assert sum(count for *_, count in report.confusions) == sum(errors)
+
+
+def test_forms_of_transcripts():
+    for said in (
+        ["go café", "no"],
+        ["<s> go\tcafe\u0301 </s>\r\n", " no "],
+        pd.Series([["go", "café"], ("no",)], index=[5, 2]),
+        pd.DataFrame({"text": ["go café", "no"]}),
+    ):
+        assert word_error_rate(said, np.array(["go café", "so"])) == 1 / 3
+    assert word_error_rate("go on", "go") == 0.5
+
+
+def test_letter_case():
+    with pytest.warns(UserWarning, match="ignore_case"):
+        assert word_error_rate(["GO ON"], ["go on"]) == 1
+    assert word_error_rate(["GO ON"], ["go on"], ignore_case=True) == 0
+
+
+@pytest.mark.parametrize(
+    ("said", "heard", "message"),
+    [
+        (["a", "b"], ["a"], "1 transcripts for 2"),
+        ([], [], "empty"),
+        (["a", np.nan], ["a", "b"], r'y_true\[1\] is nan. Write ""'),
+        (["a"], [7], "HybridHMMClassifier"),
+        ({"id": "a"}, ["a"], "must be a list"),
+        (["a " * 200_001], ["a"], "200,000"),
+    ],
+)
+def test_bad_transcripts(said, heard, message):
+    with pytest.raises(ValueError, match=message):
+        word_error_rate(said, heard)
+
+
+def test_interval_matches_the_binomial_and_widens_for_groups():
+    said, heard = ["a"] * 400, ["b"] * 80 + ["a"] * 320
+    assert word_error_report(said, heard).interval == pytest.approx((0.161, 0.239), abs=0.005)
+    assert word_error_report(said, heard, groups=np.arange(400) // 80).interval == (0, 0.6)
+    alone = word_error_report("a", "b")
+    assert np.isnan(alone.interval).all() and "interval" not in str(alone)
+
+
+def test_scorer_prefers_fewer_errors():
+    constants = {"constant": ["no no", "go on"]}
+    search = GridSearchCV(DummyClassifier(strategy="constant"), constants, scoring=wer_scorer, cv=2)
+    search.fit(np.zeros((6, 1)), ["go on", "go on", "no no"] * 2)
+    assert (search.best_index_, search.best_score_) == (1, -1 / 3)
+
+
+def test_frame_accuracy_is_pooled():
+    assert frame_accuracy([[1, 1, 1], [2]], [np.ones(3), [0]]) == 0.75
+    with pytest.raises(ValueError, match="Utterance 1"):
+        frame_accuracy([[1], [2, 2]], [[1], [2]])
+    with pytest.raises(ValueError, match="strings in both"):
+        frame_accuracy([["1"]], [[1]])
+    with pytest.raises(ValueError, match="accuracy_score"):
+        frame_accuracy(["a"], ["a"])
