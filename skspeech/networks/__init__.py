@@ -1,3 +1,5 @@
 """Neural networks on tables, frames and utterances."""
 
-__all__: list[str] = []
+from ._frame_mlp import FrameMLPClassifier
+
+__all__ = ["FrameMLPClassifier"]

@@ -1,0 +1,124 @@
+"""Classifiers on the engine."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.class_weight import compute_class_weight
+
+from .._core.frame_classifier import FrameClassifierMixin, row_labels
+from .._core.params import check_number
+from .._core.types import Array, Floats, Utterances
+from .._core.validation import Rows
+from .estimator import NetworkEstimator
+from .losses import ClassLoss, CrossEntropy, log_softmax
+
+
+class NetworkClassifier(NetworkEstimator):
+    """A network whose targets are classes."""
+
+    class_weight: Any = None
+    classes_: Array
+
+    def _fit_labels(self, rows: Rows, y: Any) -> Array:
+        """Learn ``classes_``, and return the targets."""
+        raise NotImplementedError
+
+    def _encode(self, rows: Rows, y: Any) -> Array:
+        """The targets for other data, among the known classes."""
+        raise NotImplementedError
+
+    def _outputs_per_class(self) -> int:
+        return 1
+
+    def _loss(self) -> ClassLoss:
+        return CrossEntropy()
+
+    def fit(self, X: Utterances, y: Any, *, X_val: Utterances = None, y_val: Any = None) -> Self:
+        """Train the network.
+
+        Parameters
+        ----------
+        X : frames, or array-like of shape (n_samples, n_features)
+            Utterances of shape (n_frames, n_features), or a table.
+        y : array-like of shape (n_samples,)
+            One label per sample. A classifier of frames also takes one array of shape
+            (n_frames,) per utterance.
+        X_val, y_val : like X and y, optional
+            Validation data for ``validation_loss_curve_``. ``early_stopping`` then uses it in
+            place of a held-out part of X.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        if (X_val is None) != (y_val is None):
+            raise ValueError("Pass both X_val and y_val, or neither.")
+        with self._fitting() as warm:
+            rows = self._check_rows(X, reset=not warm)
+            known = (self.classes_, self._outputs_per_class()) if warm else None
+            targets = self._fit_labels(rows, y)
+            if known is None:
+                self._fit_architecture(rows)
+            else:
+                self._carry_outputs_over(*known)
+            validation = None
+            if X_val is not None:
+                validation_rows = self._check_rows(X_val, reset=False)
+                validation = validation_rows, self._encode(validation_rows, y_val)
+            self._fit_network(rows, targets, validation, self._class_weights(targets))
+        return self
+
+    def _fit_architecture(self, rows: Rows) -> None:
+        """Settle whatever of the architecture depends on the data."""
+
+    def _carry_outputs_over(self, old_classes: Array, old_width: int) -> None:
+        """In a warm start, classes that stay keep their output weights; new ones start at zero."""
+        width = self._outputs_per_class()
+        if width == old_width and np.array_equal(old_classes, self.classes_):
+            return
+        places = {label: index for index, label in enumerate(old_classes.tolist())}
+        old = np.array([places.get(label, -1) for label in self.classes_.tolist()])
+        kept = (old >= 0).repeat(width) & (width == old_width)
+        columns = (old[:, None] * width + np.arange(width)).ravel() * kept
+        self.coefs_ = [*self.coefs_[:-1], self.coefs_[-1][..., columns] * kept]
+        self.intercepts_ = [*self.intercepts_[:-1], self.intercepts_[-1][columns] * kept]
+
+    def _class_weights(self, targets: Array) -> Floats | None:
+        """A weight for each output, with a mean of 1 over the data."""
+        if self.class_weight is None:
+            return None
+        if isinstance(self.class_weight, dict):
+            for label, weight in self.class_weight.items():
+                check_number(f"class_weight[{label!r}]", weight, at_least=0)
+        width = self._outputs_per_class()
+        counts = np.bincount(targets // width, minlength=len(self.classes_))
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            weights = 1 / np.maximum(counts, 1)
+        else:
+            weights = compute_class_weight(
+                self.class_weight, classes=self.classes_, y=self.classes_
+            )
+        if (mean := np.average(weights, weights=counts)) == 0:
+            raise ValueError("class_weight gives every class the weight 0.")
+        return (weights / mean).repeat(width).astype(np.float32)
+
+    def _class_indices(self, labels: Array) -> Array:
+        distinct, inverse = np.unique(labels, return_inverse=True)
+        places = {label: index for index, label in enumerate(self.classes_.tolist())}
+        if unknown := [label for label in distinct.tolist() if label not in places]:
+            raise ValueError(
+                f"Found labels that the network was not trained on, such as {unknown[:5]}. "
+                "Leave those samples out, or train on them too."
+            )
+        return np.array([places[label] for label in distinct.tolist()], dtype=np.int64)[inverse]
+
+
+class FrameNetworkClassifier(FrameClassifierMixin, NetworkClassifier):
+    """A network that classifies each row or frame. Its last layer gives the classes' scores."""
+
+    def _encode(self, rows: Rows, y: Any) -> Array:
+        return self._class_indices(row_labels(rows, y)[0])
+
+    def _row_log_proba(self, rows: Rows) -> Array:
+        return self._run_on_frames(self._network(), rows, log_softmax)

@@ -1,0 +1,228 @@
+/* The network engine's element-wise work, as plain loops that the compiler vectorises. */
+#ifndef SKSPEECH_ENGINE_KERNELS_H
+#define SKSPEECH_ENGINE_KERNELS_H
+
+#include <math.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "simd.h"
+
+enum { NN_IDENTITY = 0, NN_RELU = 1, NN_TANH = 2, NN_LOGISTIC = 3 };
+
+/* A compiler may not reorder a float reduction, so reductions keep this many partial results. */
+#define NN_LANES 32
+
+/* exp(x) to 3e-7. The clamp keeps results, and gradients made from them, clear of denormals. */
+SKS_INLINE float nn_exp(float x) {
+    x = x < -50.0f ? -50.0f : x;
+    x = x > 50.0f ? 50.0f : x;
+    /* Adding 1.5 * 2^23 rounds to an integer, which then sits in the low bits. */
+    float shifted = x * 1.44269504f + 12582912.0f, power;
+    float n = shifted - 12582912.0f;
+    float r = x - n * 0.693359375f + n * 2.12194440e-4f;
+    uint32_t bits;
+    memcpy(&bits, &shifted, sizeof bits);
+    bits = (bits + 127u) << 23;
+    memcpy(&power, &bits, sizeof bits);
+    float tail = 1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720)));
+    return power * (1.0f + r * (1.0f + r * (0.5f + r * tail)));
+}
+
+SKS_INLINE float nn_logistic(float x) { return 1.0f / (1.0f + nn_exp(-x)); }
+SKS_INLINE float nn_tanh(float x) { return 2.0f * nn_logistic(2.0f * x) - 1.0f; }
+
+SKS_INLINE float nn_max(const float *x, ptrdiff_t n) {
+    float lanes[NN_LANES], best = x[0];
+    ptrdiff_t j = 0;
+    if (n >= NN_LANES) {
+        for (int k = 0; k < NN_LANES; k++) lanes[k] = best;
+        for (; j + NN_LANES <= n; j += NN_LANES)
+            for (int k = 0; k < NN_LANES; k++) lanes[k] = x[j + k] > lanes[k] ? x[j + k] : lanes[k];
+        for (int k = 0; k < NN_LANES; k++) best = lanes[k] > best ? lanes[k] : best;
+    }
+    for (; j < n; j++) best = x[j] > best ? x[j] : best;
+    return best;
+}
+
+SKS_INLINE float nn_sum(const float *x, ptrdiff_t n) {
+    float lanes[NN_LANES] = {0}, total = 0.0f;
+    ptrdiff_t j = 0;
+    if (n >= NN_LANES) {
+        for (; j + NN_LANES <= n; j += NN_LANES)
+            for (int k = 0; k < NN_LANES; k++) lanes[k] += x[j + k];
+        for (int k = 0; k < NN_LANES; k++) total += lanes[k];
+    }
+    for (; j < n; j++) total += x[j];
+    return total;
+}
+
+SKS_INLINE void nn_activate_body(float *__restrict x, const float *__restrict bias, ptrdiff_t rows,
+                                 ptrdiff_t n, int activation) {
+    for (ptrdiff_t i = 0; i < rows; i++, x += n) {
+        if (activation == NN_RELU)
+            for (ptrdiff_t j = 0; j < n; j++) x[j] = x[j] + bias[j] < 0.0f ? 0.0f : x[j] + bias[j];
+        else if (activation == NN_TANH)
+            for (ptrdiff_t j = 0; j < n; j++) x[j] = nn_tanh(x[j] + bias[j]);
+        else if (activation == NN_LOGISTIC)
+            for (ptrdiff_t j = 0; j < n; j++) x[j] = nn_logistic(x[j] + bias[j]);
+        else
+            for (ptrdiff_t j = 0; j < n; j++) x[j] += bias[j];
+    }
+}
+SKS_DISPATCH(nn_activate, (float *x, const float *bias, ptrdiff_t rows, ptrdiff_t n, int activation),
+             (x, bias, rows, n, activation))
+
+SKS_INLINE void nn_activate_backward_body(float *__restrict g, const float *__restrict y,
+                                          float *__restrict total, ptrdiff_t rows, ptrdiff_t n,
+                                          int activation) {
+    memset(total, 0, (size_t)n * sizeof *total);
+    for (ptrdiff_t i = 0; i < rows; i++, g += n, y += n) {
+        if (activation == NN_RELU)
+            for (ptrdiff_t j = 0; j < n; j++) g[j] *= y[j] > 0.0f ? 1.0f : 0.0f;
+        else if (activation == NN_TANH)
+            for (ptrdiff_t j = 0; j < n; j++) g[j] *= 1.0f - y[j] * y[j];
+        else if (activation == NN_LOGISTIC)
+            for (ptrdiff_t j = 0; j < n; j++) g[j] *= y[j] * (1.0f - y[j]);
+        for (ptrdiff_t j = 0; j < n; j++) total[j] += g[j];
+    }
+}
+SKS_DISPATCH(nn_activate_backward,
+             (float *g, const float *y, float *total, ptrdiff_t rows, ptrdiff_t n, int activation),
+             (g, y, total, rows, n, activation))
+
+/* The mask is a hash of seed and position, so the backward pass makes it again. out may be x. */
+SKS_INLINE void nn_dropout_body(const float *x, float *out, ptrdiff_t n, float rate, uint32_t seed) {
+    const int32_t threshold = (int32_t)(rate * 16777216.0f);
+    const float gain = 1.0f / (1.0f - rate);
+    for (ptrdiff_t j = 0; j < n; j++) {
+        uint32_t hash = ((uint32_t)j + seed) * 0x9E3779B1u;
+        hash = (hash ^ (hash >> 16)) * 0x85EBCA6Bu;
+        hash = (hash ^ (hash >> 13)) * 0xC2B2AE35u;
+        out[j] = x[j] * ((int32_t)(hash >> 8) < threshold ? 0.0f : gain);
+    }
+}
+SKS_DISPATCH(nn_dropout, (const float *x, float *out, ptrdiff_t n, float rate, uint32_t seed),
+             (x, out, n, rate, seed))
+
+/* Writes exp(x - max) and its sum, and returns the max. */
+SKS_INLINE float nn_exponentiate(const float *__restrict x, float *__restrict out, ptrdiff_t n,
+                                 float *sum) {
+    const float top = nn_max(x, n);
+    for (ptrdiff_t j = 0; j < n; j++) out[j] = nn_exp(x[j] - top);
+    *sum = nn_sum(out, n);
+    return top;
+}
+
+SKS_INLINE void nn_log_softmax_body(const float *__restrict x, float *__restrict out,
+                                    ptrdiff_t rows, ptrdiff_t n) {
+    for (ptrdiff_t i = 0; i < rows; i++, x += n, out += n) {
+        float sum;
+        const float top = nn_exponentiate(x, out, n, &sum), log_sum = logf(sum);
+        for (ptrdiff_t j = 0; j < n; j++) out[j] = (x[j] - top) - log_sum;
+    }
+}
+SKS_DISPATCH(nn_log_softmax, (const float *x, float *out, ptrdiff_t rows, ptrdiff_t n),
+             (x, out, rows, n))
+
+SKS_INLINE void nn_cross_entropy_body(const float *__restrict x, const int64_t *labels,
+                                      const float *weights, float *__restrict g, ptrdiff_t rows,
+                                      ptrdiff_t n, float smoothing, double *loss) {
+    const float floor = smoothing / (float)n;
+    for (ptrdiff_t i = 0; i < rows; i++, x += n, g += n) {
+        float sum;
+        const float top = nn_exponentiate(x, g, n, &sum), weight = weights[i];
+        const float gain = weight / sum, offset = weight * floor;
+        for (ptrdiff_t j = 0; j < n; j++) g[j] = g[j] * gain - offset;
+        g[labels[i]] -= weight * (1.0f - smoothing);
+        float expected = (1.0f - smoothing) * x[labels[i]];
+        if (smoothing > 0.0f) expected += floor * nn_sum(x, n);
+        *loss += weight * ((top - expected) + logf(sum));
+    }
+}
+SKS_DISPATCH(nn_cross_entropy,
+             (const float *x, const int64_t *labels, const float *weights, float *g, ptrdiff_t rows,
+              ptrdiff_t n, float smoothing, double *loss),
+             (x, labels, weights, g, rows, n, smoothing, loss))
+
+typedef struct {
+    float step, keep, penalty, beta1, beta2, epsilon;
+} nn_adam_settings;
+
+SKS_INLINE void nn_adam_body(float *__restrict w, const float *__restrict g, float *__restrict m,
+                             float *__restrict v, ptrdiff_t n, nn_adam_settings s) {
+    for (ptrdiff_t j = 0; j < n; j++) {
+        const float gradient = g[j] + s.penalty * w[j];
+        m[j] = s.beta1 * m[j] + (1.0f - s.beta1) * gradient;
+        v[j] = s.beta2 * v[j] + (1.0f - s.beta2) * gradient * gradient;
+        w[j] = s.keep * w[j] - s.step * m[j] / (sqrtf(v[j]) + s.epsilon);
+    }
+}
+SKS_DISPATCH(nn_adam, (float *w, const float *g, float *m, float *v, ptrdiff_t n, nn_adam_settings s),
+             (w, g, m, v, n, s))
+
+/* Standardised rows first to first + count, where rows outside [low, high) repeat the edge.
+ * Values are limited so that no outlier can overflow the layers above. */
+SKS_INLINE void nn_read_frames_body(const float *__restrict x, const float *__restrict mean,
+                                    const float *__restrict gain, float *__restrict out,
+                                    ptrdiff_t n, int64_t first, int64_t count, int64_t low,
+                                    int64_t high) {
+    for (int64_t t = first; t < first + count; t++, out += n) {
+        const float *row = x + (t < low ? low : t >= high ? high - 1 : t) * n;
+        for (ptrdiff_t j = 0; j < n; j++) {
+            float value = (row[j] - mean[j]) * gain[j];
+            value = value < -1e6f ? -1e6f : value;
+            out[j] = value > 1e6f ? 1e6f : value;
+        }
+    }
+}
+SKS_DISPATCH(nn_read_frames,
+             (const float *x, const float *mean, const float *gain, float *out, ptrdiff_t n,
+              int64_t first, int64_t count, int64_t low, int64_t high),
+             (x, mean, gain, out, n, first, count, low, high))
+
+SKS_INLINE void nn_add_windows_body(const float *__restrict windows, const int64_t *starts,
+                                    float *__restrict out, ptrdiff_t rows, ptrdiff_t n,
+                                    ptrdiff_t taps, ptrdiff_t dilation) {
+    for (ptrdiff_t i = 0; i < rows; i++)
+        for (ptrdiff_t k = 0; k < taps; k++, windows += n) {
+            float *row = out + (starts[i] + k * dilation) * n;
+            for (ptrdiff_t j = 0; j < n; j++) row[j] += windows[j];
+        }
+}
+SKS_DISPATCH(nn_add_windows,
+             (const float *windows, const int64_t *starts, float *out, ptrdiff_t rows, ptrdiff_t n,
+              ptrdiff_t taps, ptrdiff_t dilation),
+             (windows, starts, out, rows, n, taps, dilation))
+
+SKS_INLINE void nn_pool_body(const float *__restrict x, float *__restrict mean,
+                             float *__restrict peak, int32_t *__restrict when, ptrdiff_t rows,
+                             ptrdiff_t n) {
+    for (ptrdiff_t j = 0; j < n; j++) mean[j] = 0.0f, peak[j] = x[j], when[j] = 0;
+    for (ptrdiff_t t = 0; t < rows; t++, x += n)
+        for (ptrdiff_t j = 0; j < n; j++) {
+            const int32_t higher = -(int32_t)(x[j] > peak[j]);
+            mean[j] += x[j];
+            when[j] = (higher & (int32_t)t) | (~higher & when[j]);
+            peak[j] = x[j] > peak[j] ? x[j] : peak[j];
+        }
+    for (ptrdiff_t j = 0; j < n; j++) mean[j] /= (float)rows;
+}
+SKS_DISPATCH(nn_pool,
+             (const float *x, float *mean, float *peak, int32_t *when, ptrdiff_t rows, ptrdiff_t n),
+             (x, mean, peak, when, rows, n))
+
+SKS_INLINE void nn_pool_backward_body(const float *__restrict mean, const float *__restrict peak,
+                                      const int32_t *__restrict when, float *__restrict g,
+                                      ptrdiff_t rows, ptrdiff_t n) {
+    const float share = 1.0f / (float)rows;
+    for (ptrdiff_t t = 0; t < rows; t++, g += n)
+        for (ptrdiff_t j = 0; j < n; j++)
+            g[j] = mean[j] * share + peak[j] * (when[j] == (int32_t)t ? 1.0f : 0.0f);
+}
+SKS_DISPATCH(nn_pool_backward,
+             (const float *mean, const float *peak, const int32_t *when, float *g, ptrdiff_t rows,
+              ptrdiff_t n),
+             (mean, peak, when, g, rows, n))
+
+#endif

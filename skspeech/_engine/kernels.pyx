@@ -1,0 +1,190 @@
+"""Fused element-wise steps of the network engine. Callers own and size every array."""
+
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+cdef extern from "kernels.h" nogil:
+    ctypedef struct nn_adam_settings:
+        float step, keep, penalty, beta1, beta2, epsilon
+
+    uint64_t sks_flush_denormals()
+    void sks_restore_denormals(uint64_t)
+    void nn_activate(int, float*, const float*, ptrdiff_t, ptrdiff_t, int)
+    void nn_activate_backward(int, float*, const float*, float*, ptrdiff_t, ptrdiff_t, int)
+    void nn_dropout(int, const float*, float*, ptrdiff_t, float, uint32_t)
+    void nn_log_softmax(int, const float*, float*, ptrdiff_t, ptrdiff_t)
+    void nn_cross_entropy(
+        int, const float*, const int64_t*, const float*, float*, ptrdiff_t, ptrdiff_t, float,
+        double*
+    )
+    void nn_adam(int, float*, const float*, float*, float*, ptrdiff_t, nn_adam_settings)
+    void nn_read_frames(
+        int, const float*, const float*, const float*, float*, ptrdiff_t, int64_t, int64_t,
+        int64_t, int64_t
+    )
+    void nn_add_windows(
+        int, const float*, const int64_t*, float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t
+    )
+    void nn_pool(int, const float*, float*, float*, int32_t*, ptrdiff_t, ptrdiff_t)
+    void nn_pool_backward(
+        int, const float*, const float*, const int32_t*, float*, ptrdiff_t, ptrdiff_t
+    )
+
+# In the order of the header's codes.
+ACTIVATIONS = ("identity", "relu", "tanh", "logistic")
+
+
+def activate(int isa, float[:, ::1] x, const float[::1] bias, int activation):
+    """Add the bias and apply the activation, in place."""
+    with nogil:
+        nn_activate(isa, &x[0, 0], &bias[0], x.shape[0], x.shape[1], activation)
+
+
+def activate_backward(
+    int isa, float[:, ::1] gradient, const float[:, ::1] output, float[::1] total, int activation
+):
+    """Multiply the gradient by the activation's slope, in place, and write its column sums."""
+    with nogil:
+        nn_activate_backward(
+            isa, &gradient[0, 0], &output[0, 0], &total[0], output.shape[0], output.shape[1],
+            activation,
+        )
+
+
+def dropout(int isa, const float[:, ::1] x, float[:, ::1] out, float rate, uint32_t seed):
+    """Zero a share ``rate`` of x, chosen by ``seed``, and scale up the rest. out may be x."""
+    with nogil:
+        nn_dropout(isa, &x[0, 0], &out[0, 0], x.shape[0] * x.shape[1], rate, seed)
+
+
+def log_softmax(int isa, const float[:, ::1] x, float[:, ::1] out):
+    """Write each row's log probabilities."""
+    with nogil:
+        nn_log_softmax(isa, &x[0, 0], &out[0, 0], x.shape[0], x.shape[1])
+
+
+def cross_entropy(
+    int isa,
+    const float[:, ::1] x,
+    const int64_t[::1] labels,
+    const float[::1] weights,
+    float[:, ::1] gradient,
+    float smoothing,
+):
+    """Return the weighted sum of the rows' softmax cross-entropies, and write its gradient."""
+    cdef double loss = 0
+    with nogil:
+        nn_cross_entropy(
+            isa, &x[0, 0], &labels[0], &weights[0], &gradient[0, 0], x.shape[0], x.shape[1],
+            smoothing, &loss,
+        )
+    return loss
+
+
+def adam(
+    int isa,
+    float[::1] value,
+    const float[::1] gradient,
+    float[::1] mean,
+    float[::1] square,
+    float step,
+    float keep,
+    float penalty,
+    float beta1,
+    float beta2,
+    float epsilon,
+):
+    """One update, in place. ``keep`` is decoupled decay; ``penalty`` joins the gradient."""
+    cdef nn_adam_settings settings = nn_adam_settings(step, keep, penalty, beta1, beta2, epsilon)
+    cdef uint64_t mode
+    with nogil:
+        mode = sks_flush_denormals()
+        nn_adam(isa, &value[0], &gradient[0], &mean[0], &square[0], value.shape[0], settings)
+        sks_restore_denormals(mode)
+
+
+def read_frames(
+    int isa,
+    const float[:, ::1] x,
+    const float[::1] mean,
+    const float[::1] gain,
+    const int64_t[::1] firsts,
+    const int64_t[::1] counts,
+    const int64_t[::1] lows,
+    const int64_t[::1] highs,
+    float[:, ::1] out,
+):
+    """Write runs of standardised rows end to end; each repeats its edge outside [low, high)."""
+    cdef ptrdiff_t i, row = 0
+    with nogil:
+        for i in range(firsts.shape[0]):
+            nn_read_frames(
+                isa, &x[0, 0], &mean[0], &gain[0], &out[row, 0], x.shape[1], firsts[i], counts[i],
+                lows[i], highs[i],
+            )
+            row += counts[i]
+
+
+def take_windows(
+    const float[:, ::1] x, const int64_t[::1] starts, ptrdiff_t dilation, float[:, ::1] out
+):
+    """Write rows start, start + dilation, ... of x side by side, for each start."""
+    cdef ptrdiff_t i, k, width = x.shape[1], taps = out.shape[1] // width
+    with nogil:
+        for i in range(starts.shape[0]):
+            if dilation == 1:
+                memcpy(&out[i, 0], &x[starts[i], 0], taps * width * sizeof(float))
+                continue
+            for k in range(taps):
+                memcpy(&out[i, k * width], &x[starts[i] + k * dilation, 0], width * sizeof(float))
+
+
+def add_windows(
+    int isa,
+    const float[:, ::1] windows,
+    const int64_t[::1] starts,
+    ptrdiff_t dilation,
+    float[:, ::1] out,
+):
+    """The transpose of ``take_windows``: sum each tap into the row it came from."""
+    cdef ptrdiff_t width = out.shape[1]
+    with nogil:
+        memset(&out[0, 0], 0, out.shape[0] * width * sizeof(float))
+        nn_add_windows(
+            isa, &windows[0, 0], &starts[0], &out[0, 0], starts.shape[0], width,
+            windows.shape[1] // width, dilation,
+        )
+
+
+def pool(
+    int isa,
+    const float[:, ::1] x,
+    const int64_t[::1] lengths,
+    float[:, ::1] out,
+    int32_t[:, ::1] when,
+):
+    """Write each run's means and then its maxima, and where in the run the maxima lie."""
+    cdef ptrdiff_t i, row = 0, width = x.shape[1]
+    with nogil:
+        for i in range(lengths.shape[0]):
+            nn_pool(isa, &x[row, 0], &out[i, 0], &out[i, width], &when[i, 0], lengths[i], width)
+            row += lengths[i]
+
+
+def pool_backward(
+    int isa,
+    const float[:, ::1] gradient,
+    const int64_t[::1] lengths,
+    const int32_t[:, ::1] when,
+    float[:, ::1] out,
+):
+    """Spread the gradient of ``pool``'s output over the runs."""
+    cdef ptrdiff_t i, row = 0, width = out.shape[1]
+    with nogil:
+        for i in range(lengths.shape[0]):
+            nn_pool_backward(
+                isa, &gradient[i, 0], &gradient[i, width], &when[i, 0], &out[row, 0], lengths[i],
+                width,
+            )
+            row += lengths[i]

@@ -1,0 +1,175 @@
+"""Layers that treat each row alike."""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from .._core.cpu import instruction_set
+from .._core.types import Array, Floats
+from . import kernels
+from .arrays import Buffer, Runs
+
+# Variance of the initial weights times the number of inputs, which keeps activity level.
+_INITIAL_GAIN = {"identity": 1.0, "relu": 2.0, "tanh": 1.0, "logistic": 4.0}
+
+
+class Parameter:
+    """An array of weights with its gradient. Only a "coef" decays."""
+
+    value: Floats
+    gradient: Floats
+
+    def __init__(
+        self,
+        kind: Literal["coef", "intercept"],
+        shape: tuple[int, ...],
+        *,
+        spread: float = 0.0,
+        centre: float | Array = 0.0,
+    ) -> None:
+        self.kind, self.shape, self.spread, self.centre = kind, shape, spread, centre
+        self.trainable = True
+
+    def initialise(self, rng: np.random.Generator) -> None:
+        self.value = rng.standard_normal(self.shape, dtype=np.float32)
+        self.value *= self.spread
+        self.value += self.centre
+
+
+class Layer:
+    """One step of a network. It keeps what ``backward`` needs from the last ``forward``."""
+
+    # Frames of input needed before the first output and after the last.
+    before = 0
+    after = 0
+    # This layer's addition to the loss in the last training pass.
+    penalty = 0.0
+
+    def __init__(self) -> None:
+        self.parameters: list[Parameter] = []
+        self._isa = instruction_set()
+        self._outputs, self._input_gradients = Buffer(), Buffer()
+
+    def build(self, n_inputs: int) -> int:
+        """Declare the parameters, and return the width of the output."""
+        return n_inputs
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        """Compute the output, leaving the input as it is. ``rng`` is given only in training."""
+        raise NotImplementedError
+
+    def backward(self, gradient: Floats, propagate: bool) -> Floats:
+        """Write the parameters' gradients; return the input's, which counts if ``propagate``.
+
+        ``gradient`` may be overwritten.
+        """
+        raise NotImplementedError
+
+    def freeze(self) -> None:
+        """Keep this layer's parameters as they are in training."""
+        for parameter in self.parameters:
+            parameter.trainable = False
+
+
+class Dense(Layer):
+    """An affine map and an activation."""
+
+    def __init__(self, n_units: int, activation: str = "identity") -> None:
+        super().__init__()
+        self.n_units, self.activation = n_units, activation
+        self._code = kernels.ACTIVATIONS.index(activation)
+
+    def build(self, n_inputs: int) -> int:
+        return self._declare(n_inputs)
+
+    def _declare(self, *inputs: int) -> int:
+        spread = math.sqrt(_INITIAL_GAIN[self.activation] / math.prod(inputs))
+        self.coef = Parameter("coef", (*inputs, self.n_units), spread=spread)
+        self.intercept = Parameter("intercept", (self.n_units,))
+        self.parameters = [self.coef, self.intercept]
+        return self.n_units
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        self._input = runs.values
+        self._output = self._outputs(len(runs.values), self.n_units)
+        np.matmul(self._input, self.coef.value.reshape(-1, self.n_units), out=self._output)
+        kernels.activate(self._isa, self._output, self.intercept.value, self._code)
+        return runs.holding(self._output)
+
+    def backward(self, gradient: Floats, propagate: bool) -> Floats:
+        kernels.activate_backward(
+            self._isa, gradient, self._output, self.intercept.gradient, self._code
+        )
+        if self.coef.trainable:
+            np.matmul(self._input.T, gradient, out=self.coef.gradient.reshape(-1, self.n_units))
+        if not propagate:
+            return gradient
+        transposed = self.coef.value.reshape(-1, self.n_units).T
+        return np.matmul(gradient, transposed, out=self._input_gradients(*self._input.shape))
+
+
+class Scale(Layer):
+    """A weight and a bias for each unit, with no connections between units."""
+
+    def __init__(self, weight: float = 1.0, bias: float = 0.0) -> None:
+        super().__init__()
+        self._initial = weight, bias
+
+    def build(self, n_inputs: int) -> int:
+        self.coef = Parameter("coef", (n_inputs,), centre=self._initial[0])
+        self.intercept = Parameter("intercept", (n_inputs,), centre=self._initial[1])
+        self.parameters = [self.coef, self.intercept]
+        return n_inputs
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        self._input = runs.values
+        return runs.holding(runs.values * self.coef.value + self.intercept.value)
+
+    def backward(self, gradient: Floats, propagate: bool) -> Floats:
+        self.coef.gradient[:] = (gradient * self._input).sum(axis=0)
+        self.intercept.gradient[:] = gradient.sum(axis=0)
+        return gradient * self.coef.value
+
+
+class Dropout(Layer):
+    """Silences a random share of the units in training."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        if rng is None or self.rate == 0:
+            return runs
+        self._seed = int(rng.random() * 2**32)
+        output = self._outputs(*runs.values.shape)
+        kernels.dropout(self._isa, runs.values, output, self.rate, self._seed)
+        return runs.holding(output)
+
+    def backward(self, gradient: Floats, propagate: bool) -> Floats:
+        if self.rate > 0:
+            kernels.dropout(self._isa, gradient, gradient, self.rate, self._seed)
+        return gradient
+
+
+class ActivityPenalty(Layer):
+    """Adds ``function(activity)`` to the training loss, and passes the activity on unchanged.
+
+    ``function`` takes a batch's (n_rows, n_units) and returns the penalty and its gradient. The
+    loss that it joins is a mean over the batch.
+    """
+
+    def __init__(self, function: Callable[[Floats], tuple[float, Array]]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        if rng is not None:
+            self.penalty, self._gradient = self.function(runs.values)
+        return runs
+
+    def backward(self, gradient: Floats, propagate: bool) -> Floats:
+        gradient += self._gradient
+        return gradient

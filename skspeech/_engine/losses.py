@@ -1,0 +1,104 @@
+"""Losses. Each returns a weighted sum over a batch, and its gradient in the network's output."""
+
+import numpy as np
+from scipy.special import expit, log_expit
+
+from .._core.cpu import instruction_set
+from .._core.types import Floats
+from . import kernels
+from .arrays import Buffer, Runs
+from .batches import Batch
+
+
+class Loss:
+    """What training minimises."""
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        raise NotImplementedError
+
+
+class ClassLoss(Loss):
+    """A loss whose targets are class indices."""
+
+    def log_proba(self, outputs: Floats) -> Floats:
+        """Read the outputs of a network that was trained with this loss as log probabilities."""
+        return log_softmax(outputs)
+
+
+class CrossEntropy(ClassLoss):
+    """Softmax cross-entropy, with a share ``smoothing`` of each target spread over all classes."""
+
+    def __init__(self, smoothing: float = 0.0) -> None:
+        self.smoothing = smoothing
+        self._isa, self._gradients = instruction_set(), Buffer()
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        gradient = self._gradients(*outputs.values.shape)
+        labels = np.ascontiguousarray(batch.targets, dtype=np.int64)
+        loss = kernels.cross_entropy(
+            self._isa, outputs.values, labels, batch.weights, gradient, self.smoothing
+        )
+        return loss, gradient
+
+
+class _LogisticOutputLoss(ClassLoss):
+    """A loss on outputs that are squashed into (0, 1), each by itself."""
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        activity = expit(outputs.values)
+        losses, gradient = self._compare(activity, (np.arange(len(activity)), batch.targets))
+        gradient *= activity * (1 - activity) * batch.weights[:, None]
+        return float(losses @ batch.weights), gradient
+
+    def _compare(self, activity: Floats, true: tuple[np.ndarray, ...]) -> tuple[Floats, Floats]:
+        """Each row's loss, and its gradient in the activity. ``true`` indexes the right outputs."""
+        raise NotImplementedError
+
+    def log_proba(self, outputs: Floats) -> Floats:
+        return log_softmax(log_expit(outputs))
+
+
+class ClassSquaredError(_LogisticOutputLoss):
+    """Half the squared distance from logistic outputs to a one-hot target."""
+
+    def _compare(self, activity: Floats, true: tuple[np.ndarray, ...]) -> tuple[Floats, Floats]:
+        error = activity.copy()
+        error[true] -= 1
+        return np.square(error).sum(axis=1) / 2, error
+
+
+class FigureOfMerit(_LogisticOutputLoss):
+    """One minus the mean sigmoid of the true output's lead over each rival (alpha 1, zeta 0)."""
+
+    steepness = 4.0
+
+    def _compare(self, activity: Floats, true: tuple[np.ndarray, ...]) -> tuple[Floats, Floats]:
+        n_rivals = activity.shape[1] - 1
+        shortfall = expit(self.steepness * (activity - activity[true][:, None]))
+        shortfall[true] = 0
+        gradient = self.steepness / n_rivals * shortfall * (1 - shortfall)
+        gradient[true] = -gradient.sum(axis=1)
+        return shortfall.sum(axis=1) / n_rivals, gradient
+
+
+class SquaredError(Loss):
+    """Half the mean squared difference between each row and its target row."""
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        error = outputs.values - batch.targets
+        gradient = error * (batch.weights[:, None] / error.shape[1])
+        return float(np.vdot(error, gradient)) / 2, gradient
+
+
+CLASS_LOSSES: dict[str, type[ClassLoss]] = {
+    "cross_entropy": CrossEntropy,
+    "squared_error": ClassSquaredError,
+    "cfm": FigureOfMerit,
+}
+
+
+def log_softmax(scores: Floats) -> Floats:
+    """Each row's scores as log probabilities, in a new array."""
+    result = np.empty(scores.shape, dtype=np.float32)
+    kernels.log_softmax(instruction_set(), np.ascontiguousarray(scores, dtype=np.float32), result)
+    return result

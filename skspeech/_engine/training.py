@@ -1,0 +1,101 @@
+"""The one training loop."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._core.parallel import progress_bar
+from .batches import Examples
+from .losses import Loss
+from .network import Network
+from .optimizer import AdamW, schedule
+
+# An epoch whose loss is this many times the first batch's, or than 1, has diverged.
+_EXPLOSION = 100
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to train. ``patience`` is None to run every epoch and keep the last."""
+
+    n_epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float = 0.0
+    patience: int | None = None
+    verbose: int = 0
+    description: str = "training"
+
+
+@dataclass
+class History:
+    """The mean loss in each epoch."""
+
+    training: list[float] = field(default_factory=list)
+    validation: list[float] = field(default_factory=list)
+
+
+def train(
+    network: Network,
+    loss: Loss,
+    examples: Examples,
+    settings: Settings,
+    rng: np.random.Generator,
+    validation: Examples | None = None,
+) -> History:
+    """Give the network new weights that lower the loss."""
+    optimizer = AdamW(network.parameters, settings.weight_decay)
+    n_steps = settings.n_epochs * examples.count_batches(settings.batch_size)
+    history, best, ceiling = History(), None, None
+    with (
+        progress_bar(n_steps, settings.description, settings.verbose) as bar,
+        np.errstate(over="ignore", invalid="ignore"),
+    ):
+        for epoch in range(settings.n_epochs):
+            total = 0.0
+            for batch in examples.shuffled(network, settings.batch_size, rng):
+                value, gradient = loss(network.forward(batch.inputs, rng), batch)
+                value += network.penalty
+                if not math.isfinite(value):
+                    raise _diverged(epoch, value, settings)
+                ceiling = ceiling or _EXPLOSION * max(abs(value), 1)
+                total += value * len(batch.index)
+                network.backward(gradient, False)
+                progress = (optimizer.n_steps + 0.5) / n_steps
+                optimizer.step(settings.learning_rate * schedule(progress))
+                bar.update()
+            history.training.append(mean := total / examples.n_targets)
+            finite = all(np.isfinite(each.value).all() for each in optimizer.parameters)
+            if not finite or mean > (ceiling or 0):
+                raise _diverged(epoch, mean, settings)
+            if validation is None:
+                bar.set_postfix(loss=mean)
+                continue
+            history.validation.append(evaluate(network, loss, validation))
+            bar.set_postfix(loss=mean, validation=history.validation[-1])
+            if settings.patience is not None:
+                stalled = epoch - np.argmin(history.validation)
+                if stalled == 0:
+                    best = [each.value.copy() for each in optimizer.parameters]
+                elif stalled >= settings.patience:
+                    break
+    for parameter, weights in zip(optimizer.parameters, best or [], strict=False):
+        parameter.value = weights
+    return history
+
+
+def evaluate(network: Network, loss: Loss, examples: Examples) -> float:
+    """The mean loss, with no dropout and no penalty."""
+    total = sum(
+        loss(network.forward(batch.inputs, None), batch)[0] * len(batch.index)
+        for batch in examples.in_order(network)
+    )
+    return total / examples.n_targets
+
+
+def _diverged(epoch: int, loss: float, settings: Settings) -> ValueError:
+    return ValueError(
+        f"Training diverged in epoch {epoch + 1}: the loss reached {loss:.3g}. Lower "
+        f"learning_rate_init, which is {settings.learning_rate:g}."
+    )

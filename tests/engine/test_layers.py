@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from skspeech._engine.layers import ActivityPenalty, Dense, Dropout, Scale
+from skspeech._engine.time_layers import Pooling, TimeDelay
+
+from .gradients import assert_layer_gradients, make_network, make_runs
+
+TWINS = {
+    "identity": lambda x: x,
+    "relu": lambda x: np.maximum(x, 0),
+    "tanh": np.tanh,
+    "logistic": expit,
+}
+
+
+def quartic(activity):
+    return float(np.sum(activity.astype(float) ** 4)), 4 * activity**3
+
+
+STACKS = {
+    **{name: lambda name=name: [Dense(4, name)] for name in TWINS},
+    "scale": lambda: [Scale()],
+    "dropout": lambda: [Dense(4, "tanh"), Dropout(0.3), Dense(2)],
+    "penalty": lambda: [Dense(4, "tanh"), ActivityPenalty(quartic), Dense(2)],
+    "time delay": lambda: [TimeDelay(4, "tanh", 2), TimeDelay(2, "tanh", 3, 2)],
+    **{f"pool {kind}": lambda kind=kind: [Pooling(kind)] for kind in Pooling.KINDS},
+}
+
+
+@pytest.mark.parametrize("name", STACKS)
+def test_gradients(name, instruction_set):
+    assert_layer_gradients(STACKS[name](), make_runs([6, 9, 7], 3))
+
+
+def test_gradients_where_windows_tile_the_input():
+    assert_layer_gradients([TimeDelay(4, "tanh", 3)], make_runs([3, 3], 2))
+
+
+def test_gradients_with_a_stride():
+    layers = [TimeDelay(4, "tanh", 2), TimeDelay(2, "tanh", 3, 3)]
+    assert_layer_gradients(layers, make_runs([8, 14], 3, stride=3))
+
+
+@pytest.mark.parametrize("activation", TWINS)
+def test_activations_match_numpy_over_the_whole_range(activation, instruction_set):
+    network = make_network([Dense(71, activation)], 5)
+    runs = make_runs([40], 5)
+    runs.values[:] *= np.logspace(-2, 3, 40, dtype=np.float32)[:, None]
+    coef, intercept = (each.value for each in network.parameters)
+    expected = TWINS[activation](runs.values @ coef + intercept)
+    np.testing.assert_allclose(network.forward(runs, None).values, expected, rtol=2e-6, atol=5e-7)
+
+
+@given(
+    st.lists(st.integers(0, 9), min_size=1, max_size=4),
+    st.integers(1, 4),
+    st.integers(1, 3),
+    st.integers(1, 3),
+    st.integers(1, 40),
+)
+def test_time_delay_is_a_convolution_within_each_run(extras, taps, dilation, stride, width):
+    reach = (taps - 1) * dilation
+    runs = make_runs([reach + 1 + extra for extra in extras], width, stride=stride)
+    network = make_network([TimeDelay(3, "identity", taps, dilation)], width)
+    coef, intercept = (each.value for each in network.parameters)
+    expected = [
+        np.einsum("ki,kij->j", run[t : t + reach + 1 : dilation], coef) + intercept
+        for run in np.split(runs.values, runs.starts[1:])
+        for t in range(0, len(run) - reach, stride)
+    ]
+    np.testing.assert_allclose(network.forward(runs, None).values, expected, atol=1e-4)
+
+
+@given(st.lists(st.integers(1, 20), min_size=1, max_size=4), st.integers(1, 40))
+def test_pooling_matches_numpy(lengths, width):
+    runs = make_runs(lengths, width)
+    expected = [[*run.mean(0), *run.max(0)] for run in np.split(runs.values, runs.starts[1:])]
+    pooled = make_network([Pooling("mean_max")], width).forward(runs, None)
+    np.testing.assert_allclose(pooled.values, expected, atol=1e-6)
+
+
+def test_dropout_is_unbiased_and_independent(instruction_set):
+    runs = make_runs([400], 256)
+    runs.values[:] = 1
+    layer, rng = Dropout(0.25), np.random.default_rng(0)
+    first, second = (layer.forward(runs, rng).values.copy() for _ in range(2))
+    assert (first == 0).mean() == pytest.approx(0.25, abs=0.005)
+    assert first.mean() == pytest.approx(1, abs=0.01)
+    for other in (second, np.roll(first, 1, axis=0), np.roll(first, 1, axis=1)):
+        assert abs(np.corrcoef(first.ravel(), other.ravel())[0, 1]) < 0.015
+    assert layer.forward(runs, None) is runs
