@@ -1,8 +1,24 @@
 """Corpora: synthesised (``make_*``), in a folder (``load_*``) or downloaded once (``fetch_*``)."""
 
-from ._folders import load_fsdd
+from ._fetch import fetch_an4, fetch_fsdd
+from ._folders import load_audio_folder, load_fsdd
+from ._kaldi import load_kaldi
 from ._librispeech import load_librispeech
 from ._sphinx import load_sphinx
-from ._synthetic import make_spoken_digits
+from ._synthetic import make_spoken_digits, make_syllables
+from ._timit import load_timit
+from ._tokens import cut_tokens
 
-__all__ = ["load_fsdd", "load_librispeech", "load_sphinx", "make_spoken_digits"]
+__all__ = [
+    "cut_tokens",
+    "fetch_an4",
+    "fetch_fsdd",
+    "load_audio_folder",
+    "load_fsdd",
+    "load_kaldi",
+    "load_librispeech",
+    "load_sphinx",
+    "load_timit",
+    "make_spoken_digits",
+    "make_syllables",
+]

@@ -24,7 +24,7 @@ class Utterance:
 
     id: str
     audio: Any
-    target: str
+    target: str | None
     speaker: Any
     details: dict[str, Any] = field(default_factory=dict)
 
@@ -33,12 +33,11 @@ def as_bunch(
     utterances: Sequence[Utterance], rate: float | None, return_X_y: bool, **shared: Any
 ) -> Corpus:
     """Turn rows into columns; ``shared`` holds what belongs to the whole corpus."""
-    speakers = [utterance.speaker for utterance in utterances]
     data = Sequences(
         [utterance.audio for utterance in utterances],
         rate,
         ids=[utterance.id for utterance in utterances],
-        speakers=None if all(speaker is None for speaker in speakers) else speakers,
+        speakers=_column([utterance.speaker for utterance in utterances]),
     )
     target = _column([utterance.target for utterance in utterances])
     if check_flag("return_X_y", return_X_y):
@@ -92,7 +91,9 @@ def _read_at_one_rate(files: Sequence[Any], sample_rate: int | None) -> tuple[li
     return waveforms, rate
 
 
-def _column(values: list[Any]) -> Array:
+def _column(values: list[Any]) -> Array | None:
+    if all(value is None for value in values):
+        return None
     # Sentences stay objects: in a fixed-width array each would take the room of the longest.
     if all(np.isscalar(value) and " " not in str(value) for value in values):
         return np.array(values)

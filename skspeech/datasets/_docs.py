@@ -22,6 +22,15 @@ random_state : int, RandomState instance or None, default=0
     Seeds the shuffle.
 {_RETURN_X_Y}"""
 
+_FETCHING = """\
+data_home : str or path-like, optional
+    Where corpora are kept, each in its own folder: by default ``$SKSPEECH_DATA``, or else
+    ``~/skspeech_data``. A copy that is already there is used as it is, and may be read-only.
+download_if_missing : bool, default=True
+    If False, a missing corpus is an error.
+verbose : int, default=0
+    Show the download's progress."""
+
 _SYNTHESIS = f"""\
 sample_rate : int, default={{sample_rate}}
     In Hz, from 8,000 to 48,000.
@@ -32,13 +41,15 @@ random_state : int, RandomState instance or None, default=0
     Seeds the voices, the utterances and their order. Another seed gives other speakers.
 {_RETURN_X_Y}"""
 
+_TEXTS = {"{loading}": _LOADING, "{fetching}": _FETCHING, "{synthesis}": _SYNTHESIS}
+
 
 def shared_parameters(function: Function) -> Function:
-    """Fill in ``{loading}`` or ``{synthesis}`` in a docstring, with the function's defaults."""
+    """Fill in markers such as ``{loading}`` in a docstring, with the function's defaults."""
     parameters = inspect.signature(function).parameters
     defaults = {name: parameter.default for name, parameter in parameters.items()}
     docstring = inspect.cleandoc(function.__doc__ or "")
-    for marker, text in (("{loading}", _LOADING), ("{synthesis}", _SYNTHESIS)):
+    for marker, text in _TEXTS.items():
         if marker in docstring:
             docstring = docstring.replace(marker, text.format(**defaults))
     function.__doc__ = docstring

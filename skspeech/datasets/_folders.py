@@ -1,12 +1,17 @@
 """Corpora whose labels are in the names of their files and folders."""
 
 import re
+import unicodedata
+import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
 from .._core.params import check_choice
 from .._core.types import FilePath, Seed
 from ._bunch import DIGITS, Corpus, Utterance, load_corpus
 from ._docs import shared_parameters
-from ._files import audio_by_stem, check_folder, walk
+from ._files import audio_by_stem, check_folder, is_audio, walk
 
 _FSDD_NAME = re.compile(r"([0-9])_(.+)_([0-9]+)")
 _FSDD_TEST_TAKES = 5
@@ -71,3 +76,111 @@ def load_fsdd(
             "the folder, or download the corpus with fetch_fsdd."
         )
     return load_corpus(utterances, load_content, sample_rate, shuffle, random_state, return_X_y)
+
+
+@shared_parameters
+def load_audio_folder(
+    folder: FilePath,
+    *,
+    categories: Iterable[str] | None = None,
+    speaker_pattern: str | None = None,
+    load_content: bool = True,
+    sample_rate: int | None = None,
+    shuffle: bool = True,
+    random_state: Seed = 0,
+    return_X_y: bool = False,
+) -> Corpus:
+    """Load recordings from a folder that has a subfolder for each class.
+
+    A class's recordings may lie at any depth in its subfolder. Hidden files and files
+    without an audio suffix are passed over.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        Holds ``CLASS/*.wav``, or audio in any other format that
+        :func:`~skspeech.io.read_audio` reads.
+    categories : list of str, optional
+        The subfolders to load. By default, all that hold audio.
+    speaker_pattern : str, optional
+        A regular expression whose one group finds the speaker in a file's path below its
+        class's subfolder: ``"(.+?)_"`` for ``yes/ann_01.wav``, ``"(.+?)/"`` for ``yes/ann/01.wav``.
+    {loading}
+
+    Returns
+    -------
+    Bunch
+        ``data`` (Sequences of audio) and arrays of shape (n_utterances,): ``target`` (the
+        subfolders' names), ``speakers`` (None without ``speaker_pattern``), ``ids`` (paths below
+        ``folder``) and ``filenames``.
+
+    Examples
+    --------
+    >>> import numpy as np, os, soundfile
+    >>> from skspeech.datasets import load_audio_folder
+    >>> for word in ("no", "yes"):
+    ...     os.makedirs(f"words/{word}")
+    ...     soundfile.write(f"words/{word}/ann_01.wav", np.zeros(8000), 16000)
+    >>> words = load_audio_folder("words", speaker_pattern="(.+?)_", shuffle=False)
+    >>> print(words.target, words.speakers)
+    ['no' 'yes'] ['ann' 'ann']
+    """
+    root = check_folder(folder)
+    pattern = _check_speaker_pattern(speaker_pattern)
+    classes = _files_by_class(root)
+    if loose := classes.pop("", None):
+        outside = f"{len(loose)} audio files, such as {next(iter(loose))}, lie directly in {root}"
+        if not classes:
+            raise ValueError(f"{outside}. Move them into a subfolder for each class.")
+        warnings.warn(f"{outside}. They have no class and are left out.", stacklevel=2)
+    if not classes:
+        raise ValueError(f"There is no audio below {root}. Expected files like CLASS/take.wav.")
+    if categories is not None:
+        names = [categories] if isinstance(categories, str) else list(categories)
+        wanted = [_composed(str(name)) for name in names]
+        if not wanted or not set(wanted) <= set(classes):
+            raise ValueError(f"categories must be among {list(classes)[:50]}; got {names!r}.")
+        classes = {label: classes[label] for label in wanted}
+    utterances = [
+        Utterance(f"{label}/{name}", path, label, _find_speaker(pattern, name, path))
+        for label, files in classes.items()
+        for name, path in files.items()
+    ]
+    return load_corpus(utterances, load_content, sample_rate, shuffle, random_state, return_X_y)
+
+
+def _files_by_class(root: Path) -> dict[str, dict[str, Path]]:
+    """Each subfolder's audio by its path inside it; what is in no subfolder is under ""."""
+    classes: dict[str, dict[str, Path]] = {}
+    for path in filter(is_audio, walk(root)):
+        label, _, name = _composed(path.relative_to(root).as_posix()).partition("/")
+        classes.setdefault(label if name else "", {})[name or label] = path
+    return classes
+
+
+def _composed(name: str) -> str:
+    # macOS stores "é" as two characters, which would not equal the "é" that users type.
+    return unicodedata.normalize("NFC", name)
+
+
+def _check_speaker_pattern(speaker_pattern: str | None) -> re.Pattern[str] | None:
+    if speaker_pattern is None:
+        return None
+    with suppress(re.error, TypeError):
+        if (pattern := re.compile(speaker_pattern)).groups == 1:
+            return pattern
+    raise ValueError(
+        "speaker_pattern must be a regular expression with one group, such as '(.+?)_'; got "
+        f"{speaker_pattern!r}."
+    )
+
+
+def _find_speaker(pattern: re.Pattern[str] | None, name: str, path: Path) -> str | None:
+    if pattern is None:
+        return None
+    if (found := pattern.search(name)) is None or not found[1]:
+        raise ValueError(
+            f"speaker_pattern {pattern.pattern!r} finds no speaker in {name!r} ({path}). Change "
+            "the pattern or rename the file."
+        )
+    return found[1]

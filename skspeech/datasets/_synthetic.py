@@ -1,16 +1,16 @@
 """Synthesised corpora."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._core.params import check_integer, check_number
+from .._core.params import check_choice, check_integer, check_number
 from .._core.types import Seed
 from ._bunch import DIGITS, Corpus, Utterance, as_bunch
 from ._docs import shared_parameters
-from ._phones import DIGIT_PRONUNCIATIONS
+from ._phones import DIGIT_PRONUNCIATIONS, STOPS, VOWELS
 from ._synthesiser import Speech, Voice, synthesise
 
 MAX_WORDS = 10_000
@@ -72,6 +72,72 @@ def make_spoken_digits(
     spoken = _speak(lexicon, lengths, n_samples, n_speakers, sample_rate, snr, random_state)
     utterances = [utterance for utterance, _ in spoken]
     return as_bunch(utterances, sample_rate, return_X_y, lexicon=lexicon)
+
+
+@shared_parameters
+def make_syllables(
+    n_samples: int = 240,
+    *,
+    stops: Iterable[str] = ("P", "T", "K"),
+    vowels: Iterable[str] = ("AA", "AO", "ER", "IY"),
+    n_speakers: int = 6,
+    sample_rate: int = 16_000,
+    snr: float | tuple[float, float] | None = (15, 35),
+    random_state: Seed = 0,
+    return_X_y: bool = False,
+) -> Corpus:
+    """Synthesise syllables of a stop and a vowel, labelled by the stop.
+
+    As in real speech, a stop's burst and formant transitions depend on the vowel after it.
+    The voices are those of :func:`make_spoken_digits`.
+
+    Parameters
+    ----------
+    n_samples : int, default=240
+        The number of syllables. Stops, vowels and speakers are balanced.
+    stops : list of str, default=("P", "T", "K")
+        Any of P, T, K, B, D and G.
+    vowels : list of str, default=("AA", "AO", "ER", "IY")
+        Any of the ARPAbet's AA, AE, AH, AO, AY, EH, ER, EY, IH, IY, OW, UH and UW.
+    n_speakers : int, default=6
+        The number of voices.
+    {synthesis}
+
+    Returns
+    -------
+    Bunch
+        ``data`` (Sequences of waveforms) and arrays of shape (n_samples,): ``target`` (the
+        stops), ``vowels``, ``speakers``, ``ids``, ``bursts`` (when the stop is released, in
+        seconds) and ``phones`` (lists of :class:`~skspeech.io.Span`: "SIL", the stop from its
+        closure to the onset of voicing, the vowel, "SIL").
+
+    Examples
+    --------
+    >>> from skspeech.datasets import make_syllables
+    >>> syllables = make_syllables(12, stops=["B", "D", "G"], vowels=["IY"])
+    >>> sorted(set(syllables.target.tolist()))
+    ['B', 'D', 'G']
+    >>> syllables.phones[0][2].label
+    'IY'
+    """
+    stops, vowels = _check_phones("stops", stops, STOPS), _check_phones("vowels", vowels, VOWELS)
+    lexicon = {stop + vowel: f"{stop} {vowel}" for vowel in vowels for stop in stops}
+    spoken = _speak(lexicon, (1, 1), n_samples, n_speakers, sample_rate, snr, random_state)
+    utterances = []
+    for utterance, speech in spoken:
+        utterance.target, vowel = lexicon[speech.words[0].label].split()
+        utterance.details = {"vowels": vowel, "bursts": speech.bursts[0], "phones": speech.phones}
+        utterances.append(utterance)
+    return as_bunch(utterances, sample_rate, return_X_y)
+
+
+def _check_phones(name: str, phones: Any, known: Collection[str]) -> list[str]:
+    if isinstance(phones, str) or not isinstance(phones, Iterable):
+        phones = [phones]
+    checked = [check_choice(f"Each of {name}", str(phone).upper(), known) for phone in phones]
+    if not checked:
+        raise ValueError(f"{name} is empty. Give some of {', '.join(known)}.")
+    return checked
 
 
 def _speak(

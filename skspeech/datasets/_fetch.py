@@ -1,0 +1,135 @@
+"""The corpora that can be downloaded."""
+
+from pathlib import Path
+
+from .._core.params import check_choice
+from .._core.types import FilePath, Seed
+from ._bunch import Corpus
+from ._docs import shared_parameters
+from ._download import Source, ensure_local_copy
+from ._folders import load_fsdd
+from ._sphinx import load_sphinx
+
+
+def _whole_fsdd(folder: Path) -> list[Corpus]:
+    return [load_fsdd(folder, shuffle=False)]
+
+
+def _whole_an4(folder: Path) -> list[Corpus]:
+    return [load_sphinx(folder, subset, shuffle=False) for subset in ("train", "test")]
+
+
+FSDD = Source(
+    name="fsdd",
+    url="https://github.com/Jakobovski/free-spoken-digit-dataset/archive/"
+    "26eb9aaf76e81b692f806f9140c2d2777410d7a1.zip",
+    members=("recordings", "README.md"),
+    load=_whole_fsdd,
+    digest="059a1bfe975f7e7679b5bd537b3e1f8a34964f7b0f1f38777c9b0ed66d1fe284",
+)
+AN4 = Source(
+    name="an4",
+    url="https://github.com/cmusphinx/an4/archive/b567d132f43304e70a2b2eca6077f22255311812.zip",
+    members=("etc", "wav", "LICENSE"),
+    load=_whole_an4,
+    digest="2b670502dc73e2f7e422f429d000ee47ed3a95a297a435153a5e3bc84b5915ce",
+)
+
+
+@shared_parameters
+def fetch_fsdd(
+    subset: str = "all",
+    *,
+    data_home: FilePath | None = None,
+    download_if_missing: bool = True,
+    verbose: int = 0,
+    load_content: bool = True,
+    sample_rate: int | None = None,
+    shuffle: bool = True,
+    random_state: Seed = 0,
+    return_X_y: bool = False,
+) -> Corpus:
+    """Load the Free Spoken Digit Dataset, downloading it the first time.
+
+    3,000 digits by six men, 22 minutes at 8 kHz. By Zohar Jackson and contributors, under
+    CC BY-SA 4.0. The download is a pinned commit of the dataset's GitHub repository, and
+    its samples are checked.
+
+    Parameters
+    ----------
+    subset : {"all", "train", "test"}, default="all"
+        The official test set is takes 0 to 4 of every speaker.
+    {fetching}
+    {loading}
+
+    Returns
+    -------
+    Bunch
+        As from :func:`load_fsdd`.
+
+    Examples
+    --------
+    >>> from skspeech.datasets import fetch_fsdd
+    >>> fetch_fsdd("test").data  # doctest: +SKIP
+    Sequences(300 waveforms, 8000 Hz, 6 speakers)
+    """
+    check_choice("subset", subset, ("all", "train", "test"))
+    return load_fsdd(
+        ensure_local_copy(FSDD, data_home, download_if_missing, verbose),
+        subset,
+        load_content=load_content,
+        sample_rate=sample_rate,
+        shuffle=shuffle,
+        random_state=random_state,
+        return_X_y=return_X_y,
+    )
+
+
+@shared_parameters
+def fetch_an4(
+    subset: str = "train",
+    *,
+    data_home: FilePath | None = None,
+    download_if_missing: bool = True,
+    verbose: int = 0,
+    load_content: bool = True,
+    sample_rate: int | None = None,
+    shuffle: bool = True,
+    random_state: Seed = 0,
+    return_X_y: bool = False,
+) -> Corpus:
+    """Load CMU's AN4 corpus of letters, numbers and commands, downloading it the first time.
+
+    Connected speech at 16 kHz, with a lexicon and a uniform language model. By Carnegie
+    Mellon University, under the BSD-style terms in the corpus's ``LICENSE`` file. The
+    download is a pinned commit of its GitHub repository, and its samples and text are checked.
+
+    Parameters
+    ----------
+    subset : {"train", "test"}, default="train"
+        948 utterances by 74 speakers, or 130 by 10 others.
+    {fetching}
+    {loading}
+
+    Returns
+    -------
+    Bunch
+        As from :func:`load_sphinx`.
+
+    Examples
+    --------
+    >>> from skspeech.datasets import fetch_an4
+    >>> fetch_an4("test").data  # doctest: +SKIP
+    Sequences(130 waveforms, 16000 Hz, 10 speakers)
+    """
+    check_choice("subset", subset, ("train", "test"))
+    folder = ensure_local_copy(AN4, data_home, download_if_missing, verbose)
+    return load_sphinx(
+        folder,
+        subset,
+        load_content=load_content,
+        sample_rate=sample_rate,
+        shuffle=shuffle,
+        random_state=random_state,
+        return_X_y=return_X_y,
+    )

@@ -1,0 +1,137 @@
+"""Kaldi's data directories."""
+
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from .._core.audio import AudioSegment
+from .._core.text import line_error
+from .._core.types import FilePath, Seed
+from ._bunch import Corpus, Utterance, load_corpus
+from ._docs import shared_parameters
+from ._files import check_folder, read_table
+
+_ARCHIVE_OFFSET = re.compile(r":[0-9]+$")
+
+
+@shared_parameters
+def load_kaldi(
+    folder: FilePath,
+    *,
+    audio_root: FilePath | None = None,
+    load_content: bool = False,
+    sample_rate: int | None = None,
+    shuffle: bool = True,
+    random_state: Seed = 0,
+    return_X_y: bool = False,
+) -> Corpus:
+    """Load a Kaldi data directory.
+
+    Reads ``wav.scp`` and, where they are there, ``text``, ``utt2spk`` and ``segments``.
+    ``wav.scp`` must name files: a command in it is an error, and is never run.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        The directory, such as ``data/train``.
+    audio_root : str or path-like, optional
+        Where relative paths in ``wav.scp`` start. By default, the first of these that holds
+        the audio: ``folder``, its parent, its grandparent (a recipe's folder) and the
+        current directory.
+    {loading}
+
+    Returns
+    -------
+    Bunch
+        ``data`` (Sequences of audio) and arrays of shape (n_utterances,): ``target``
+        (transcripts; None without ``text``), ``speakers`` (None without ``utt2spk``), ``ids`` and
+        ``filenames`` (paths; with ``segments``, :class:`~skspeech.io.AudioSegment`).
+
+    Examples
+    --------
+    >>> import numpy as np, pathlib, soundfile
+    >>> from skspeech.datasets import load_kaldi
+    >>> soundfile.write("call.wav", np.zeros(16000), 8000)
+    >>> _ = pathlib.Path("wav.scp").write_text("call call.wav")
+    >>> _ = pathlib.Path("segments").write_text("turn1 call 0.5 1.5")
+    >>> _ = pathlib.Path("text").write_text("turn1 hello there")
+    >>> calls = load_kaldi(".")
+    >>> print(calls.ids, calls.target, calls.data.lengths)
+    ['turn1'] ['hello there'] [8000]
+    """
+    root = check_folder(folder)
+    if not (root / "wav.scp").is_file():
+        raise FileNotFoundError(f"{root} has no wav.scp. Pass a data directory, as data/train.")
+    recordings = _read_recordings(root / "wav.scp", audio_root)
+    has_segments = (root / "segments").exists()
+    audio = _read_segments(root / "segments", recordings) if has_segments else recordings
+    listing = "segments" if has_segments else "wav.scp"
+    texts = _read_column(root / "text", audio, listing, one_word=False)
+    speakers = _read_column(root / "utt2spk", audio, listing, one_word=True)
+    utterances = [Utterance(key, audio[key], texts.get(key), speakers.get(key)) for key in audio]
+    return load_corpus(utterances, load_content, sample_rate, shuffle, random_state, return_X_y)
+
+
+def _read_recordings(path: Path, audio_root: FilePath | None) -> dict[str, Path]:
+    table = read_table(path)
+    for number, entry in table.values():
+        if entry.endswith("|") or entry.startswith("|") or _ARCHIVE_OFFSET.search(entry):
+            raise line_error(
+                path,
+                number,
+                f"{entry[:200]!r} is a shell command or a place in an archive. Commands in data "
+                "files are never run. Save the audio as files and list their paths instead.",
+            )
+        if not entry:
+            raise line_error(path, number, "expected an id and a path, separated by a space.")
+    if audio_root is None:
+        roots = [*path.parent.resolve().joinpath(path.name).parents[:3], Path.cwd()]
+    else:
+        roots = [check_folder(audio_root)]
+    # One root serves all lines, so that a missing file is never replaced by a namesake.
+    relative = next((entry for _, entry in table.values() if not Path(entry).is_absolute()), "")
+    root = next((root for root in roots if _is_file(root / relative)), roots[0])
+    for number, entry in table.values():
+        if not _is_file(root / entry):
+            remedy = "Correct the path, or set audio_root to where relative paths start."
+            raise line_error(path, number, f"there is no audio file {root / entry}. {remedy}")
+    return {key: root / entry for key, (_, entry) in table.items()}
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on an overlong name)
+
+
+def _read_segments(path: Path, recordings: dict[str, Path]) -> dict[str, AudioSegment]:
+    segments = {}
+    for key, (number, entry) in read_table(path).items():
+        try:
+            recording, start, end = entry.split()
+            stop = None if float(end) == -1 else float(end)
+            segments[key] = AudioSegment(str(recordings[recording]), float(start), stop)
+        except KeyError:
+            raise line_error(path, number, f"wav.scp has no recording {recording!r}.") from None
+        except ValueError:
+            expected = "expected an id, a recording, a start and a later end (or -1) in seconds"
+            problem = f"{expected}, as 'turn1 call 0.5 1.5'; got {f'{key} {entry}'[:200]!r}."
+            raise line_error(path, number, problem) from None
+    return segments
+
+
+def _read_column(path: Path, ids: Collection[str], listing: str, one_word: bool) -> dict[str, str]:
+    """Read an optional file that has a line for each utterance."""
+    if not path.exists():
+        return {}
+    table = read_table(path)
+    for key, (number, entry) in table.items():
+        if key not in ids:
+            raise line_error(path, number, f"{listing} has no utterance {key[:200]!r}.")
+        if one_word and len(entry.split()) != 1:
+            raise line_error(path, number, "expected an id and a speaker, with no further spaces.")
+    if missing := [key for key in ids if key not in table]:
+        raise ValueError(
+            f"{path} lacks {len(missing)} of the utterances in {listing}, such as {missing[0]!r}. "
+            f"Add their lines, or drop them from {listing}."
+        )
+    return {key: " ".join(entry.split()) for key, (_, entry) in table.items()}
