@@ -1,6 +1,16 @@
 """Front ends: from waveforms to frames of features."""
 
 from ._cochlear import CochlearTransformer
+from ._lpcc import LPCCTransformer
 from ._mel import FilterbankTransformer, MFCCTransformer
+from ._mvdr import MVDRTransformer
+from ._plp import PLPTransformer
 
-__all__ = ["CochlearTransformer", "FilterbankTransformer", "MFCCTransformer"]
+__all__ = [
+    "CochlearTransformer",
+    "FilterbankTransformer",
+    "LPCCTransformer",
+    "MFCCTransformer",
+    "MVDRTransformer",
+    "PLPTransformer",
+]

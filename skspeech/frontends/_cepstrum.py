@@ -9,7 +9,6 @@ from .._core.types import Array, Floats
 
 # Kaldi's floor under a logarithm.
 LOG_FLOOR = float(np.finfo(np.float32).eps)
-_SMALLEST_FLOOR = float(np.finfo(np.float32).tiny)
 
 
 def check_compression(
@@ -19,8 +18,12 @@ def check_compression(
     return (
         check_choice("compression", compression, ("log", "power", None)),
         check_number("exponent", exponent, above=0, at_most=1),
-        check_number("floor", floor, at_least=_SMALLEST_FLOOR, at_most=1e30),
+        check_floor(floor),
     )
+
+
+def check_floor(floor: Any) -> float:
+    return check_number("floor", floor, at_least=1e-37, at_most=1e30)
 
 
 def compress(

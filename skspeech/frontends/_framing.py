@@ -1,10 +1,8 @@
 """The one framing rule, in integer samples: Kaldi's with ``snip_edges=False``."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from .._core.params import check_number
 from .._core.types import Floats
@@ -12,7 +10,6 @@ from .._core.waveforms import UtteranceError
 
 MAX_WINDOW_SAMPLES = 2**15
 MAX_OVERLAP = 1024
-_BLOCK_SAMPLES = 2**16
 
 
 def to_samples(name: str, seconds: Any, rate: int, *, at_least: int = 1) -> int:
@@ -40,34 +37,6 @@ def require_samples(n_samples: int, minimum: int) -> None:
             f"is too short: it has {n_samples} samples, and one frame needs at least {minimum}. "
             "Leave it out, or use a smaller frame_shift."
         )
-
-
-def first_sample(hop: int, length: int) -> int:
-    """Where frame 0 starts; negative if the window reaches before the waveform."""
-    return hop // 2 - length // 2
-
-
-def mirrored_slice(samples: Floats, start: int, stop: int) -> Floats:
-    """``samples[start:stop]``, continued past either end by its mirror image."""
-    n_samples = len(samples)
-    if start >= 0 and stop <= n_samples:
-        return samples[start:stop]
-    if -n_samples <= start <= n_samples and 0 <= stop <= 2 * n_samples:
-        before, after = samples[: max(-start, 0)], samples[2 * n_samples - stop :]
-        return np.concatenate([before[::-1], samples[max(start, 0) : stop], after[::-1]])
-    positions = np.arange(start, stop) % (2 * n_samples)
-    return samples[np.minimum(positions, 2 * n_samples - 1 - positions)]
-
-
-def frame_blocks(samples: Floats, hop: int, length: int) -> Iterator[tuple[slice, Floats]]:
-    """Views of shape (n, length) of a few frames at a time, each with its rows in the output."""
-    n_frames = count_frames(len(samples), hop)
-    step = max(1, _BLOCK_SAMPLES // max(length, hop))
-    for first in range(0, n_frames, step):
-        count = min(step, n_frames - first)
-        start = first * hop + first_sample(hop, length)
-        span = mirrored_slice(samples, start, start + (count - 1) * hop + length)
-        yield slice(first, first + count), sliding_window_view(span, length)[::hop]
 
 
 def averaging_window(frame_length: Any, hop: int, rate: int) -> Floats:

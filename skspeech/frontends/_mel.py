@@ -3,34 +3,34 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from .._core.params import check_flag
 from .._core.types import Array, Floats
 from ._base import FrontEnd, numbered
 from ._cepstrum import LOG_FLOOR, check_compression, compress, dct_matrix
-from ._framing import count_frames
 from ._mel_scale import mel_band_edges, mel_weights
-from ._spectrum import Framer
+from ._spectrum import Bands, Framer
 
 
 @dataclass(frozen=True)
 class _MelExtractor:
     framer: Framer
-    weights: Floats
+    bands: Bands
     compression: tuple[str | None, float, float]
     dct: Floats | None = None
     use_energy: bool = False
 
     def __call__(self, samples: Floats) -> Floats:
-        width = (self.weights if self.dct is None else self.dct).shape[1]
-        features = np.empty((count_frames(len(samples), self.framer.hop), width), np.float32)
-        for rows, bands, energy in self.framer.band_energies(samples, self.weights):
-            compress(bands, *self.compression, out=bands)
-            features[rows] = bands if self.dct is None else bands @ self.dct
-            if self.use_energy:
-                features[rows, 0] = compress(energy, *self.compression)
-        return features
+        width = len(self.bands.spans) if self.dct is None else self.dct.shape[1]
+        return self.framer.map_bands(self._features, samples, self.bands, width)
+
+    def _features(self, bands: Floats, energies: Floats) -> Floats:
+        compress(bands, *self.compression, out=bands)
+        if self.dct is None:
+            return bands
+        cepstra = bands @ self.dct
+        if self.use_energy:
+            cepstra[:, 0] = compress(energies, *self.compression, out=energies)
+        return cepstra
 
 
 class _MelFrontEnd(FrontEnd):
@@ -51,7 +51,7 @@ class _MelFrontEnd(FrontEnd):
         )
         weights = mel_weights(framer.bin_frequencies(rate), self._edges(rate))
         compression = check_compression(self.compression, self.exponent, self.floor)
-        return _MelExtractor(framer, weights.astype(np.float32), compression)
+        return _MelExtractor(framer, Bands.pack(weights), compression)
 
     def _describe(self, rate: int) -> dict[str, Any]:
         return {"center_frequencies_": self._edges(rate)[1:-1]}

@@ -6,6 +6,11 @@
 #define vmax ISA(vmax)
 #define vmin ISA(vmin)
 #define FUNCTION TARGET SKS_INLINE
+#if PORTABLE_LANES > 1
+#define UNROLL _Pragma("GCC unroll 16")
+#else
+#define UNROLL
+#endif
 #define LANE(value, index) (((float *)&(value))[index])
 
 /* Lanes move towards higher (UP) or lower indices; `fill` supplies those that are vacated. */
@@ -14,8 +19,16 @@
 #define COUNT_4(k) (k), (k) + 1, (k) + 2, (k) + 3
 #define COUNT_8(k) COUNT_4(k), COUNT_4((k) + 4)
 #define COUNT_16(k) COUNT_8(k), COUNT_8((k) + 8)
+#define ZIP_4(k) (k), (k) + LANES, (k) + 1, (k) + 1 + LANES
+#define ZIP_8(k) ZIP_4(k), ZIP_4((k) + 2)
+#define ZIP_16(k) ZIP_8(k), ZIP_8((k) + 4)
 #define PASTE(first, second) first##second
-#define COUNT(lanes, k) PASTE(COUNT_, lanes)(k)
+#define INDICES(pattern, lanes, k) PASTE(pattern, lanes)(k)
+#ifdef __clang__
+#define SHUFFLE(a, b, pattern, k) __builtin_shufflevector(a, b, INDICES(pattern, LANES, k))
+#else
+#define SHUFFLE(a, b, pattern, k) __builtin_shuffle(a, b, (ivec){INDICES(pattern, LANES, k)})
+#endif
 
 /* Hands out zeroed, aligned pieces of one allocation. With no memory, it only adds up sizes. */
 typedef struct {
@@ -37,11 +50,7 @@ typedef float vec;
 #else
 typedef float vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
-#ifdef __clang__
-#define LANES_FROM(low, high, first) __builtin_shufflevector(low, high, COUNT(LANES, first))
-#else
-#define LANES_FROM(low, high, first) __builtin_shuffle(low, high, (ivec){COUNT(LANES, first)})
-#endif
+#define LANES_FROM(low, high, first) SHUFFLE(low, high, COUNT_, first)
 #endif
 
 FUNCTION vec splat(float value) {
@@ -65,3 +74,20 @@ FUNCTION vec vmin(vec a, vec b) { return (vec)(((ivec)a & (a < b)) | ((ivec)b & 
 FUNCTION vec vmax(vec a, vec b) { return a > b ? a : b; }
 FUNCTION vec vmin(vec a, vec b) { return a < b ? a : b; }
 #endif
+
+/* Transposes LANES vectors into `out`, by interleaving their halves log2(LANES) times. */
+FUNCTION void ISA(transpose)(const vec *in, vec *out) {
+    vec rows[LANES];
+    UNROLL for (int i = 0; i < LANES; i++) rows[i] = in[i];
+#if LANES > 1
+    UNROLL for (int round = 0; round < (LANES == 16 ? 4 : LANES == 8 ? 3 : 2); round++) {
+        vec mixed[LANES];
+        UNROLL for (int i = 0; i < LANES / 2; i++) {
+            mixed[2 * i] = SHUFFLE(rows[i], rows[i + LANES / 2], ZIP_, 0);
+            mixed[2 * i + 1] = SHUFFLE(rows[i], rows[i + LANES / 2], ZIP_, LANES / 2);
+        }
+        UNROLL for (int i = 0; i < LANES; i++) rows[i] = mixed[i];
+    }
+#endif
+    UNROLL for (int i = 0; i < LANES; i++) out[i] = rows[i];
+}

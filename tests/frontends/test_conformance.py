@@ -1,8 +1,11 @@
-from skspeech import CochlearTransformer, FilterbankTransformer, MFCCTransformer
+import skspeech
 from tests.conformance import Case, conformance_suite
 
 test_conformance = conformance_suite(
-    Case(MFCCTransformer(), takes="audio"),
-    Case(FilterbankTransformer(), takes="audio"),
-    Case(CochlearTransformer(), takes="audio"),
+    Case(skspeech.MFCCTransformer(), takes="audio"),
+    Case(skspeech.FilterbankTransformer(), takes="audio"),
+    Case(skspeech.CochlearTransformer(), takes="audio"),
+    Case(skspeech.PLPTransformer(rasta=True), takes="audio"),
+    Case(skspeech.LPCCTransformer(), takes="audio"),
+    Case(skspeech.MVDRTransformer(), takes="audio"),
 )

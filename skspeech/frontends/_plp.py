@@ -1,0 +1,202 @@
+"""Perceptual linear prediction, with RASTA filtering."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import correlate1d
+from scipy.signal import lfilter
+
+from .._core.params import check_flag, check_integer, check_number
+from .._core.types import Array, Floats
+from ._base import MAX_CHANNELS, FrontEnd, numbered
+from ._cepstrum import LOG_FLOOR, check_floor, compress
+from ._lpc import autocorrelation_matrix, check_order, lpc_cepstra
+from ._spectrum import Bands, Framer
+
+_LOUDNESS_EXPONENT = 0.33
+_BLOCK_FRAMES = 4096
+
+
+@dataclass(frozen=True)
+class _PLPExtractor:
+    framer: Framer
+    bands: Bands
+    floor: float
+    rasta_pole: float | None
+    to_lags: Array
+    lifter: Array
+
+    def __call__(self, samples: Floats) -> Floats:
+        levels = self.framer.map_bands(self._log_bands, samples, self.bands, len(self.to_lags))
+        if self.rasta_pole is not None:
+            levels = _rasta_filter(levels, self.rasta_pole)
+        cepstra = np.empty((len(levels), len(self.lifter)), np.float32)
+        for start in range(0, len(levels), _BLOCK_FRAMES):
+            rows = slice(start, start + _BLOCK_FRAMES)
+            lags = np.exp(_LOUDNESS_EXPONENT * levels[rows].astype(np.float64)) @ self.to_lags
+            cepstra[rows] = lpc_cepstra(lags, len(self.lifter)) * self.lifter
+        return cepstra
+
+    def _log_bands(self, bands: Floats, energies: Floats) -> Floats:
+        return compress(bands, "log", 1, self.floor, out=bands)
+
+
+def _rasta_filter(levels: Floats, pole: float) -> Floats:
+    """A slope over five frames, centred so that it adds no lag, then a leaky sum."""
+    slopes = correlate1d(levels, [-0.2, -0.1, 0, 0.1, 0.2], axis=0, mode="nearest")
+    return lfilter(np.ones(1, np.float32), np.array([1, -pole], np.float32), slopes, axis=0)
+
+
+def _to_bark(hertz: Any) -> Array:
+    return 6 * np.arcsinh(hertz / 600)
+
+
+def _critical_bands(frequencies: Array, centers: Array) -> Array:
+    """The weight of each FFT bin in each band, of shape (n_bins, n_bands)."""
+    above = _to_bark(frequencies)[:, None] - _to_bark(centers)
+    weights = 10 ** np.minimum(0, np.minimum(above + 0.5, -2.5 * (above - 0.5)))
+    # The skirts never end, but 200 dB down they are below the rounding of any spectrum.
+    return np.where(weights > 1e-20, weights, 0)
+
+
+def _equal_loudness(hertz: Array) -> Array:
+    squared = hertz**2
+    return (squared / (squared + 1.6e5)) ** 2 * (squared + 1.44e6) / (squared + 9.61e6)
+
+
+class PLPTransformer(FrontEnd):
+    """Perceptual linear prediction (PLP) cepstra, optionally with RASTA filtering.
+
+    Energies in critical bands are weighted for equal loudness and raised to the power 0.33. The
+    features are the cepstrum of an all-pole model of that auditory spectrum.
+
+    Parameters
+    ----------
+    n_cepstra : int, default=13
+        The number of coefficients, the zeroth included.
+    order : int, optional
+        The number of poles, below ``n_bands``. By default 12, or 8 below 16 kHz.
+    n_bands : int, optional
+        The number of bands from 0 Hz to half the sample rate. By default they are about one Bark
+        apart: 17 at 8 kHz and 21 at 16 kHz.
+    rasta : bool, default=False
+        Band-pass each band's log energy over time, which removes a fixed channel. The filter
+        starts from the first frame, so keep some silence before the speech.
+    rasta_pole : float, default=0.94
+        The share of the filter's output that carries over to the next frame.
+    lifter_exponent : float, default=0.6
+        Coefficient ``n`` above 0 is scaled by ``n ** lifter_exponent``.
+    sample_rate : int, optional
+        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
+    frame_shift : float, default=0.01
+        Seconds between frames.
+    frame_length : float, default=0.025
+        The window's length in seconds.
+    window : {"hamming", "povey", "hann", "rectangular"}, default="hamming"
+        The window's shape.
+    preemphasis : float, default=0.0
+        How much of the previous sample is subtracted from each. The equal-loudness curve
+        already does this job.
+    floor : float, default=2**-23
+        The least energy, on the scale of 16-bit samples. It keeps silence finite.
+    n_jobs : int, optional
+        The number of threads over utterances; -1 uses all cores.
+    verbose : int, default=0
+        Show a progress bar if positive.
+
+    Attributes
+    ----------
+    sample_rate_ : int
+        The sample rate in Hz.
+    frame_rate_ : float
+        Frames per second.
+    center_frequencies_ : ndarray of shape (n_bands,)
+        The centre of each critical band in Hz, from low to high.
+
+    References
+    ----------
+    H. Hermansky, "Perceptual linear predictive (PLP) analysis of speech", JASA 87, 1990.
+    H. Hermansky and N. Morgan, "RASTA processing of speech", IEEE Trans. SAP 2(4), 1994.
+
+    Examples
+    --------
+    >>> from skspeech import PLPTransformer
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> PLPTransformer(rasta=True).fit_transform(make_spoken_digits(10).data)
+    Sequences(10 utterances of 13 features, 100 Hz, 6 speakers)
+    """
+
+    def __init__(
+        self,
+        *,
+        n_cepstra: int = 13,
+        order: int | None = None,
+        n_bands: int | None = None,
+        rasta: bool = False,
+        rasta_pole: float = 0.94,
+        lifter_exponent: float = 0.6,
+        sample_rate: float | None = None,
+        frame_shift: float = 0.01,
+        frame_length: float = 0.025,
+        window: str = "hamming",
+        preemphasis: float = 0.0,
+        floor: float = LOG_FLOOR,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_cepstra = n_cepstra
+        self.order = order
+        self.n_bands = n_bands
+        self.rasta = rasta
+        self.rasta_pole = rasta_pole
+        self.lifter_exponent = lifter_exponent
+        self.sample_rate = sample_rate
+        self.frame_shift = frame_shift
+        self.frame_length = frame_length
+        self.window = window
+        self.preemphasis = preemphasis
+        self.floor = floor
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _design(self, rate: int) -> _PLPExtractor:
+        framer = Framer.design(
+            rate, self._hop(rate), self.frame_length, self.window, self.preemphasis
+        )
+        centers = self._centers(rate)
+        order = check_order(self.order, min(12 if rate >= 16000 else 8, len(centers) - 1))
+        if order >= len(centers):
+            raise ValueError(
+                f"order must be below the number of bands, {len(centers)}; got {order}. "
+                "Lower it, or raise n_bands."
+            )
+        # The bands at 0 Hz and at Nyquist are half empty, so their neighbours stand in for them.
+        inner = centers[1:-1]
+        to_lags = autocorrelation_matrix(np.linspace(0, np.pi, len(centers)), order)
+        to_lags[1] += to_lags[0]
+        to_lags[-2] += to_lags[-1]
+        pole = check_number("rasta_pole", self.rasta_pole, at_least=0, below=1)
+        n_cepstra = check_integer("n_cepstra", self.n_cepstra, at_least=1, at_most=MAX_CHANNELS)
+        exponent = check_number("lifter_exponent", self.lifter_exponent, at_least=0, at_most=4)
+        return _PLPExtractor(
+            framer,
+            Bands.pack(_critical_bands(framer.bin_frequencies(rate), inner)),
+            check_floor(self.floor),
+            pole if check_flag("rasta", self.rasta) else None,
+            to_lags[1:-1] * _equal_loudness(inner)[:, None] ** _LOUDNESS_EXPONENT,
+            np.maximum(1, np.arange(n_cepstra)) ** exponent,
+        )
+
+    def _describe(self, rate: int) -> dict[str, Any]:
+        return {"center_frequencies_": self._centers(rate)}
+
+    def _centers(self, rate: int) -> Array:
+        top = _to_bark(rate / 2)
+        n_bands = int(np.ceil(top)) + 1
+        if self.n_bands is not None:
+            n_bands = check_integer("n_bands", self.n_bands, at_least=3, at_most=MAX_CHANNELS)
+        return 600 * np.sinh(np.linspace(0, top, n_bands) / 6)
+
+    def _feature_names(self) -> list[str]:
+        return numbered("plp", self.n_cepstra)
