@@ -1,0 +1,161 @@
+"""Praat's TextGrid files, through praatio."""
+
+import codecs
+import re
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from .._core.params import check_number
+from .._core.spans import Span
+from .._core.types import FilePath
+from ._spans import check_spans
+
+# How many tiers, and how many entries in each, the long and the short form announce.
+_SIZES = re.compile(
+    r'(?:<exists>\s*(?:size ?= ?)?|(?:intervals|points) ?: ?size ?= ?|^"(?:Interval|Text)Tier"'
+    r"\n.*\n.*\n.*\n)(\d+)$",
+    re.MULTILINE,
+)
+_NEGATIVE_TIME = re.compile(r"^(?:xmin|number) ?= ?-[0.]*[1-9]", re.MULTILINE)
+
+
+def read_textgrid(path: FilePath) -> dict[str, list[Span]]:
+    """Read the labelled intervals and points of a Praat TextGrid.
+
+    Needs praatio: ``pip install "skspeech[textgrid]"``.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A TextGrid in the long or short text form, in UTF-8 or UTF-16.
+
+    Returns
+    -------
+    dict of str to list of Span
+        Each tier's spans, in seconds. Unlabelled intervals are left out, and a point is a
+        span that ends where it starts. A repeated tier name gets ``_2``, ``_3``, ... added.
+
+    Examples
+    --------
+    >>> from skspeech.io import Span, read_textgrid, write_textgrid
+    >>> write_textgrid("yes.TextGrid", {"words": [Span("yes", 0.31, 0.71)]})
+    >>> read_textgrid("yes.TextGrid")
+    {'words': [Span(label='yes', start=0.31, end=0.71, confidence=None)]}
+    """
+    praatio = _import_praatio()
+    text = _read_text(path)
+    try:
+        tiers = praatio.utilities.textgrid_io.parseTextgridStr(text, True)["tiers"]
+        spans = [
+            [Span(entry[-1], float(entry[0]), float(entry[-2])) for entry in tier["entries"]]
+            for tier in tiers
+        ]
+    except (praatio.utilities.errors.PraatioException, ValueError, LookupError) as error:
+        raise ValueError(f"{path} is damaged or truncated ({error}). Save it again.") from None
+    # praatio reads as far as it can and says nothing of the rest.
+    found, announced = [len(tiers), *map(len, spans)], list(map(int, _SIZES.findall(text)))
+    if found != announced:
+        raise ValueError(
+            f"{path} is damaged or truncated: it announces {announced} tiers and entries, but "
+            f"{found} can be read. Save it again."
+        )
+    named: dict[str, list[Span]] = {}
+    for tier, entries in zip(tiers, spans, strict=True):
+        name, number = tier["name"], 1
+        while name in named:
+            number += 1
+            name = f"{tier['name']}_{number}"
+        named[name] = check_spans((s for s in entries if s.label), f"Tier {name!r} of {path}")
+    return named
+
+
+def write_textgrid(path: FilePath, tiers: Any, *, duration: float | None = None) -> None:
+    """Write one utterance's spans as a Praat TextGrid, in the long form and UTF-8.
+
+    Needs praatio: ``pip install "skspeech[textgrid]"``.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to write.
+    tiers : result, dict of str to list of Span, or list of Span
+        One utterance's result from ``decode`` or ``align``, tiers by name, or the words
+        alone. Spans in a tier must not overlap. A tier whose spans all have no length
+        becomes a point tier.
+    duration : float, optional
+        The length of the recording in seconds. By default, the end of the last span.
+
+    Examples
+    --------
+    >>> from skspeech.io import read_textgrid, write_textgrid
+    >>> tiers = {"words": [("go", 0.2, 0.5)], "phones": [("G", 0.2, 0.3), ("OW", 0.3, 0.5)]}
+    >>> write_textgrid("go.TextGrid", tiers, duration=1.0)
+    >>> [span.label for span in read_textgrid("go.TextGrid")["phones"]]
+    ['G', 'OW']
+    """
+    textgrid = _import_praatio().textgrid
+    if hasattr(tiers, "words"):
+        duration = getattr(tiers, "duration", None) if duration is None else duration
+        names = [name for name in ("words", "phones", "states") if hasattr(tiers, name)]
+        tiers = {name: getattr(tiers, name) for name in names}
+    elif not isinstance(tiers, Mapping):
+        tiers = {"words": tiers}
+    tiers = {str(name): _check_tier(str(name), spans) for name, spans in tiers.items()}
+    end = max((span.end for spans in tiers.values() for span in spans), default=0.0)
+    if duration is not None:
+        end = check_number("duration (s)", duration, at_least=end - 1e-6)
+    if not tiers or (end := round(end, 6)) <= 0:
+        raise ValueError("There is no span to write. Pass a tier and the recording's duration.")
+    grid = textgrid.Textgrid(0, end)
+    for name, spans in tiers.items():
+        if spans and not any(span.duration for span in spans):
+            tier = textgrid.PointTier(name, [(s.start, s.label) for s in spans], 0, end)
+        else:
+            tier = textgrid.IntervalTier(name, [(s.start, s.end, s.label) for s in spans], 0, end)
+        grid.addTier(tier, reportingMode="silence")
+    grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
+
+
+def _check_tier(name: str, spans: Any) -> list[Span]:
+    if isinstance(spans, list | tuple) and spans and hasattr(spans[0], "words"):
+        raise ValueError("A TextGrid holds one utterance. Pass one result, such as results[0].")
+    # Rounded, so that float error makes neither an overlap nor a sliver of a gap.
+    spans = [
+        Span(span.label, round(span.start, 6), round(span.end, 6))
+        for span in check_spans(spans, f"Tier {name!r}")
+    ]
+    for first, second in pairwise(spans):
+        if second.start < first.end or bool(first.duration) != bool(second.duration):
+            raise ValueError(
+                f"Tier {name!r} has {first} and {second}, which overlap or mix points with "
+                "intervals. Put them in different tiers."
+            )
+    return spans
+
+
+def _read_text(path: FilePath) -> str:
+    """The text as Praat lays it out, since praatio counts lines."""
+    data = Path(path).read_bytes()
+    # Praat itself saves UTF-16 as soon as a label is not ASCII.
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 or UTF-16 text. Save it as such.") from None
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if len(lines) < 2 or "ooTextFile" not in lines[0] or "TextGrid" not in lines[1]:
+        raise ValueError(f"{path} does not begin as a TextGrid does. Save it as text in Praat.")
+    text = "\n".join([*lines[:2], "", *lines[2:], ""])
+    if _NEGATIVE_TIME.search(text):  # praatio would drop the sign
+        raise ValueError(f"{path} has negative times. Shift it to start at 0 in Praat.")
+    return text
+
+
+def _import_praatio() -> Any:
+    try:
+        import praatio.textgrid
+    except ImportError:
+        raise ImportError('TextGrids need praatio: pip install "skspeech[textgrid]"') from None
+    return praatio

@@ -1,0 +1,89 @@
+import re
+
+import pytest
+
+from skspeech.io import Span, read_textgrid, write_textgrid
+
+praatio = pytest.importorskip("praatio.textgrid")
+
+TIERS = {
+    "words": [Span('say "café"', 0.1, 0.5), Span("now", 0.75, 1.0)],
+    "empty": [],
+    "tones": [Span("H*", 0.3, 0.3)],
+    "phones": [Span("N", 0.75, 0.8), Span("AW", 0.8, 1.0)],
+}
+
+
+@pytest.fixture(params=["long_textgrid", "short_textgrid"])
+def path(request, tmp_path):
+    path = tmp_path / "a.TextGrid"
+    write_textgrid(path, TIERS)
+    praatio.openTextgrid(str(path), True).save(str(path), request.param, True)
+    return path
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", " \n\n"])
+def test_round_trip_however_it_is_saved(path, encoding, line_end):
+    path.write_bytes(path.read_text("utf-8").strip().replace("\n", line_end).encode(encoding))
+    assert read_textgrid(path) == TIERS
+
+
+def test_every_truncation_is_an_error(path):
+    text = path.read_text("utf-8").rstrip()
+    for length in range(0, len(text), 3):
+        path.write_text(text[:length], "utf-8")
+        with pytest.raises(ValueError, match=r"truncated|TextGrid"):
+            read_textgrid(path)
+
+
+def test_repeated_tier_names(path):
+    path.write_text(path.read_text("utf-8").replace('"phones"', '"words"'), "utf-8")
+    assert read_textgrid(path)["words_2"] == TIERS["phones"]
+
+
+def test_negative_times_are_not_misread(path):
+    path.write_text(path.read_text("utf-8").replace("0.1", "-0.1"), "utf-8")
+    with pytest.raises(ValueError, match=r"negative|0 <= start"):
+        read_textgrid(path)
+
+
+def test_gaps_are_filled_up_to_the_duration(tmp_path):
+    write_textgrid(tmp_path / "a", [("a", 0.1, 0.1 + 0.2), ("b", 0.3, 0.4)], duration=2)
+    entries = praatio.openTextgrid(str(tmp_path / "a"), True).getTier("words").entries
+    assert list(map(tuple, entries)) == [
+        (0, 0.1, ""),
+        (0.1, 0.3, "a"),
+        (0.3, 0.4, "b"),
+        (0.4, 2, ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spans", "duration", "message"),
+    [
+        ([("a", 0, 2), ("b", 1, 3)], None, "overlap"),
+        ([("a", 0, 1), ("b", 2, 2)], None, "points"),
+        ([("a", 0, 2)], 1, "duration"),
+        ([], None, "no span"),
+    ],
+)
+def test_bad_spans_leave_the_file(path, spans, duration, message):
+    with pytest.raises(ValueError, match=message):
+        write_textgrid(path, spans, duration=duration)
+    assert read_textgrid(path) == TIERS
+
+
+def test_files_from_other_tools(corpus, tmp_path):
+    paths = sorted((corpus("formats") / "textgrid").iterdir())
+    assert len(paths) == 4
+    for path in paths:
+        tiers = read_textgrid(path)
+        labels = [[span.label for span in spans] for spans in tiers.values()]
+        data = path.read_bytes()
+        quoted = re.findall(r'"(.+)"', data.decode("utf-16" if b"\0" in data else "utf-8"))
+        expected = [text.strip() for text in quoted[2:] if not text.endswith("Tier")]
+        found = [text for name, each in zip(tiers, labels, strict=True) for text in [name, *each]]
+        assert found == list(filter(None, expected))
+        write_textgrid(tmp_path / "again", tiers)
+        assert list(map(len, read_textgrid(tmp_path / "again").values())) == list(map(len, labels))
