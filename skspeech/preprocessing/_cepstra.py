@@ -15,6 +15,8 @@ from ._base import FrameStep
 
 # Standard deviation over mean. Energies of sound lie above this, and their logarithms below.
 _SPREAD_OF_ENERGIES = 0.5
+# Gain control evens out a noisy cochleagram as much, but holds its mean far below this.
+_LEAST_COMPRESSED_MEAN = 0.005
 
 
 class Cepstra(FrameStep):
@@ -30,7 +32,7 @@ class Cepstra(FrameStep):
     compression : {"auto", "power", "log"} or None, default="auto"
         "auto" is "power" for energies such as a cochleagram, and None for channels that are
         compressed already, such as a log filterbank: those that, in ``fit``, hold a negative
-        value or have a standard deviation under half their mean.
+        value, or have a mean above 0.005 and a standard deviation under half of it.
     exponent : float, default=1/3
         The exponent of "power", above 0 and at most 1.
     floor : float, default=1.19e-07
@@ -133,4 +135,5 @@ def _is_compressed(frames: Sequences) -> bool:
     count = sum(item.size for item in frames)
     mean = sum(item.sum(dtype=np.float64) for item in frames) / count
     mean_square = sum(np.einsum("tf,tf->", item, item, dtype=np.float64) for item in frames) / count
-    return bool(mean_square < (1 + _SPREAD_OF_ENERGIES**2) * mean**2)
+    is_even = mean_square < (1 + _SPREAD_OF_ENERGIES**2) * mean**2
+    return bool(is_even and mean > _LEAST_COMPRESSED_MEAN)

@@ -1,9 +1,12 @@
 """From utterances of any length to a table."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,13 +16,16 @@ from .._core.sequences import Sequences, row_labels_of
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_frames
 
-_STATISTICS: dict[str, Callable[[Array], Array]] = {
-    "mean": lambda segment: segment.sum(axis=0, dtype=np.float64) / len(segment),
-    "std": lambda segment: segment.std(axis=0, dtype=np.float64),
-    "min": lambda segment: segment.min(axis=0),
-    "max": lambda segment: segment.max(axis=0),
-    "median": lambda segment: np.median(segment, axis=0),
+# Each takes a segment's frames, and the share of the segment that each frame fills.
+_STATISTICS: dict[str, Callable[[Array, Array], Array]] = {
+    "mean": lambda frames, shares: shares @ frames,
+    "std": lambda frames, shares: np.sqrt(shares @ (frames - shares @ frames) ** 2),
+    "min": lambda frames, _: frames.min(axis=0),
+    "max": lambda frames, _: frames.max(axis=0),
+    "median": lambda frames, _: np.median(frames, axis=0),
 }
+# In frames: smooths away the flicker that pitch and noise cause.
+_CHANGE_SMOOTHING = 2.0
 
 
 class _ConfiguredOutput(TransformerMixin):
@@ -32,9 +38,9 @@ class _ConfiguredOutput(TransformerMixin):
 class TimePooling(SequenceInputMixin, _ConfiguredOutput, BaseEstimator):
     """Summarise each utterance as one row, for any scikit-learn estimator.
 
-    The utterance is cut into equal segments, which keeps coarse time order, and each
-    feature's statistics are taken in each. A frame that a boundary cuts counts on both sides,
-    so even one frame is enough.
+    The utterance is cut into segments, which keeps coarse time order, and each feature's
+    statistics are taken in each. A frame that a boundary cuts is shared by both sides, so even
+    one frame is enough.
 
     Parameters
     ----------
@@ -43,6 +49,10 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, BaseEstimator):
         frame, which flattens tokens of equal length.
     statistics : str or sequence of str, default="mean"
         Any of "mean", "std", "min", "max" and "median".
+    spacing : {"change", "time"}, default="change"
+        What is equal among the segments: how far the features move in them, or their duration.
+        "change" spends few segments on silence and drawn-out sounds, so that a segment holds
+        the same part of a word at any speaking rate.
 
     Attributes
     ----------
@@ -56,16 +66,21 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, BaseEstimator):
     >>> import numpy as np
     >>> from skspeech import TimePooling
     >>> utterances = [np.arange(4.0).reshape(-1, 1), np.arange(10.0).reshape(-1, 1)]
-    >>> TimePooling(n_segments=2).fit_transform(utterances)
+    >>> TimePooling(n_segments=2, spacing="time").fit_transform(utterances)
     array([[0.5, 2.5],
            [2. , 7. ]], dtype=float32)
     """
 
     def __init__(
-        self, n_segments: int | None = 8, *, statistics: str | Sequence[str] = "mean"
+        self,
+        n_segments: int | None = 8,
+        *,
+        statistics: str | Sequence[str] = "mean",
+        spacing: str = "change",
     ) -> None:
         self.n_segments = n_segments
         self.statistics = statistics
+        self.spacing = spacing
 
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Check the parameters and record the shape of the input.
@@ -83,6 +98,7 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, BaseEstimator):
             The fitted step.
         """
         self._statistic_names()
+        check_choice("spacing", self.spacing, ("change", "time"))
         if self.n_segments is not None:
             check_integer("n_segments", self.n_segments, at_least=1, at_most=10_000)
         frames = check_frames(self, X, reset=True)
@@ -137,10 +153,10 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, BaseEstimator):
         statistics = [_STATISTICS[name] for name in self._statistic_names()]
         count = self.n_segments_
         table = np.empty((len(frames), count, len(statistics), frames[0].shape[1]), np.float32)
+        by_change = self.spacing == "change" and self.n_segments is not None
         for row, item in zip(table, frames, strict=True):
-            for index in range(count):
-                segment = item[index * len(item) // count : -(-(index + 1) * len(item) // count)]
-                row[index] = [statistic(segment) for statistic in statistics]
+            for cells, segment in zip(row, _segments(item, count, by_change), strict=True):
+                cells[:] = [statistic(*segment) for statistic in statistics]
         return table.reshape(len(frames), -1)
 
     def _statistic_names(self) -> list[str]:
@@ -157,3 +173,19 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, BaseEstimator):
                     f"n_segments=None flattens tokens of {self.n_segments_} frames, but "
                     f"{frames._name(index)} has {length}. Set n_segments to pool any length."
                 )
+
+
+def _segments(frames: Floats, count: int, by_change: bool) -> Iterator[tuple[Floats, Array]]:
+    """Yield each segment's frames, and the share of it that each fills."""
+    progress = np.arange(len(frames) + 1.0)
+    if by_change:
+        slopes = gaussian_filter1d(frames, _CHANGE_SMOOTHING, axis=0, order=1, mode="nearest")
+        speed = np.sqrt(np.einsum("tf,tf->t", slopes, slopes, dtype=np.float64))
+        # Time must keep moving where the features stand still.
+        progress[1:] = np.cumsum(speed + (1e-3 * speed.mean() or 1.0))
+    times = np.arange(len(frames) + 1.0)
+    edges = np.interp(np.arange(count + 1) * progress[-1] / count, progress, times)
+    for start, stop in pairwise(edges):
+        first, last = math.floor(start), math.ceil(stop)
+        inside = np.clip(times[first : last + 1], start, stop)
+        yield frames[first:last], (inside[1:] - inside[:-1]) / (stop - start)

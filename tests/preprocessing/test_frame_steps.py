@@ -70,14 +70,29 @@ def test_pooling_of_equal_segments(per_segment, n_segments):
     names = ["mean", "std", "min", "max", "median"]
     segments = frames.reshape(n_segments, per_segment, -1)
     expected = np.stack([getattr(np, name)(segments, axis=1) for name in names], axis=1)
-    table = TimePooling(n_segments, statistics=names).fit_transform([frames])
+    table = TimePooling(n_segments, statistics=names, spacing="time").fit_transform([frames])
     np.testing.assert_allclose(table[0], expected.ravel(), atol=1e-6)
 
 
 @given(LENGTHS)
 def test_pooling_is_symmetric_in_time_at_any_length(length):
     forward, backward = TimePooling().fit_transform([noise(length), noise(length)[::-1]])
-    np.testing.assert_allclose(forward.reshape(8, 3), backward.reshape(8, 3)[::-1], atol=1e-6)
+    np.testing.assert_allclose(forward.reshape(8, 3), backward.reshape(8, 3)[::-1], atol=1e-5)
+
+
+def test_default_pooling_follows_the_sounds_not_the_clock():
+    def utterance(*durations):
+        return np.repeat(np.eye(3), durations, axis=0)
+
+    rows = TimePooling(3).fit_transform([utterance(20, 20, 20), utterance(90, 20, 15)])
+    assert rows.reshape(2, 3, 3).argmax(axis=2).tolist() == [[0, 1, 2], [0, 1, 2]]
+
+
+@given(LENGTHS)
+def test_one_segment_or_constant_frames_give_plain_statistics(length):
+    whole = TimePooling(1, statistics=["mean", "std"]).fit_transform([noise(length)])[0]
+    np.testing.assert_allclose(whole, np.r_[noise(length).mean(0), noise(length).std(0)], atol=1e-6)
+    np.testing.assert_allclose(TimePooling().fit_transform([np.full((length, 2), 3.0)]), 3)
 
 
 def test_pooling_flattens_tokens():
@@ -90,7 +105,9 @@ def test_pooling_flattens_tokens():
 
 def test_names_follow_the_columns():
     ramp = np.arange(20.0).reshape(-1, 1)
-    pipeline = make_pipeline(Deltas(1), FrameStacker(3), TimePooling(2, statistics=["min", "max"]))
+    pipeline = make_pipeline(
+        Deltas(1), FrameStacker(3), TimePooling(2, statistics=["min", "max"], spacing="time")
+    )
     row = pipeline.set_output(transform="pandas").fit_transform([ramp])
     assert isinstance(row, pd.DataFrame)
     row.columns = pipeline.get_feature_names_out()
@@ -106,6 +123,7 @@ def test_names_follow_the_columns():
         (CMVN(with_std="no"), "with_std"),
         (FrameStacker(2.5), "context"),
         (TimePooling(0), "n_segments"),
+        (TimePooling(spacing="even"), "spacing"),
         (TimePooling(statistics=[]), "statistics"),
         (TimePooling(statistics=["mean", "mode"]), "statistics"),
     ],
