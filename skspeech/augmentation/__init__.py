@@ -1,3 +1,7 @@
-"""Altered copies of training audio."""
+"""More training audio from the audio that there is."""
 
-__all__: list[str] = []
+from ._augmented import Augmented
+from ._noise import AddNoise
+from ._speed import SpeedPerturbation
+
+__all__ = ["AddNoise", "Augmented", "SpeedPerturbation"]

@@ -1,0 +1,280 @@
+"""Fitting on augmented copies."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.params import check_flag, check_integer
+from .._core.sequences import Sequences
+from .._core.types import Array, Seed, Utterances
+from .._core.validation import _as_sequences
+from ._base import draw_seed
+from ._speed import SpeedPerturbation
+
+_MAX_COPIES = 1000
+
+
+def _delegate(name: str, result: str) -> Any:
+    """The wrapped estimator's method of this name, where it has one."""
+
+    def method(self: "Augmented", X: Utterances, **params: Any) -> Any:
+        check_is_fitted(self)
+        return getattr(self.estimator_, name)(X, **params)
+
+    method.__name__, method.__qualname__ = name, f"Augmented.{name}"
+    method.__doc__ = f"""Call ``{name}`` of the fitted estimator on X as it is.
+
+        Parameters
+        ----------
+        X : utterances
+            What the estimator takes.
+        **params : dict
+            Passed on.
+
+        Returns
+        -------
+        array or Sequences
+            {result}
+        """
+    return available_if(_estimator_has(name))(method)
+
+
+def _estimator_has(name: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), name)
+
+
+class Augmented(MetaEstimatorMixin, BaseEstimator):
+    """Fit an estimator on the training utterances and on changed copies of them.
+
+    Only ``fit`` makes copies, so test data is never touched, in cross-validation too. A copy
+    keeps its source's id and speaker, and so stays on its side of the estimator's own
+    validation split, or of its ``cv``.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier or recogniser that takes audio: usually a Pipeline with a front end.
+    augmenter : transformer or list of transformers, optional
+        Each makes one copy of every utterance; a Pipeline of them applies several changes to
+        one copy. By default, ``SpeedPerturbation`` by 0.9 and by 1.1. Frame labels in ``y``
+        need augmenters that keep the length.
+    n_copies : int, default=1
+        How many copies each augmenter makes, with a new seed each time. All are held in memory.
+    keep_original : bool, default=True
+        Whether to train on the utterances themselves too.
+    random_state : int, RandomState or None, default=None
+        Seeds the augmenters whose own ``random_state`` is None.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted clone of ``estimator``.
+    classes_ : ndarray of shape (n_classes,)
+        Its classes, if it has any.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.svm import SVC
+    >>> from skspeech import AddNoise, Augmented, MFCCTransformer, TimePooling
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> X, y = make_spoken_digits(100, n_classes=3, return_X_y=True)
+    >>> pipe = make_pipeline(MFCCTransformer(), TimePooling(), SVC())
+    >>> model = Augmented(pipe, AddNoise("pink", snr=(0, 10)), random_state=0).fit(X[:70], y[:70])
+    >>> model.score(AddNoise("pink", snr=5, random_state=1).fit_transform(X[70:]), y[70:]) > 0.8
+    True
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        augmenter: Any = None,
+        *,
+        n_copies: int = 1,
+        keep_original: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.augmenter = augmenter
+        self.n_copies = n_copies
+        self.keep_original = keep_original
+        self.random_state = random_state
+
+    def fit(self, X: Utterances, y: Any = None, **fit_params: Any) -> Self:
+        """Make the copies and fit a clone of the estimator.
+
+        Parameters
+        ----------
+        X : audio
+            ``Sequences``, file paths or waveforms; or frames, for augmenters of frames.
+        y : array-like of length n_utterances, optional
+            Labels or transcripts, which each copy shares with its source.
+        **fit_params : dict
+            Passed to the estimator. ``sample_weight`` and ``groups`` are repeated like ``y``.
+
+        Returns
+        -------
+        self
+            The fitted wrapper.
+        """
+        augmenters = self._seeded_augmenters()
+        original = _identified(X, [self.estimator, *augmenters])
+        per_utterance = {
+            name: value
+            for name, value in {"y": y, **fit_params}.items()
+            if name.split("__")[-1] in ("y", "sample_weight", "groups") and value is not None
+        }
+        for name, value in per_utterance.items():
+            if len(value) != len(original):
+                raise ValueError(f"X has {len(original)} utterances, but {name} has {len(value)}.")
+        versions = [original] if check_flag("keep_original", self.keep_original) else []
+        versions += [_copy(augmenter, original, y) for augmenter in augmenters]
+        if not versions:
+            raise ValueError("There is nothing to fit on: no copy is made and keep_original=False.")
+
+        estimator = clone(self.estimator)
+        _split_by_source(estimator, original, y, fit_params.get("groups"), len(versions))
+        source = np.tile(np.arange(len(original)), len(versions))
+        params = fit_params | {name: _repeat(each, source) for name, each in per_utterance.items()}
+        estimator.fit(sum(versions[1:], versions[0]), params.pop("y", None), **params)
+        self.estimator_ = estimator
+        return self
+
+    predict = _delegate("predict", "A label or transcript for each utterance.")
+    predict_proba = _delegate("predict_proba", "Of shape (n_utterances, n_classes).")
+    predict_log_proba = _delegate("predict_log_proba", "Of shape (n_utterances, n_classes).")
+    predict_frame_proba = _delegate("predict_frame_proba", "Each frame's posteriors.")
+    decision_function = _delegate("decision_function", "The scores of each utterance.")
+    transform = _delegate("transform", "The transformed utterances.")
+
+    @available_if(_estimator_has("transform"))
+    def fit_transform(self, X: Utterances, y: Any = None, **fit_params: Any) -> Any:
+        """Fit on X and its copies, then transform X alone.
+
+        Parameters
+        ----------
+        X : audio
+            As for ``fit``.
+        y : array-like of length n_utterances, optional
+            As for ``fit``.
+        **fit_params : dict
+            As for ``fit``.
+
+        Returns
+        -------
+        array or Sequences
+            The transformed utterances.
+        """
+        return self.fit(X, y, **fit_params).transform(X)
+
+    @available_if(_estimator_has("score"))
+    def score(self, X: Utterances, y: Any = None, **params: Any) -> float:
+        """Call ``score`` of the fitted estimator on X as it is.
+
+        Parameters
+        ----------
+        X : utterances
+            What the estimator takes.
+        y : array-like of length n_utterances, optional
+            The right labels or transcripts.
+        **params : dict
+            Passed on.
+
+        Returns
+        -------
+        float
+            The estimator's score.
+        """
+        check_is_fitted(self)
+        return float(self.estimator_.score(X, y, **params))
+
+    @property
+    def classes_(self) -> Array:
+        """The fitted estimator's classes."""
+        return self.estimator_.classes_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = deepcopy(get_tags(self.estimator))
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        tags.requires_fit = True
+        return tags
+
+    def _seeded_augmenters(self) -> list[Any]:
+        given = self.augmenter
+        if given is None:
+            given = [SpeedPerturbation(0.9), SpeedPerturbation(1.1)]
+        n_copies = check_integer("n_copies", self.n_copies, at_least=0, at_most=_MAX_COPIES)
+        rng = check_random_state(self.random_state)
+        augmenters = []
+        for each in given if isinstance(given, list | tuple) else [given]:
+            if not hasattr(each, "fit_transform"):
+                raise ValueError(
+                    "augmenter must be a transformer such as AddNoise(), or a list of them; "
+                    f"got {each!r}."
+                )
+            streams = {
+                name: rng if seed is None else check_random_state(seed)
+                for name, seed in _params_named(clone(each), "random_state").items()
+            }
+            for _ in range(n_copies):
+                seeds = {name: draw_seed(stream) for name, stream in streams.items()}
+                augmenters.append(clone(each).set_params(**seeds))
+        return augmenters
+
+
+def _identified(X: Utterances, estimators: list[Any]) -> Sequences:
+    """X with ids, which tie copies to their source, and with a rate if an estimator states it."""
+    original = _as_sequences(X)
+    rate = original.rate
+    if rate is None and np.ndim(original[0]) == 1:
+        rates = {r for each in estimators for r in _params_named(each, "sample_rate").values()}
+        rates.discard(None)
+        rate = rates.pop() if len(rates) == 1 else None
+    ids = np.arange(len(original)) if original.ids is None else original.ids
+    return Sequences(original, rate, ids=ids)
+
+
+def _params_named(estimator: Any, name: str) -> dict[str, Any]:
+    params = estimator.get_params()
+    return {key: value for key, value in params.items() if key.split("__")[-1] == name}
+
+
+def _copy(augmenter: Any, original: Sequences, y: Any) -> Sequences:
+    changed = _as_sequences(augmenter.fit_transform(original, y))
+    if len(changed) != len(original):
+        raise ValueError(
+            f"An augmenter must return one utterance for each, but {augmenter!r} gave "
+            f"{len(changed)} for {len(original)}."
+        )
+    if original.rate is not None and changed.rate not in (None, original.rate):
+        # Resampled by the augmenter: bring it back, so that all versions can be joined.
+        changed = SpeedPerturbation(1, sample_rate=int(original.rate)).fit_transform(changed)
+    return original.with_items(changed, changed.rate)
+
+
+def _repeat(values: Any, source: Array) -> Any:
+    if isinstance(values, Sequences):
+        return values[source]
+    return _safe_indexing(values, source)
+
+
+def _split_by_source(
+    estimator: Any, original: Sequences, y: Any, groups: Any, n_versions: int
+) -> None:
+    """Make a search's or calibrator's folds keep each copy with its source."""
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    if not hasattr(last, "cv") or isinstance(last.cv, str):
+        return
+    offsets = len(original) * np.arange(n_versions)[:, None]
+    splits = check_cv(last.cv, y, classifier=is_classifier(last)).split(original, y, groups)
+    indices = np.arange(len(original))
+    last.cv = [tuple((offsets + indices[part]).ravel() for part in split) for split in splits]

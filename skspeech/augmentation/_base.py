@@ -1,0 +1,77 @@
+"""What the waveform perturbations share."""
+
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.base import SequenceTransformer
+from .._core.sequences import Sequences
+from .._core.types import Floats, Seed, Utterances
+from .._core.validation import check_audio
+from .._core.waveforms import map_waveforms, resolve_sample_rate
+
+Perturb: TypeAlias = Callable[[Floats, np.random.Generator], Floats]
+
+
+class Perturbation(SequenceTransformer):
+    """Changes each waveform by chance, in a way that depends on that waveform and the seed only."""
+
+    sample_rate: int | None
+    random_state: Seed
+    n_jobs: int | None
+
+    def transform(self, X: Utterances) -> Sequences:
+        """Perturb each waveform.
+
+        Parameters
+        ----------
+        X : audio
+            ``Sequences``, file paths or waveforms.
+
+        Returns
+        -------
+        Sequences
+            One waveform of shape (n_samples,) for each, at ``sample_rate_``.
+        """
+        check_is_fitted(self)
+        audio = check_audio(X)
+        perturbed = map_waveforms(
+            partial(_seeded, self._perturbation(), self.seed_),
+            audio,
+            self.sample_rate_,
+            bare_rate=self.sample_rate,
+            n_jobs=self.n_jobs,
+        )
+        return audio.with_items(perturbed, self.sample_rate_)
+
+    def _start_fit(self, X: Utterances) -> Sequences:
+        audio = check_audio(X)
+        self.sample_rate_ = resolve_sample_rate(audio, self.sample_rate)
+        self.seed_ = draw_seed(self.random_state)
+        return audio
+
+    def _perturbation(self) -> Perturb:
+        """Check the parameters and fitted state; return the function for one waveform."""
+        raise NotImplementedError
+
+
+def draw_seed(random_state: Seed) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def as_choices(name: str, value: Any) -> list[Any]:
+    """A parameter that is one value, or several of which each utterance draws one."""
+    choices = list(value) if isinstance(value, list | tuple | range) or np.ndim(value) else [value]
+    if not choices:
+        raise ValueError(f"{name} must be a number or a list of numbers; got {value!r}.")
+    return choices
+
+
+def _seeded(perturb: Perturb, seed: int, samples: Floats) -> Floats:
+    # The samples are all that every container has: ids may be missing, and positions change.
+    return perturb(samples, np.random.default_rng([seed, len(samples), zlib.crc32(samples.data)]))

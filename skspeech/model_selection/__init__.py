@@ -1,0 +1,5 @@
+"""Evaluation protocols that scikit-learn does not have."""
+
+from ._cross_noise import cross_noise_validate
+
+__all__ = ["cross_noise_validate"]

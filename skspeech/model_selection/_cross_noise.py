@@ -1,0 +1,272 @@
+"""Training in one noise and testing in another."""
+
+import copy
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import check_cv
+from sklearn.utils import Bunch, _safe_indexing
+
+from .._core.holdout import hold_out
+from .._core.parallel import parallel_map
+from .._core.sequences import Sequences, is_path
+from .._core.types import Array, Seed, Utterances
+from .._core.validation import check_audio
+from ..augmentation import AddNoise
+from ..augmentation._base import as_choices, draw_seed
+from ._shared_steps import Chain, fit_chains, transform_chains
+
+_CLEAN = "clean"
+_TEST_FRACTION = 0.25
+_TRAIN_PORTION, _TEST_PORTION = (0.0, 0.5), (0.5, 1.0)
+
+
+def cross_noise_validate(
+    estimator: Any,
+    X: Utterances,
+    y: Any,
+    *,
+    noises: Sequence[Any] | Mapping[str, Any] = ("white", "pink", "speech_shaped", "babble"),
+    snrs: Sequence[float] = (5, 10, 15, 20),
+    train_noises: Sequence[Any] | Mapping[str, Any] | None = None,
+    train_snrs: Sequence[float] | None = None,
+    lead_in: float = 0.0,
+    lead_out: float = 0.0,
+    noise_level: float | None = None,
+    cv: Any = None,
+    groups: Any = None,
+    scoring: Any = None,
+    sample_rate: int | None = None,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> Any:
+    """Train in each noise, and test in each noise at each signal-to-noise ratio.
+
+    Training hears the first half of a recorded noise and testing the second. Speech-shaped
+    noise and babble are made from the training utterances. A Pipeline's steps are run once
+    on a test set for all the models in which they came out alike, as front ends do.
+
+    Parameters
+    ----------
+    estimator : estimator, or dict of str to estimator
+        A classifier or recogniser that takes audio. Those in a dict hear the same audio, and
+        the leading steps that their Pipelines have in common are run once.
+    X : audio
+        Clean speech: ``Sequences``, file paths or waveforms.
+    y : array-like of length n_utterances
+        Labels or transcripts.
+    noises : list or dict, default=("white", "pink", "speech_shaped", "babble")
+        The test noises, each as :class:`~skspeech.AddNoise` takes it, or ``"clean"``. A dict
+        names them; otherwise a file is named by its stem.
+    snrs : sequence of float, default=(5, 10, 15, 20)
+        The test ratios, in dB.
+    train_noises : list or dict, optional
+        The training noises; by default ``noises``. One that is a list trains on a mixture.
+    train_snrs : sequence of float, optional
+        Each training utterance draws one of these ratios; by default ``snrs``.
+    lead_in, lead_out : float, default=0.0
+        Seconds of noise alone before and after each utterance; silence if ``"clean"``.
+    noise_level : float, optional
+        Fix the noise at this many dB relative to full scale and scale the speech instead.
+    cv : int, splitter or iterable of (train, test) indices, optional
+        As in scikit-learn. By default one split that tests on a quarter of the utterances:
+        whole speakers or groups, where three or more are known.
+    groups : array-like of shape (n_utterances,), optional
+        For the splitter.
+    scoring : str or callable, optional
+        One score, as in scikit-learn; by default the estimator's own. For a Pipeline it is
+        given the last step and that step's input.
+    sample_rate : int, optional
+        The rate to work at, in Hz; by default the audio's own. Bare arrays need it.
+    random_state : int, RandomState or None, default=0
+        Seeds the noise and the default split.
+    n_jobs : int, optional
+        Threads over the training noises, then over the test conditions.
+    verbose : int, default=0
+        Whether to show progress.
+
+    Returns
+    -------
+    Bunch, or dict of str to Bunch
+        For each estimator:
+
+        scores : ndarray of shape (n_train_noises, n_test_noises, n_snrs)
+            The mean over splits.
+        split_scores : ndarray of shape (n_splits, n_train_noises, n_test_noises, n_snrs)
+            Each split's scores.
+        train_noises, test_noises : list of str
+            The names along the first two axes of ``scores``.
+        snrs : ndarray of shape (n_snrs,)
+            The ratios along the last, in dB.
+        matched : ndarray of shape (n_train_noises, n_test_noises)
+            Whether the two noises have the same name.
+        matched_mean, mismatched_mean, mismatched_std : float
+            Over those cells of ``scores``; NaN if there is none.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.svm import SVC
+    >>> from skspeech import MFCCTransformer, TimePooling
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> from skspeech.model_selection import cross_noise_validate
+    >>> X, y = make_spoken_digits(100, return_X_y=True)
+    >>> pipe = make_pipeline(MFCCTransformer(), TimePooling(), SVC())
+    >>> result = cross_noise_validate(pipe, X, y, noises=["white", "babble"], snrs=[0, 5, 10])
+    >>> result.scores.shape
+    (2, 2, 3)
+    >>> result.matched_mean > result.mismatched_mean
+    True
+    """
+    estimators = dict(estimator) if isinstance(estimator, Mapping) else {None: estimator}
+    if not estimators:
+        raise ValueError("estimator is an empty dict. Give at least one.")
+    if isinstance(scoring, list | tuple | set | dict):
+        raise ValueError(f"scoring must be one name or callable; got {scoring!r}.")
+    chains = {name: Chain.from_estimator(each) for name, each in estimators.items()}
+    scorers = {name: check_scoring(chain.last, scoring) for name, chain in chains.items()}
+    audio = check_audio(X)
+    if y is None or len(y) != len(audio):
+        found = "is None" if y is None else f"has {len(y)}"
+        raise ValueError(f"X has {len(audio)} utterances, but y {found}.")
+    tested = _named("noises", noises)
+    trained = tested if train_noises is None else _named("train_noises", train_noises)
+    snrs = as_choices("snrs", snrs)
+    train_snrs = snrs if train_snrs is None else as_choices("train_snrs", train_snrs)
+    seed = draw_seed(random_state)
+    make_noise = partial(
+        _make_noise,
+        lead_in=lead_in,
+        lead_out=lead_out,
+        noise_level=noise_level,
+        sample_rate=sample_rate,
+    )
+    stratify = all(map(is_classifier, estimators.values()))
+
+    per_split = []
+    for train, test in _splits(cv, audio, y, groups, stratify, seed):
+        # All noises are read first, so that a bad one is reported before any training.
+        train_mixers = [
+            make_noise(noise, audio[train], train_snrs, _TRAIN_PORTION, seed)
+            for noise in trained.values()
+        ]
+        test_mixers = [
+            make_noise(noise, audio[train], snrs, _TEST_PORTION, seed) for noise in tested.values()
+        ]
+        for mixer in test_mixers:
+            mixer.seed_ += 1  # the same babble, but never the noise that training drew
+        run = partial(parallel_map, n_jobs=n_jobs, verbose=verbose)
+        fitted = run(
+            partial(_train, chains, audio[train], _safe_indexing(y, train)),
+            train_mixers,
+            description="Training",
+        )
+        models = {
+            (name, row): chain for row, each in enumerate(fitted) for name, chain in each.items()
+        }
+        per_split.append(
+            run(
+                partial(_test, models, scorers, audio[test], _safe_indexing(y, test)),
+                list(product(test_mixers, snrs)),
+                description="Testing",
+            )
+        )
+    if not per_split:
+        raise ValueError("cv gives no split. A generator of splits can be used only once.")
+    results = {name: _summarise(name, per_split, trained, tested, snrs) for name in estimators}
+    return results if isinstance(estimator, Mapping) else results[None]
+
+
+def _named(parameter: str, noises: Any) -> dict[str, Any]:
+    if isinstance(noises, Mapping):
+        pairs = [(str(name), noise) for name, noise in noises.items()]
+    else:
+        single = is_path(noises) or not isinstance(noises, list | tuple)
+        pairs = [
+            (Path(str(noise)).stem if is_path(noise) else f"{parameter}[{index}]", noise)
+            for index, noise in enumerate([noises] if single else noises)
+        ]
+    if not pairs or len(dict(pairs)) < len(pairs):
+        raise ValueError(
+            f"{parameter} must hold at least one noise, each with its own name; got "
+            f"{[name for name, _ in pairs]}. A dict gives them names."
+        )
+    return dict(pairs)
+
+
+def _splits(
+    cv: Any, audio: Sequences, y: Any, groups: Any, stratify: bool, seed: int
+) -> Iterable[tuple[Array, Array]]:
+    if cv is not None:
+        indices = np.arange(len(audio))
+        splits = check_cv(cv, y, classifier=stratify).split(audio, y, groups)
+        return [(indices[train], indices[test]) for train, test in splits]
+    held_out = hold_out(Sequences(audio, speakers=groups), _TEST_FRACTION, seed)
+    if not held_out.any():
+        raise ValueError("X must hold at least 2 utterances: one to train on and one to test.")
+    return [(np.flatnonzero(~held_out), np.flatnonzero(held_out))]
+
+
+def _make_noise(
+    noise: Any, speech: Sequences, snrs: Any, portion: tuple[float, float], seed: int, **params: Any
+) -> AddNoise:
+    if isinstance(noise, str) and noise == _CLEAN:
+        noise, snrs = "white", math.inf
+    return AddNoise(noise, snr=snrs, portion=portion, random_state=seed, **params).fit(speech)
+
+
+def _train(chains: dict[Any, Chain], audio: Sequences, y: Any, mixer: AddNoise) -> dict[Any, Chain]:
+    return fit_chains(chains, mixer.transform(audio), y)
+
+
+def _test(
+    models: dict[Any, Chain],
+    scorers: dict[Any, Any],
+    audio: Sequences,
+    y: Any,
+    condition: tuple[AddNoise, float],
+) -> dict[Any, float]:
+    mixer, snr = condition
+    if mixer.snr != math.inf:  # "clean" stays so
+        mixer = copy.copy(mixer).set_params(snr=snr)
+    return {
+        key: float(scorers[key[0]](models[key].last, features, y))
+        for key, features in transform_chains(models, mixer.transform(audio))
+    }
+
+
+def _summarise(
+    name: Any,
+    per_split: list[list[dict[Any, float]]],
+    trained: dict[str, Any],
+    tested: dict[str, Any],
+    snrs: Sequence[float],
+) -> Bunch:
+    split_scores = np.array(
+        [
+            [[cell[name, row] for cell in cells] for row in range(len(trained))]
+            for cells in per_split
+        ]
+    ).reshape(-1, len(trained), len(tested), len(snrs))
+    scores = split_scores.mean(axis=0)
+    matched = np.array([[train == test for test in tested] for train in trained])
+    same, other = (scores[mask] if mask.any() else np.nan for mask in (matched, ~matched))
+    return Bunch(
+        scores=scores,
+        split_scores=split_scores,
+        train_noises=list(trained),
+        test_noises=list(tested),
+        snrs=np.array(snrs, dtype=float),
+        matched=matched,
+        matched_mean=float(np.mean(same)),
+        mismatched_mean=float(np.mean(other)),
+        mismatched_std=float(np.std(other)),
+    )
