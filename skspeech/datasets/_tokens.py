@@ -15,6 +15,7 @@ from .._core.sequences import Sequences
 from .._core.spans import Span
 from .._core.types import Floats, Utterances
 from .._core.validation import check_audio
+from ..io._spans import check_spans
 from ._bunch import Corpus, Utterance, as_bunch
 
 MAX_WINDOW = 60.0
@@ -171,18 +172,7 @@ def _spans_per_utterance(source: Sequences, spans: Any) -> Iterator[list[Span]]:
     elif len(spans := list(spans)) != len(source):
         raise ValueError(f"X has {len(source)} utterances, but spans has {len(spans)} lists.")
     for index, each in enumerate(spans):
-        yield _check_spans(each, source._name(index))
-
-
-def _check_spans(spans: Any, name: str) -> list[Span]:
-    try:
-        checked = sorted((Span(*span) for span in spans), key=lambda span: span.start)
-        wrong = [span for span in checked if not 0 <= span.start <= span.end < np.inf]
-    except TypeError:
-        raise TypeError(f"The spans of {name} must be a list of Span(label, start, end).") from None
-    if wrong:
-        raise ValueError(f"{wrong[0]} of {name} must have 0 <= start <= end, in seconds.")
-    return checked
+        yield check_spans(each, f"The entry of spans for {source._name(index)}")
 
 
 def _choose(

@@ -102,7 +102,7 @@ def test_a_label_without_tokens_warns():
         ({"spans": {"u.wav": []}}, ValueError, r"\['u', 'v'\].*\['u.wav'\]"),
         ({"spans": [[]]}, ValueError, "2 utterances, but spans has 1"),
         ({"spans": "phones.ctm"}, TypeError, "read_ctm"),
-        ({"spans": [[(0, 1, "T")], []]}, TypeError, r"utterance 'u'.*Span\(label, start, end\)"),
+        ({"spans": [[(0, 1, "T")], []]}, ValueError, r"utterance 'u'.*Span\(label, start, end\)"),
         ({"spans": [[Span("T", 0.2, 0.1)], []]}, ValueError, "start <= end"),
         ({"spans": [[Span("T", 0, 80)], []]}, ValueError, "outside utterance 'u'.*seconds"),
         ({"anchor": "end"}, ValueError, "needs a window"),

@@ -1,0 +1,24 @@
+"""Displays in scikit-learn's style. Drawing needs matplotlib."""
+
+from ._activations import LayerActivationDisplay, RuleActivationDisplay
+from ._alignment import AlignmentDisplay
+from ._cochleagram import ClassAverageDisplay, CochleagramDisplay
+from ._noise_comparison import NoiseComparisonDisplay
+from ._noise_scores import CrossNoiseDisplay, SNRCurveDisplay
+from ._training import TrainingCurveDisplay
+from ._trajectories import TrajectoryDisplay
+from ._weights import WeightsDisplay
+
+__all__ = [
+    "AlignmentDisplay",
+    "ClassAverageDisplay",
+    "CochleagramDisplay",
+    "CrossNoiseDisplay",
+    "LayerActivationDisplay",
+    "NoiseComparisonDisplay",
+    "RuleActivationDisplay",
+    "SNRCurveDisplay",
+    "TrainingCurveDisplay",
+    "TrajectoryDisplay",
+    "WeightsDisplay",
+]

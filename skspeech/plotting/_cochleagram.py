@@ -1,0 +1,285 @@
+"""Front ends' output over time and frequency."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from .._core.types import Array, Utterances
+from .._core.validation import check_frames
+from ._figures import (
+    LITERAL,
+    Axes,
+    Colormap,
+    add_colorbar,
+    label_edges,
+    one_axes,
+    panel_grid,
+    wrapped_shape,
+)
+from ._models import check_one_each, one_waveform, run_front_end, run_steps
+from ._signals import check_image, color_scale, draw_frames
+
+
+class CochleagramDisplay:
+    """One utterance's cochleagram, or any other frames, against time and frequency.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (n_frames, n_channels)
+        The frames.
+    frame_rate : float
+        Frames per second.
+    frequencies : ndarray of shape (n_channels,), optional
+        Each channel's frequency in Hz, rising. Without them, features are numbered.
+
+    Attributes
+    ----------
+    figure_, ax_, image_, colorbar_ : matplotlib objects
+        What was drawn; ``colorbar_`` may be None.
+
+    Examples
+    --------
+    >>> from skspeech import CochlearTransformer
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> from skspeech.plotting import CochleagramDisplay
+    >>> audio = make_spoken_digits(1).data
+    >>> display = CochleagramDisplay.from_estimator(CochlearTransformer(), audio)
+    >>> display.ax_.get_xlabel(), display.ax_.get_ylabel()
+    ('Time (s)', 'Frequency (Hz)')
+    """
+
+    def __init__(self, frames: Array, *, frame_rate: float, frequencies: Any = None) -> None:
+        self.frames = frames
+        self.frame_rate = frame_rate
+        self.frequencies = frequencies
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Any, *, sample_rate: float | None = None, **options: Any
+    ) -> Self:
+        """Draw what a front end makes of an utterance.
+
+        Parameters
+        ----------
+        estimator : transformer
+            A front end, or a Pipeline of one and frame steps. It need not be fitted.
+        X : path, ndarray of shape (n_samples,) or Sequences
+            One utterance.
+        sample_rate : int, optional
+            The rate of a bare array, in Hz.
+        **options
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        CochleagramDisplay
+            The display, drawn.
+        """
+        frames, frequencies = run_front_end(estimator, one_waveform(X, sample_rate, estimator))
+        return cls(frames[0], frame_rate=frames.rate, frequencies=frequencies).plot(**options)
+
+    def plot(
+        self,
+        ax: Axes = None,
+        *,
+        name: str | None = None,
+        cmap: Colormap = "magma",
+        gamma: float | None = None,
+        colorbar: bool = True,
+    ) -> Self:
+        """Draw the frames.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default in a new figure.
+        name : str, optional
+            A title.
+        cmap : str or Colormap, default="magma"
+            The colours.
+        gamma : float, optional
+            Colours follow the values to this power; 1 is linear. By default it is lowered as
+            far as weak channels need. The colour bar always shows the true values.
+        colorbar : bool, default=True
+            Add a colour bar.
+
+        Returns
+        -------
+        self
+            The display.
+        """
+        frames = check_image("frames", self.frames)
+        ax = self.ax_ = one_axes(ax, (8, 3.2))
+        self.figure_ = ax.figure
+        norm = color_scale([frames], gamma)
+        self.image_ = draw_frames(
+            ax, frames, self.frame_rate, self.frequencies, norm=norm, cmap=cmap
+        )
+        ax.set_xlabel("Time (s)")
+        if name is not None:
+            ax.set_title(name, **LITERAL)
+        self.colorbar_ = add_colorbar(self.image_, ax, "Response") if colorbar else None
+        return self
+
+
+class ClassAverageDisplay:
+    """Each class's average cochleagram, in a grid on one colour scale.
+
+    Utterances of unequal length are first stretched to their class's mean length.
+
+    Parameters
+    ----------
+    averages : dict of ndarray of shape (n_frames, n_channels)
+        The averages by class, or by (row, column) of the grid.
+    frame_rate : float
+        Frames per second.
+    frequencies : ndarray of shape (n_channels,), optional
+        Each channel's frequency in Hz, rising.
+
+    Attributes
+    ----------
+    figure_, axes_, colorbar_ : matplotlib objects
+        What was drawn; ``axes_`` has the grid's shape.
+    images_ : dict
+        The images, under the keys of ``averages``.
+
+    Examples
+    --------
+    >>> from skspeech import CochlearTransformer
+    >>> from skspeech.datasets import make_syllables
+    >>> from skspeech.plotting import ClassAverageDisplay
+    >>> speech = make_syllables(12, vowels=["AA", "IY"])
+    >>> display = ClassAverageDisplay.from_estimator(
+    ...     CochlearTransformer(), speech.data, speech.target, columns=speech.vowels)
+    >>> display.axes_.shape
+    (3, 2)
+    """
+
+    def __init__(
+        self, averages: Mapping[Any, Array], *, frame_rate: float, frequencies: Any = None
+    ) -> None:
+        self.averages = averages
+        self.frame_rate = frame_rate
+        self.frequencies = frequencies
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Utterances, y: Any, *, columns: Any = None, **options: Any
+    ) -> Self:
+        """Draw the averages of what a front end makes of each class.
+
+        Parameters
+        ----------
+        estimator : transformer
+            A front end, or a Pipeline of one and frame steps. It need not be fitted.
+        X : Sequences, paths or waveforms
+            The audio.
+        y : array-like of shape (n_utterances,)
+            The classes.
+        columns : array-like of shape (n_utterances,), optional
+            A second label, such as the next vowel, for the columns; ``y`` then gives the rows.
+        **options
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        ClassAverageDisplay
+            The display, drawn.
+        """
+        frames, frequencies = run_front_end(estimator, X)
+        return cls.from_frames(frames, y, columns=columns, frequencies=frequencies, **options)
+
+    @classmethod
+    def from_frames(
+        cls, X: Utterances, y: Any, *, columns: Any = None, frequencies: Any = None, **options: Any
+    ) -> Self:
+        """Draw the averages of frames that are already computed.
+
+        Parameters
+        ----------
+        X : Sequences
+            Frames, with their rate.
+        y : array-like of shape (n_utterances,)
+            The classes.
+        columns : array-like of shape (n_utterances,), optional
+            A second label for the columns; ``y`` then gives the rows.
+        frequencies : ndarray of shape (n_channels,), optional
+            The front end's ``center_frequencies_``.
+        **options
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        ClassAverageDisplay
+            The display, drawn.
+        """
+        frames = run_steps([], check_frames(BaseEstimator(), X, reset=True))
+        keys = check_one_each("y", y, len(frames))
+        if columns is not None:
+            keys = list(zip(keys, check_one_each("columns", columns, len(frames)), strict=True))
+        members: dict[Any, list[Array]] = {key: [] for key in sorted(set(keys))}
+        for key, utterance in zip(keys, frames, strict=True):
+            members[key].append(utterance)
+        averages = {key: _average(utterances) for key, utterances in members.items()}
+        return cls(averages, frame_rate=frames.rate, frequencies=frequencies).plot(**options)
+
+    def plot(
+        self, ax: Axes = None, *, cmap: Colormap = "magma", gamma: float | None = None
+    ) -> Self:
+        """Draw the averages.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes or array of them, optional
+            One subplot to divide, or one for each cell; by default a new figure.
+        cmap : str or Colormap, default="magma"
+            The colours.
+        gamma : float, optional
+            As in :meth:`CochleagramDisplay.plot`.
+
+        Returns
+        -------
+        self
+            The display.
+        """
+        averages = {key: check_image(f"averages[{key!r}]", v) for key, v in self.averages.items()}
+        shape, cells = _arrange(list(averages))
+        axes = self.axes_ = panel_grid(ax, shape, (2 * shape[1] + 1.6, 1.8 * shape[0] + 0.5))
+        self.figure_ = axes[0, 0].figure
+        norm = color_scale(list(averages.values()), gamma)
+        self.images_ = {}
+        for key, cell in zip(averages, cells, strict=True):
+            panel = axes.flat[cell]
+            image = self.images_[key] = draw_frames(
+                panel, averages[key], self.frame_rate, self.frequencies, norm=norm, cmap=cmap
+            )
+            panel.set_title(" ".join(map(str, key)) if isinstance(key, tuple) else key, **LITERAL)
+        longest = max(map(len, averages.values())) / self.frame_rate
+        for each in axes.flat:
+            each.set(xlim=(0, longest), ylim=panel.get_ylim())
+            each.yaxis.set_major_locator(panel.yaxis.get_major_locator())
+            each.yaxis.set_major_formatter(panel.yaxis.get_major_formatter())
+        label_edges(axes, max(cells) + 1, "Time (s)", panel.get_ylabel())
+        self.colorbar_ = add_colorbar(image, axes, "Mean response")
+        return self
+
+
+def _arrange(keys: list[Any]) -> tuple[tuple[int, int], list[int]]:
+    """The grid's shape, and the cell of each key."""
+    if not all(isinstance(key, tuple) for key in keys):
+        return wrapped_shape(len(keys), 5), list(range(len(keys)))
+    (rows, row_of), (columns, column_of) = (
+        np.unique(labels, return_inverse=True) for labels in zip(*keys, strict=True)
+    )
+    return (len(rows), len(columns)), (row_of * len(columns) + column_of).tolist()
+
+
+def _average(utterances: list[Array]) -> Array:
+    length = round(sum(map(len, utterances)) / len(utterances))
+    centers = (np.arange(length) + 0.5) / length
+    total = np.zeros((length, utterances[0].shape[1]))
+    for frames in utterances:
+        total += frames[(centers * len(frames)).astype(int)]
+    return total / len(utterances)

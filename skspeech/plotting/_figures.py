@@ -1,0 +1,112 @@
+"""Axes, colours and text for every display. Matplotlib is imported only when one draws."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._core.types import Array
+
+# Matplotlib's Axes or an array of them, and its Colormap or the name of one.
+Axes: TypeAlias = Any
+Colormap: TypeAlias = Any
+
+MAX_PANELS = 256
+
+# Properties for any text that comes from users, where "$" must not start a formula.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart, without its faint yellow.
+COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "os^Dv<>PX*"
+
+
+def pyplot() -> Any:
+    try:
+        import matplotlib.pyplot
+    except ImportError as error:
+        raise ImportError("Displays need matplotlib: pip install matplotlib") from error
+    return matplotlib.pyplot
+
+
+def one_axes(ax: Axes, size: tuple[float, float], **options: Any) -> Axes:
+    """``ax``, or the only axes of a new figure of this size in inches."""
+    if ax is None:
+        return pyplot().figure(figsize=size, layout="constrained").add_subplot(**options)
+    if not isinstance(ax, pyplot().Axes):
+        raise TypeError(f"ax must be one matplotlib Axes; got {type(ax).__name__}.")
+    return ax
+
+
+def panel_grid(
+    ax: Axes,
+    shape: tuple[int, int],
+    size: tuple[float, float],
+    heights: Sequence[float] | None = None,
+) -> Array:
+    """A 2-D array of axes: those given, in the place of the one given, or in a new figure."""
+    if (count := shape[0] * shape[1]) > MAX_PANELS:
+        raise ValueError(f"This takes {count:,} panels; at most {MAX_PANELS} fit. Show fewer.")
+    if ax is None:
+        figure = pyplot().figure(figsize=size, layout="constrained")
+        return figure.subplots(*shape, squeeze=False, height_ratios=heights)
+    given = np.asarray(ax, dtype=object)
+    if given.size == count:
+        return given.reshape(shape)
+    if given.ndim or one_axes(ax, size).get_subplotspec() is None:
+        raise ValueError(f"ax must be one subplot, or {count} axes; got {given.size} axes.")
+    ax.set_axis_off()
+    return ax.get_subplotspec().subgridspec(*shape, height_ratios=heights).subplots(squeeze=False)
+
+
+def time_panels(ax: Axes, heights: Sequence[float]) -> Array:
+    """Axes of these heights in inches, one above another, on one time axis."""
+    axes = panel_grid(ax, (len(heights), 1), (8, sum(heights) + 0.7), heights)[:, 0]
+    for upper in axes[:-1]:
+        upper.sharex(axes[-1])
+        upper.tick_params(labelbottom=False)
+    axes[-1].set_xlabel("Time (s)")
+    return axes
+
+
+def wrapped_shape(count: int, most_columns: int) -> tuple[int, int]:
+    """The rows and columns of the fullest grid that holds ``count`` panels."""
+    rows = -(-count // most_columns)
+    return rows, -(-count // rows)
+
+
+def label_edges(axes: Array, count: int, xlabel: str, ylabel: str) -> None:
+    """Label a grid's first ``count`` panels at its left and bottom edges; hide the others."""
+    columns = axes.shape[1]
+    for index, ax in enumerate(axes.flat):
+        at_left, at_bottom = index % columns == 0, index + columns >= count
+        ax.set_visible(index < count)
+        ax.set(xlabel=xlabel if at_bottom else "", ylabel=ylabel if at_left else "")
+        ax.tick_params(labelleft=at_left, labelbottom=at_bottom)
+
+
+def add_colorbar(image: Any, ax: Axes, label: str, *, stacked: bool = False) -> Any:
+    """A bar beside one axes or a grid. A ``stacked`` panel keeps its width, to stay aligned."""
+    if stacked:
+        colorbar = ax.figure.colorbar(image, cax=ax.inset_axes((1.015, 0.04, 0.018, 0.92)))
+    else:
+        colorbar = image.figure.colorbar(image, ax=ax, pad=0.02, fraction=0.05)
+    colorbar.set_label(label, **LITERAL)
+    colorbar.formatter.set_powerlimits((-2, 4))
+    colorbar.ax.yaxis.set_offset_position("left")
+    return colorbar
+
+
+def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any], **options: Any) -> Any:
+    # Set afterwards, since matplotlib may drop a label that starts with an underscore.
+    legend = ax.legend(handles, ["label"] * len(handles), **options)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=str(label), **LITERAL)
+    return legend
+
+
+def line_styles(count: int) -> list[dict[str, Any]]:
+    """A colour and a marker for each line, so that they differ in print too."""
+    styles = zip(cycle(COLORS), cycle(_MARKERS), range(count))
+    return [{"color": color, "marker": marker} for color, marker, _ in styles]

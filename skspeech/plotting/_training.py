@@ -1,0 +1,102 @@
+"""How a network's loss fell."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.params import check_choice
+from ._figures import Axes, add_legend, line_styles, one_axes
+from ._models import find_step
+
+
+class TrainingCurveDisplay:
+    """Training and validation loss in each epoch, for one network or several.
+
+    Parameters
+    ----------
+    curves : dict of list of float
+        Each network's training losses, by name.
+    validation_curves : dict of list of float, optional
+        The validation losses of those that have them.
+
+    Attributes
+    ----------
+    figure_, ax_ : matplotlib objects
+        What was drawn.
+    lines_ : dict
+        The lines, by their names in the legend.
+
+    Examples
+    --------
+    >>> from skspeech.plotting import TrainingCurveDisplay
+    >>> display = TrainingCurveDisplay({"TDNN": [2.1, 0.9, 0.4]}, {"TDNN": [1.8, 1.0, 0.7]}).plot()
+    >>> list(display.lines_)
+    ['TDNN, training', 'TDNN, validation']
+    """
+
+    def __init__(
+        self,
+        curves: Mapping[str, Sequence[float]],
+        validation_curves: Mapping[str, Sequence[float]] | None = None,
+    ) -> None:
+        self.curves = curves
+        self.validation_curves = validation_curves
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, **options: Any) -> Self:
+        """Draw fitted networks' ``loss_curve_`` and ``validation_loss_curve_``.
+
+        Parameters
+        ----------
+        estimator : estimator or dict of estimators
+            A network, or a Pipeline, search or recogniser that holds one; or several by name.
+        **options
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        TrainingCurveDisplay
+            The display, drawn.
+        """
+        curves, validation_curves = {}, {}
+        named = estimator.items() if isinstance(estimator, Mapping) else [(None, estimator)]
+        for name, model in named:
+            _, network = find_step(model, ["loss_curve_"], "a network with a loss_curve_")
+            name = type(network).__name__ if name is None else name
+            curves[name] = list(network.loss_curve_)
+            validation_curves[name] = list(getattr(network, "validation_loss_curve_", ()))
+        return cls(curves, validation_curves).plot(**options)
+
+    def plot(self, ax: Axes = None, *, yscale: str = "linear") -> Self:
+        """Draw the curves: training solid, validation dashed.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default in a new figure.
+        yscale : {"linear", "log"}, default="linear"
+            The scale of the loss.
+
+        Returns
+        -------
+        self
+            The display.
+        """
+        yscale = check_choice("yscale", yscale, ("linear", "log"))
+        ax = self.ax_ = one_axes(ax, (6, 4))
+        self.figure_ = ax.figure
+        self.lines_ = {}
+        for name, style in zip(self.curves, line_styles(len(self.curves)), strict=True):
+            validation = (self.validation_curves or {}).get(name, ())
+            kinds = ("training", self.curves[name], "-"), ("validation", validation, "--")
+            for kind, losses, dashes in kinds:
+                if count := len(losses):
+                    marks = {"markevery": -(-count // 15), "markersize": 4}
+                    (line,) = ax.plot(np.arange(count) + 1, losses, ls=dashes, **marks, **style)
+                    self.lines_[f"{name}, {kind}"] = line
+        ax.set(xlabel="Epoch", ylabel="Loss", yscale=yscale)
+        ax.locator_params(axis="x", integer=True)
+        ax.grid(alpha=0.3)
+        add_legend(ax, list(self.lines_.values()), list(self.lines_))
+        return self
