@@ -7,8 +7,15 @@ import numpy as np
 
 from .._core.labels import TargetKind, check_frame_labels, check_labels, encode_classes, target_kind
 from .._core.params import check_integer
+from .._core.sequences import Sequences
 from .._core.types import Array, Seed
 from .._core.validation import Rows
+from .._search.phones import GARBAGE
+from ..language import Lexicon
+from ..metrics._transcripts import check_transcripts
+from .aligner import join_paths, per_frame
+from .flat_start import GaussianTrainer, warn_unaligned
+from .units import SPECIAL_UNITS, Units
 
 MAX_STATES = 1000
 
@@ -45,8 +52,25 @@ def frame_targets(
         classes, codes = encode_classes(check_frame_labels(y, rows.sequences))
         return FrameTargets(codes, classes, 1, kind)
     if kind == "transcripts":
-        raise ValueError("y holds transcripts. Give one label per utterance or per frame.")
+        return _aligned_targets(rows.sequences, y, n_states, lexicon)
     classes, codes = encode_classes(check_labels(y, rows.n_samples))
     states = [np.arange(length) * n_states // length for length in rows.lengths]
     codes = np.repeat(codes, rows.lengths) * n_states + np.concatenate(states)
     return FrameTargets(codes, classes, n_states, kind)
+
+
+def _aligned_targets(frames: Sequences, y: Any, n_states: int, lexicon: Any) -> FrameTargets:
+    """The classes are silence and the phones that occur, or the words if there is no lexicon."""
+    transcripts = check_transcripts(y, len(frames))
+    units = Units.for_training(transcripts, None if lexicon is None else Lexicon(lexicon))
+    trainer = GaussianTrainer(frames, transcripts, units)
+    trainer.flat_start()
+    trainer.refine()
+    warn_unaligned(frames, trainer.paths, f"have the target {SPECIAL_UNITS[GARBAGE]}")
+    joined = join_paths(trainer.paths)
+    unit = joined.phones["unit"]
+    per_visit = unit * n_states + joined.states * n_states // trainer.tying.n_states[unit]
+    codes = per_frame(per_visit, trainer.paths, frames.lengths)
+    codes[codes < 0] = GARBAGE * n_states
+    classes, index = encode_classes(np.array(units.names)[codes // n_states])
+    return FrameTargets(index * n_states + codes % n_states, classes, n_states, "transcripts")

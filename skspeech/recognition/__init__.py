@@ -1,3 +1,18 @@
 """Recognisers, and functions that reach one inside a Pipeline."""
 
-__all__: list[str] = []
+from ._classifier import HybridHMMClassifier
+from ._decoder import HybridHMMDecoder
+from ._functions import adapt, align, decode
+from ._gmm import FrameGMMClassifier
+from ._results import Alignment, Hypothesis
+
+__all__ = [
+    "Alignment",
+    "FrameGMMClassifier",
+    "HybridHMMClassifier",
+    "HybridHMMDecoder",
+    "Hypothesis",
+    "adapt",
+    "align",
+    "decode",
+]

@@ -1,0 +1,99 @@
+"""Forced alignment, and what is counted from it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._core.types import Array, Floats
+from .._search.expansion import StateGraph, expand
+from .._search.paths import search
+from .._search.phones import PhoneGraph
+from .tying import Tying
+
+# Alignment is exact up to this many frames times states, about a minute of dense speech.
+MAX_EXACT_CELLS = 50_000_000
+# Beyond that: each beam and number of active states in turn, until one reaches the end.
+_WIDE_BEAMS = ((500.0, 2000), (np.inf, 8000))
+
+
+@dataclass(frozen=True)
+class StatePath:
+    """A row for each visit to a state: its phone node, its place in that, and its frames."""
+
+    phones: Array
+    states: Array
+    lengths: Array
+    score: float
+
+    def tied(self, tying: Tying) -> Array:
+        """The tied state at each frame."""
+        return np.repeat(tying(self.phones, self.states), self.lengths)
+
+
+@dataclass(frozen=True)
+class Aligner:
+    """The states of one transcript. Its graph scores only the tied states ``used``."""
+
+    states: StateGraph
+    used: Array
+
+    @classmethod
+    def of(cls, phones: PhoneGraph, tying: Tying, min_frames: int) -> "Aligner":
+        states = expand(phones, tying.n_states, tying, min_frames=min_frames, for_alignment=True)
+        graph, used = states.graph.compacted()
+        return cls(StateGraph(graph, states.phones, states.phone_of, states.state_of), used)
+
+    def align(
+        self,
+        scores: Callable[[Array], Iterable[Floats]],
+        n_frames: int,
+        stay: Floats,
+        beam: float | None = None,
+    ) -> StatePath | None:
+        """The best path, or None if there are too few frames.
+
+        ``scores(used)`` yields blocks of frames. A ``beam`` is tried first, for speed.
+        """
+        graph = self.states.graph
+        tries: list[tuple[float, int | None]] = [(beam, 2000)] if beam else []
+        tries += [(np.inf, None)] if n_frames * len(graph.nodes) <= MAX_EXACT_CELLS else _WIDE_BEAMS
+        for width, max_active in tries:
+            blocks = scores(self.used)
+            paths = search(graph, blocks, stay[self.used], beam=width, max_active=max_active)
+            if paths.ends:
+                path = paths.best()
+                phones = self.states.phone_of[path["node"]]
+                states = self.states.state_of[path["node"]]
+                new = np.append(True, (phones[1:] != phones[:-1]) | (states[1:] != states[:-1]))
+                lengths = np.diff(path["frame"][new], append=n_frames + 1)
+                return StatePath(self.states.phones[phones[new]], states[new], lengths, paths.score)
+        return None
+
+
+def join_paths(alignments: Iterable[StatePath | None]) -> StatePath:
+    """The alignments end to end, without those that failed."""
+    found = [alignment for alignment in alignments if alignment is not None]
+    return StatePath(
+        np.concatenate([each.phones for each in found], dtype=found[0].phones.dtype),
+        np.concatenate([each.states for each in found]),
+        np.concatenate([each.lengths for each in found]),
+        sum(each.score for each in found),
+    )
+
+
+def per_frame(per_visit: Array, alignments: Sequence[StatePath | None], n_frames: Array) -> Array:
+    """Spread a code for each visit over all frames, with -1 where alignment failed."""
+    codes = np.full(n_frames.sum(), -1, dtype=np.int32)
+    aligned = np.repeat([alignment is not None for alignment in alignments], n_frames)
+    lengths = np.concatenate([each.lengths for each in alignments if each is not None])
+    codes[aligned] = np.repeat(per_visit, lengths)
+    return codes
+
+
+def self_loops(joined: StatePath, tying: Tying, min_frames: int) -> Floats:
+    """Each tied state's probability of lasting one more frame, kept away from 0 and 1."""
+    tied = tying(joined.phones, joined.states)
+    visits = np.bincount(tied, minlength=tying.n_tied)
+    repeats = np.bincount(tied, joined.lengths - min_frames, minlength=tying.n_tied)
+    return np.clip((repeats + 2) / (repeats + visits + 3), 0.05, 0.99).astype(np.float32)

@@ -1,0 +1,105 @@
+"""The units that have an HMM, and how words are made of them."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from .._search.phones import GARBAGE, PhoneGraph, Pronunciation, transcript_graph
+from ..language import Lexicon
+from ..metrics._transcripts import fold
+
+# The names of units SILENCE and GARBAGE.
+SPECIAL_UNITS = ("<sil>", "<unk>")
+MAX_WHOLE_WORDS = 2000
+_LISTED = 10
+
+
+class Units:
+    """Silence, garbage, and either a lexicon's phones or, without one, whole words."""
+
+    def __init__(self, names: Sequence[str], lexicon: Lexicon | None) -> None:
+        self.names = list(names)
+        self.lexicon = lexicon
+
+    @classmethod
+    def for_training(cls, transcripts: Sequence[Sequence[str]], lexicon: Lexicon | None) -> "Units":
+        """The units for these transcripts, with a warning about words that the lexicon lacks."""
+        counts = Counter(word for words in transcripts for word in words)
+        if not counts:
+            raise ValueError("The transcripts hold no words. Give what each utterance says as y.")
+        if lexicon is None:
+            words = sorted(spellings(transcripts).values())
+            if len(words) > MAX_WHOLE_WORDS:
+                raise ValueError(
+                    f"The transcripts hold {len(words)} different words, and whole-word models "
+                    f"serve at most {MAX_WHOLE_WORDS}. Pass a lexicon."
+                )
+            return cls([*SPECIAL_UNITS, *words], None)
+        units = cls([*SPECIAL_UNITS, *lexicon.phones], lexicon)
+        units.check_words(transcripts)
+        return units
+
+    @property
+    def in_context(self) -> bool:
+        """Whether a unit's states may depend on its neighbours."""
+        return self.lexicon is not None
+
+    def pronunciations(self, word: str) -> list[Pronunciation]:
+        """The ways to say a word; none if it is unknown."""
+        if self.lexicon is None:
+            return [(self._index[fold(word)],)] if fold(word) in self._index else []
+        return [tuple(self._index[phone] for phone in way) for way in self.lexicon.get(word, ())]
+
+    def said_as(self, words: Iterable[str]) -> list[list[Pronunciation]]:
+        """Each word's pronunciations, with garbage for an unknown word."""
+        return [self.pronunciations(word) or [(GARBAGE,)] for word in words]
+
+    def graph(self, *transcripts: Sequence[str]) -> PhoneGraph:
+        """The graph of any one of these transcripts."""
+        said = [self.said_as(words) for words in transcripts]
+        return transcript_graph(said, in_context=self.in_context)
+
+    def check_words(self, transcripts: Sequence[Sequence[str]], *, strict: bool = True) -> None:
+        """Warn about unknown words; if ``strict``, refuse transcripts that are mostly those."""
+        counts = Counter(word for words in transcripts for word in words)
+        unknown = Counter({word: n for word, n in counts.items() if not self.pronunciations(word)})
+        if not unknown:
+            return
+        listed = ", ".join(repr(word) for word, _ in unknown.most_common(_LISTED))
+        more = f" and {len(unknown) - _LISTED} more" if len(unknown) > _LISTED else ""
+        problem = (
+            f"{unknown.total()} of the {counts.total()} words in the transcripts have no "
+            f"pronunciation: {listed}{more}."
+        )
+        if strict and 2 * unknown.total() > counts.total():
+            raise ValueError(f"{problem} {self._likely_cause(unknown)}")
+        warnings.warn(f"{problem} A garbage model stands in for them.", stacklevel=4)
+
+    def _likely_cause(self, unknown: Counter[str]) -> str:
+        def mostly(words: Iterable[str]) -> bool:
+            return 2 * sum(unknown[word] for word in words) > unknown.total()
+
+        if mostly(word for word in unknown if any(map(str.isdigit, word))):
+            return "Write numbers as words, as the lexicon does."
+        if mostly(word for word in unknown if self.pronunciations(word.strip(".,;:!?\"'()[]"))):
+            return "Remove the punctuation from the transcripts."
+        examples = ", ".join(map(repr, list(self.lexicon or self.names[2:])[:3]))
+        return (
+            f"The lexicon has words such as {examples}. Check that it is for this language and "
+            "spelling, or use lexicon=None for whole-word models."
+        )
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        first = len(SPECIAL_UNITS)
+        keys = self.names[first:] if self.in_context else map(fold, self.names[first:])
+        return {key: unit for unit, key in enumerate(keys, first)}
+
+
+def spellings(transcripts: Iterable[Sequence[str]]) -> dict[str, str]:
+    """The commonest spelling of each word, by its key."""
+    chosen: dict[str, str] = {}
+    for word, _ in Counter(word for words in transcripts for word in words).most_common():
+        chosen.setdefault(fold(word), word)
+    return chosen

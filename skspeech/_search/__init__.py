@@ -1,0 +1,1 @@
+"""The one search. It sees a graph, a matrix of scores and a language model's states."""

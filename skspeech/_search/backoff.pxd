@@ -1,0 +1,79 @@
+"""Scores and look-ahead from a back-off automaton whose arcs are sorted by tree leaf."""
+
+from libc.math cimport INFINITY
+
+cdef enum:
+    BLOCK = 32  # arcs under one entry of block_best; grammar.py has the same number
+
+cdef struct Step:
+    float weight  # log probability that is certain
+    float bound   # the most that the rest of the word can add
+    int state
+
+cdef struct Memo:
+    int state, low, high
+    Step step
+
+cdef struct Automaton:
+    const int *offsets
+    const int *leaves
+    const int *targets
+    const int *backoff_states
+    const float *weights
+    const float *backoff_weights
+    const float *block_best
+    Memo *memos
+    unsigned int memo_mask
+
+
+cdef inline int first_arc_from(const Automaton *model, int begin, int end, int leaf) noexcept nogil:
+    cdef int middle
+    while begin < end:
+        middle = begin + (end - begin) // 2
+        if model.leaves[middle] < leaf:
+            begin = middle + 1
+        else:
+            end = middle
+    return begin
+
+
+cdef inline float best_arc(const Automaton *model, int begin, int end) noexcept nogil:
+    cdef float best = -INFINITY
+    while begin < end:
+        if begin % BLOCK == 0 and begin + BLOCK <= end:
+            best = max(best, model.block_best[begin // BLOCK])
+            begin += BLOCK
+        else:
+            best = max(best, model.weights[begin])
+            begin += 1
+    return best
+
+
+cdef inline Step look_ahead(Automaton *model, int state, int low, int high) noexcept nogil:
+    """Narrow the next word to leaves low..high-1, or with high = -1 take leaf low itself.
+
+    A state with no arc in the range backs off at once. That is exact, and lets its token merge
+    with those of other histories.
+    """
+    cdef unsigned int key = <unsigned int>state * 2654435761u + <unsigned int>low * 40503u + high
+    cdef Memo *memo = &model.memos[(key ^ (key >> 15)) & model.memo_mask]
+    if memo.state == state and memo.low == low and memo.high == high:
+        return memo.step
+
+    cdef int last = model.offsets[state + 1]
+    cdef int begin = first_arc_from(model, model.offsets[state], last, low)
+    cdef int end = first_arc_from(model, begin, last, low + 1 if high < 0 else high)
+    cdef Step step
+    if high < 0 and begin < end:
+        step = Step(model.weights[begin], 0, model.targets[begin])
+    else:
+        if state == 0:
+            step = Step(-INFINITY, 0, 0)
+        else:
+            step = look_ahead(model, model.backoff_states[state], low, high)
+            step.weight += model.backoff_weights[state]
+        if begin < end:
+            step = Step(0, max(best_arc(model, begin, end), step.weight + step.bound), state)
+    memo.state, memo.low, memo.high = state, low, high
+    memo.step = step
+    return step

@@ -1,0 +1,128 @@
+"""Words, alternatives and confidences from the records of a search through a lexical tree."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.types import Array
+from .graph import MARKED, Graph
+from .paths import JOIN, Paths
+
+# Bounds the n-best search where a lattice holds one word sequence in very many ways.
+_STEPS_PER_WORD = 200
+
+
+class Word(NamedTuple):
+    """A word's index, its frames, and what it adds to the path's score."""
+
+    word: int
+    start: int
+    end: int
+    score: float
+
+
+class Lattice:
+    """The paths that came within the lattice beam of the best.
+
+    Every record lies on the best path to it, so a path's score is the best score less the
+    margins of the joins where it takes the loser.
+    """
+
+    def __init__(self, paths: Paths, graph: Graph) -> None:
+        self._paths = paths
+        nodes = paths.records["node"]
+        self._labels = np.where(nodes == JOIN, JOIN, graph.nodes["label"][nodes])
+        self._labels[0] = MARKED
+        self._columns = [
+            paths.records[name].tolist() for name in ("previous", "loser", "score", "frame")
+        ]
+
+    def n_best(self, n: int) -> list[tuple[list[Word], float]]:
+        """Up to ``n`` different word sequences with their scores, best first."""
+        previous, losers, margins, _ = self._columns
+        labels = self._labels.tolist()
+        results: list[tuple[list[Word], float]] = []
+        suffixes: dict[tuple[int, int], int] = {}
+        seen: set[tuple[int, int]] = set()
+        # Walking backwards: how far behind, a record, its words to the end, the losers taken.
+        heap: list[tuple[float, int, int, tuple[int, ...]]] = [(0.0, self._paths.last, 0, ())]
+        budget = np.inf
+        while heap and len(results) < n and len(seen) < budget:
+            regret, record, suffix, turns = heapq.heappop(heap)
+            while (record, suffix) not in seen:
+                seen.add((record, suffix))
+                if record == 0:
+                    results.append((self._words(turns), self._paths.score - regret))
+                    budget = n * _STEPS_PER_WORD * (len(results[0][0]) + 10)
+                    break
+                if labels[record] == JOIN and n > 1:
+                    turn = (regret + margins[record], losers[record], suffix, (*turns, record))
+                    heapq.heappush(heap, turn)
+                elif labels[record] > MARKED:
+                    suffix = suffixes.setdefault((labels[record], suffix), len(suffixes) + 1)
+                record = previous[record]
+        return results
+
+    def confidences(self, words: list[Word], scale: float) -> list[float]:
+        """Each word's share of the probability of the words at its time.
+
+        A word counts by the best path that has it there, with the score times ``scale``.
+        """
+        labels, starts, ends, regrets = self._spans()
+        confidences = []
+        for word in words:
+            shares = []
+            near = np.flatnonzero((starts < word.end) & (ends > word.start))
+            for frame in word.start + (word.end - word.start) * np.array([0.2, 0.5, 0.8]):
+                here = near[(starts[near] <= frame) & (frame < ends[near])]
+                rivals, first = np.unique(labels[here], return_index=True)
+                weights = np.exp(-scale * regrets[here[first]])
+                shares.append(weights[rivals == word.word + 1].sum() / max(weights.sum(), 1.0))
+            confidences.append(float(np.mean(shares)))
+        return confidences
+
+    def _spans(self) -> tuple[Array, Array, Array, Array]:
+        """The label, frames and regret of every word and pause, by rising regret."""
+        previous, losers, margins, frames = self._columns
+        labels, regrets = self._labels.tolist(), self._paths.records["regret"].tolist()
+        spans = []
+        # For each record: the label and start of what may be under way, and at what cost.
+        open_spans: list[dict[tuple[int, int], float]] = [{(MARKED, 0): 0.0}]
+        for record in range(1, len(labels)):
+            before = open_spans[previous[record]]
+            if labels[record] == JOIN:
+                after = dict(before)
+                for key, cost in open_spans[losers[record]].items():
+                    after[key] = min(cost + margins[record], after.get(key, np.inf))
+            elif labels[record] > MARKED:
+                after = {(labels[record], start): cost for (_, start), cost in before.items()}
+            else:
+                end, regret = frames[record], regrets[record]
+                spans += [(*key, end, regret + cost) for key, cost in before.items()]
+                after = {(MARKED, end): 0.0}
+            open_spans.append(after)
+        last = open_spans[self._paths.last]
+        spans += [(*key, self._paths.n_frames, cost) for key, cost in last.items()]
+        label, start, end, regret = np.array(sorted(spans, key=lambda span: span[3])).T
+        return label, start, end, regret
+
+    def _words(self, turns: tuple[int, ...]) -> list[Word]:
+        previous, losers, scores, frames = self._columns
+        words = []
+        record, end, end_score, label = self._paths.last, self._paths.n_frames, None, MARKED
+        while True:
+            if self._labels[record] == MARKED:
+                if label > MARKED:
+                    gain = (self._paths.score if end_score is None else end_score) - scores[record]
+                    words.append(Word(label - 1, frames[record], end, gain))
+                end, end_score, label = frames[record], scores[record], MARKED
+                if record == 0:
+                    return words[::-1]
+            elif self._labels[record] > MARKED:
+                label = int(self._labels[record])
+            if record in turns:
+                end_score = None if end_score is None else end_score - scores[record]
+                record = losers[record]
+            else:
+                record = previous[record]

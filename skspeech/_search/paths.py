@@ -1,0 +1,102 @@
+"""Running the search, and reading the best path from what it records."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core.types import Array, Floats
+from .grammar import Grammar
+from .graph import NULL, Graph, make_graph
+from .viterbi import Search
+
+JOIN = -1  # the node of a record that keeps a losing path
+_NO_LIMIT = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Paths:
+    """What a search found.
+
+    ``records`` are the entries into marked nodes, as trace.pxd describes them, and ``last``
+    ends the best path. ``ends`` has the score at each final node reached; if it is empty, the
+    best path is unfinished.
+    """
+
+    records: Array
+    last: int
+    score: float
+    ends: dict[int, float]
+    n_frames: int
+
+    def best(self) -> Array:
+        """The best path's records, in order."""
+        on_path, record = [], self.last
+        previous = self.records["previous"].tolist()
+        while record:
+            on_path.append(record)
+            record = previous[record]
+        records = self.records[on_path[::-1]]
+        return records[records["node"] != JOIN]
+
+    def node_per_frame(self) -> Array:
+        """The best path's node at each frame, where all nodes that take frames are marked."""
+        path = self.best()
+        path = path[path["node"] != 0]
+        return np.repeat(path["node"], np.diff(path["frame"], append=self.n_frames + 1))
+
+
+def search(
+    graph: Graph,
+    blocks: Iterable[Floats],
+    stay: Floats | None = None,
+    grammar: Grammar | None = None,
+    *,
+    beam: float = np.inf,
+    max_active: int | None = None,
+    lattice_beam: float = 0.0,
+    lm_weight: float = 1.0,
+    word_penalty: float = 0.0,
+) -> Paths:
+    """Search ``graph`` with log scores that come in blocks of (n_frames, n_columns).
+
+    ``stay`` is each column's probability of a self-loop; without it, transitions are free.
+    ``lm_weight`` scales the grammar and the arcs. Without limits the search is exact.
+    """
+    free = np.zeros(graph.n_columns, dtype=np.float32)
+    run = Search(
+        graph,
+        free if stay is None else np.log(stay, dtype=np.float32),
+        free if stay is None else np.log1p(-stay, dtype=np.float32),
+        grammar,
+        beam=beam,
+        max_active=min(max_active or _NO_LIMIT, _NO_LIMIT),
+        lattice_beam=lattice_beam,
+        lm_weight=lm_weight,
+        word_penalty=word_penalty,
+    )
+    n_frames = 0
+    for block in blocks:
+        run.advance(np.ascontiguousarray(block, dtype=np.float32))
+        n_frames += len(block)
+    return Paths(*run.finish(), n_frames)
+
+
+def left_to_right_path(
+    scores: ArrayLike, stay: Floats | None = None, *, max_step: int = 1, beam: float = np.inf
+) -> tuple[Array | None, float]:
+    """The best way through the columns of ``scores`` (n_frames, n_states), first to last.
+
+    Each frame moves on by 0 to ``max_step`` states. Returns the state at each frame and the
+    path's score, or None and minus infinity if there are too few frames.
+    """
+    scores = np.asarray(scores, dtype=np.float32)
+    n_states = scores.shape[1]
+    steps = range(1, max_step + 1)
+    sources = np.concatenate([[0], *(np.arange(1, n_states + 1 - step) for step in steps)])
+    targets = np.concatenate([[1], *(np.arange(1 + step, n_states + 1) for step in steps)])
+    final = np.append(np.full(n_states, -np.inf), 0)
+    graph = make_graph(np.arange(NULL, n_states), sources, targets, final=final)
+    paths = search(graph, [scores], stay, beam=beam)
+    return (paths.node_per_frame() - 1, paths.score) if paths.ends else (None, -np.inf)

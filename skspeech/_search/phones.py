@@ -1,0 +1,181 @@
+"""Graphs of phones in context, for a transcript or for any word sequence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from .._core.types import Array
+from .graph import MARKED, NULL, UNMARKED, WORD
+
+# Every model has these two units, which repeat freely, before its phones or whole words.
+SILENCE, GARBAGE = 0, 1
+# A phone's position in its word: the sum of those that hold.
+FIRST, LAST = 1, 2
+
+Pronunciation: TypeAlias = tuple[int, ...]
+
+_FIELDS = ("unit", "left", "right", "position", "low", "high", "label", "word", "variant")
+_PHONE = np.dtype([(name, "i4") for name in _FIELDS])
+
+
+@dataclass(frozen=True)
+class PhoneGraph:
+    """Like ``Graph``, but a node that is not null is a whole unit."""
+
+    nodes: Array
+    sources: Array
+    targets: Array
+    weights: Array
+    finals: Array
+
+
+class _Builder:
+    def __init__(self, in_context: bool) -> None:
+        self.in_context = in_context
+        self.nodes: list[tuple[int, ...]] = []
+        self.arcs: list[tuple[int, int, float]] = []
+        self.start = self.add()
+
+    def context(self, unit: int) -> int:
+        """What a neighbour sees of a unit: without context, only whether it is silence."""
+        return unit if self.in_context else min(unit, GARBAGE)
+
+    def add(
+        self,
+        unit: int = NULL,
+        left: int = SILENCE,
+        right: int = SILENCE,
+        position: int = 0,
+        *,
+        after: int | None = None,
+        weight: float = 0.0,
+        scope: Sequence[int] = (0, 0),
+        label: int = UNMARKED,
+        word: int = -1,
+        variant: int = 0,
+    ) -> int:
+        node = len(self.nodes)
+        self.nodes.append((unit, left, right, position, *scope, label, word, variant))
+        if after is not None:
+            self.link(after, node, weight)
+        if unit in (SILENCE, GARBAGE):
+            self.link(node, node)
+        return node
+
+    def link(self, source: int, target: int, weight: float = 0.0) -> None:
+        self.arcs.append((source, target, weight))
+
+    def build(self, finals: Sequence[int]) -> PhoneGraph:
+        sources, targets, weights = map(np.array, zip(*self.arcs, strict=True))
+        return PhoneGraph(np.array(self.nodes, _PHONE), sources, targets, weights, np.array(finals))
+
+
+def transcript_graph(
+    transcripts: Sequence[Sequence[Sequence[Pronunciation]]], *, in_context: bool
+) -> PhoneGraph:
+    """Any one of the transcripts, each with its own final node, and optional silences.
+
+    A transcript lists the pronunciations of each of its words.
+    """
+    graph = _Builder(in_context)
+    return graph.build([_add_transcript(graph, words) for words in transcripts])
+
+
+def _add_transcript(graph: _Builder, words: Sequence[Sequence[Pronunciation]]) -> int:
+    # The nodes that may come just before a word, by the contexts on both sides of the boundary.
+    firsts = [sorted({graph.context(units[0]) for units in word}) for word in words] + [[]]
+    before = {(SILENCE, right): [graph.start] for right in (SILENCE, *firsts[0])}
+    for index in range(len(words) + 1):
+        pausing = [node for key, nodes in before.items() if key[1] == SILENCE for node in nodes]
+        pause = graph.add(SILENCE)
+        for node in pausing:
+            graph.link(node, pause)
+        if index == len(words):
+            break
+        for right in firsts[index]:
+            before.setdefault((SILENCE, right), []).append(pause)
+        after: dict[tuple[int, int], list[int]] = {}
+        for variant, units in enumerate(words[index]):
+            reached = {
+                left: nodes
+                for (left, right), nodes in before.items()
+                if right == graph.context(units[0])
+            }
+            for place, unit in enumerate(units):
+                is_last = place == len(units) - 1
+                position = FIRST * (place == 0) + LAST * is_last
+                made: dict[int, list[int]] = {}
+                for right in (SILENCE, *firsts[index + 1]) if is_last else (units[place + 1],):
+                    for left, nodes in reached.items():
+                        phone = graph.add(unit, left, right, position, word=index, variant=variant)
+                        made.setdefault(right, []).append(phone)
+                        for node in nodes:
+                            graph.link(node, phone)
+                reached = {graph.context(unit): next(iter(made.values()))}
+            for right, nodes in made.items():
+                after.setdefault((graph.context(units[-1]), right), []).extend(nodes)
+        before = after
+    end = graph.add(after=pause)
+    for node in pausing:
+        graph.link(node, end)
+    return end
+
+
+def lexical_tree(
+    leaves: Sequence[tuple[Pronunciation, int, float]], *, in_context: bool, pause_weight: float
+) -> PhoneGraph:
+    """Any sequence of words, with optional silences and context across words.
+
+    ``leaves`` holds each pronunciation with its word's index and its log weight, sorted, so that
+    the leaves below any node are a range. A word is known before its last phone, which lets
+    words share the copies of that phone for each right context. Marked null nodes lie on the
+    boundaries between words.
+    """
+    graph = _Builder(in_context)
+    lefts = sorted({SILENCE} | {graph.context(units[-1]) for units, _, _ in leaves})
+    rights = sorted({SILENCE} | {graph.context(units[0]) for units, _, _ in leaves})
+    boundary = {(left, right): graph.add(label=MARKED) for left in lefts for right in rights}
+    pause = graph.add(SILENCE)
+    resumed = graph.add(after=pause)
+    for left in lefts:
+        graph.link(boundary[left, SILENCE], pause, pause_weight * (left != SILENCE))
+    graph.link(graph.start, boundary[SILENCE, SILENCE])
+    for right in rights[1:]:
+        graph.link(graph.start, boundary[SILENCE, right])
+        graph.link(resumed, boundary[SILENCE, right])
+
+    scopes: dict[Pronunciation, list[int]] = {}
+    for leaf, (units, _, _) in enumerate(leaves):
+        for length in range(2, len(units) + 1):
+            scopes.setdefault(units[:length], [leaf, leaf])[1] = leaf + 1
+    branches: dict[Pronunciation, int] = {}
+    for prefix, scope in scopes.items():
+        unit, right = prefix[-2:]
+        if len(prefix) > 2:
+            parent = branches[prefix[:-1]]
+            branches[prefix] = graph.add(unit, prefix[-3], right, after=parent, scope=scope)
+            continue
+        branches[prefix] = graph.add(scope=scope)
+        for left in lefts:
+            entry = boundary[left, graph.context(unit)]
+            phone = graph.add(unit, left, right, FIRST, after=entry, scope=scope)
+            graph.link(phone, branches[prefix])
+
+    endings: dict[tuple[int, int, int], int] = {}
+    for leaf, (units, word, weight) in enumerate(leaves):
+        unit, seen_as = units[-1], graph.context(units[-1])
+        if len(units) > 1:
+            entries = [(branches[units], graph.context(units[-2]), LAST)]
+        else:
+            entries = [(boundary[left, seen_as], left, FIRST + LAST) for left in lefts]
+        for entry, left, position in entries:
+            if (left, unit, position) not in endings:
+                ending = endings[left, unit, position] = graph.add()
+                for right in rights:
+                    phone = graph.add(unit, left, right, position, after=ending)
+                    graph.link(phone, boundary[seen_as, right])
+            known = graph.add(after=entry, weight=weight, scope=(leaf, WORD), label=word + 1)
+            graph.link(known, endings[left, unit, position])
+    return graph.build([resumed, *(boundary[left, SILENCE] for left in lefts)])

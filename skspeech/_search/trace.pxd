@@ -1,0 +1,87 @@
+"""The record of where tokens have been: a tree, or with joins a lattice."""
+
+from libc.math cimport INFINITY
+from libc.stdlib cimport realloc
+
+cdef enum:
+    JOIN = -1         # the node of a record that keeps a losing path
+    JOINS_CHECKED = 8
+    MAX_ITEMS = 1 << 26
+
+cdef struct Record:
+    double score      # of the path so far; for a join, how far the loser was behind
+    int node, frame
+    int previous      # records point to earlier ones only; record 0 is the root
+    int loser
+    unsigned int history  # a hash of the words so far
+    float regret      # how far the best path through here is behind
+
+cdef struct Trace:
+    Record *records
+    int size, capacity
+
+
+cdef inline void *resized(void *memory, size_t n_items, size_t item_size) except NULL nogil:
+    memory = realloc(memory, n_items * item_size) if n_items <= MAX_ITEMS else NULL
+    if memory == NULL:
+        with gil:
+            raise MemoryError("The search is out of memory. Lower beam or max_active.")
+    return memory
+
+
+cdef inline int append(Trace *trace, Record record) except -1 nogil:
+    if trace.size == trace.capacity:
+        trace.records = <Record *>resized(trace.records, 2 * trace.size + 1024, sizeof(Record))
+        trace.capacity = 2 * trace.size + 1024
+    trace.records[trace.size] = record
+    trace.size += 1
+    return trace.size - 1
+
+
+cdef inline int join(Trace *trace, int winner, int loser, float margin) except -1 nogil:
+    """The winner's record, with the loser as an alternative if its words are new."""
+    cdef const Record *records = trace.records
+    cdef unsigned int history = records[loser].history
+    cdef int known = winner, _
+    if records[winner].history == history:
+        return winner
+    for _ in range(JOINS_CHECKED):
+        if records[known].node != JOIN:
+            break
+        if records[records[known].loser].history == history and records[known].score <= margin:
+            return winner
+        known = records[known].previous
+    return append(trace, Record(margin, JOIN, 0, winner, loser, records[winner].history, INFINITY))
+
+
+cdef inline void sweep(Trace *trace, float beam, int *moved) noexcept nogil:
+    """Keep the records within the beam of those whose regret is 0; moved[i] is where i went."""
+    cdef Record *records = trace.records
+    cdef Record record
+    cdef int index, kept = 0
+    cdef float regret
+    records[0].regret = 0
+    for index in range(trace.size - 1, 0, -1):
+        record = records[index]
+        if record.regret > beam:
+            continue
+        records[record.previous].regret = min(records[record.previous].regret, record.regret)
+        if record.node == JOIN:
+            regret = record.regret + <float>record.score
+            if regret <= beam:
+                records[record.loser].regret = min(records[record.loser].regret, regret)
+            else:
+                records[index].loser = -1
+    for index in range(trace.size):
+        record = records[index]
+        if record.regret > beam:
+            continue
+        if record.node == JOIN and record.loser < 0:
+            moved[index] = moved[record.previous]
+            continue
+        moved[index] = kept
+        record.previous = moved[record.previous]
+        record.loser = moved[record.loser]
+        records[kept] = record
+        kept += 1
+    trace.size = kept

@@ -1,0 +1,341 @@
+"""Viterbi beam search by token passing. A token is a graph node with a language-model state."""
+
+import numpy as np
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+cimport cython
+
+from .backoff cimport Automaton, Memo, Step, look_ahead
+from .trace cimport Record, Trace, append, join, resized, sweep
+
+cdef enum:
+    BINS = 256
+    TOKENS_PER_SLICE = 2000000
+    RECORDS_PER_SWEEP = 16384
+
+# Node and Arc have the layout of NODE and ARC in graph.py.
+cdef struct Node:
+    int column, first_arc, end_arc, low, high, label
+    short level, loops
+    float final
+
+cdef struct Arc:
+    int target, column
+    float weight
+
+cdef struct Token:
+    int node, state
+    float score  # relative to Search.offset, with the look-ahead
+    float ahead
+    int record
+    int entered  # it has just come from another node
+
+RECORD = np.dtype(
+    [("score", "f8"), ("node", "i4"), ("frame", "i4"), ("previous", "i4"), ("loser", "i4"),
+     ("history", "u4"), ("regret", "f4")]
+)
+
+
+@cython.final
+cdef class Search:
+    """The search of one utterance: ``advance`` through its scores, then ``finish``."""
+
+    cdef object owners
+    cdef const Node *nodes
+    cdef const Arc *arcs
+    cdef const float *stay
+    cdef const float *leave
+    cdef const float *end_weights
+    cdef Automaton model
+    cdef Trace trace
+    cdef int n_columns, n_levels, max_active, frame, sweep_at
+    cdef float beam, lattice_beam, lm_weight, word_penalty
+
+    # Tokens of the last frame, and those being made, which `slots` finds by node and state.
+    cdef Token *old
+    cdef Token *new
+    cdef int *slots
+    cdef int *waiting  # new tokens on null nodes
+    cdef int *moved
+    cdef int n_old, n_new, n_waiting, capacity
+    cdef unsigned int slot_mask
+
+    cdef const float *scores  # of this frame; NULL after the last
+    cdef double offset
+    cdef float floor, new_floor, new_best, new_beam
+
+    def __cinit__(self, graph, const float[::1] stay, const float[::1] leave, grammar, *,
+                  float beam, int max_active, float lattice_beam, float lm_weight,
+                  float word_penalty):
+        cdef const unsigned char[::1] nodes = graph.nodes.view(np.uint8)
+        cdef const unsigned char[::1] arcs = graph.arcs.view(np.uint8)
+        if min(stay.shape[0], leave.shape[0]) < max(graph.n_columns, 1):
+            raise ValueError(f"The graph needs transitions for {graph.n_columns} states.")
+        if graph.n_leaves and grammar is None:
+            raise ValueError("A graph with words needs a grammar.")
+        self.owners = (graph, stay, leave, grammar)
+        self.nodes, self.arcs = <const Node *>&nodes[0], <const Arc *>&arcs[0]
+        self.stay, self.leave = &stay[0], &leave[0]
+        self.n_columns, self.n_levels = graph.n_columns, graph.n_levels
+        self.beam, self.max_active, self.lattice_beam = beam, max_active, lattice_beam
+        self.lm_weight, self.word_penalty = lm_weight, word_penalty
+        if grammar is not None:
+            self.read_grammar(grammar, graph.n_leaves)
+        self.sweep_at = RECORDS_PER_SWEEP
+        append(&self.trace, Record(0, 0, 0, 0, 0, 0, INFINITY))
+        self.grow()
+        self.new[0] = Token(0, 0 if grammar is None else grammar.start, 0, 0, 0, 1)
+        self.n_new = 1
+
+    def __dealloc__(self):
+        free(self.old)
+        free(self.new)
+        free(self.slots)
+        free(self.waiting)
+        free(self.moved)
+        free(self.model.memos)
+        free(self.trace.records)
+
+    cdef read_grammar(self, grammar, int n_leaves):
+        cdef unsigned int n_memos = 1024
+        while n_memos < 8u * min(n_leaves, 8192):
+            n_memos *= 2
+        self.model = Automaton(
+            integers(grammar.offsets), integers(grammar.leaves), integers(grammar.targets),
+            integers(grammar.backoff_states), floats(grammar.weights),
+            floats(grammar.backoff_weights), floats(grammar.block_best),
+            <Memo *>resized(NULL, n_memos, sizeof(Memo)), n_memos - 1,
+        )
+        memset(self.model.memos, 0xFF, n_memos * sizeof(Memo))
+        self.end_weights = floats(grammar.end_weights)
+
+    def advance(self, const float[:, ::1] scores):
+        """Take in the next frames' log scores, of shape (n_frames, n_columns)."""
+        cdef Py_ssize_t row = 0, work
+        if scores.shape[1] < max(self.n_columns, 1):
+            raise ValueError(f"The graph needs {self.n_columns} scores; got {scores.shape[1]}.")
+        while row < scores.shape[0]:
+            with nogil:
+                work = 0
+                while row < scores.shape[0] and work < TOKENS_PER_SLICE:
+                    self.step(&scores[row, 0])
+                    self.frame += 1
+                    work += self.n_new + 1
+                    row += 1
+            PyErr_CheckSignals()
+
+    def finish(self):
+        """Return the records, the best path's last record and score, and each end's score.
+
+        With no path to a final node there are no ends, and the best unfinished path is given.
+        """
+        cdef Token token, best = Token(0, 0, -INFINITY, 0, 0, 0)
+        cdef int index
+        self.step(NULL)
+        ends = {}
+        for index in range(self.n_old + self.n_new):
+            token = self.old[index] if index < self.n_old else self.new[index - self.n_old]
+            token.score += self.nodes[token.node].final - token.ahead
+            if self.end_weights != NULL:
+                token.score += self.lm_weight * self.end_weights[token.state]
+            if token.score > -INFINITY:
+                self.merge(&best, token)
+                ends[token.node] = max(token.score + self.offset, ends.get(token.node, -INFINITY))
+        if not ends:
+            for index in range(self.n_old):
+                self.merge(&best, self.old[index])
+        self.old[0], self.n_old, self.n_new = best, 1, 0
+        self.collect()
+        records = np.empty(self.trace.size, RECORD)
+        cdef unsigned char[::1] raw = records.view(np.uint8)
+        memcpy(&raw[0], self.trace.records, raw.shape[0])
+        return records, self.old[0].record, best.score + self.offset, ends
+
+    cdef int step(self, const float *scores) except -1 nogil:
+        cdef int index, level
+        cdef Token token
+        self.prune(scores == NULL)
+        if self.trace.size > self.sweep_at:
+            self.collect()
+        memset(self.slots, 0xFF, (self.slot_mask + 1) * sizeof(int))
+        self.scores, self.n_waiting = scores, 0
+        self.new_best = self.new_floor = -INFINITY
+        for index in range(self.n_old):
+            token = self.old[index]
+            self.old[index].record = self.expand(token)
+        for level in range(self.n_levels):
+            for index in range(self.n_waiting):
+                token = self.new[self.waiting[index]]
+                if self.nodes[token.node].level == level:
+                    token.record = self.expand(token)
+                    self.new[self.waiting[index]].record = token.record
+        if scores != NULL:
+            for index in range(self.n_waiting):
+                self.new[self.waiting[index]].score = -INFINITY
+        return 0
+
+    cdef void prune(self, bint at_end) noexcept nogil:
+        """Make the new tokens within the limits the old ones, scored from the best."""
+        cdef float best = self.new_best, width = self.beam
+        cdef int index, kept = 0, leader = 0
+        cdef Token token
+        if best == -INFINITY:
+            best = 0
+        if self.n_new - self.n_waiting > self.max_active and not at_end:
+            width = self.width_for_max_active(best)
+        self.floor = -INFINITY if at_end else -width
+        self.new_beam = min(self.beam, <float>1.1 * width)
+        self.offset += best
+        for index in range(self.n_new):
+            token = self.new[index]
+            token.score -= best
+            if token.score > self.floor:
+                if token.score == 0:
+                    leader = kept
+                self.old[kept] = token
+                kept += 1
+        if kept and width < INFINITY:  # the leader goes first, to set a tight floor
+            self.old[0], self.old[leader] = self.old[leader], self.old[0]
+        self.n_old, self.n_new = kept, 0
+
+    cdef float width_for_max_active(self, float best) noexcept nogil:
+        cdef int counts[BINS + 1]
+        cdef int index, total = 0
+        cdef float width = 1e-3
+        for index in range(self.n_new):
+            if self.new[index].score > -INFINITY:
+                width = max(width, best - self.new[index].score)
+        width = min(width, self.beam, <float>1e30)
+        memset(counts, 0, sizeof(counts))
+        for index in range(self.n_new):
+            if 0 <= best - self.new[index].score <= width:
+                counts[<int>((best - self.new[index].score) / width * <int>BINS)] += 1
+        for index in range(BINS + 1):
+            total += counts[index]
+            if total > self.max_active:
+                return width * max(index, 1) / <int>BINS
+        return self.beam
+
+    cdef inline int expand(self, Token token) except -1 nogil:
+        """Pass a token along its node's arcs, and return its record."""
+        cdef const Node *node = &self.nodes[token.node]
+        cdef const Node *target
+        cdef const Arc *arc
+        cdef Token passed
+        cdef Step step
+        cdef unsigned int history
+        cdef int index
+        if token.entered and node.label >= 0:
+            history = self.trace.records[token.record].history
+            if node.label:
+                history = (history ^ (history >> 13)) * 2654435761u + node.label
+            token.record = append(&self.trace, Record(
+                self.offset + token.score - token.ahead, token.node, self.frame, token.record, 0,
+                history, INFINITY))
+        if node.loops:
+            if self.scores != NULL:
+                passed = token
+                passed.entered = 0
+                passed.score += self.stay[node.column] + self.scores[node.column]
+                self.offer(passed, node.column)
+            token.score += self.leave[node.column]
+        token.entered = 1
+        for index in range(node.first_arc, node.end_arc):
+            arc = &self.arcs[index]
+            passed = token
+            passed.node = arc.target
+            passed.score += self.lm_weight * arc.weight
+            if arc.column >= 0:
+                if self.scores == NULL:
+                    continue
+                passed.score += self.scores[arc.column]
+                if not passed.score > self.new_floor:
+                    continue
+            target = &self.nodes[arc.target]
+            if target.high and (target.high < 0 or target.high != node.high
+                                or target.low != node.low):
+                step = look_ahead(&self.model, token.state, target.low, target.high)
+                passed.state = step.state
+                passed.ahead = self.lm_weight * step.bound
+                passed.score += self.lm_weight * step.weight + passed.ahead - token.ahead
+                if target.high < 0:
+                    passed.score -= self.word_penalty
+            self.offer(passed, arc.column)
+        return token.record
+
+    cdef inline int offer(self, Token token, int column) except -1 nogil:
+        if not token.score > (self.floor if column < 0 else self.new_floor):
+            return 0
+        if column >= 0 and token.score > self.new_best:
+            self.new_best = token.score
+            self.new_floor = token.score - self.new_beam
+        cdef int *slot = self.find(token.node, token.state)
+        if slot[0] >= 0:
+            return self.merge(&self.new[slot[0]], token)
+        if column < 0:
+            self.waiting[self.n_waiting] = self.n_new
+            self.n_waiting += 1
+        slot[0] = self.n_new
+        self.new[self.n_new] = token
+        self.n_new += 1
+        if self.n_new == self.capacity:
+            self.grow()
+        return 0
+
+    cdef inline int *find(self, int node, int state) noexcept nogil:
+        cdef unsigned int place = (node + <unsigned int>state * 2654435761u) & self.slot_mask
+        cdef const Token *held
+        while self.slots[place] >= 0:
+            held = &self.new[self.slots[place]]
+            if held.node == node and held.state == state:
+                break
+            place = (place + 97) & self.slot_mask
+        return &self.slots[place]
+
+    cdef inline int merge(self, Token *held, Token token) except -1 nogil:
+        cdef float margin = held.score - token.score
+        cdef int loser = token.record
+        if margin < 0:
+            loser, margin = held.record, -margin
+            held[0] = token
+        if margin < self.lattice_beam:
+            held.record = join(&self.trace, held.record, loser, margin)
+        return 0
+
+    cdef int grow(self) except -1 nogil:
+        cdef int index, capacity = max(64, 2 * self.capacity)
+        self.slots = <int *>resized(self.slots, 4 * capacity, sizeof(int))
+        self.old = <Token *>resized(self.old, capacity, sizeof(Token))
+        self.new = <Token *>resized(self.new, capacity, sizeof(Token))
+        self.waiting = <int *>resized(self.waiting, capacity, sizeof(int))
+        self.capacity, self.slot_mask = capacity, 4 * capacity - 1
+        memset(self.slots, 0xFF, 4 * capacity * sizeof(int))
+        for index in range(self.n_new):
+            self.find(self.new[index].node, self.new[index].state)[0] = index
+        return 0
+
+    cdef int collect(self) except -1 nogil:
+        """Free the records that no token leads back to."""
+        cdef int index
+        self.moved = <int *>resized(self.moved, self.trace.size, sizeof(int))
+        for index in range(self.trace.size):
+            self.trace.records[index].regret = INFINITY
+        for index in range(self.n_old):
+            self.trace.records[self.old[index].record].regret = 0
+        sweep(&self.trace, self.lattice_beam, self.moved)
+        for index in range(self.n_old):
+            self.old[index].record = self.moved[self.old[index].record]
+        self.sweep_at = 2 * self.trace.size + RECORDS_PER_SWEEP
+        return 0
+
+
+cdef const int *integers(const int[::1] array) except NULL:
+    return &array[0]
+
+
+cdef const float *floats(const float[::1] array) except NULL:
+    return &array[0]

@@ -1,0 +1,124 @@
+"""From frames to a score for each tied state."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from .._alignment.projection import Projection
+from .._alignment.speaker_transforms import apply_transform
+from .._core.parallel import parallel_map
+from .._core.params import check_fitted_array
+from .._core.sequences import Sequences
+from .._core.types import Array, Floats
+from ._frame_models import frame_log_proba
+
+Result = TypeVar("Result")
+
+# Yields an utterance's scores in blocks of (n_frames, n_tied); it may be called again.
+Scores: TypeAlias = Callable[[], Iterable[Floats]]
+
+_FRAMES_PER_BLOCK = 4096
+# A long recording is scored in blocks, each with this much context on both sides.
+_MARGIN = 128
+# A scaled likelihood of 1 is that of any sound at all. A state unseen in training is less
+# likely than that, so that it cannot crowd out trained states; garbage, only just.
+_UNSEEN, _UNSEEN_GARBAGE = -5.0, -1.0
+_LOWEST = -1e4
+
+
+@dataclass(frozen=True)
+class Acoustics:
+    """Scaled likelihoods: a frame classifier's posteriors over the states' priors.
+
+    After speaker-adaptive training the classifier sees projected and transformed features.
+    """
+
+    estimator: Any
+    log_priors: Floats
+    n_special: int
+    projection: Projection | None = None
+    transform: Floats | None = None
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    def features(self, frames: Sequences) -> Sequences:
+        """What the classifier takes."""
+        if self.projection is None or self.transform is None:
+            return frames
+        projected = map(self.projection, frames)
+        return frames.with_items(apply_transform(self.transform, each) for each in projected)
+
+    def map(
+        self,
+        function: Callable[[Scores, int, Any], Result],
+        frames: Sequences,
+        extras: Sequence[Any] | None = None,
+        description: str = "Decoding",
+    ) -> list[Result]:
+        """Call ``function(scores, n_frames, extra)`` for each utterance."""
+        extras = [None] * len(frames) if extras is None else extras
+        tasks = [(frames[batch], extras[batch]) for batch in _batches(frames.lengths)]
+        batches = parallel_map(
+            partial(self._run, function),
+            tasks,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            description=description,
+        )
+        return [result for batch in batches for result in batch]
+
+    def _run(
+        self, function: Callable[[Scores, int, Any], Result], task: tuple[Sequences, Sequence[Any]]
+    ) -> list[Result]:
+        frames, extras = self.features(task[0]), task[1]
+        if len(frames[0]) > _FRAMES_PER_BLOCK:
+            return [function(partial(self._blocks, frames), len(frames[0]), extras[0])]
+        return [
+            function(partial(list, [scores]), len(scores), extra)
+            for scores, extra in zip(self._scores(frames), extras, strict=True)
+        ]
+
+    def _blocks(self, frames: Sequences) -> Iterator[Floats]:
+        for start in range(0, len(frames[0]), _FRAMES_PER_BLOCK):
+            before = min(start, _MARGIN)
+            piece = frames[0][start - before : start + _FRAMES_PER_BLOCK + _MARGIN]
+            yield self._scores(frames.with_items([piece]))[0][before : before + _FRAMES_PER_BLOCK]
+
+    def _scores(self, frames: Sequences) -> list[Floats]:
+        n_tied = len(self.log_priors)
+        seen = check_fitted_array("classes_", self.estimator.classes_, (None,), int, indexes=n_tied)
+        unseen = np.setdiff1d(np.arange(n_tied), seen)
+        columns = np.zeros(n_tied, dtype=np.intp)
+        columns[seen] = np.arange(len(seen))
+        results = []
+        for index, log_proba in enumerate(frame_log_proba(self.estimator, frames)):
+            if log_proba.shape[1] != len(seen) or not log_proba.max() < np.inf:
+                raise ValueError(
+                    f"{type(self.estimator).__name__} gave NaN, or not one probability for each "
+                    f"class, for {frames._name(index)}. Fit it again."
+                )
+            in_order = np.array_equal(columns, np.arange(n_tied))
+            scores = (log_proba if in_order else log_proba.take(columns, axis=1)) - self.log_priors
+            np.maximum(scores, _LOWEST, out=scores)
+            scores[:, unseen] = np.where(unseen < self.n_special, _UNSEEN_GARBAGE, _UNSEEN)
+            results.append(scores)
+        return results
+
+
+def log_priors(labels: Sequence[Array], n_tied: int) -> Floats:
+    counts = np.maximum(np.bincount(np.concatenate(labels), minlength=n_tied), 1)
+    return np.log(counts / counts.sum()).astype(np.float32)
+
+
+def _batches(lengths: Array) -> Iterator[slice]:
+    """Runs of utterances that fit in a block; a longer one is alone."""
+    start = total = 0
+    for index, length in enumerate(lengths):
+        if total and total + length > _FRAMES_PER_BLOCK:
+            yield slice(start, index)
+            start, total = index, 0
+        total += length
+    yield slice(start, len(lengths))

@@ -1,0 +1,54 @@
+"""One way to train and run any classifier on frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core.sequences import Sequences
+from .._core.types import Array, Floats
+
+# Trees and neighbours give probabilities of exactly 0, which would forbid a state outright.
+_LEAST_PROBABILITY = 1e-6
+
+
+def takes_frames(estimator: Any) -> bool:
+    """Whether it is a classifier of utterances' frames, rather than of a table's rows."""
+    return hasattr(estimator, "predict_frame_log_proba")
+
+
+def check_frame_model(name: str, estimator: Any) -> None:
+    if isinstance(estimator, type) or not (
+        hasattr(estimator, "fit")
+        and (takes_frames(estimator) or hasattr(estimator, "predict_proba"))
+    ):
+        raise ValueError(
+            f"{name} must be a frame classifier, such as FrameMLPClassifier(), or a scikit-learn "
+            f"classifier with predict_proba; got {estimator!r}."
+        )
+
+
+def fit_frame_model(estimator: Any, frames: Sequences, labels: Sequence[Array]) -> Any:
+    if takes_frames(estimator):
+        return estimator.fit(frames, list(labels))
+    return estimator.fit(np.concatenate(list(frames)), np.concatenate(labels))
+
+
+def frame_log_proba(estimator: Any, frames: Sequences) -> list[Floats]:
+    """Each utterance's log posteriors, of shape (n_frames, n_classes)."""
+    if takes_frames(estimator):
+        return list(estimator.predict_frame_log_proba(frames))
+    log_proba = table_log_proba(estimator, np.concatenate(list(frames)))
+    return np.split(log_proba, np.cumsum(frames.lengths)[:-1])
+
+
+def table_log_proba(estimator: Any, table: Array) -> Floats:
+    return np.log(np.maximum(estimator.predict_proba(table), _LEAST_PROBABILITY), dtype=np.float32)
+
+
+def seed_unseeded(estimator: Any, random_state: np.random.RandomState) -> Any:
+    """Give a seed to each part of the estimator that has none."""
+    params = estimator.get_params()
+    names = [name for name in sorted(params) if name.split("__")[-1] == "random_state"]
+    seeds = {name: random_state.randint(2**31 - 1) for name in names if params[name] is None}
+    return estimator.set_params(**seeds)

@@ -1,0 +1,101 @@
+"""What decoding and alignment give for one utterance."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._core.spans import Span
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """The words recognised in one utterance. Scores are natural logarithms.
+
+    Attributes
+    ----------
+    words : list of Span
+        Each word, its start and end in seconds, and its confidence from 0 to 1.
+    score : float
+        What the search maximises: ``acoustic_score + lm_weight * lm_score``, less
+        ``word_penalty`` for each word.
+    acoustic_score : float
+        The scaled likelihood, with the HMM's transitions, pauses and pronunciations.
+    lm_score : float
+        The language model's log probability of the sentence, its end included.
+    word_acoustic_scores, word_lm_scores : list of float
+        Each word's part of those two.
+    complete : bool
+        False if no path reached the end of a word at the last frame, as when a recording is
+        cut off or the beam is too narrow. The words are then those of the best unfinished path.
+    alternatives : list of Hypothesis
+        With ``n_best`` above 1, the next best word sequences, best first.
+    id : object
+        The utterance's id, if X has ids.
+    duration : float or None
+        Its length in seconds.
+
+    Examples
+    --------
+    >>> from skspeech.io import Span
+    >>> from skspeech.recognition import Hypothesis
+    >>> Hypothesis([Span("go", 0.2, 0.5, 0.98), Span("left", 0.5, 0.9, 0.71)]).text
+    'go left'
+    """
+
+    words: list[Span]
+    score: float = 0.0
+    acoustic_score: float = 0.0
+    lm_score: float = 0.0
+    word_acoustic_scores: list[float] = field(default_factory=list, repr=False)
+    word_lm_scores: list[float] = field(default_factory=list, repr=False)
+    complete: bool = True
+    alternatives: list["Hypothesis"] = field(default_factory=list, repr=False)
+    id: Any = None
+    duration: float | None = None
+
+    @property
+    def text(self) -> str:
+        """The words, joined by spaces."""
+        return " ".join(word.label for word in self.words)
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """When each word, phone and state of a transcript occurs, in seconds.
+
+    Attributes
+    ----------
+    words : list of Span
+        The transcript's words. Pauses lie between them.
+    phones : list of Span
+        Phones, or whole words where there is no lexicon. They cover the utterance: a pause
+        is ``"<sil>"``, and a word without a pronunciation ``"<unk>"``.
+    states : list of Span
+        Their states, named as in ``"AH_0"``.
+    score : float
+        The log scaled likelihood of the path.
+    error : str or None
+        Why the utterance could not be aligned. The lists are then empty.
+    id : object
+        The utterance's id, if X has ids.
+    duration : float or None
+        Its length in seconds.
+
+    Examples
+    --------
+    >>> from skspeech import HybridHMMDecoder, MFCCTransformer
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> digits = make_spoken_digits(30, n_classes=2)
+    >>> frames = MFCCTransformer().fit_transform(digits.data)
+    >>> decoder = HybridHMMDecoder(lexicon=digits.lexicon, random_state=0)
+    >>> alignment = decoder.fit(frames, digits.target).align(frames, digits.target)[0]
+    >>> [word.label for word in alignment.words] == digits.target[0].split()
+    True
+    """
+
+    words: list[Span]
+    phones: list[Span]
+    states: list[Span] = field(repr=False)
+    score: float
+    error: str | None = None
+    id: Any = None
+    duration: float | None = None
