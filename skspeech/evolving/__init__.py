@@ -1,3 +1,8 @@
 """Evolving fuzzy neural networks."""
 
-__all__: list[str] = []
+from ._classifier import EFuNN
+from ._clusterer import EFuNNClusterer
+from ._regressor import EFuNNRegressor
+from ._rules import FuzzyRule
+
+__all__ = ["EFuNN", "EFuNNClusterer", "EFuNNRegressor", "FuzzyRule"]

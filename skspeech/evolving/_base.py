@@ -1,0 +1,337 @@
+"""What the three evolving nets share: their state, their open structure and their rules."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.base import RowTransformerMixin
+from .._core.parallel import progress_bar
+from .._core.params import check_fitted_array, check_integer, check_number
+from .._core.types import Array
+from .._core.validation import Rows
+from ._fuzzy import defuzzify
+from ._nodes import BIRTH, COUNT, RADIUS, Nodes, Settings, activations, aggregate, learn, survivors
+from ._rules import FuzzyRule, check_rules, describe, to_rules, with_rules
+
+MAX_MEMBERSHIP_FUNCTIONS = 100
+# The links are a square matrix: 200 MB at this size.
+MAX_LINKED_NODES = 5000
+
+
+class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEstimator):
+    """A subclass stores and loads what its nodes conclude, in ``_store`` and ``_conclusions``."""
+
+    _size_parameter = "max_nodes"
+
+    sensitivity: float
+    n_membership_functions: int
+    learning_rate: float
+    max_radius: float | None
+    memory: float
+    prune_age: int | None
+    prune_rate: float
+    verbose: int
+    n_features_in_: int
+
+    def aggregate(self, n_nodes: int) -> Self:
+        """Merge the nodes down to a target count, always the pair that loses least.
+
+        Only nodes of one class merge, so each class keeps at least one.
+
+        Parameters
+        ----------
+        n_nodes : int
+            The most nodes to keep.
+
+        Returns
+        -------
+        self
+            The smaller net.
+        """
+        n_nodes = check_integer("n_nodes", n_nodes, at_least=1)
+        return self._store(aggregate(self._nodes(), n_nodes, self._settings()))
+
+    def prune(self, min_count: float = 2) -> Self:
+        """Drop the nodes that stand for few examples, but never the last of a class.
+
+        Parameters
+        ----------
+        min_count : float, default=2
+            The fewest examples that a node must have won.
+
+        Returns
+        -------
+        self
+            The smaller net.
+        """
+        min_count = check_number("min_count", min_count, at_least=0)
+        nodes = self._nodes()
+        return self._store(nodes.select(survivors(nodes, nodes.statistics[:, COUNT] < min_count)))
+
+    def add_features(self, features: int | Iterable[str]) -> Self:
+        """Give a trained net new inputs, as further columns of X.
+
+        A node ignores them until it next wins in ``partial_fit``, so predictions do not change.
+
+        Parameters
+        ----------
+        features : int or list of str
+            How many; or their names, if the net's features have names.
+
+        Returns
+        -------
+        self
+            The wider net.
+        """
+        nodes = self._nodes()
+        if hasattr(self, "feature_names_in_"):
+            new = list(features) if isinstance(features, Iterable) else []
+            names = [*self._feature_names(), *([features] if isinstance(features, str) else new)]
+            count = len(names) - self.n_features_in_
+            if count == 0 or len({name for name in names if isinstance(name, str)}) < len(names):
+                raise ValueError(
+                    f"The net's features have names, so features must be a list of new names; "
+                    f"got {features!r}."
+                )
+            self.feature_names_in_ = np.array(names, dtype=object)
+        else:
+            count = check_integer(
+                "features, for a net without feature names,", features, at_least=1
+            )
+        self.n_features_in_ += count
+        degrees = np.pad(nodes.degrees, ((0, 0), (0, count), (0, 0)))
+        ranges = np.pad(nodes.ranges, ((0, count), (0, 0)))
+        return self._store(replace(nodes, degrees=degrees, ranges=ranges))
+
+    def extract_rules(self) -> list[FuzzyRule]:
+        """Return the nodes as rules. An unfitted clone that is given them predicts the same.
+
+        Returns
+        -------
+        list of FuzzyRule
+            One for each node. Features are named as in ``feature_names_in_``, or x0, x1, ...
+        """
+        nodes = self._nodes()
+        return to_rules(nodes, self._feature_names(), self._rule_fields(nodes))
+
+    def export_text(
+        self,
+        feature_names: Iterable[str] | None = None,
+        *,
+        max_rules: int | None = None,
+        threshold: float = 0.1,
+        decimals: int = 2,
+    ) -> str:
+        """Return the rules as text, one a line, those with the most examples first.
+
+        Parameters
+        ----------
+        feature_names : list of str, optional
+            Names to print for the features.
+        max_rules : int, optional
+            Print only so many.
+        threshold : float, default=0.1
+            Leave out the terms with a lower degree.
+        decimals : int, default=2
+            Digits of each degree.
+
+        Returns
+        -------
+        str
+            Lines such as "7: IF f1 is low (0.8) or medium (0.2) AND ... THEN i [31 examples]",
+            where 7 is the node's column in ``transform``.
+        """
+        nodes = self._nodes()
+        names = self._feature_names() if feature_names is None else list(feature_names)
+        if len(set(names)) != len(names) or len(names) != self.n_features_in_:
+            raise ValueError(f"feature_names must be {self.n_features_in_} names; got {names}.")
+        if max_rules is not None:
+            check_integer("max_rules", max_rules, at_least=1)
+        threshold = check_number("threshold", threshold, at_least=0, at_most=1)
+        decimals = check_integer("decimals", decimals, at_least=0)
+        rules = to_rules(nodes, names, self._rule_fields(nodes))
+        return "\n".join(
+            f"{rule.number}: IF {describe(rule.conditions, threshold, decimals)} "
+            f"THEN {self._describe_conclusion(rule, threshold, decimals)} "
+            f"[{rule.count:.12g} example{'s' * (rule.count != 1)}]"
+            for rule in sorted(rules, key=lambda rule: -rule.count)[:max_rules]
+        )
+
+    def insert_rules(self, rules: FuzzyRule | Iterable[FuzzyRule]) -> Self:
+        """Add a node for each rule. An unfitted net can then predict, or learn on.
+
+        Parameters
+        ----------
+        rules : FuzzyRule or list of FuzzyRule
+            From ``extract_rules``, or written by hand.
+
+        Returns
+        -------
+        self
+            The net with the new nodes last.
+        """
+        rules, settings = check_rules(rules), self._settings()
+        if self._is_fitted():
+            names, nodes = self._feature_names(), self._nodes()
+        else:
+            names = list(dict.fromkeys(name for rule in rules for name in rule.ranges or ()))
+            if not names:
+                raise ValueError(
+                    "An unfitted net takes its features from the rules' ranges, but they have "
+                    "none. Give ranges={name: (low, high), ...}, or train on some data first."
+                )
+            nodes = Nodes.empty(len(names), self._count_terms())
+        nodes, codes, values, learned = self._read_conclusions(nodes, rules)
+        nodes = with_rules(nodes, rules, names, codes, values, settings.radius)
+        if not self._is_fitted():
+            self.n_features_in_ = len(names)
+            if names != self._feature_names():
+                self.feature_names_in_ = np.array(names, dtype=object)
+        return self._store(nodes, **learned)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._is_fitted()
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.node_degrees_)
+
+    def _conclusions(self, n_nodes: int) -> tuple[Array, Array, Array]:
+        """The nodes' codes, values and value ranges, from the fitted state."""
+        return np.zeros(n_nodes, np.int64), np.zeros((n_nodes, 0)), np.zeros((0, 2))
+
+    def _rule_fields(self, nodes: Nodes) -> list[dict[str, Any]]:
+        """Each node's conclusion, as fields of a ``FuzzyRule``."""
+        raise NotImplementedError
+
+    def _describe_conclusion(self, rule: FuzzyRule, threshold: float, decimals: int) -> str:
+        return str(rule.conclusion)
+
+    def _read_conclusions(
+        self, nodes: Nodes, rules: Sequence[FuzzyRule]
+    ) -> tuple[Nodes, Array, Array, Mapping[str, Any]]:
+        """The nodes made ready for these rules, the rules' codes and values, and new state."""
+        return nodes, np.zeros(len(rules), np.int64), np.zeros((len(rules), 0)), {}
+
+    def _is_fitted(self) -> bool:
+        return hasattr(self, "node_degrees_")
+
+    def _feature_names(self) -> list[str]:
+        numbered = [f"x{index}" for index in range(self.n_features_in_)]
+        return list(getattr(self, "feature_names_in_", numbered))
+
+    def _count_terms(self) -> int:
+        return check_integer(
+            "n_membership_functions",
+            self.n_membership_functions,
+            at_least=2,
+            at_most=MAX_MEMBERSHIP_FUNCTIONS,
+        )
+
+    def _settings(self) -> Settings:
+        memory = check_number("memory", self.memory, at_least=0, at_most=1)
+        name, size = self._size_parameter, getattr(self, self._size_parameter)
+        size = sys.maxsize if size is None else check_integer(name, size, at_least=1)
+        if memory and size > MAX_LINKED_NODES:
+            raise ValueError(
+                f"With memory, {name} must be at most {MAX_LINKED_NODES}, since every pair of "
+                f"nodes has a link; got {getattr(self, name)}."
+            )
+        max_radius = 0 if self.max_radius is None else self.max_radius
+        if self.prune_age is not None:
+            check_integer("prune_age", self.prune_age, at_least=1)
+        return Settings(
+            radius=1 - check_number("sensitivity", self.sensitivity, at_least=0, at_most=1),
+            max_radius=check_number("max_radius", max_radius, at_least=0, at_most=1),
+            max_nodes=size,
+            learning_rate=check_number("learning_rate", self.learning_rate, at_least=0, at_most=1),
+            memory=memory,
+            prune_age=self.prune_age,
+            prune_rate=check_number("prune_rate", self.prune_rate, at_least=0, at_most=1),
+        )
+
+    def _begin(self, X: Any, *, reset: bool) -> tuple[Rows, Nodes]:
+        """The checked rows, and the nodes to go on from."""
+        n_terms = self._count_terms()
+        rows = self._check_rows(X, reset=reset)
+        if self._settings().memory and rows.sequences is None:
+            raise ValueError(
+                "memory links consecutive frames of an utterance, but the rows of a table are "
+                "independent. Pass one time series as [X], or set memory=0."
+            )
+        nodes = Nodes.empty(self.n_features_in_, n_terms) if reset else self._nodes()
+        if nodes.degrees.shape[2] != n_terms:
+            raise ValueError(
+                f"n_membership_functions has changed from {nodes.degrees.shape[2]} to {n_terms} "
+                "since the net was trained. Call fit to start again."
+            )
+        return rows, nodes
+
+    def _learn(
+        self, nodes: Nodes, rows: Rows, codes: Array | None = None, values: Array | None = None
+    ) -> Nodes:
+        n_rows = len(rows.values)
+        codes = np.zeros(n_rows, np.int64) if codes is None else codes.astype(np.int64)
+        values = np.zeros((n_rows, 0)) if values is None else np.ascontiguousarray(values)
+        with progress_bar(n_rows, type(self).__name__, self.verbose) as bar:
+            return learn(nodes, rows, codes, values, self._settings(), bar)
+
+    def _transform_rows(self, rows: Rows) -> Array:
+        nodes = self._nodes()
+        result, first = np.empty((len(rows.values), len(nodes)), np.float32), 0
+        for block in activations(nodes, rows, self._settings()):
+            result[first : first + len(block)] = block
+            first += len(block)
+        return result
+
+    def _nodes(self) -> Nodes:
+        check_is_fitted(self)
+        width = self.n_features_in_
+        degrees = check_fitted_array("node_degrees_", self.node_degrees_, (None, width, None))
+        n_nodes, _, n_terms = degrees.shape
+        if n_nodes == 0 or n_terms < 2:
+            check_fitted_array("node_degrees_", degrees, (max(n_nodes, 1), width, max(n_terms, 2)))
+
+        def doubles(name: str, *shape: int) -> Array:
+            return check_fitted_array(name, getattr(self, name), shape, np.float64)
+
+        columns = [
+            doubles(name, n_nodes) for name in ("node_counts_", "node_radii_", "node_births_")
+        ]
+        statistics = np.column_stack([*columns, doubles("node_merge_state_", n_nodes, 3)])
+        n_linked = n_nodes if np.size(self.node_links_) else 0
+        codes, values, value_ranges = self._conclusions(n_nodes)
+        return Nodes(
+            degrees=degrees,
+            ranges=doubles("feature_ranges_", width, 2),
+            codes=codes,
+            values=values,
+            value_ranges=value_ranges,
+            statistics=statistics,
+            links=doubles("node_links_", n_linked, n_linked),
+            n_rows_seen=self.n_samples_seen_,
+        )
+
+    def _store(self, nodes: Nodes, **learned: Any) -> Self:
+        """Set all fitted state at once, so that an interrupted pass leaves the net as it was."""
+        self.__dict__.update(learned)
+        self.n_nodes_ = len(nodes)
+        self.node_degrees_: Array = nodes.degrees
+        self.feature_ranges_ = nodes.ranges
+        self.node_counts_ = nodes.statistics[:, COUNT].copy()
+        self.node_radii_ = nodes.statistics[:, RADIUS].copy()
+        self.node_births_ = nodes.statistics[:, BIRTH].copy()
+        self.node_merge_state_ = nodes.statistics[:, BIRTH + 1 :].copy()
+        self.node_links_: Array = nodes.links
+        self.n_samples_seen_: int = nodes.n_rows_seen
+        return self
+
+    @property
+    def node_centers_(self) -> Array:
+        """Each node's centre in the features' own units; NaN for a feature that it lacks."""
+        return defuzzify(self.node_degrees_, self.feature_ranges_)

@@ -1,0 +1,256 @@
+"""The evolving fuzzy neural network as a classifier."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.utils.multiclass import unique_labels
+
+from .._alignment.targets import MAX_STATES, frame_targets
+from .._core.frame_classifier import FrameClassifierMixin, row_labels
+from .._core.labels import target_kind
+from .._core.params import check_fitted_array, check_integer
+from .._core.types import Array, Seed, Utterances
+from .._core.validation import Rows
+from ._docs import with_shared_entries
+from ._nodes import Nodes
+from ._rules import FuzzyRule
+from ._voting import VotingNet, explained_share
+
+# Keeps one stray frame from vetoing an utterance's class.
+_LEAST_VOTE = 1e-5
+# A vote fades by this many e-folds, for each feature, from one node to the next.
+_RELATIVE_SHARPNESS = 0.6
+
+
+@with_shared_entries
+class EFuNN(FrameClassifierMixin, VotingNet):
+    """Kasabov's evolving fuzzy neural network: a one-pass classifier made of readable rules.
+
+    Each feature is fuzzified into terms such as low, medium and high. A rule node's activation
+    is ``1 - sum|a - b| / sum(a + b)`` between its degrees and the example's. If the most active
+    node reaches ``sensitivity`` and has the example's class, it moves toward the example;
+    otherwise the example becomes a new node. ``transform`` gives the activations.
+
+    The features need no scaling, and the classes may come in any order.
+
+    Parameters
+    ----------
+    {sensitivity}
+    max_nodes : int or None, default=1000
+        A net of this size makes room by aggregating nodes of one class. Each class keeps at least
+        one node, or one for each state. None is no limit.
+    {voting}
+    {adaptation}
+    n_states : int, default=3
+        Ordered parts of an utterance with one label, or of each unit of a transcript. A node
+        belongs to one of them.
+    lexicon : Lexicon, dict or path, optional
+        Pronunciations for aligning transcripts.
+    random_state : int, RandomState or None, default=None
+        Seeds the alignment of transcripts. Learning itself is deterministic.
+    verbose : int, default=0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The classes so far, sorted.
+    node_classes_, node_states_ : ndarray of shape (n_nodes,)
+        Each node's index in ``classes_``, and its state.
+    {voting_attributes}
+    {attributes}
+
+    See Also
+    --------
+    EFuNNClusterer : The same without labels.
+
+    References
+    ----------
+    J. Taylor, N. Kasabov and R. Kilgour, "Modelling the emergence of speech sound categories in
+    evolving connectionist systems", University of Otago discussion paper 2000/03.
+
+    Examples
+    --------
+    >>> from skspeech import EFuNN
+    >>> net = EFuNN().fit([[270, 2290], [290, 2250], [730, 1090]], ["i", "i", "a"])
+    >>> net = net.partial_fit([[300, 870]], ["u"])  # a new class, outside the old range
+    >>> net.predict([[320, 900], [280, 2200]])
+    array(['u', 'i'], dtype='<U1')
+    >>> print(net.export_text(["f1", "f2"], max_rules=1))
+    0: IF f1 is low (0.96) AND f2 is high (0.97) THEN i [2 examples]
+    """
+
+    node_states_: Array
+
+    def __init__(
+        self,
+        *,
+        sensitivity: float = 0.9,
+        n_membership_functions: int = 3,
+        max_nodes: int | None = 1000,
+        output: str = "many_of_n",
+        sharpness: float | str = "auto",
+        learning_rate: float = 0.0,
+        max_radius: float | None = None,
+        memory: float = 0.0,
+        prune_age: int | None = None,
+        prune_rate: float = 0.001,
+        n_states: int = 3,
+        lexicon: Any = None,
+        random_state: Seed = None,
+        verbose: int = 0,
+    ) -> None:
+        self.sensitivity = sensitivity
+        self.n_membership_functions = n_membership_functions
+        self.max_nodes = max_nodes
+        self.output = output
+        self.sharpness = sharpness
+        self.learning_rate = learning_rate
+        self.max_radius = max_radius
+        self.memory = memory
+        self.prune_age = prune_age
+        self.prune_rate = prune_rate
+        self.n_states = n_states
+        self.lexicon = lexicon
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Utterances, y: Any = None) -> Self:
+        """Grow a new net in one pass.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+        y : array-like of shape (n_samples,)
+            One label per sample. For utterances, also one array of frame labels each, or
+            transcripts, whose aligned units become the classes.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
+        """
+        _require_labels(y)
+        rows, nodes = self._begin(X, reset=True)
+        targets = frame_targets(
+            rows, y, n_states=self.n_states, lexicon=self.lexicon, random_state=self.random_state
+        )
+        nodes = self._learn(nodes, rows, _codes(*np.divmod(targets.codes, targets.n_states)))
+        return self._store(nodes, classes_=targets.classes, label_unit_=targets.label_unit)
+
+    def partial_fit(self, X: Utterances, y: Any = None, classes: Any = None) -> Self:
+        """Go on learning. The batch may hold new classes, a single class, or new ranges.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+        y : array-like of shape (n_samples,)
+            One label per sample, or one array of frame labels per utterance.
+        classes : array-like, optional
+            Never needed. Classes to have a column in ``predict_proba`` before they are seen.
+
+        Returns
+        -------
+        self
+            The updated classifier.
+        """
+        _require_labels(y)
+        n_states = check_integer("n_states", self.n_states, at_least=1, at_most=MAX_STATES)
+        rows, nodes = self._begin(X, reset=not self._is_fitted())
+        if rows.sequences is not None and target_kind(y, rows.sequences) == "transcripts":
+            raise ValueError(
+                "y holds transcripts, which only fit can align. Give partial_fit frame labels, "
+                "or one word for each utterance."
+            )
+        labels, unit = row_labels(rows, y)
+        states = np.zeros(len(labels), np.int64)
+        if unit == "utterance":
+            states = np.concatenate([np.arange(n) * n_states // n for n in rows.lengths])
+        declared = [] if classes is None else [np.asarray(classes)]
+        nodes, learned = self._admit(nodes, unit, labels, *declared)
+        codes = _codes(np.searchsorted(learned["classes_"], labels), states)
+        return self._store(self._learn(nodes, rows, codes), **learned)
+
+    def _admit(self, nodes: Nodes, unit: str, *labels: Array) -> tuple[Nodes, dict[str, Any]]:
+        """Sort new classes in among the old, and recode the nodes to match."""
+        old = [self.classes_] if self._is_fitted() else []
+        if old:
+            self._require_unit(unit)
+        classes = unique_labels(*old, *map(np.unique, labels))
+        if old:
+            index, state = np.divmod(nodes.codes, MAX_STATES)
+            nodes = replace(nodes, codes=_codes(np.searchsorted(classes, old[0])[index], state))
+        return nodes, {"classes_": classes, "label_unit_": unit}
+
+    def _row_log_proba(self, rows: Rows) -> Array:
+        nodes = self._nodes()
+        places = nodes.codes // MAX_STATES, np.arange(len(nodes))
+        members = csr_array(
+            (np.ones(len(nodes), np.float32), places), (len(self.classes_), len(nodes))
+        )
+        proba = np.vstack([(members @ votes.T).T for votes in self._votes(nodes, rows)])
+        proba += _LEAST_VOTE
+        proba /= proba.sum(axis=1, keepdims=True)
+        return np.log(proba, out=proba)
+
+    def _weigh_features(self, nodes: Nodes) -> Array:
+        # Total spread over spread within a class, at most sixfold.
+        return (1 - 0.97 * explained_share(nodes, nodes.codes)) ** -0.5
+
+    def _choose_sharpness(self, nodes: Nodes, chosen: Array, apart: Array, unit: float) -> float:
+        return _RELATIVE_SHARPNESS * unit
+
+    def _store(self, nodes: Nodes, **learned: Any) -> Self:
+        index, state = np.divmod(nodes.codes, MAX_STATES)
+        return super()._store(nodes, node_classes_=index, node_states_=state, **learned)
+
+    def _conclusions(self, n_nodes: int) -> tuple[Array, Array, Array]:
+        index, state = (
+            check_fitted_array(name, getattr(self, name), (n_nodes,), np.int64, indexes=count)
+            for name, count in (("node_classes_", len(self.classes_)), ("node_states_", MAX_STATES))
+        )
+        return _codes(index, state), *super()._conclusions(n_nodes)[1:]
+
+    def _rule_fields(self, nodes: Nodes) -> list[dict[str, Any]]:
+        index, states = np.divmod(nodes.codes, MAX_STATES)
+        per_utterance = self.label_unit_ == "utterance"
+        return [
+            {"conclusion": label, "state": state, "per_utterance": per_utterance}
+            for label, state in zip(self.classes_[index].tolist(), states.tolist(), strict=True)
+        ]
+
+    def _describe_conclusion(self, rule: FuzzyRule, threshold: float, decimals: int) -> str:
+        has_states = self.node_states_.any()
+        return f"{rule.conclusion}, state {rule.state}" if has_states else str(rule.conclusion)
+
+    def _read_conclusions(
+        self, nodes: Nodes, rules: Sequence[FuzzyRule]
+    ) -> tuple[Nodes, Array, Array, Mapping[str, Any]]:
+        for index, rule in enumerate(rules):
+            check_integer(f"The state of rule {index}", rule.state, at_most=MAX_STATES - 1)
+            if not np.isscalar(rule.conclusion):
+                raise ValueError(f"Rule {index} must conclude a class; got {rule.conclusion!r}.")
+        labels = [rule.conclusion for rule in rules]
+        # Apart, so that a mix of strings and numbers is refused rather than made into strings.
+        distinct = [np.array([label]) for label in set(labels)]
+        nodes, learned = self._admit(nodes, self._unit_of(rules), *distinct)
+        places = np.searchsorted(learned["classes_"], labels)
+        codes = _codes(places, np.array([rule.state for rule in rules]))
+        return nodes, codes, np.zeros((len(rules), 0)), learned
+
+
+def _codes(class_index: Array, state: Array) -> Array:
+    return class_index.astype(np.int64) * MAX_STATES + state
+
+
+def _require_labels(y: Any) -> None:
+    if y is None:
+        raise ValueError(
+            "EFuNN requires y to be passed, but the target y is None. To learn without labels, "
+            "use EFuNNClusterer."
+        )

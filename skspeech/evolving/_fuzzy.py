@@ -1,0 +1,71 @@
+"""Triangular membership functions, evenly spaced over each variable's range."""
+
+import numpy as np
+
+from .._core.types import Array
+
+_TERMS = {
+    2: ("low", "high"),
+    3: ("low", "medium", "high"),
+    4: ("very low", "low", "high", "very high"),
+    5: ("very low", "low", "medium", "high", "very high"),
+}
+
+
+def term_names(n_terms: int) -> tuple[str, ...]:
+    return _TERMS.get(n_terms) or tuple(f"level {level + 1}" for level in range(n_terms))
+
+
+def ranges_of(rows: Array) -> Array:
+    """Each column's least and greatest value, as (n_columns, 2)."""
+    return np.column_stack([rows.min(axis=0), rows.max(axis=0)]).astype(np.float64)
+
+
+def union(first: Array, second: Array) -> Array:
+    low, high = np.minimum(first, second)[:, 0], np.maximum(first, second)[:, 1]
+    return np.column_stack([low, high])
+
+
+def per_span(ranges: Array) -> Array:
+    """One over each range's width, and 0 for a constant."""
+    span = ranges[:, 1] - ranges[:, 0]
+    return np.divide(1.0, span, out=np.zeros_like(span), where=span > 0)
+
+
+def fuzzify(values: Array, ranges: Array, n_terms: int) -> Array:
+    """Degrees (..., n_variables, n_terms) of values (..., n_variables). A constant is medium."""
+    scale = per_span(ranges)
+    position = np.where(scale > 0, np.clip((values - ranges[:, 0]) * scale, 0, 1), 0.5)
+    return np.maximum(0, 1 - np.abs(position[..., None] * (n_terms - 1) - np.arange(n_terms)))
+
+
+def defuzzify(degrees: Array, ranges: Array) -> Array:
+    """The centre of gravity of each variable's degrees; NaN where they are all zero."""
+    total = degrees.sum(axis=-1, dtype=np.float64)
+    position = degrees @ np.linspace(0, 1, degrees.shape[-1]) / np.where(total > 0, total, np.nan)
+    return ranges[:, 0] + position * (ranges[:, 1] - ranges[:, 0])
+
+
+def refuzzify(degrees: Array, old: Array, new: Array) -> Array:
+    """Express (n_nodes, n_variables, n_terms) degrees over wider ranges.
+
+    A node's degrees are a mean over its examples. One stand-in example between each two
+    neighbouring peaks gives the same mean, and keeps the node's centre and its spread.
+    """
+    changed = np.flatnonzero((old != new).any(axis=1))
+    if len(changed) == 0:
+        return degrees
+    n_terms = degrees.shape[-1]
+    mass = degrees[:, changed].astype(np.float64)
+    around = np.pad(mass + 1e-30, ((0, 0), (0, 0), (1, 1)))
+    upward = mass * around[..., 2:] / (around[..., 2:] + around[..., :-2])
+    downward = mass * around[..., :-2] / (around[..., 2:] + around[..., :-2])
+    low, high = old[changed].T
+    moved = np.zeros_like(mass)
+    for term in range(n_terms - 1):
+        weight = upward[..., term] + downward[..., term + 1]
+        position = (term + downward[..., term + 1] / np.maximum(weight, 1e-300)) / (n_terms - 1)
+        moved += weight[..., None] * fuzzify(low + position * (high - low), new[changed], n_terms)
+    degrees = degrees.copy()
+    degrees[:, changed] = moved
+    return degrees

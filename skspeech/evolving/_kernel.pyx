@@ -1,0 +1,392 @@
+"""The rule layer of an EFuNN: activating, creating, adapting and merging nodes."""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport fabs
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy, memset
+
+cdef extern from "overlap.h" nogil:
+    int SKS_NODE_BLOCK
+    void sks_overlap(int isa, const float *weights, const ptrdiff_t *row_starts,
+                     const float *degrees, const float *scale,
+                     ptrdiff_t n_nodes, float *out)
+    uint64_t sks_flush_denormals()
+    void sks_restore_denormals(uint64_t mode)
+
+cdef double NEVER = 1e300
+# The float32 rounding of an activation.
+cdef double SLACK = 1e-6
+# In a full net, a new node would remove about this share of its neighbour's error.
+cdef double RELIEF = 0.1
+# Such a node is safe from merging until merges cost this many times what its place did.
+cdef double GRACE = 2.0
+
+# Columns of the table of node statistics, as in _nodes.STATISTICS.
+cdef enum:
+    COUNT, RADIUS, BIRTH, STRAIN, PROTECTION, MERGE_COST, N_STATISTICS
+
+
+@cython.final
+cdef class RuleLayer:
+    """A working copy of the nodes, with room to grow. The caller has checked every array.
+
+    A node whose degrees for an input are all zero does not know that input, which is then left
+    out of its distances. `importance` weighs the inputs, and must be all ones for learning.
+    """
+
+    cdef int isa
+    cdef Py_ssize_t n_nodes, n_inputs, n_terms, n_outputs, stride
+    cdef const Py_ssize_t[::1] columns
+    cdef const double[::1] low, terms_per_unit, importance, output_scale
+    cdef float[:, ::1] weights
+    cdef int64_t[::1] codes
+    cdef double[:, ::1] values, statistics, links
+    cdef Py_ssize_t[::1] n_known
+    cdef float[::1] per_known, example, degrees, activation, overlap
+    cdef ptrdiff_t[::1] row_starts
+    cdef double memory, max_radius, price
+    cdef Py_ssize_t partner
+    cdef public Py_ssize_t previous
+    cdef public double previous_activation
+
+    def __init__(self, int isa, columns, low, terms_per_unit, importance, output_scale, degrees,
+                 codes, values, statistics, links, Py_ssize_t capacity, double memory,
+                 double max_radius):
+        self.isa, self.memory, self.max_radius = isa, memory, max_radius
+        self.columns, self.low, self.terms_per_unit = columns, low, terms_per_unit
+        self.importance, self.output_scale = importance, output_scale
+        self.n_nodes, self.n_inputs, self.n_terms = degrees.shape
+        self.n_outputs = values.shape[1]
+        self.previous = -1
+        cdef Py_ssize_t n = self.n_nodes, width = self.n_inputs * self.n_terms
+        # The odd cache line keeps a node's weights from all falling into a few cache sets.
+        self.stride = (capacity + SKS_NODE_BLOCK - 1) // SKS_NODE_BLOCK * SKS_NODE_BLOCK + 16
+        block = np.zeros(width * self.stride + 16, np.float32)
+        aligned = block[-block.ctypes.data % 64 // 4 :][: width * self.stride]
+        weights = aligned.reshape(width, self.stride)
+        weights[:, :n] = degrees.reshape(n, width).T
+        weights[:, :n] *= np.repeat(importance, self.n_terms).astype(np.float32)[:, None]
+        self.weights = weights
+        known = degrees @ np.ones(self.n_terms, np.float32) > 0
+        self.n_known = _grown(known.sum(axis=1, dtype=np.intp), capacity)
+        per_known = 1 / np.maximum(known @ importance, SLACK)
+        self.per_known = _grown(per_known.astype(np.float32), self.stride)
+        self.codes = _grown(codes, capacity)
+        self.values = _grown(values, capacity)
+        self.statistics = _grown(statistics, capacity)
+        self.links = np.pad(links, (0, capacity - n)) if memory > 0 else np.zeros((0, 0))
+        self.activation, self.overlap = np.zeros((2, self.stride), np.float32)
+        self.example, self.degrees = np.zeros((2, width + 1), np.float32)
+        self.row_starts = np.zeros(width + 1, np.intp)
+
+    def export(self):
+        """Return degrees, codes, values, statistics and links."""
+        n = self.n_nodes
+        degrees = np.asarray(self.weights)[:, :n].T.reshape(n, self.n_inputs, self.n_terms)
+        codes, values = np.asarray(self.codes)[:n], np.asarray(self.values)[:n]
+        statistics, links = np.asarray(self.statistics)[:n], np.asarray(self.links)[:n, :n]
+        return degrees, codes.copy(), values.copy(), statistics.copy(), links.copy()
+
+    def activate(self, const float[:, ::1] rows, const unsigned char[::1] starts,
+                 float[:, ::1] out):
+        """Write each row's activations. ``starts`` marks the rows that begin an utterance."""
+        cdef Py_ssize_t row
+        with nogil:
+            for row in range(rows.shape[0]):
+                self._activate(&rows[row, 0], starts[row])
+                memcpy(&out[row, 0], &self.activation[0], self.n_nodes * sizeof(float))
+                if self.memory > 0:
+                    self.previous = self._most_active()
+
+    def learn(self, const float[:, ::1] rows, const unsigned char[::1] starts,
+              const int64_t[::1] codes, const double[:, ::1] values, double clock,
+              double radius, double error_threshold, double learning_rate):
+        """Learn from each row once. The net is full when it reaches its capacity."""
+        cdef Py_ssize_t row, node
+        cdef const double *target = NULL
+        cdef double activation
+        cdef uint64_t mode
+        with nogil:
+            mode = sks_flush_denormals()
+            for row in range(rows.shape[0]):
+                if self.n_outputs:
+                    target = &values[row, 0]
+                self._activate(&rows[row, 0], starts[row])
+                node = self._most_active_in_reach()
+                if (node < 0 or self.codes[node] != codes[row]
+                        or self._output_distance(node, target) > error_threshold):
+                    node = self._find_place(codes[row], target)
+                if self.statistics[node, COUNT] == 0:
+                    self._create(node, codes[row], target, clock + row, radius)
+                    activation = 1
+                else:
+                    self._adapt(node, target, learning_rate)
+                    activation = self.activation[node]
+                if self.memory > 0 and self.previous >= 0:
+                    self.links[self.previous, node] += self.previous_activation * activation
+                self.previous, self.previous_activation = node, activation
+            sks_restore_denormals(mode)
+
+    def merge(self, Py_ssize_t n_merges):
+        """Merge the cheapest pairs. A node that is gone keeps its place, with a count of 0."""
+        cdef Py_ssize_t node
+        with nogil:
+            for _ in range(n_merges):
+                node = self._cheapest_pair(NEVER)
+                if node >= 0:
+                    self._merge(node, self.partner)
+
+    def distances(self, Py_ssize_t node, float[::1] out):
+        """Write this node's distance to every node."""
+        cdef Py_ssize_t other
+        self._compare(node)
+        for other in range(self.n_nodes):
+            out[other] = <float>(1 - self._likeness(node, other))
+
+    cdef void _activate(self, const float *row, bint starts_utterance) noexcept nogil:
+        cdef Py_ssize_t i, term, node, last = self.n_terms - 1
+        cdef double position, total = 0
+        memset(&self.example[0], 0, self.example.shape[0] * sizeof(float))
+        for i in range(self.n_inputs):
+            position = (row[self.columns[i]] - self.low[i]) * self.terms_per_unit[i]
+            position = min(position, <double>last) if position > 0 else 0
+            term = min(<Py_ssize_t>position, last - 1)
+            self.row_starts[2 * i] = (i * self.n_terms + term) * self.stride
+            self.row_starts[2 * i + 1] = self.row_starts[2 * i] + self.stride
+            self.degrees[2 * i] = <float>(self.importance[i] * (1 - (position - term)))
+            self.degrees[2 * i + 1] = <float>(self.importance[i] * (position - term))
+            self.example[i * self.n_terms + term] = self.degrees[2 * i]
+            self.example[i * self.n_terms + term + 1] = self.degrees[2 * i + 1]
+        self.row_starts[2 * self.n_inputs] = -1
+        if self.n_inputs == 0:
+            self.activation[:] = 1
+        else:
+            sks_overlap(self.isa, &self.weights[0, 0], &self.row_starts[0], &self.degrees[0],
+                        &self.per_known[0], self.n_nodes, &self.activation[0])
+        if starts_utterance:
+            self.previous = -1
+        if self.memory > 0 and self.previous >= 0:
+            for node in range(self.n_nodes):
+                total += self.links[self.previous, node]
+            total = self.memory / total if total > 0 else 0
+            for node in range(self.n_nodes):
+                self.activation[node] = <float>min(
+                    1.0, self.activation[node] + total * self.links[self.previous, node])
+
+    cdef Py_ssize_t _most_active(self) noexcept nogil:
+        cdef Py_ssize_t node, best = 0
+        for node in range(1, self.n_nodes):
+            if self.activation[node] > self.activation[best]:
+                best = node
+        return best
+
+    cdef Py_ssize_t _most_active_in_reach(self) noexcept nogil:
+        cdef Py_ssize_t node, best = -1
+        cdef float highest = -1
+        cdef const float *activation = &self.activation[0]
+        for node in range(self.n_nodes):
+            if activation[node] > highest:
+                if activation[node] + self.statistics[node, RADIUS] >= 1 - SLACK:
+                    best, highest = node, activation[node]
+        return best
+
+    cdef inline double _output_distance(self, Py_ssize_t node, const double *target) noexcept nogil:
+        cdef Py_ssize_t output
+        cdef double total = 0
+        for output in range(self.n_outputs):
+            total += fabs(self.values[node, output] - target[output]) * self.output_scale[output]
+        return total
+
+    cdef inline double _squared_gap(self, Py_ssize_t node, double activation,
+                                    const double *target) noexcept nogil:
+        cdef double error = self._output_distance(node, target)
+        return (1 - activation) * (1 - activation) + error * error
+
+    cdef Py_ssize_t _find_place(self, int64_t code, const double *target) noexcept nogil:
+        """An empty place for an example that no node accepts; in a full net, perhaps a node.
+
+        Merging costs more as counts grow, so one example soon cannot pay for a place, and the
+        net would stop evolving. The errors of such examples therefore add up at the node that
+        takes them, until together they can.
+        """
+        cdef Py_ssize_t node, nearest = -1, freed
+        cdef double gap, least = NEVER, offer = NEVER, count, cost
+        if self.n_nodes < self.codes.shape[0]:
+            self.n_nodes += 1
+            return self.n_nodes - 1
+        for node in range(self.n_nodes):
+            if self.codes[node] == code:
+                gap = self._squared_gap(node, self.activation[node], target)
+                if gap < least:
+                    nearest, least = node, gap
+        if nearest >= 0:
+            count = self.statistics[nearest, COUNT]
+            least *= count / (count + 1)
+            self.statistics[nearest, STRAIN] += least
+            offer = max(least, RELIEF * self.statistics[nearest, STRAIN])
+        node = self._cheapest_pair(offer)
+        if node < 0 and nearest < 0:  # only stale costs can hide the pair that must exist
+            self.statistics[:, MERGE_COST] = 0
+            self.price = 0
+            node = self._cheapest_pair(NEVER)
+        if node < 0:
+            return max(nearest, 0)
+        cost = self.statistics[node, MERGE_COST]
+        if nearest >= 0:
+            self.statistics[nearest, STRAIN] = 0
+        freed = self._merge(node, self.partner)
+        self.statistics[freed, PROTECTION] = GRACE * cost if cost >= least else 0
+        return freed
+
+    cdef void _create(self, Py_ssize_t node, int64_t code, const double *target, double clock,
+                      double radius) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.weights.shape[0]):
+            self.weights[i, node] = self.example[i]
+        for i in range(self.n_outputs):
+            self.values[node, i] = target[i]
+        self._set_known(node, self.n_inputs)
+        self.codes[node] = code
+        self.statistics[node, COUNT] = 1
+        self.statistics[node, RADIUS] = radius
+        self.statistics[node, BIRTH] = clock
+        self.statistics[node, MERGE_COST] = self.price = 0
+
+    cdef void _adapt(self, Py_ssize_t node, const double *target, double least_rate) noexcept nogil:
+        cdef Py_ssize_t i, term, stride = self.stride
+        cdef float *weight = &self.weights[0, node] if self.n_inputs else NULL
+        cdef const float *example = &self.example[0]
+        self.statistics[node, COUNT] += 1
+        cdef double rate = max(1 / self.statistics[node, COUNT], least_rate)
+        cdef float step = <float>rate
+        if self.n_known[node] < self.n_inputs:
+            for i in range(self.n_inputs):
+                if not self._knows(node, i):
+                    for term in range(i * self.n_terms, (i + 1) * self.n_terms):
+                        weight[term * stride] = example[term]
+            self._set_known(node, self.n_inputs)
+        for term in range(self.weights.shape[0]):
+            weight[term * stride] += step * (example[term] - weight[term * stride])
+        for i in range(self.n_outputs):
+            self.values[node, i] += rate * (target[i] - self.values[node, i])
+        self._widen(node, self.statistics[node, RADIUS] + rate * (1 - self.activation[node]))
+
+    cdef inline void _widen(self, Py_ssize_t node, double radius) noexcept nogil:
+        radius = min(radius, self.max_radius)
+        self.statistics[node, RADIUS] = max(self.statistics[node, RADIUS], radius)
+
+    cdef Py_ssize_t _cheapest_pair(self, double offer) noexcept nogil:
+        """A node that merges with ``partner`` for less than ``offer``, or -1.
+
+        Costs grow with the counts, so a stored cost is a lower bound, and only the least needs
+        to be brought up to date. ``price`` is a lower bound of them all.
+        """
+        cdef Py_ssize_t node, cheapest, fresh = -1
+        while self.price < offer:
+            cheapest = 0
+            for node in range(1, self.n_nodes):
+                if self.statistics[node, MERGE_COST] < self.statistics[cheapest, MERGE_COST]:
+                    cheapest = node
+            self.price = self.statistics[cheapest, MERGE_COST]
+            if not self.price < offer:
+                break
+            if cheapest == fresh:
+                return cheapest
+            self._find_partner(cheapest)
+            self.price = min(self.price, self.statistics[cheapest, MERGE_COST])
+            fresh = cheapest
+        return -1
+
+    cdef void _find_partner(self, Py_ssize_t node) noexcept nogil:
+        """Find the node of the same class whose merger adds least to the squared error."""
+        cdef Py_ssize_t other
+        cdef double cost, least = NEVER, count = self.statistics[node, COUNT], other_count
+        cdef const double *target = &self.values[node, 0] if self.n_outputs else NULL
+        self._compare(node)
+        for other in range(self.n_nodes):
+            other_count = self.statistics[other, COUNT]
+            if other != node and self.codes[other] == self.codes[node] and other_count * count > 0:
+                cost = self._squared_gap(other, self._likeness(node, other), target)
+                cost = max(cost * count * other_count / (count + other_count),
+                           self.statistics[node, PROTECTION], self.statistics[other, PROTECTION])
+                if cost < least:
+                    self.partner, least = other, cost
+        self.statistics[node, MERGE_COST] = least
+
+    cdef void _compare(self, Py_ssize_t node) noexcept nogil:
+        """Fill ``overlap`` for ``_likeness``."""
+        cdef Py_ssize_t term, n_degrees = 0
+        for term in range(self.weights.shape[0]):
+            self.row_starts[n_degrees] = term * self.stride
+            self.degrees[n_degrees] = self.weights[term, node]
+            n_degrees += self.weights[term, node] > 0
+        self.row_starts[n_degrees] = -1
+        if self.n_inputs:
+            sks_overlap(self.isa, &self.weights[0, 0], &self.row_starts[0], &self.degrees[0],
+                        &self.per_known[0], self.n_nodes, &self.overlap[0])
+
+    cdef inline double _likeness(self, Py_ssize_t node, Py_ssize_t other) noexcept nogil:
+        """One minus their distance, over the inputs that both know."""
+        cdef Py_ssize_t i, shared = 0
+        if self.n_known[node] == self.n_inputs:
+            return self.overlap[other]
+        for i in range(self.n_inputs):
+            shared += self._knows(node, i) and self._knows(other, i)
+        return <double>self.overlap[other] * self.n_known[other] / max(shared, 1)
+
+    cdef Py_ssize_t _merge(self, Py_ssize_t one, Py_ssize_t other) noexcept nogil:
+        """Merge a pair just found into the earlier place, and return the later, now empty."""
+        cdef Py_ssize_t i, term, n_known = 0, kept = min(one, other), gone = max(one, other)
+        cdef double *ours = &self.statistics[kept, 0]
+        cdef double *theirs = &self.statistics[gone, 0]
+        cdef double share = theirs[COUNT] / (ours[COUNT] + theirs[COUNT])
+        cdef double distance = 1 - self._likeness(one, other)
+        cdef float step
+        for i in range(self.n_inputs):
+            step = 0 if not self._knows(gone, i) else <float>share if self._knows(kept, i) else 1
+            for term in range(i * self.n_terms, (i + 1) * self.n_terms):
+                self.weights[term, kept] += step * (
+                    self.weights[term, gone] - self.weights[term, kept])
+            n_known += self._knows(kept, i)
+        self._set_known(kept, n_known)
+        for i in range(self.n_outputs):
+            self.values[kept, i] += share * (self.values[gone, i] - self.values[kept, i])
+        self._widen(kept, max(ours[RADIUS] + share * distance,
+                              theirs[RADIUS] + (1 - share) * distance))
+        ours[COUNT] += theirs[COUNT]
+        ours[STRAIN] += theirs[STRAIN]
+        ours[BIRTH] = min(ours[BIRTH], theirs[BIRTH])
+        ours[PROTECTION] = ours[MERGE_COST] = self.price = 0
+        for i in range(N_STATISTICS):
+            theirs[i] = 0
+        theirs[MERGE_COST] = NEVER
+        if self.memory > 0:
+            for i in range(self.n_nodes):
+                self.links[kept, i] += self.links[gone, i]
+                self.links[gone, i] = 0
+            for i in range(self.n_nodes):
+                self.links[i, kept] += self.links[i, gone]
+                self.links[i, gone] = 0
+        if self.previous == gone:
+            self.previous = kept
+        return gone
+
+    cdef inline bint _knows(self, Py_ssize_t node, Py_ssize_t i) noexcept nogil:
+        cdef Py_ssize_t term
+        for term in range(i * self.n_terms, (i + 1) * self.n_terms):
+            if self.weights[term, node] > 0:
+                return True
+        return False
+
+    cdef inline void _set_known(self, Py_ssize_t node, Py_ssize_t n_known) noexcept nogil:
+        self.n_known[node] = n_known
+        self.per_known[node] = <float>(1.0 / max(n_known, 1))
+
+
+def _grown(table, length):
+    grown = np.zeros((length, *table.shape[1:]), table.dtype)
+    grown[: len(table)] = table
+    return grown

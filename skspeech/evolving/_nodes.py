@@ -1,0 +1,245 @@
+"""The rule nodes as plain arrays, and the operations on them. None changes its input."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from .._core.cpu import instruction_set
+from .._core.types import Array
+from .._core.validation import Rows
+from ._fuzzy import fuzzify, per_span, ranges_of, refuzzify, union
+from ._kernel import RuleLayer
+
+# Columns of ``statistics``. The last three steer aggregation; see ``RuleLayer._find_place``.
+STATISTICS = COUNT, RADIUS, BIRTH, STRAIN, PROTECTION, MERGE_COST = range(6)
+
+# Inputs compared in one call of the kernel: some hundredths of a second.
+_WORK_AT_ONCE = 2**27
+_NEW_NODES_AT_ONCE = 1024
+_ACTIVATIONS_AT_ONCE = 2**18
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The checked parameters of learning."""
+
+    radius: float
+    max_radius: float
+    max_nodes: int
+    learning_rate: float
+    memory: float
+    prune_age: int | None
+    prune_rate: float
+    error_threshold: float = 0.0
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """Rule nodes. Only those with the same code, which stands for a class, may merge."""
+
+    degrees: Array  # (n_nodes, n_features, n_terms); all zero for a feature that a node lacks
+    ranges: Array  # (n_features, 2)
+    codes: Array  # (n_nodes,)
+    values: Array  # (n_nodes, n_outputs), with no outputs but in regression
+    value_ranges: Array  # (n_outputs, 2)
+    statistics: Array  # (n_nodes, len(STATISTICS))
+    links: Array  # (n_nodes, n_nodes), or (0, 0) without short-term memory
+    n_rows_seen: int
+
+    @classmethod
+    def empty(cls, n_features: int, n_terms: int, n_outputs: int = 0) -> "Nodes":
+        return cls(
+            degrees=np.zeros((0, n_features, n_terms), np.float32),
+            ranges=np.zeros((n_features, 2)),
+            codes=np.zeros(0, np.int64),
+            values=np.zeros((0, n_outputs)),
+            value_ranges=np.zeros((n_outputs, 2)),
+            statistics=np.zeros((0, len(STATISTICS))),
+            links=np.zeros((0, 0)),
+            n_rows_seen=0,
+        )
+
+    def __len__(self) -> int:
+        return len(self.degrees)
+
+    @property
+    def knows(self) -> Array:
+        """Which features each node has degrees for, as (n_nodes, n_features)."""
+        return self.degrees @ np.ones(self.degrees.shape[2], np.float32) > 0
+
+    @property
+    def in_use(self) -> Array:
+        """Which features have a range: those that some node knows."""
+        return np.asarray(self.knows.any(axis=0))
+
+    def select(self, kept: Array) -> "Nodes":
+        return replace(
+            self,
+            degrees=self.degrees[kept],
+            codes=self.codes[kept],
+            values=self.values[kept],
+            statistics=self.statistics[kept],
+            links=self.links[np.ix_(kept, kept)] if self.links.size else self.links,
+        )
+
+    def covering(self, ranges: Array, value_ranges: Array) -> "Nodes":
+        """Stretch the membership functions over these ranges too. The nodes stay in place."""
+        ranges = np.where(self.in_use[:, None], union(self.ranges, ranges), ranges)
+        if len(self):
+            value_ranges = union(self.value_ranges, value_ranges)
+        if np.array_equal(ranges, self.ranges) and np.array_equal(value_ranges, self.value_ranges):
+            return self
+        degrees = refuzzify(self.degrees, self.ranges, ranges)
+        stretched = replace(self, degrees=degrees, ranges=ranges, value_ranges=value_ranges)
+        return stretched.without_merge_costs()
+
+    def without_merge_costs(self) -> "Nodes":
+        statistics = self.statistics.copy()
+        statistics[:, MERGE_COST] = 0
+        return replace(self, statistics=statistics)
+
+    def with_links(self) -> "Nodes":
+        return replace(self, links=np.pad(self.links, (0, len(self) - len(self.links))))
+
+
+def learn(
+    nodes: Nodes, rows: Rows, codes: Array, values: Array, settings: Settings, bar: Any
+) -> Nodes:
+    """One pass over the rows, in order."""
+    nodes = nodes.covering(ranges_of(rows.values), ranges_of(values))
+    limit = max(settings.max_nodes, len(np.union1d(nodes.codes, codes)))
+    nodes = aggregate(nodes, limit, settings)
+    starts = _utterance_starts(rows)
+    first, previous = 0, (-1, 0.0)
+    while first < len(starts):
+        size = _rows_at_once(nodes, limit)
+        if settings.prune_age is not None:
+            size = min(size, settings.prune_age - nodes.n_rows_seen % settings.prune_age)
+        part = slice(first, first + size)
+        size = len(starts[part])
+        layer = _rule_layer(nodes, min(limit, len(nodes) + size), settings)
+        layer.previous, layer.previous_activation = previous
+        layer.learn(
+            rows.values[part],
+            starts[part],
+            codes[part],
+            values[part],
+            nodes.n_rows_seen,
+            settings.radius,
+            settings.error_threshold,
+            settings.learning_rate,
+        )
+        nodes = _exported(layer, nodes, nodes.n_rows_seen + size)
+        previous = layer.previous, layer.previous_activation
+        if settings.prune_age is not None and nodes.n_rows_seen % settings.prune_age == 0:
+            age = nodes.n_rows_seen - nodes.statistics[:, BIRTH]
+            idle = nodes.statistics[:, COUNT] < settings.prune_rate * age
+            kept = survivors(nodes, idle & (age >= settings.prune_age))
+            nodes = nodes.select(kept)
+            place = int(kept[: layer.previous].sum()) if kept[layer.previous] else -1
+            previous = place, layer.previous_activation
+        first += size
+        bar.update(size)
+    return nodes
+
+
+def aggregate(nodes: Nodes, n_nodes: int, settings: Settings) -> Nodes:
+    """Merge down to ``n_nodes``, or to one node for each class if that is more."""
+    excess = len(nodes) - max(n_nodes, len(np.unique(nodes.codes)))
+    if excess <= 0:
+        return nodes
+    statistics = nodes.statistics.copy()
+    statistics[:, [PROTECTION, MERGE_COST]] = 0
+    layer = _rule_layer(replace(nodes, statistics=statistics), len(nodes), settings)
+    for batch in gen_batches(excess, 1 + _WORK_AT_ONCE // nodes.degrees.size):
+        layer.merge(batch.stop - batch.start)
+    merged = _exported(layer, nodes, nodes.n_rows_seen)
+    return merged.select(merged.statistics[:, COUNT] > 0)
+
+
+def survivors(nodes: Nodes, doomed: Array) -> Array:
+    """Mask the nodes that stay: the others, and always the busiest of each class."""
+    busiest_first = np.argsort(-nodes.statistics[:, COUNT], kind="stable")
+    kept = ~doomed
+    kept[busiest_first[np.unique(nodes.codes[busiest_first], return_index=True)[1]]] = True
+    return kept
+
+
+def activations(
+    nodes: Nodes, rows: Rows, settings: Settings, importance: Array | None = None
+) -> Iterator[Array]:
+    """Activations of shape (some rows, n_nodes), until the rows are through."""
+    layer = _rule_layer(nodes, len(nodes), settings, importance)
+    starts = _utterance_starts(rows)
+    for part in gen_batches(len(starts), 1 + _ACTIVATIONS_AT_ONCE // len(nodes)):
+        block = np.empty((part.stop - part.start, len(nodes)), np.float32)
+        layer.activate(rows.values[part], starts[part], block)
+        yield block
+
+
+def distances(nodes: Nodes, chosen: Array, settings: Settings, importance: Array) -> Array:
+    """From each chosen node to every node."""
+    layer = _rule_layer(nodes, len(nodes), replace(settings, memory=0), importance)
+    result = np.empty((len(chosen), len(nodes)), np.float32)
+    for node, row in zip(chosen, result, strict=True):
+        layer.distances(node, row)
+    return result
+
+
+def _rows_at_once(nodes: Nodes, limit: int) -> int:
+    most_nodes = min(limit, len(nodes) + _NEW_NODES_AT_ONCE)
+    size = 1 + _WORK_AT_ONCE // (max(most_nodes, 256) * nodes.degrees.shape[1])
+    return size if most_nodes == limit else min(size, _NEW_NODES_AT_ONCE)
+
+
+def _utterance_starts(rows: Rows) -> Array:
+    starts = np.zeros(len(rows.values), np.uint8)
+    starts[rows.offsets[:-1]] = 1
+    return starts
+
+
+def _varying(nodes: Nodes) -> Array:
+    """Constant features are kept from the kernel, where they would dilute every distance."""
+    return np.flatnonzero(per_span(nodes.ranges))
+
+
+def _rule_layer(
+    nodes: Nodes, capacity: int, settings: Settings, importance: Array | None = None
+) -> RuleLayer:
+    columns = _varying(nodes)
+    output_scale = per_span(nodes.value_ranges)
+    return RuleLayer(
+        instruction_set(),
+        columns,
+        nodes.ranges[columns, 0],
+        per_span(nodes.ranges[columns]) * (nodes.degrees.shape[2] - 1),
+        np.ones(len(columns)) if importance is None else importance[columns],
+        output_scale / max(np.count_nonzero(output_scale), 1),
+        nodes.degrees[:, columns],
+        nodes.codes,
+        nodes.values,
+        nodes.statistics,
+        nodes.with_links().links if settings.memory else nodes.links,
+        capacity,
+        settings.memory,
+        settings.max_radius,
+    )
+
+
+def _exported(layer: RuleLayer, before: Nodes, n_rows_seen: int) -> Nodes:
+    varying, codes, values, statistics, links = layer.export()
+    # A constant feature is known to the nodes that knew it, and to those that have just won.
+    knows = np.ones((len(codes), before.degrees.shape[1]), bool)
+    idle = statistics[: len(before), BIRTH] < before.n_rows_seen
+    if n_rows_seen > before.n_rows_seen:
+        idle &= statistics[: len(before), COUNT] == before.statistics[:, COUNT]
+    knows[np.flatnonzero(idle)] = before.knows[idle]
+    medium = fuzzify(before.ranges[:, 0], before.ranges, before.degrees.shape[2])
+    degrees = knows[:, :, None] * medium.astype(np.float32)
+    degrees[:, _varying(before)] = varying
+    return Nodes(
+        degrees, before.ranges, codes, values, before.value_ranges, statistics, links, n_rows_seen
+    )
