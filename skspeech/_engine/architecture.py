@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.params import check_choice, check_integer, check_number
+from .._core.params import check_choice, check_integer
 from .kernels import ACTIVATIONS
 from .layers import Dropout, Layer
 from .time_layers import TimeDelay
@@ -16,6 +16,11 @@ MAX_UNITS = 100_000
 MAX_CONTEXT = 10_001
 
 
+def is_word(value: Any, word: str) -> bool:
+    """Whether a parameter that may be an array or a number is this string."""
+    return isinstance(value, str) and value == word
+
+
 def check_integers(name: str, values: Any, at_most: int) -> tuple[int, ...]:
     """Return an integer, or one for each layer, as a tuple."""
     values = values if isinstance(values, list | tuple) or np.ndim(values) else [values]
@@ -24,9 +29,12 @@ def check_integers(name: str, values: Any, at_most: int) -> tuple[int, ...]:
     return tuple(check_integer(name, each, at_least=1, at_most=at_most) for each in values)
 
 
-def check_sizes(values: Any) -> tuple[int, ...]:
-    """Return ``hidden_layer_sizes`` as a tuple."""
-    return check_integers("hidden_layer_sizes", values, MAX_UNITS)
+def check_sizes(values: Any, at_least: int = 0) -> tuple[int, ...]:
+    """Return ``hidden_layer_sizes`` as a tuple of ``at_least`` layers."""
+    sizes = check_integers("hidden_layer_sizes", values, MAX_UNITS)
+    if len(sizes) < at_least:
+        raise ValueError(f"hidden_layer_sizes needs at least {at_least} entry; got {values!r}.")
+    return sizes
 
 
 def check_windows(context: Any, dilation: Any, n_layers: int) -> list[tuple[int, int]]:
@@ -54,7 +62,6 @@ def hidden_layers(
 ) -> list[Layer]:
     """A time-delay layer for each size, each followed by dropout."""
     activation = check_choice("activation", activation, ACTIVATIONS)
-    dropout = check_number("dropout", dropout, at_least=0, at_most=0.99)
     layers: list[Layer] = []
     for size, window in zip(sizes, windows, strict=False):
         layers += [TimeDelay(size, activation, *window), Dropout(dropout)]

@@ -13,12 +13,14 @@ class Runs(NamedTuple):
     """Runs of frames of any lengths, end to end with no padding.
 
     Rows lie ``spacing`` frames apart. The first time-delay layer thins them to ``stride``.
+    ``labels`` are the batch's targets, for a network that takes them as an input.
     """
 
     values: Floats
     lengths: Array
     spacing: int = 1
     stride: int = 1
+    labels: Array | None = None
 
     def holding(self, values: Floats) -> "Runs":
         """The same runs with other values."""

@@ -112,14 +112,14 @@ class Examples:
                 index = firsts
             else:
                 index = ranges(firsts, (spans - 1) // self.stride + 1, self.stride)
-            yield self._batch(Runs(inputs, lengths, 1, self.stride), index)
+            yield self._batch(inputs, lengths, index)
 
-    def _batch(self, inputs: Runs, index: Array) -> Batch:
+    def _batch(self, inputs: Floats, lengths: Array, index: Array) -> Batch:
         targets = None if self.targets is None else self.targets[index]
         weights = np.full(len(index), 1 / len(index), dtype=np.float32)
         if self.class_weights is not None:
             weights *= self.class_weights[targets]
-        return Batch(inputs, targets, weights, index)
+        return Batch(Runs(inputs, lengths, 1, self.stride, targets), targets, weights, index)
 
 
 def standardisation(values: Floats) -> tuple[Floats, Floats]:

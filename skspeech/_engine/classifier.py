@@ -77,14 +77,13 @@ class NetworkClassifier(NetworkEstimator):
         width = self._outputs_per_class()
         if width == old_width and np.array_equal(old_classes, self.classes_):
             return
-        places = {label: index for index, label in enumerate(old_classes.tolist())}
-        old = np.array([places.get(label, -1) for label in self.classes_.tolist()])
+        old = find_labels(self.classes_, old_classes)
         kept = (old >= 0).repeat(width) & (width == old_width)
         columns = (old[:, None] * width + np.arange(width)).ravel() * kept
         self.coefs_ = [*self.coefs_[:-1], self.coefs_[-1][..., columns] * kept]
         self.intercepts_ = [*self.intercepts_[:-1], self.intercepts_[-1][columns] * kept]
 
-    def _class_weights(self, targets: Array) -> Floats | None:
+    def _class_weights(self, targets: Any) -> Floats | None:
         """A weight for each output, with a mean of 1 over the data."""
         if self.class_weight is None:
             return None
@@ -105,13 +104,19 @@ class NetworkClassifier(NetworkEstimator):
 
     def _class_indices(self, labels: Array) -> Array:
         distinct, inverse = np.unique(labels, return_inverse=True)
-        places = {label: index for index, label in enumerate(self.classes_.tolist())}
-        if unknown := [label for label in distinct.tolist() if label not in places]:
+        places = find_labels(distinct, self.classes_)
+        if unknown := distinct[places < 0].tolist():
             raise ValueError(
                 f"Found labels that the network was not trained on, such as {unknown[:5]}. "
                 "Leave those samples out, or train on them too."
             )
-        return np.array([places[label] for label in distinct.tolist()], dtype=np.int64)[inverse]
+        return places[inverse]
+
+
+def find_labels(labels: Array, classes: Array) -> Array:
+    """Each label's index among the classes, or -1."""
+    places = {label: index for index, label in enumerate(classes.tolist())}
+    return np.array([places.get(label, -1) for label in labels.tolist()], dtype=np.int64)
 
 
 class FrameNetworkClassifier(FrameClassifierMixin, NetworkClassifier):

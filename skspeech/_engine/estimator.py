@@ -3,20 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.holdout import hold_out
 from .._core.params import check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array, Utterances
-from .._core.validation import Rows, check_rows
+from .._core.validation import Rows, check_frames, check_rows
+from .architecture import is_word
 from .batches import Examples, run_network, standardisation
-from .layers import Dense, Layer
-from .losses import Loss
+from .layers import Layer
+from .losses import CrossEntropy, Loss
 from .network import Network
 from .time_layers import Pooling
 from .training import Settings, train
@@ -64,7 +66,9 @@ class NetworkEstimator(BaseEstimator):
         return examples
 
     def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
-        return check_rows(self, X, reset=reset)
+        if get_tags(self).input_tags.two_d_array:
+            return check_rows(self, X, reset=reset)
+        return Rows.from_frames(check_frames(self, X, reset=reset))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coefs_")
@@ -103,7 +107,9 @@ class NetworkEstimator(BaseEstimator):
         examples = self._cut(self._examples(rows, targets=targets, class_weights=class_weights))
         held_out = None
         if validation is not None:
-            held_out = replace(examples, rows=validation[0], targets=validation[1])
+            held_out = self._cut(
+                self._examples(validation[0], targets=validation[1], class_weights=class_weights)
+            )
         elif check_flag("early_stopping", self.early_stopping):
             held = self._hold_out(rows, int(split_seed))
             examples, held_out = replace(examples, chosen=~held), replace(examples, chosen=held)
@@ -129,30 +135,35 @@ class NetworkEstimator(BaseEstimator):
         self.loss_curve_ = self.loss_curve_ + history.training
         self.validation_loss_curve_ = self.validation_loss_curve_ + history.validation
         self.n_iter_ = len(self.loss_curve_)
+        if history.precisions is not None:
+            self.weight_precisions_ = history.precisions
 
     def _keep(self, network: Network) -> None:
         self.coefs_ = [np.array(each.value) for each in network.of_kind("coef")]
         self.intercepts_ = [np.array(each.value) for each in network.of_kind("intercept")]
 
     def _settings(self, examples: Examples) -> Settings:
-        if _is_auto(self.batch_size):
+        if is_word(self.batch_size, "auto"):
             batch_size = min(self._auto_batch_size, max(examples.n_targets // 8, 8))
         else:
             batch_size = check_integer('batch_size, unless "auto",', self.batch_size, at_least=1)
-        if _is_auto(self.max_iter):
+        if is_word(self.max_iter, "auto"):
             wanted = round(self._auto_updates / examples.count_batches(batch_size))
             n_epochs = int(np.clip(wanted, *self._auto_epochs))
         else:
             n_epochs = check_integer('max_iter, unless "auto",', self.max_iter, at_least=1)
         patience = check_integer("n_iter_no_change", self.n_iter_no_change, at_least=1)
+        # The rule takes the loss for a log likelihood.
+        evidence = is_word(self.weight_decay, "evidence") and isinstance(self._loss(), CrossEntropy)
         return Settings(
             n_epochs,
             batch_size,
             check_number("learning_rate_init", self.learning_rate_init, above=0),
-            check_number("weight_decay", self.weight_decay, at_least=0),
+            0.0 if evidence else check_number("weight_decay", self.weight_decay, at_least=0),
             patience if check_flag("early_stopping", self.early_stopping) else None,
             self.verbose,
             type(self).__name__,
+            evidence,
         )
 
     def _hold_out(self, rows: Rows, seed: int) -> Array:
@@ -190,12 +201,20 @@ class NetworkEstimator(BaseEstimator):
 
     def _run_on_frames(self, network: Network, rows: Rows, finish: Any = np.asarray) -> Array:
         """One row of the network's output for each row."""
+        self._require_context(network, rows)
+        return run_network(network, self._examples(rows, run_length=_LONGEST_RUN), finish)
+
+    def _require_context(self, network: Network, rows: Rows) -> None:
         if rows.sequences is None and network.before + network.after > 0:
             raise ValueError(
                 f"This {type(self).__name__} was fitted on utterances and reads neighbouring "
                 "frames, but X is a table. Wrap the frames of a single utterance in a list: [X]."
             )
-        return run_network(network, self._examples(rows, run_length=_LONGEST_RUN), finish)
+
+    def _visible_layers(self) -> list[Layer]:
+        """The fitted layers below the output, as far as they give a row for each frame."""
+        layers = self._network().layers[:-1]
+        return list(takewhile(lambda layer: not isinstance(layer, Pooling), layers))
 
     def layer_activations(self, X: Utterances) -> list[Any]:
         """The activity of each hidden layer.
@@ -211,15 +230,10 @@ class NetworkEstimator(BaseEstimator):
             For each hidden layer from the input up, utterances of shape (n_frames, n_units),
             or for a table an array of shape (n_samples, n_units).
         """
-        layers = self._network().layers
+        layers = self._visible_layers()
         rows = self._check_rows(X, reset=False)
-        pooled = [index for index, layer in enumerate(layers) if isinstance(layer, Pooling)]
         return [
             rows.like_input(self._run_on_frames(Network(layers[: index + 1]), rows))
-            for index in range(min(pooled, default=len(layers) - 1))
-            if isinstance(layers[index], Dense)
+            for index, layer in enumerate(layers)
+            if layer.has_units
         ]
-
-
-def _is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"

@@ -225,4 +225,47 @@ SKS_DISPATCH(nn_pool_backward,
               ptrdiff_t n),
              (mean, peak, when, g, rows, n))
 
+/* A gated recurrent unit. Each row of gates and echo holds reset, update and candidate parts:
+ * gates comes in as the input's share and leaves as activity; echo is the last state's share. */
+SKS_INLINE void nn_gru_body(float *__restrict gates, const float *__restrict echo,
+                            const float *__restrict last, float *__restrict state, ptrdiff_t rows,
+                            ptrdiff_t n) {
+    for (ptrdiff_t i = 0; i < rows; i++, gates += 3 * n, echo += 3 * n, last += n, state += n) {
+        for (ptrdiff_t j = 0; j < 2 * n; j++) gates[j] = nn_logistic(gates[j] + echo[j]);
+        for (ptrdiff_t j = 0; j < n; j++)
+            state[j] = nn_tanh(gates[2 * n + j] + gates[j] * echo[2 * n + j]);
+        memcpy(gates + 2 * n, state, (size_t)n * sizeof *state);
+        for (ptrdiff_t j = 0; j < n; j++) state[j] += gates[n + j] * (last[j] - state[j]);
+    }
+}
+SKS_DISPATCH(nn_gru,
+             (float *gates, const float *echo, const float *last, float *state, ptrdiff_t rows,
+              ptrdiff_t n),
+             (gates, echo, last, state, rows, n))
+
+SKS_INLINE void nn_gru_row_backward(float *__restrict reset, float *__restrict update,
+                                    float *__restrict candidate, float *__restrict echo,
+                                    const float *__restrict last, float *__restrict g, ptrdiff_t n) {
+    for (ptrdiff_t j = 0; j < n; j++) {
+        const float r = reset[j], z = update[j], c = candidate[j];
+        candidate[j] = g[j] * (1.0f - z) * (1.0f - c * c);
+        update[j] = g[j] * (last[j] - c) * z * (1.0f - z);
+        reset[j] = candidate[j] * echo[j] * r * (1.0f - r);
+        echo[j] = candidate[j] * r;
+        g[j] *= z;
+    }
+}
+
+/* gates and echo become their own gradients, and g, the state's, the part carried straight back. */
+SKS_INLINE void nn_gru_backward_body(float *gates, float *echo, const float *last, float *g,
+                                     ptrdiff_t rows, ptrdiff_t n) {
+    for (ptrdiff_t i = 0; i < rows; i++, gates += 3 * n, echo += 3 * n, last += n, g += n) {
+        nn_gru_row_backward(gates, gates + n, gates + 2 * n, echo + 2 * n, last, g, n);
+        memcpy(echo, gates, 2 * (size_t)n * sizeof *echo);
+    }
+}
+SKS_DISPATCH(nn_gru_backward,
+             (float *gates, float *echo, const float *last, float *g, ptrdiff_t rows, ptrdiff_t n),
+             (gates, echo, last, g, rows, n))
+
 #endif

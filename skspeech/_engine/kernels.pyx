@@ -30,6 +30,8 @@ cdef extern from "kernels.h" nogil:
     void nn_pool_backward(
         int, const float*, const float*, const int32_t*, float*, ptrdiff_t, ptrdiff_t
     )
+    void nn_gru(int, float*, const float*, const float*, float*, ptrdiff_t, ptrdiff_t)
+    void nn_gru_backward(int, float*, float*, const float*, float*, ptrdiff_t, ptrdiff_t)
 
 # In the order of the header's codes.
 ACTIVATIONS = ("identity", "relu", "tanh", "logistic")
@@ -188,3 +190,32 @@ def pool_backward(
                 width,
             )
             row += lengths[i]
+
+
+def gru(
+    int isa,
+    float[:, ::1] gates,
+    const float[:, ::1] echo,
+    const float[:, ::1] last,
+    float[:, ::1] state,
+):
+    """One step of gated recurrent units: activate ``gates`` in place, and write ``state``."""
+    with nogil:
+        nn_gru(
+            isa, &gates[0, 0], &echo[0, 0], &last[0, 0], &state[0, 0], last.shape[0], last.shape[1]
+        )
+
+
+def gru_backward(
+    int isa,
+    float[:, ::1] gates,
+    float[:, ::1] echo,
+    const float[:, ::1] last,
+    float[:, ::1] gradient,
+):
+    """Turn ``gates`` and ``echo`` into their gradients, and the state's into its part in last's."""
+    with nogil:
+        nn_gru_backward(
+            isa, &gates[0, 0], &echo[0, 0], &last[0, 0], &gradient[0, 0], last.shape[0],
+            last.shape[1],
+        )

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from .._core.cpu import instruction_set
+from .._core.params import check_number
 from .._core.types import Array, Floats
 from . import kernels
 from .arrays import Buffer, Runs
@@ -46,6 +47,8 @@ class Layer:
     after = 0
     # This layer's addition to the loss in the last training pass.
     penalty = 0.0
+    # Whether the output is the activity of units, which users may look at.
+    has_units = False
 
     def __init__(self) -> None:
         self.parameters: list[Parameter] = []
@@ -75,6 +78,8 @@ class Layer:
 
 class Dense(Layer):
     """An affine map and an activation."""
+
+    has_units = True
 
     def __init__(self, n_units: int, activation: str = "identity") -> None:
         super().__init__()
@@ -138,7 +143,7 @@ class Dropout(Layer):
 
     def __init__(self, rate: float) -> None:
         super().__init__()
-        self.rate = rate
+        self.rate = check_number("dropout", rate, at_least=0, at_most=0.99)
 
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
         if rng is None or self.rate == 0:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._core.parallel import progress_bar
+from .._core.types import Array
 from .batches import Examples
+from .evidence import update_priors
 from .losses import Loss
 from .network import Network
 from .optimizer import AdamW, schedule
@@ -26,14 +28,16 @@ class Settings:
     patience: int | None = None
     verbose: int = 0
     description: str = "training"
+    evidence: bool = False
 
 
 @dataclass
 class History:
-    """The mean loss in each epoch."""
+    """The mean loss in each epoch, and any priors that the evidence has set."""
 
     training: list[float] = field(default_factory=list)
     validation: list[float] = field(default_factory=list)
+    precisions: Array | None = None
 
 
 def train(
@@ -69,6 +73,9 @@ def train(
             finite = all(np.isfinite(each.value).all() for each in optimizer.parameters)
             if not finite or mean > (ceiling or 0):
                 raise _diverged(epoch, mean, settings)
+            if settings.evidence:
+                batch_size = examples.n_targets * settings.n_epochs / n_steps
+                history.precisions = update_priors(optimizer, examples.n_targets, batch_size)
             if validation is None:
                 bar.set_postfix(loss=mean)
                 continue

@@ -8,15 +8,15 @@ from .._core.types import Seed
 from .._core.validation import Rows
 from .._engine.architecture import check_sizes, check_windows, hidden_layers
 from .._engine.batches import Examples
-from .._engine.classifier import FrameNetworkClassifier
 from .._engine.layers import Layer
 from .._engine.time_layers import TimeDelay
+from ._adaptation import AdaptableClassifier
 
 # Neighbouring outputs share the work of time-delay layers, but make a batch less varied.
 _OUTPUTS_PER_RUN = 16
 
 
-class FrameMLPClassifier(FrameNetworkClassifier):
+class FrameMLPClassifier(AdaptableClassifier):
     """A multi-layer perceptron that classifies each frame from a window around it.
 
     It is the hybrid recogniser's acoustic model. The window is gathered for each batch, so
@@ -36,8 +36,9 @@ class FrameMLPClassifier(FrameNetworkClassifier):
         Of the hidden units.
     dropout : float, default=0.1
         The share of hidden units that is silenced in each training step.
-    weight_decay : float, default=0.05
-        AdamW's decoupled weight decay.
+    weight_decay : float or "evidence", default=0.05
+        AdamW's decoupled weight decay. "evidence" puts a Gaussian prior on each layer's weights
+        instead, and sets its strength after each epoch by MacKay's evidence rule.
     learning_rate_init : float, default=0.002
         The peak learning rate. The rate rises to it in the first 5% of training and then falls
         linearly to zero.
@@ -74,6 +75,8 @@ class FrameMLPClassifier(FrameNetworkClassifier):
         Each layer's biases.
     mean_, scale_ : ndarray of shape (n_features,)
         The input's standardisation.
+    weight_precisions_ : ndarray of shape (n_layers,)
+        With ``weight_decay="evidence"``, the inverse variance of each layer's prior.
     uses_context_ : bool
         False after a fit on a table.
     loss_curve_, validation_loss_curve_ : list of float

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from skspeech._engine.layers import ActivityPenalty, Dense, Dropout, Scale
-from skspeech._engine.time_layers import Pooling, TimeDelay
+from skspeech._engine.recurrent import CELLS
+from skspeech._engine.time_layers import GammaMemory, Pooling, TimeDelay, Trim, Windows
 
 from .gradients import assert_layer_gradients, make_network, make_runs
 
@@ -21,7 +22,16 @@ def quartic(activity):
     return float(np.sum(activity.astype(float) ** 4)), 4 * activity**3
 
 
+def recurrent(cell, feedback):
+    output = Dense(3)
+    state = CELLS[cell](4, output if feedback else None)
+    return [Dense(4 * state.n_gates), state, Trim(1, 2), output]
+
+
 STACKS = {
+    **{cell: lambda cell=cell: recurrent(cell, False) for cell in CELLS},
+    **{f"{cell} with feedback": lambda cell=cell: recurrent(cell, True) for cell in CELLS},
+    "gamma": lambda: [Windows(5), GammaMemory(3, 5)],
     **{name: lambda name=name: [Dense(4, name)] for name in TWINS},
     "scale": lambda: [Scale()],
     "dropout": lambda: [Dense(4, "tanh"), Dropout(0.3), Dense(2)],
@@ -93,3 +103,32 @@ def test_dropout_is_unbiased_and_independent(instruction_set):
     for other in (second, np.roll(first, 1, axis=0), np.roll(first, 1, axis=1)):
         assert abs(np.corrcoef(first.ravel(), other.ravel())[0, 1]) < 0.015
     assert layer.forward(runs, None) is runs
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=4), st.integers(1, 20))
+def test_gated_units_follow_their_equations_in_each_run(lengths, width):
+    runs = make_runs(lengths, 3 * width)
+    network = make_network([CELLS["gru"](width)], 3 * width)
+    expected = []
+    for run in np.split(runs.values, runs.starts[1:]):
+        state = np.zeros(width)
+        for drive in run.reshape(-1, 3, width):
+            echo = (state @ network.parameters[0].value).reshape(3, width)
+            reset, update = expit(drive[:2] + echo[:2])
+            state = update * state + (1 - update) * np.tanh(drive[2] + reset * echo[2])
+            expected.append(state)
+    np.testing.assert_allclose(network.forward(runs, None).values, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("logit", [-30, -0.2, 0.3, 30])
+def test_gamma_memory_equals_the_recursive_filter(logit):
+    memory, runs = GammaMemory(4, 12), make_runs([12], 2)
+    network = make_network([Windows(12), memory], 2)
+    memory.parameters[0].value[:] = logit
+    taps = np.tile(runs.values[0], (4, 1))
+    for frame in runs.values:
+        taps = np.vstack([frame, (1 - memory.rate) * taps[1:] + memory.rate * taps[:-1]])
+    output = network.forward(runs, None).values.reshape(4, 2)
+    np.testing.assert_allclose(output, taps[::-1], atol=1e-5)
+    if logit == 30:
+        np.testing.assert_allclose(output, runs.values[-4:], atol=1e-5)

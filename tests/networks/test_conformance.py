@@ -1,6 +1,13 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from skspeech import FrameMLPClassifier
+from skspeech import (
+    BottleneckMLP,
+    FrameMLPClassifier,
+    FrameRNNClassifier,
+    GammaMLPClassifier,
+    PredictiveNetwork,
+    TDNNClassifier,
+)
 from tests.conformance import Case, conformance_suite
 
 QUICK = {"max_iter": 4, "learning_rate_init": 0.02, "random_state": 0}
@@ -13,9 +20,34 @@ test_conformance = conformance_suite(
         y="labels",
         label="time-delay",
     ),
+    Case(FrameRNNClassifier((8,), delay=1, **QUICK), takes="frames", y="frame_labels"),
+    Case(GammaMLPClassifier((16,), context=3, **QUICK), takes="frames", y="frame_labels"),
+    Case(PredictiveNetwork((16,), **QUICK), takes="frames", y="frame_labels"),
+    Case(BottleneckMLP(4, hidden_layer_sizes=(16,), **QUICK), takes="frames", y="labels"),
+    Case(TDNNClassifier((16, 16), **{**QUICK, "max_iter": 15}), takes="frames", y="labels"),
 )
 
 
-@parametrize_with_checks([FrameMLPClassifier((16,), **QUICK)])
+ANY_LENGTH = "a row is a series of any length with one feature, so its length is not n_features_in_"
+
+
+def expected_failures(estimator):
+    if not isinstance(estimator, TDNNClassifier):
+        return {}
+    return {
+        "check_n_features_in": ANY_LENGTH,
+        "check_n_features_in_after_fitting": ANY_LENGTH,
+        "check_classifiers_train": "it wants rows of another length refused, and " + ANY_LENGTH,
+    }
+
+
+@parametrize_with_checks(
+    [
+        FrameMLPClassifier((16,), **QUICK),
+        BottleneckMLP(4, hidden_layer_sizes=(16,), **QUICK),
+        TDNNClassifier((16,), **QUICK),
+    ],
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -1,0 +1,82 @@
+"""Random distortions of whole utterances in training, which stand in for unseen speakers."""
+
+import numpy as np
+
+from .._core.types import Array, Floats
+from .arrays import Runs, ranges
+from .layers import Layer
+
+# At strength 1: the largest share of an utterance that is cut from each end, or masked; the
+# largest log ratio of durations; and the spreads of an offset and of a mixing of the features.
+_CROP, _MASK, _STRETCH = 0.1, 0.25, 0.2
+_OFFSET, _MIXING = 0.7, 0.3
+_SHAPED = 0.5
+
+
+class Distortion(Layer):
+    """Crops, stretches, masks, mixes and offsets each run of standardised frames.
+
+    ``margins`` counts the repeated edge frames at each end of a run; they are made anew. No run
+    gets shorter than ``shortest``. Features also move by up to ``shift`` columns. It must be the
+    first layer, since it has no gradient.
+    """
+
+    def __init__(
+        self, strength: float, shift: float, margins: tuple[int, int], shortest: int = 1
+    ) -> None:
+        super().__init__()
+        self.strength, self.shift, self.margins, self.shortest = strength, shift, margins, shortest
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        if rng is None or not (self.strength or self.shift):
+            return runs
+        runs, masked = self._in_time(runs, rng)
+        if self.shift:
+            self._shift_features(runs, rng)
+        values, n_runs = runs.values, len(runs.lengths)
+        mixing = self._directions(values, values.shape[1], rng) / values.shape[1] ** 0.5
+        offsets = self.strength * _OFFSET * self._directions(values, n_runs, rng)
+        amounts = self.strength * _MIXING * rng.standard_normal((n_runs, 1), dtype=np.float32)
+        change = values @ mixing
+        change *= amounts.repeat(runs.lengths, axis=0)
+        values += change
+        values += offsets.repeat(runs.lengths, axis=0)
+        values[masked] = 0
+        return runs
+
+    def _in_time(self, runs: Runs, rng: np.random.Generator) -> tuple[Runs, Array]:
+        """Resample each run into a new array, and choose the rows to mask."""
+        before, after = self.margins
+        old = runs.lengths - before - after
+        head, tail, tempo, width, place = rng.random((5, len(old)))
+        head, tail = (np.floor(share * self.strength * _CROP * old) for share in (head, tail))
+        kept = old - head - tail
+        new = np.rint(kept * np.exp((2 * tempo - 1) * self.strength * _STRETCH))
+        new = np.maximum(new, self.shortest).astype(np.int64)
+        lengths = new + before + after
+        times = ranges(np.full(len(new), -before), lengths).clip(0, (new - 1).repeat(lengths))
+        sources = (times + 0.5) * (kept / new).repeat(lengths)
+        sources += (runs.starts + before + head).repeat(lengths)
+        result = runs._replace(values=runs.values[sources.astype(np.intp)], lengths=lengths)
+        widths = (width * self.strength * _MASK * new).astype(np.int64)
+        firsts = result.starts + before + (place * (new - widths + 1)).astype(np.int64)
+        return result, ranges(firsts, widths)
+
+    def _shift_features(self, runs: Runs, rng: np.random.Generator) -> None:
+        last = runs.values.shape[1] - 1
+        shifts = rng.uniform(-self.shift, self.shift, (len(runs.lengths), 1))
+        places = np.clip(np.arange(last + 1) + shifts, 0, last).astype(np.float32)
+        below = places.astype(np.intp)
+        above, shares = np.minimum(below + 1, last), places % 1
+        for index, run in enumerate(np.split(runs.values, runs.starts[1:])):
+            low = run[:, below[index]]
+            run[:] = low + (run[:, above[index]] - low) * shares[index]
+
+    def _directions(self, values: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Random vectors of unit variance, part white and part correlated as the frames are.
+
+        A network could average white noise away over correlated features, such as a filterbank's.
+        """
+        pairs = values[rng.integers(len(values), size=(2, count))]
+        white = rng.standard_normal((count, values.shape[1]), dtype=np.float32)
+        return (_SHAPED / 2) ** 0.5 * (pairs[0] - pairs[1]) + (1 - _SHAPED) ** 0.5 * white

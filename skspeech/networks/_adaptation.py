@@ -1,0 +1,123 @@
+"""Speaker adaptation of a frame network."""
+
+import copy
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from .._core.params import check_choice, check_integer, check_number
+from .._core.types import Floats, Utterances
+from .._engine.arrays import Runs
+from .._engine.batches import Batch
+from .._engine.classifier import FrameNetworkClassifier
+from .._engine.layers import Dense
+from .._engine.losses import CrossEntropy, Loss, log_softmax
+from .._engine.network import Network
+from .._engine.training import Settings, train
+
+_LEARNING_RATES = {"input": 0.002, "output": 0.0005, "all": 0.0005}
+# Batches grow with the data, so that an epoch moves the weights about as far on any amount.
+_STEPS_PER_EPOCH = 50
+_BATCH_SIZES = (64, 1024)
+
+
+class AnchoredCrossEntropy(Loss):
+    """Cross-entropy against labels that are blended with another network's posteriors."""
+
+    def __init__(self, reference: Network, anchor: float) -> None:
+        self.reference, self.anchor = reference, anchor
+        self._on_labels = CrossEntropy()
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        loss, gradient = self._on_labels(outputs, batch)
+        if self.anchor == 0:
+            return loss, gradient
+        wanted = np.exp(log_softmax(self.reference.forward(batch.inputs, None).values).clip(-40))
+        log_proba, weights = log_softmax(outputs.values), self.anchor * batch.weights
+        gradient *= 1 - self.anchor
+        gradient += weights[:, None] * (np.exp(log_proba.clip(-40)) - wanted)
+        drift = -float(weights @ np.einsum("ij,ij->i", wanted, log_proba))
+        return (1 - self.anchor) * loss + drift, gradient
+
+
+class AdaptableClassifier(FrameNetworkClassifier):
+    """A frame network whose first dense layer reads frames, or linear mixtures of frames."""
+
+    def adapt(
+        self,
+        X: Utterances,
+        y: Any,
+        method: str = "input",
+        *,
+        max_iter: int = 4,
+        learning_rate_init: float | None = None,
+        anchor: float = 0.25,
+    ) -> Self:
+        """Return a copy that is adapted to one speaker. It costs no more to run.
+
+        Parameters
+        ----------
+        X : frames
+            The speaker's utterances, of shape (n_frames, n_features).
+        y : list of arrays of shape (n_frames,)
+            Labels among ``classes_``, from transcripts or from a first pass of recognition.
+        method : {"input", "output", "all"}, default="input"
+            "input" learns an affine map of each frame through the frozen network, starting
+            from the identity, and folds it into the first layer; it needs the least data.
+            "output" retrains the output layer, which includes any linear map of the outputs.
+            "all" retrains every weight.
+        max_iter : int, default=4
+            Epochs. With 0 the copy predicts as this network does.
+        learning_rate_init : float, optional
+            The peak learning rate; by default 0.002 for "input" and 0.0005 for the others.
+        anchor : float, default=0.25
+            The share of each target that is this network's own posterior. It limits the harm
+            of wrong labels, and of classes that the speaker has not yet said.
+
+        Returns
+        -------
+        estimator
+            The adapted copy. This network is unchanged.
+        """
+        network = self._network()
+        method = check_choice("method", method, _LEARNING_RATES)
+        rate = _LEARNING_RATES[method] if learning_rate_init is None else learning_rate_init
+        anchor = check_number("anchor", anchor, at_least=0, below=1)
+        rows = self._check_rows(X, reset=False)
+        self._require_context(network, rows)
+        examples = self._cut(self._examples(rows, targets=self._encode(rows, y)))
+        examples = replace(examples, class_weights=self._class_weights(examples.targets))
+        settings = Settings(
+            check_integer("max_iter", max_iter, at_least=0),
+            int(np.clip(examples.n_targets // _STEPS_PER_EPOCH, *_BATCH_SIZES)),
+            check_number("learning_rate_init", rate, above=0),
+        )
+
+        for layer in {"input": network.layers, "output": network.layers[:-1], "all": []}[method]:
+            layer.freeze()
+        mapping = _identity(self.n_features_in_)
+        trained = Network([mapping, network]) if method == "input" else network
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        train(trained, AnchoredCrossEntropy(self._network(), anchor), examples, settings, rng)
+        if method == "input":
+            _fold(mapping, next(layer for layer in network.layers if isinstance(layer, Dense)))
+        adapted = copy.copy(self)
+        adapted._keep(network)
+        return adapted
+
+
+def _identity(width: int) -> Dense:
+    layer = Dense(width)
+    layer.build(width)
+    layer.coef.value = np.eye(width, dtype=np.float32)
+    layer.intercept.value = np.zeros(width, dtype=np.float32)
+    return layer
+
+
+def _fold(mapping: Dense, first: Dense) -> None:
+    """Make the first layer do the mapping's work too, on each of its taps."""
+    by_tap = first.coef.value.reshape(-1, mapping.n_units, first.n_units)
+    first.intercept.value = first.intercept.value + mapping.intercept.value @ by_tap.sum(axis=0)
+    first.coef.value = (mapping.coef.value @ by_tap).reshape(first.coef.shape)

@@ -1,0 +1,173 @@
+"""Bottleneck features."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from .._alignment.targets import FrameTargets, frame_targets
+from .._core.base import RowTransformerMixin, input_feature_names
+from .._core.params import check_integer
+from .._core.types import Array, Seed
+from .._core.validation import Rows
+from .._engine.architecture import MAX_UNITS, check_sizes, check_windows, hidden_layers
+from .._engine.classifier import FrameNetworkClassifier
+from .._engine.layers import Dense, Layer
+from .._engine.network import Network
+from .._engine.time_layers import TimeDelay
+
+
+class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
+    """A frame classifier with one narrow layer, whose activity serves as features.
+
+    ``transform`` gives the narrow layer, which is linear. ``y`` may be frame labels, which
+    stand as they are; one label per utterance, which is cut into ``n_states`` ordered parts;
+    or transcripts, which are force-aligned. A 2-D table takes one label per row.
+
+    Parameters
+    ----------
+    n_components : int, default=42
+        Units in the bottleneck.
+    hidden_layer_sizes : tuple of int, default=(512, 512)
+        Units in the wide layers. The bottleneck comes before the last of them, or after the
+        only one.
+    context : int, default=15
+        Frames in the input window. A table has no context.
+    n_states : int, default=5
+        Targets for each label of an utterance, or for each unit of a transcript.
+    lexicon : Lexicon, dict or path, optional
+        Pronunciations, so that the units of a transcript are phones.
+    activation, dropout, weight_decay, learning_rate_init, batch_size, max_iter, early_stopping
+        As in :class:`FrameMLPClassifier`.
+    validation_fraction, n_iter_no_change, class_weight, warm_start, random_state, verbose
+        As in :class:`FrameMLPClassifier`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, or the units of the transcripts. A class's posterior is the sum over its
+        states.
+    n_states_ : int
+        Outputs for each class.
+    coefs_, intercepts_, mean_, scale_, label_unit_, uses_context_
+        As in :class:`FrameMLPClassifier`.
+    loss_curve_, validation_loss_curve_, n_iter_, n_features_in_
+        As in :class:`FrameMLPClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skspeech import BottleneckMLP, MFCCTransformer
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> X, y = make_spoken_digits(20, n_classes=2, return_X_y=True)
+    >>> net = BottleneckMLP(8, hidden_layer_sizes=(32, 32), max_iter=2, random_state=0)
+    >>> make_pipeline(MFCCTransformer(), net).fit_transform(X, y)
+    Sequences(20 utterances of 8 features, 100 Hz, 6 speakers)
+    """
+
+    _auto_epochs = (4, 200)
+
+    def __init__(
+        self,
+        n_components: int = 42,
+        *,
+        hidden_layer_sizes: Any = (512, 512),
+        context: int = 15,
+        n_states: int = 5,
+        lexicon: Any = None,
+        activation: str = "relu",
+        dropout: float = 0.1,
+        weight_decay: float | str = 0.05,
+        learning_rate_init: float = 0.002,
+        batch_size: int | str = "auto",
+        max_iter: int | str = "auto",
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        class_weight: Any = None,
+        warm_start: bool = False,
+        random_state: Seed = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.context = context
+        self.n_states = n_states
+        self.lexicon = lexicon
+        self.activation = activation
+        self.dropout = dropout
+        self.weight_decay = weight_decay
+        self.learning_rate_init = learning_rate_init
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """Name the bottleneck's units.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The input's names, which are only checked.
+
+        Returns
+        -------
+        ndarray of shape (n_components,)
+            "bottleneckmlp0", "bottleneckmlp1" and so on.
+        """
+        input_feature_names(self, input_features)
+        return np.array([f"bottleneckmlp{unit}" for unit in range(self.n_components)], dtype=object)
+
+    def _targets(self, rows: Rows, y: Any) -> FrameTargets:
+        return frame_targets(
+            rows, y, n_states=self.n_states, lexicon=self.lexicon, random_state=self.random_state
+        )
+
+    def _fit_labels(self, rows: Rows, y: Any) -> Array:
+        targets = self._targets(rows, y)
+        self.classes_, self.n_states_ = targets.classes, targets.n_states
+        self.label_unit_ = targets.label_unit
+        return targets.codes
+
+    def _encode(self, rows: Rows, y: Any) -> Array:
+        targets = self._targets(rows, y)
+        if targets.n_states != self.n_states_:
+            raise ValueError(f"y_val holds {targets.kind}, but y does not. Give both one form.")
+        classes, states = np.divmod(targets.codes, self.n_states_)
+        return self._class_indices(targets.classes[classes]) * self.n_states_ + states
+
+    def _outputs_per_class(self) -> int:
+        return self.n_states_
+
+    def _fit_architecture(self, rows: Rows) -> None:
+        self.uses_context_ = rows.sequences is not None
+
+    def _layers(self) -> list[Layer]:
+        sizes = check_sizes(self.hidden_layer_sizes, at_least=1)
+        (window,) = check_windows(self.context, 1, 1)
+        windows = [window if self.uses_context_ else (1, 1)] + [(1, 1)] * len(sizes)
+        layers = hidden_layers(sizes, windows, self.activation, self.dropout)
+        width = check_integer("n_components", self.n_components, at_least=1, at_most=MAX_UNITS)
+        layers.insert(self._bottleneck_index(), TimeDelay(width))
+        return [*layers, Dense(len(self.classes_) * self.n_states_)]
+
+    def _bottleneck_index(self) -> int:
+        """Its place among the layers, where each wide one is followed by its dropout."""
+        return 2 * max(len(check_sizes(self.hidden_layer_sizes)) - 1, 1)
+
+    def _row_log_proba(self, rows: Rows) -> Array:
+        by_state = super()._row_log_proba(rows)
+        if self.n_states_ == 1:
+            return by_state
+        return logsumexp(by_state.reshape(len(by_state), -1, self.n_states_), axis=2)
+
+    def _transform_rows(self, rows: Rows) -> Array:
+        layers = self._network().layers[: self._bottleneck_index() + 1]
+        return self._run_on_frames(Network(layers), rows)

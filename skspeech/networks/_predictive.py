@@ -1,0 +1,191 @@
+"""The predictive acoustic model."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .._core.base import SequenceInputMixin
+from .._core.params import check_fitted_array, check_integer
+from .._core.types import Array, Floats, Seed
+from .._core.validation import Rows
+from .._engine.architecture import MAX_CONTEXT, check_sizes, hidden_layers
+from .._engine.arrays import Runs
+from .._engine.batches import Batch, Examples
+from .._engine.classifier import FrameNetworkClassifier, find_labels
+from .._engine.layers import Dense, Layer, Parameter
+from .._engine.losses import SquaredError, log_softmax
+from .._engine.network import Network
+from .._engine.time_layers import TimeDelay, Trim
+
+# A class's error variance is blended with that of all classes, which counts as this many frames.
+_POOLED_FRAMES = 20
+_MIN_VARIANCE = 1e-4
+
+
+class HiddenControl(Layer):
+    """Rectified units whose biases are chosen by each row's label."""
+
+    def __init__(self, n_labels: int) -> None:
+        super().__init__()
+        self.n_labels = n_labels
+
+    def build(self, n_inputs: int) -> int:
+        self.biases = Parameter("coef", (self.n_labels, n_inputs), spread=0.3)
+        self.parameters = [self.biases]
+        return n_inputs
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        self._labels = runs.labels
+        self._output = self._outputs(*runs.values.shape)
+        np.add(runs.values, self.biases.value[runs.labels], out=self._output)
+        return runs.holding(np.maximum(self._output, 0, out=self._output))
+
+    def backward(self, gradient: Floats, propagate: bool) -> Floats:
+        gradient *= self._output > 0
+        rows = np.arange(len(gradient))
+        shape = self.n_labels, len(rows)
+        membership = csr_array((np.ones_like(gradient[:, 0]), (self._labels, rows)), shape)
+        self.biases.gradient[:] = membership @ gradient
+        return gradient
+
+
+class PredictionError(SquaredError):
+    """Squared error against the last frame of each run."""
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        return super().__call__(outputs, batch._replace(targets=_last_frames(batch)))
+
+
+class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
+    """An acoustic model that scores each class by how well it predicts the next frame.
+
+    Levin's hidden-control network: one net predicts a frame from those before it and from a code
+    for the class. The errors are taken as Gaussian, with a variance for each class and feature,
+    and Bayes' rule gives posteriors, so a decoder takes it as it takes any frame classifier. It
+    is not trained to tell classes apart, and it runs once for each class.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : tuple of int, default=(128,)
+        Rectified units in each hidden layer. The class sets the first layer's biases.
+    context : int, default=1
+        Past frames that the prediction is made from.
+    dilation : int, default=5
+        The distance in frames between them, and from the last of them to the predicted frame.
+        Neighbouring frames overlap, more so with deltas, and predict each other in any class.
+    weight_decay, learning_rate_init, batch_size, max_iter, early_stopping, validation_fraction
+        As in :class:`FrameMLPClassifier`.
+    n_iter_no_change, warm_start, random_state, verbose
+        As in :class:`FrameMLPClassifier`.
+
+    Attributes
+    ----------
+    variances_ : ndarray of shape (n_classes, n_features)
+        The mean squared prediction errors, on standardised features.
+    priors_ : ndarray of shape (n_classes,)
+        Each class's share of the training frames.
+    coefs_, intercepts_ : list of ndarray
+        Each layer's weights and biases. ``coefs_[1]`` holds a row of biases for each class.
+    classes_, label_unit_, mean_, scale_, loss_curve_, validation_loss_curve_, n_iter_
+        As in :class:`FrameMLPClassifier`; the loss is half the mean squared error.
+    n_features_in_ : int
+        Features per frame.
+
+    Examples
+    --------
+    Two signals with the same values, which differ only in how one frame follows another.
+
+    >>> import numpy as np
+    >>> from skspeech import PredictiveNetwork
+    >>> phases = np.arange(200)[:, None]
+    >>> X, y = [np.sin(0.2 * phases), np.sin(2.9 * phases)], ["slow", "fast"]
+    >>> net = PredictiveNetwork((16,), dilation=1, learning_rate_init=0.02, max_iter=20)
+    >>> net.set_params(random_state=0).fit(X, y).predict(X).tolist()
+    ['slow', 'fast']
+    """
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (128,),
+        *,
+        context: int = 1,
+        dilation: int = 5,
+        weight_decay: float = 0.01,
+        learning_rate_init: float = 0.005,
+        batch_size: int | str = "auto",
+        max_iter: int | str = "auto",
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        warm_start: bool = False,
+        random_state: Seed = None,
+        verbose: int = 0,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.context = context
+        self.dilation = dilation
+        self.weight_decay = weight_decay
+        self.learning_rate_init = learning_rate_init
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _layers(self) -> list[Layer]:
+        first, *rest = check_sizes(self.hidden_layer_sizes, at_least=1)
+        taps = check_integer("context", self.context, at_least=1, at_most=MAX_CONTEXT)
+        gap = check_integer("dilation", self.dilation, at_least=1, at_most=MAX_CONTEXT // taps)
+        past = TimeDelay(first, "identity", taps, gap, ahead=0)
+        upper = hidden_layers(rest, [(1, 1)] * len(rest), "relu", 0)
+        control = HiddenControl(len(self.classes_))
+        return [Trim(gap, 0, from_end=True), past, control, *upper, Dense(self.n_features_in_)]
+
+    def _visible_layers(self) -> list[Layer]:
+        # Above the drive that all classes share, activity depends on the class being tried.
+        return self._network().layers[:2]
+
+    def _loss(self) -> Any:
+        return PredictionError()
+
+    def _carry_outputs_over(self, old_classes: Array, old_width: int) -> None:
+        places = find_labels(self.classes_, old_classes)
+        biases = self.coefs_[1][places] * (places >= 0)[:, None]
+        self.coefs_ = [self.coefs_[0], biases, *self.coefs_[2:]]
+
+    def _train(self, network: Network, examples: Examples, *rest: Any) -> None:
+        super()._train(network, examples, *rest)
+        counts = np.bincount(np.asarray(examples.targets), minlength=len(self.classes_))
+        squares = np.zeros((len(counts), self.n_features_in_))
+        for batch in replace(examples, chosen=None).in_order(network):
+            errors = network.forward(batch.inputs, None).values - _last_frames(batch)
+            np.add.at(squares, batch.targets, np.square(errors, dtype=np.float64))
+        squares += _POOLED_FRAMES * squares.sum(axis=0) / counts.sum()
+        variances = squares / (counts[:, None] + _POOLED_FRAMES)
+        self.variances_ = np.maximum(variances, _MIN_VARIANCE).astype(np.float32)
+        self.priors_ = (counts / counts.sum()).astype(np.float32)
+
+    def _row_log_proba(self, rows: Rows) -> Array:
+        network, n_classes = self._network(), len(self.classes_)
+        shared, controlled = Network(network.layers[:2]), Network(network.layers[2:])
+        variances = check_fitted_array(
+            "variances_", self.variances_, (n_classes, rows.values.shape[1])
+        )
+        priors = check_fitted_array("priors_", self.priors_, (n_classes,))
+        scores = np.empty((n_classes, len(rows.values)), dtype=np.float32)
+        for batch in self._examples(rows).in_order(network):
+            drive, frames = shared.forward(batch.inputs, None), _last_frames(batch)
+            for code in range(n_classes):
+                errors = controlled.forward(drive._replace(labels=np.array([code])), None).values
+                errors -= frames
+                scores[code, batch.index] = np.square(errors, out=errors) @ (-0.5 / variances[code])
+        return log_softmax(scores.T + np.log(priors) - np.log(variances).sum(axis=1) / 2)
+
+
+def _last_frames(batch: Batch) -> Floats:
+    return batch.inputs.values[batch.inputs.lengths.cumsum() - 1]
