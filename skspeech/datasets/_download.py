@@ -6,7 +6,7 @@ import shutil
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,20 +31,22 @@ class Source:
     """A pinned commit of a repository.
 
     GitHub does not promise that an archive's bytes stay the same, so ``digest`` is of the
-    corpus itself: the ``content_digest`` of what ``load`` gives.
+    corpus itself, by ``content_digest``. ``sizes`` counts the utterances of each subset.
     """
 
     name: str
     url: str
     members: tuple[str, ...]
-    load: Callable[[Path], Iterable[Corpus]]
+    load: Callable[..., Corpus]
+    sizes: Mapping[str, int]
     digest: str
 
 
-def content_digest(subsets: Iterable[Corpus]) -> str:
+def content_digest(source: Source, folder: Path) -> str:
     """The SHA-256 of ids, speakers, words, samples, lexicon and language model, in any format."""
     digest = hashlib.sha256()
-    for subset in subsets:
+    for name in ("train", "test"):
+        subset = source.load(folder, name, shuffle=False)
         rows = zip(subset.ids, subset.speakers, subset.target, subset.data, strict=True)
         for key, speaker, words, samples in rows:
             digest.update(f"{key} {speaker} {subset.data.rate} {len(samples)} {words}\n".encode())
@@ -105,7 +107,7 @@ def _download(source: Source, workspace: Path, destination: Path, verbose: int) 
         try:
             download(source.url, archive, None)
             _unpack(archive, unpacked, source.members)
-            if content_digest(source.load(unpacked)) != source.digest:
+            if content_digest(source, unpacked) != source.digest:
                 raise ValueError("its content differs from the pinned version's")
         except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             failure: Exception = error

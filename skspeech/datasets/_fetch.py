@@ -1,6 +1,7 @@
 """The corpora that can be downloaded."""
 
-from pathlib import Path
+import warnings
+from typing import Any
 
 from .._core.params import check_choice
 from .._core.types import FilePath, Seed
@@ -10,28 +11,21 @@ from ._download import Source, ensure_local_copy
 from ._folders import load_fsdd
 from ._sphinx import load_sphinx
 
-
-def _whole_fsdd(folder: Path) -> list[Corpus]:
-    return [load_fsdd(folder, shuffle=False)]
-
-
-def _whole_an4(folder: Path) -> list[Corpus]:
-    return [load_sphinx(folder, subset, shuffle=False) for subset in ("train", "test")]
-
-
 FSDD = Source(
     name="fsdd",
     url="https://github.com/Jakobovski/free-spoken-digit-dataset/archive/"
     "26eb9aaf76e81b692f806f9140c2d2777410d7a1.zip",
     members=("recordings", "README.md"),
-    load=_whole_fsdd,
-    digest="059a1bfe975f7e7679b5bd537b3e1f8a34964f7b0f1f38777c9b0ed66d1fe284",
+    load=load_fsdd,
+    sizes={"all": 3000, "train": 2700, "test": 300},
+    digest="1bf2b06cf315dee8b507f5aa0ca97aebea92672617946a647955209285c624d8",
 )
 AN4 = Source(
     name="an4",
     url="https://github.com/cmusphinx/an4/archive/b567d132f43304e70a2b2eca6077f22255311812.zip",
     members=("etc", "wav", "LICENSE"),
-    load=_whole_an4,
+    load=load_sphinx,
+    sizes={"train": 948, "test": 130},
     digest="2b670502dc73e2f7e422f429d000ee47ed3a95a297a435153a5e3bc84b5915ce",
 )
 
@@ -73,10 +67,12 @@ def fetch_fsdd(
     >>> fetch_fsdd("test").data  # doctest: +SKIP
     Sequences(300 waveforms, 8000 Hz, 6 speakers)
     """
-    check_choice("subset", subset, ("all", "train", "test"))
-    return load_fsdd(
-        ensure_local_copy(FSDD, data_home, download_if_missing, verbose),
+    return _fetch(
+        FSDD,
         subset,
+        data_home,
+        download_if_missing,
+        verbose,
         load_content=load_content,
         sample_rate=sample_rate,
         shuffle=shuffle,
@@ -122,14 +118,36 @@ def fetch_an4(
     >>> fetch_an4("test").data  # doctest: +SKIP
     Sequences(130 waveforms, 16000 Hz, 10 speakers)
     """
-    check_choice("subset", subset, ("train", "test"))
-    folder = ensure_local_copy(AN4, data_home, download_if_missing, verbose)
-    return load_sphinx(
-        folder,
+    return _fetch(
+        AN4,
         subset,
+        data_home,
+        download_if_missing,
+        verbose,
         load_content=load_content,
         sample_rate=sample_rate,
         shuffle=shuffle,
         random_state=random_state,
         return_X_y=return_X_y,
     )
+
+
+def _fetch(
+    source: Source,
+    subset: str,
+    data_home: FilePath | None,
+    download_if_missing: bool,
+    verbose: int,
+    **options: Any,
+) -> Corpus:
+    expected = source.sizes[check_choice("subset", subset, source.sizes)]
+    folder = ensure_local_copy(source, data_home, download_if_missing, verbose)
+    corpus = source.load(folder, subset, **options)
+    if (found := len(corpus[0] if options["return_X_y"] else corpus.data)) != expected:
+        warnings.warn(
+            f"The copy in {folder} has {found} utterances in subset {subset!r}, and the published "
+            f"corpus has {expected}. To download it, move that folder away.",
+            UserWarning,
+            stacklevel=3,
+        )
+    return corpus

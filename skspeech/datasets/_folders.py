@@ -62,7 +62,7 @@ def load_fsdd(
     if (root / "recordings").is_dir():
         root /= "recordings"
     utterances = []
-    for stem, path in audio_by_stem(path for path in walk(root) if path.parent == root).items():
+    for stem, path in audio_by_stem(root.glob("[!.]*")).items():
         if (name := _FSDD_NAME.fullmatch(stem.name)) is None:
             raise ValueError(
                 f"{path} is not named DIGIT_SPEAKER_TAKE, as in 7_theo_12.wav. Rename or move it."

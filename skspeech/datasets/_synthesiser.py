@@ -15,6 +15,7 @@ SILENCE = "SIL"
 
 _BLOCK = 0.005  # seconds for which the vocal tract stands still
 _RING = 0.025  # seconds after which a formant has died away
+_BLOCKS_AT_ONCE = 1000
 _RAMP = 0.006  # seconds in which a source reaches a new level
 _BURST_DECAY = 0.008
 _ASPIRATION = 0.16
@@ -208,15 +209,16 @@ def _vocal_tract(
     frequencies = fft.rfftfreq(size, 1 / rate).astype(np.float32)
     # Dividing by a smooth neutral tract stands in for the formants above the fourth.
     neutral = _NEUTRAL_FORMANTS[:, None] * voice.formant_scale
-    response = _poles(frequencies, neutral, np.full((4, 1), 900.0))
-    response = response / _poles(frequencies, formants, bandwidths)
+    correction = _poles(frequencies, neutral, np.full((4, 1), 900.0))
     weights = 1 / (1 + (frequencies / voice.brightness) ** 2)
-    power = (response.real**2 + response.imag**2) @ (weights / weights.sum())
-    spectra = fft.rfft(blocks, size) * response / np.sqrt(power)[:, None]
-    ringing = fft.irfft(spectra, size)
     sound = np.zeros((n_blocks + span, block))
-    for lag in range(span):
-        sound[lag : lag + n_blocks] += ringing[:, lag * block : (lag + 1) * block]
+    for first in range(0, n_blocks, _BLOCKS_AT_ONCE):
+        part = slice(first, first + _BLOCKS_AT_ONCE)
+        response = correction / _poles(frequencies, formants[:, part], bandwidths[:, part])
+        power = (response.real**2 + response.imag**2) @ (weights / weights.sum())
+        ringing = fft.irfft(fft.rfft(blocks[part], size) * response / np.sqrt(power)[:, None], size)
+        for lag in range(span):
+            sound[first + lag :][: len(ringing)] += ringing[:, lag * block : (lag + 1) * block]
     return sound.ravel()
 
 

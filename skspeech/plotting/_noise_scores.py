@@ -7,7 +7,16 @@ import numpy as np
 
 from .._core.params import check_choice
 from .._core.types import Array
-from ._figures import LITERAL, Axes, Colormap, add_colorbar, add_legend, line_styles, one_axes
+from ._figures import (
+    LITERAL,
+    Axes,
+    Colormap,
+    add_colorbar,
+    add_legend,
+    line_styles,
+    one_axes,
+    pyplot,
+)
 
 _CONDITIONS = {"mismatched": "mismatched noise", "matched": "matched noise", "all": "all noises"}
 
@@ -110,8 +119,6 @@ class CrossNoiseDisplay:
         self
             The display.
         """
-        from matplotlib.patches import Rectangle
-
         scores = np.asarray(self.scores, dtype=float)
         shape = len(self.train_noises), len(self.test_noises)
         if scores.shape != shape:
@@ -128,7 +135,7 @@ class CrossNoiseDisplay:
             )
             if self.train_noises[row] == self.test_noises[column]:
                 corner = column - 0.44, row - 0.44
-                ax.add_patch(Rectangle(corner, 0.88, 0.88, fill=False, edgecolor=color))
+                ax.add_patch(pyplot().Rectangle(corner, 0.88, 0.88, fill=False, edgecolor=color))
         slanted = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
         ax.set_xticks(range(shape[1]), self.test_noises, **slanted, **LITERAL)
         ax.set_yticks(range(shape[0]), self.train_noises, **LITERAL)

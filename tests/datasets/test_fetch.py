@@ -54,9 +54,10 @@ def server(tmp_path, monkeypatch):
         server.origin, server.archive, server.faults, server.requests = origin, pack(origin), [], 0
         for name in ("FSDD", "AN4"):
             source = getattr(_fetch, name)
-            digest = _download.content_digest(source.load(origin))
+            digest = _download.content_digest(source, origin)
+            sizes = {subset: len(source.load(origin, subset).data) for subset in source.sizes}
             url = f"http://127.0.0.1:{server.server_port}/archive.zip"
-            monkeypatch.setattr(_fetch, name, replace(source, url=url, digest=digest))
+            monkeypatch.setattr(_fetch, name, replace(source, url=url, digest=digest, sizes=sizes))
         monkeypatch.setattr(_download, "_PAUSE", 0)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -99,7 +100,7 @@ def test_a_failed_download_leaves_nothing_and_is_tried_again(server, home, fault
 
 
 def test_ctrl_c_leaves_nothing(home, monkeypatch):
-    def interrupt(subsets):
+    def interrupt(source, folder):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(_download, "content_digest", interrupt)
@@ -157,7 +158,8 @@ def test_a_copy_is_used_as_it_is(server, home):
     write_audio(home / "fsdd/recordings/3_me_0.wav")
     changed = [path.stat().st_mtime_ns for path in (home, *home.rglob("*"))]
     home.chmod(0o555)
-    assert fetch_fsdd().ids.tolist() == ["3_me_0"]
+    with pytest.warns(UserWarning, match="has 1 utterances .* the published corpus has 2"):
+        assert fetch_fsdd(return_X_y=True)[1].tolist() == ["three"]
     assert changed == [path.stat().st_mtime_ns for path in (home, *home.rglob("*"))]
     assert server.requests == 0
 
@@ -177,4 +179,7 @@ PINNED = {"fsdd": _fetch.FSDD, "an4": _fetch.AN4}
 
 @pytest.mark.parametrize("name", PINNED)
 def test_pinned_digests_are_those_of_the_real_corpora(corpus, name):
-    assert _download.content_digest(PINNED[name].load(corpus(name))) == PINNED[name].digest
+    source, folder = PINNED[name], corpus(name)
+    assert _download.content_digest(source, folder) == source.digest
+    for subset, size in source.sizes.items():
+        assert len(source.load(folder, subset, load_content=False).data) == size

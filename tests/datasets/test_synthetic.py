@@ -148,3 +148,9 @@ def test_syllables_are_balanced_and_voicing_starts_sooner_after_b():
 def test_senseless_parameters_are_named(make, name, value):
     with pytest.raises(ValueError, match=name):
         make(**{name: value})
+
+
+def test_long_strings_have_no_seams(monkeypatch):
+    whole = make_spoken_digits(1, n_words=5).data[0]
+    monkeypatch.setattr("skspeech.datasets._synthesiser._BLOCKS_AT_ONCE", 7)
+    np.testing.assert_allclose(make_spoken_digits(1, n_words=5).data[0], whole, atol=1e-6)
