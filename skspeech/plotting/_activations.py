@@ -120,8 +120,9 @@ class LayerActivationDisplay:
         layers = [check_image("Each of activations", layer) for layer in self.activations]
         heights = [1.3] * len(layers) + [1.6]
         if self.posteriors is not None:
+            n_classes = np.shape(self.posteriors)[-1]
             heights.insert(
-                0, max(1.0, 0.17 * min(np.shape(self.posteriors)[-1], _MAX_NAMED_CLASSES))
+                0, max(1.0, 0.17 * n_classes) if n_classes <= _MAX_NAMED_CLASSES else 2.5
             )
         axes = self.axes_ = time_panels(ax, heights)
         self.figure_ = axes[0].figure

@@ -1,17 +1,19 @@
 """Timed words and phones under the audio."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from .._core.params import check_number
+from .._core.params import check_choice, check_number
 from .._core.sequences import Sequences
 from .._core.spans import Span
 from .._core.types import Array
 from ..io._spans import check_spans
+from ..recognition import align, decode
 from ._figures import LITERAL, Axes, Colormap, time_panels
 from ._models import one_waveform
 from ._signals import color_scale, draw_frames, draw_waveform, spectrogram
 
+_TIERS = ("words", "phones", "states")
 _MAX_LABELS = 200
 _FONT_POINTS = 9
 _LETTER_POINTS = 0.7 * _FONT_POINTS
@@ -53,6 +55,51 @@ class AlignmentDisplay:
         self.waveform = waveform
         self.tiers = tiers
         self.sample_rate = sample_rate
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        tiers: Sequence[str] = ("words", "phones"),
+        sample_rate: float | None = None,
+        **options: Any,
+    ) -> Self:
+        """Align an utterance with a fitted recogniser, and draw the result.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A Pipeline from audio to a :class:`~skspeech.HybridHMMDecoder`, or a search or
+            wrapper that holds one.
+        X : path, ndarray of shape (n_samples,) or Sequences
+            One utterance.
+        y : str, optional
+            Its transcript. By default, what the recogniser hears.
+        tiers : list of {"words", "phones", "states"}, default=("words", "phones")
+            What to show.
+        sample_rate : int, optional
+            The rate of a bare array, in Hz.
+        **options
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        AlignmentDisplay
+            The display, drawn.
+        """
+        names = [tiers] if isinstance(tiers, str) else tiers
+        names = [check_choice("Each of tiers", name, _TIERS) for name in names]
+        audio = one_waveform(X, sample_rate, estimator)
+        if y is None:
+            y = decode(estimator, audio)[0].text
+        # Both a list of words and a container of one transcript, such as y[[index]], join to it.
+        (alignment,) = align(estimator, audio, [y if isinstance(y, str) else " ".join(y)])
+        if alignment.error is not None:
+            raise ValueError(f"The utterance cannot be aligned: {alignment.error}")
+        return cls.from_spans(audio, {name: getattr(alignment, name) for name in names}, **options)
 
     @classmethod
     def from_spans(

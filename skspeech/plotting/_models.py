@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.sequences import Sequences, is_path
 from .._core.types import Array, Utterances
 from .._core.validation import check_audio
+from ..augmentation import Augmented
 
 
 def one_utterance(X: Any, rate: float | None) -> Sequences:
@@ -44,8 +46,10 @@ def steps_of(model: Any) -> list[Any]:
         return [inner for step in used for inner in steps_of(step)]
     if hasattr(model, "best_estimator_"):
         return steps_of(model.best_estimator_)
-    if isinstance(wrapped := getattr(model, "estimator_", None), Pipeline):
-        return steps_of(wrapped)
+    if isinstance(model, Augmented):
+        return steps_of(getattr(model, "estimator_", model.estimator))
+    if isinstance(model, FrozenEstimator):
+        return steps_of(model.estimator)
     return [model]
 
 
@@ -96,7 +100,8 @@ def run_front_end(front_end: Any, audio: Utterances) -> tuple[Any, Array | None]
 
 def channel_frequencies(steps: Sequence[Any], width: int) -> Array | None:
     """The frequency of each feature after these steps, if they still are a filterbank's."""
-    frequencies = getattr(steps[0], "center_frequencies_", None) if steps else None
+    front_ends = (step for step in steps if hasattr(step, "center_frequencies_"))
+    frequencies = next((step.center_frequencies_ for step in front_ends), None)
     if frequencies is None or len(frequencies) != width:
         return None
     return None if any(getattr(s, "n_cepstra", None) == width for s in steps) else frequencies

@@ -34,8 +34,8 @@ def show_matrix(ax: Axes, values: Array, left: float, right: float, **options: A
 
     extent = (left, right, -0.5, values.shape[1] - 0.5)
     ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    # Smoothing would blur channels into each other, but without it long audio would lose frames.
-    interpolation = "nearest" if len(values) < 1000 else "antialiased"
+    # Smoothing blurs cells into each other, but without it those under a pixel would be lost.
+    interpolation = "nearest" if (ax.bbox.size >= values.shape).all() else "antialiased"
     return ax.imshow(
         values.T,
         origin="lower",

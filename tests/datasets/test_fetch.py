@@ -113,7 +113,7 @@ def test_ctrl_c_leaves_nothing(home, monkeypatch):
     ("fetch", "change"),
     [
         (fetch_fsdd, lambda origin: write_audio(origin / "recordings/7_theo_0.wav", 99, 8000)),
-        (fetch_fsdd, lambda origin: (origin / "recordings/7_theo_0.wav").unlink()),
+        (fetch_fsdd, lambda origin: write_audio(origin / "recordings/7_theo_1.wav", 99, 8000)),
         (fetch_an4, lambda origin: write_text(origin / "etc/toy_test.transcription", "GO (b)")),
         (fetch_an4, lambda origin: write_text(origin / "etc/toy.dic", "GO G AO")),
     ],

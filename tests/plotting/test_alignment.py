@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
 
+from skspeech import FrameGMMClassifier, HybridHMMDecoder, MFCCTransformer
 from skspeech.datasets import load_timit
 from skspeech.io import Span
 from skspeech.plotting import AlignmentDisplay
+from skspeech.recognition import align
 
 
 def test_labels_sit_in_their_spans(corpus):
@@ -55,3 +58,20 @@ def test_bad_requests(digits):
         AlignmentDisplay.from_spans(digits.data[[0]], {"words": ["one"]})
     with pytest.raises(ValueError, match=r"start \(s\)"):
         AlignmentDisplay.from_spans(digits.data[[0]], digits.words[0], start=100)
+
+
+@pytest.mark.filterwarnings("ignore:.*align")
+def test_a_recogniser_aligns_the_transcript_or_what_it_hears(digits):
+    decoder = HybridHMMDecoder(
+        estimator=FrameGMMClassifier(), lexicon=digits.lexicon, random_state=0
+    )
+    model = make_pipeline(MFCCTransformer(), decoder).fit(digits.data, digits.target)
+    one = digits.data[[0]]
+    (expected,) = align(model, one, ["two two"])
+    for y in ("two two", ["two", "two"], np.array(["two two"])):
+        display = AlignmentDisplay.from_estimator(model, one, y, tiers=["words", "states"])
+        assert display.tiers == {"words": expected.words, "states": expected.states}
+    heard = AlignmentDisplay.from_estimator(model, one).texts_["words"]
+    assert [text.get_text() for text in heard] == model.predict(one)[0].split() != []
+    with pytest.raises(ValueError, match="cannot be aligned"):
+        AlignmentDisplay.from_estimator(model, one, "zero " * 50)

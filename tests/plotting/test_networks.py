@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -11,13 +12,19 @@ from sklearn.pipeline import make_pipeline
 from skspeech import (
     Augmented,
     BCMProjectionPursuit,
+    EFuNNClusterer,
     FilterbankTransformer,
     FrameMLPClassifier,
     FrameStacker,
     FrameWise,
     TimePooling,
 )
-from skspeech.plotting import LayerActivationDisplay, TrainingCurveDisplay, WeightsDisplay
+from skspeech.plotting import (
+    LayerActivationDisplay,
+    RuleActivationDisplay,
+    TrainingCurveDisplay,
+    WeightsDisplay,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -49,7 +56,10 @@ def test_a_network_is_found_inside_a_search_and_a_wrapper(digits):
     assert TrainingCurveDisplay.from_estimator(search).curves == {
         "FrameMLPClassifier": inner.loss_curve_
     }
-    assert len(LayerActivationDisplay.from_estimator(search, digits.data[[0]]).activations) == 2
+    for wrapped in (search, FrozenEstimator(search.best_estimator_.estimator_)):
+        assert (
+            len(LayerActivationDisplay.from_estimator(wrapped, digits.data[[0]]).activations) == 2
+        )
 
 
 def test_unfitted_and_unsuitable_models_are_told_apart(digits):
@@ -107,3 +117,14 @@ def test_layers_are_stacked_from_the_input_up(model, digits):
     assert {ax.get_xlim() for ax in display.axes_} == {(0, len(frames[0]) / 100)}
     alone = LayerActivationDisplay.from_estimator(model[-1], frames)
     np.testing.assert_array_equal(alone.activations[1], display.activations[1])
+
+
+def test_ringed_winners_are_the_clusterers_predictions(digits):
+    model = make_pipeline(FilterbankTransformer(), EFuNNClusterer()).fit(digits.data)
+    one = digits.data[[0]]
+    display = RuleActivationDisplay.from_estimator(model, one)
+    seconds, winners = display.winners_.get_data()
+    np.testing.assert_array_equal(winners, np.ravel(model.predict(one)[0]))
+    np.testing.assert_allclose(seconds, model[0].frame_times(len(winners)))
+    np.testing.assert_array_equal(display.axes_[1].lines[0].get_ydata(), one[0])
+    assert len(RuleActivationDisplay.from_estimator(model[-1], model[0].transform(one)).axes_) == 2
