@@ -22,7 +22,8 @@ PHONE_STATES = 3
 FRAMES_PER_BLOCK = 4096
 # Components per state in each pass of the flat start.
 _FIRST_PASSES = (1, 1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 8)
-_FIRST_FRAMES = 150_000
+# Early passes align only a sample of the data.
+_FIRST_FRAMES, _LATER_FRAMES = 150_000, 800_000
 _COMPONENTS = 6
 _BEAM = 200.0
 _SETTLED = 0.005
@@ -54,6 +55,7 @@ class GaussianTrainer:
         self._n_jobs, self._verbose = n_jobs, verbose
         self._rows = Rows.from_frames(frames)
         self._graphs = {words: units.graph(words) for words in dict.fromkeys(self.transcripts)}
+        self._copies = 1.0 if frames.ids is None else len(frames) / len(set(frames.ids))
         self.projection = first_projection(self._rows.values)
         self._values = self.projection.of_rows(self._rows)
 
@@ -71,22 +73,18 @@ class GaussianTrainer:
 
     def refine(self, max_tied: int | None = None) -> None:
         """Learn discriminant features and states in context, twice."""
-        ids = self.frames.ids
-        copies = 1.0 if ids is None else len(ids) / len(set(ids))
-        if max_tied is None:
-            max_tied = int(0.036 * (len(self._values) / copies) ** 0.75)
-        for _ in range(2):
+        self._max_tied = max_tied or int(0.036 * (len(self._values) / self._copies) ** 0.75)
+        for is_last in (False, True):
             projection = discriminant_projection(self._rows, self.codes(), self.tying.n_tied)
             if projection is not None:
                 self.projection, self._values = projection, projection.of_rows(self._rows)
-            self.tie(max_tied, _FRAMES_PER_TIED_STATE * copies)
+            self._tie()
             self._estimate(_COMPONENTS // 2, afresh=True)
-            self._realign()
+            self._realign(self._sample)
             self._estimate(_COMPONENTS)
-            self._realign()
-        self._tie_again = partial(self.tie, max_tied, _FRAMES_PER_TIED_STATE * copies)
+            self._realign(None if is_last else self._sample)
 
-    def tie(self, max_tied: int, min_frames: float) -> None:
+    def _tie(self) -> None:
         """Grow new decision trees from the alignments."""
         if self.units.in_context:
             joined = join_paths(self.paths)
@@ -98,8 +96,8 @@ class GaussianTrainer:
                     joined.states,
                     visits,
                     self._values,
-                    max_tied=max_tied,
-                    min_frames=min_frames,
+                    max_tied=self._max_tied,
+                    min_frames=_FRAMES_PER_TIED_STATE * max(1, self._copies * np.mean(visits >= 0)),
                 )
             )
 
@@ -122,10 +120,9 @@ class GaussianTrainer:
                 )
                 self._values[rows] = apply_transform(transforms[speaker], plain[rows])
             if step == 1:
-                self._tie_again()
+                self._tie()
             self._estimate(_COMPONENTS, afresh=step == 1)
-            if step % 2:
-                self._realign()
+        self._realign()
         return self.frames.with_items(self._rows.split(self._values))
 
     def codes(self) -> Array:
@@ -140,7 +137,9 @@ class GaussianTrainer:
             self._even_states(*each)
             for each in zip(self.transcripts, self._rows.lengths, strict=True)
         ]
-        chosen = self._first_utterances([states[0] >= 0 for states in even])
+        fits = [states[0] >= 0 for states in even]
+        chosen = self._some_utterances(fits, _FIRST_FRAMES)
+        self._sample = self._some_utterances(fits, _LATER_FRAMES)
         codes = np.concatenate(even)
         self.stay = np.full(self.tying.n_tied, 0.75, dtype=np.float32)
         self.mixtures = fit_mixtures(self._values, codes, self.tying.n_tied, 1)
@@ -150,7 +149,7 @@ class GaussianTrainer:
             self._estimate(n_components)
             if np.count_nonzero(before != codes) <= _SETTLED * np.count_nonzero(codes >= 0):
                 break
-        self._realign()
+        self._realign(self._sample)
 
     def _even_states(self, words: Sequence[str], n_frames: int) -> Array:
         """The transcript's states spread evenly, between silences if there is room; else -1."""
@@ -163,8 +162,8 @@ class GaussianTrainer:
                 return states[np.arange(n_frames) * len(states) // n_frames]
         return np.full(n_frames, -1)
 
-    def _first_utterances(self, fits: Sequence[bool]) -> Array:
-        """An even sample to start on, with some utterances of every unit."""
+    def _some_utterances(self, fits: Sequence[bool], n_frames: int) -> Array:
+        """A sample of about ``n_frames``, with some utterances of every unit."""
         usable = np.flatnonzero(fits)
         if not any(self.transcripts[index] for index in usable):
             raise ValueError(
@@ -177,7 +176,7 @@ class GaussianTrainer:
         chosen, total = [], 0
         for index in order.tolist():
             units = np.unique(self._graphs[self.transcripts[index]].nodes["unit"])[1:]
-            if total < _FIRST_FRAMES or seen[units].min() < 20:
+            if total < n_frames or seen[units].min() < 20:
                 chosen.append(index)
                 seen[units] += 1
                 total += len(self.frames[index])

@@ -49,7 +49,7 @@ cdef inline float best_arc(const Automaton *model, int begin, int end) noexcept 
     return best
 
 
-cdef inline Step look_ahead(Automaton *model, int state, int low, int high) noexcept nogil:
+cdef inline const Step *look_ahead(Automaton *model, int state, int low, int high) noexcept nogil:
     """Narrow the next word to leaves low..high-1, or with high = -1 take leaf low itself.
 
     A state with no arc in the range backs off at once. That is exact, and lets its token merge
@@ -57,9 +57,13 @@ cdef inline Step look_ahead(Automaton *model, int state, int low, int high) noex
     """
     cdef unsigned int key = <unsigned int>state * 2654435761u + <unsigned int>low * 40503u + high
     cdef Memo *memo = &model.memos[(key ^ (key >> 15)) & model.memo_mask]
-    if memo.state == state and memo.low == low and memo.high == high:
-        return memo.step
+    if memo.state != state or memo.low != low or memo.high != high:
+        work_out(model, memo, state, low, high)
+    return &memo.step
 
+
+cdef inline void work_out(Automaton *model, Memo *memo, int state, int low,
+                          int high) noexcept nogil:
     cdef int last = model.offsets[state + 1]
     cdef int begin = first_arc_from(model, model.offsets[state], last, low)
     cdef int end = first_arc_from(model, begin, last, low + 1 if high < 0 else high)
@@ -70,10 +74,9 @@ cdef inline Step look_ahead(Automaton *model, int state, int low, int high) noex
         if state == 0:
             step = Step(-INFINITY, 0, 0)
         else:
-            step = look_ahead(model, model.backoff_states[state], low, high)
+            step = look_ahead(model, model.backoff_states[state], low, high)[0]
             step.weight += model.backoff_weights[state]
         if begin < end:
             step = Step(0, max(best_arc(model, begin, end), step.weight + step.bound), state)
     memo.state, memo.low, memo.high = state, low, high
     memo.step = step
-    return step

@@ -54,9 +54,11 @@ def expand(
         nodes["label"] = np.where(emits, MARKED, UNMARKED)
     else:
         twin = _first_twins(columns, depth, sources, targets, weights)
+        unbounded = twin[nodes["high"] == 0]
         for name, widen in (("low", np.minimum), ("high", np.maximum)):
             bound = nodes[name].copy()
             widen.at(bound, twin, nodes[name])
+            bound[unbounded] = 0
             nodes[name] = bound
         kept, renumbered = np.unique(twin, return_inverse=True)
         sources, targets = renumbered[sources], renumbered[targets]

@@ -135,14 +135,21 @@ def lexical_tree(
     """
     graph = _Builder(in_context)
     lefts = sorted({SILENCE} | {graph.context(units[-1]) for units, _, _ in leaves})
-    rights = sorted({SILENCE} | {graph.context(units[0]) for units, _, _ in leaves})
-    boundary = {(left, right): graph.add(label=MARKED) for left in lefts for right in rights}
+    # The leaves that each right context leads to. After silence the sentence may end instead.
+    rights = {SILENCE: [0, 0]}
+    for leaf, (units, _, _) in enumerate(leaves):
+        rights.setdefault(graph.context(units[0]), [leaf, leaf])[1] = leaf + 1
+    boundary = {
+        (left, right): graph.add(label=MARKED, scope=scope)
+        for left in lefts
+        for right, scope in rights.items()
+    }
     pause = graph.add(SILENCE)
     resumed = graph.add(after=pause)
     for left in lefts:
         graph.link(boundary[left, SILENCE], pause, pause_weight * (left != SILENCE))
     graph.link(graph.start, boundary[SILENCE, SILENCE])
-    for right in rights[1:]:
+    for right in list(rights)[1:]:
         graph.link(graph.start, boundary[SILENCE, right])
         graph.link(resumed, boundary[SILENCE, right])
 
@@ -173,8 +180,8 @@ def lexical_tree(
         for entry, left, position in entries:
             if (left, unit, position) not in endings:
                 ending = endings[left, unit, position] = graph.add()
-                for right in rights:
-                    phone = graph.add(unit, left, right, position, after=ending)
+                for right, scope in rights.items():
+                    phone = graph.add(unit, left, right, position, after=ending, scope=scope)
                     graph.link(phone, boundary[seen_as, right])
             known = graph.add(after=entry, weight=weight, scope=(leaf, WORD), label=word + 1)
             graph.link(known, endings[left, unit, position])

@@ -29,10 +29,16 @@ cdef inline void *resized(void *memory, size_t n_items, size_t item_size) except
     return memory
 
 
+cdef inline int reserve(Trace *trace, int n_more) except -1 nogil:
+    cdef int capacity = 2 * trace.size + n_more + 1024
+    if trace.size + n_more > trace.capacity:
+        trace.records = <Record *>resized(trace.records, capacity, sizeof(Record))
+        trace.capacity = capacity
+    return 0
+
+
 cdef inline int append(Trace *trace, Record record) except -1 nogil:
-    if trace.size == trace.capacity:
-        trace.records = <Record *>resized(trace.records, 2 * trace.size + 1024, sizeof(Record))
-        trace.capacity = 2 * trace.size + 1024
+    reserve(trace, 1)
     trace.records[trace.size] = record
     trace.size += 1
     return trace.size - 1

@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 cimport cython
 
 from .backoff cimport Automaton, Memo, Step, look_ahead
-from .trace cimport Record, Trace, append, join, resized, sweep
+from .trace cimport Record, Trace, append, join, reserve, resized, sweep
 
 cdef enum:
     BINS = 256
@@ -30,7 +30,8 @@ cdef struct Arc:
 cdef struct Token:
     int node, state
     float score  # relative to Search.offset, with the look-ahead
-    float ahead
+    float ahead  # the look-ahead
+    float paid   # back-off weights taken early for the word under way
     int record
     int entered  # it has just come from another node
 
@@ -88,7 +89,7 @@ cdef class Search:
         self.sweep_at = RECORDS_PER_SWEEP
         append(&self.trace, Record(0, 0, 0, 0, 0, 0, INFINITY))
         self.grow()
-        self.new[0] = Token(0, 0 if grammar is None else grammar.start, 0, 0, 0, 1)
+        self.new[0] = Token(0, 0 if grammar is None else grammar.start, 0, 0, 0, 0, 1)
         self.n_new = 1
 
     def __dealloc__(self):
@@ -133,7 +134,7 @@ cdef class Search:
 
         With no path to a final node there are no ends, and the best unfinished path is given.
         """
-        cdef Token token, best = Token(0, 0, -INFINITY, 0, 0, 0)
+        cdef Token token, best = Token(0, 0, -INFINITY, 0, 0, 0, 0)
         cdef int index
         self.step(NULL)
         ends = {}
@@ -143,11 +144,13 @@ cdef class Search:
             if self.end_weights != NULL:
                 token.score += self.lm_weight * self.end_weights[token.state]
             if token.score > -INFINITY:
-                self.merge(&best, token)
+                best.record = self.joined(&best, token.score, token.record)
+                best.score = max(best.score, token.score)
                 ends[token.node] = max(token.score + self.offset, ends.get(token.node, -INFINITY))
         if not ends:
             for index in range(self.n_old):
-                self.merge(&best, self.old[index])
+                best.record = self.joined(&best, self.old[index].score, self.old[index].record)
+                best.score = max(best.score, self.old[index].score)
         self.old[0], self.n_old, self.n_new = best, 1, 0
         self.collect()
         records = np.empty(self.trace.size, RECORD)
@@ -157,22 +160,21 @@ cdef class Search:
 
     cdef int step(self, const float *scores) except -1 nogil:
         cdef int index, level
-        cdef Token token
         self.prune(scores == NULL)
         if self.trace.size > self.sweep_at:
             self.collect()
         memset(self.slots, 0xFF, (self.slot_mask + 1) * sizeof(int))
         self.scores, self.n_waiting = scores, 0
         self.new_best = self.new_floor = -INFINITY
+        self.mark_and_stay()
         for index in range(self.n_old):
-            token = self.old[index]
-            self.old[index].record = self.expand(token)
+            self.move_on(&self.old[index])
         for level in range(self.n_levels):
             for index in range(self.n_waiting):
-                token = self.new[self.waiting[index]]
-                if self.nodes[token.node].level == level:
-                    token.record = self.expand(token)
-                    self.new[self.waiting[index]].record = token.record
+                if self.nodes[self.new[self.waiting[index]].node].level == level:
+                    reserve(&self.trace, 1)
+                    self.mark(&self.new[self.waiting[index]])
+                    self.move_on(&self.new[self.waiting[index]])
         if scores != NULL:
             for index in range(self.n_waiting):
                 self.new[self.waiting[index]].score = -INFINITY
@@ -181,8 +183,7 @@ cdef class Search:
     cdef void prune(self, bint at_end) noexcept nogil:
         """Make the new tokens within the limits the old ones, scored from the best."""
         cdef float best = self.new_best, width = self.beam
-        cdef int index, kept = 0, leader = 0
-        cdef Token token
+        cdef int index, kept = 0
         if best == -INFINITY:
             best = 0
         if self.n_new - self.n_waiting > self.max_active and not at_end:
@@ -191,15 +192,9 @@ cdef class Search:
         self.new_beam = min(self.beam, <float>1.1 * width)
         self.offset += best
         for index in range(self.n_new):
-            token = self.new[index]
-            token.score -= best
-            if token.score > self.floor:
-                if token.score == 0:
-                    leader = kept
-                self.old[kept] = token
-                kept += 1
-        if kept and width < INFINITY:  # the leader goes first, to set a tight floor
-            self.old[0], self.old[leader] = self.old[leader], self.old[0]
+            self.old[kept] = self.new[index]
+            self.old[kept].score = self.new[index].score - best
+            kept += self.new[index].score - best > self.floor
         self.n_old, self.n_new = kept, 0
 
     cdef float width_for_max_active(self, float best) noexcept nogil:
@@ -220,70 +215,96 @@ cdef class Search:
                 return width * max(index, 1) / <int>BINS
         return self.beam
 
-    cdef inline int expand(self, Token token) except -1 nogil:
-        """Pass a token along its node's arcs, and return its record."""
+    cdef inline void mark(self, Token *token) noexcept nogil:
+        """Record that a token has entered a marked node. The trace has room."""
+        cdef int label = self.nodes[token.node].label
+        if label < 0:
+            return
+        cdef Record *record = &self.trace.records[self.trace.size]
+        cdef unsigned int history = self.trace.records[token.record].history
+        record.history = (history ^ (history >> 13)) * 2654435761u + label if label else history
+        record.score = self.offset + token.score - token.ahead - token.paid
+        record.node, record.frame = token.node, self.frame
+        record.previous, record.loser = token.record, 0
+        # Whether it has just entered is unpredictable, so this is arithmetic and not a branch.
+        token.record += token.entered * (self.trace.size - token.record)
+        self.trace.size += token.entered
+
+    cdef int mark_and_stay(self) except -1 nogil:
+        """Take the self-loops. They come first, so none meets a rival, and they set the floor."""
+        cdef Token *token
+        cdef Token *made
+        cdef const Node *node
+        cdef float score, best = -INFINITY
+        cdef int index, n_new = 0
+        reserve(&self.trace, self.n_old)
+        for index in range(self.n_old):
+            token = &self.old[index]
+            node = &self.nodes[token.node]
+            self.mark(token)
+            if node.loops and self.scores != NULL:
+                score = token.score + self.stay[node.column] + self.scores[node.column]
+                if score > best - self.new_beam:
+                    best = max(best, score)
+                    self.find(token.node, token.state)[0] = n_new
+                    made = &self.new[n_new]
+                    made.node, made.state, made.score = token.node, token.state, score
+                    made.ahead, made.paid = token.ahead, token.paid
+                    made.record, made.entered = token.record, 0
+                    n_new += 1
+        self.n_new, self.new_best, self.new_floor = n_new, best, best - self.new_beam
+        return 0
+
+    cdef inline int move_on(self, const Token *token) except -1 nogil:
+        """Pass a token along its arcs. Growing may move it, so it is read first."""
         cdef const Node *node = &self.nodes[token.node]
         cdef const Node *target
         cdef const Arc *arc
-        cdef Token passed
-        cdef Step step
-        cdef unsigned int history
-        cdef int index
-        if token.entered and node.label >= 0:
-            history = self.trace.records[token.record].history
-            if node.label:
-                history = (history ^ (history >> 13)) * 2654435761u + node.label
-            token.record = append(&self.trace, Record(
-                self.offset + token.score - token.ahead, token.node, self.frame, token.record, 0,
-                history, INFINITY))
-        if node.loops:
-            if self.scores != NULL:
-                passed = token
-                passed.entered = 0
-                passed.score += self.stay[node.column] + self.scores[node.column]
-                self.offer(passed, node.column)
-            token.score += self.leave[node.column]
-        token.entered = 1
+        cdef const Step *step
+        cdef Token *made
+        cdef int *slot
+        cdef int index, state, record, old_state = token.state, old_record = token.record
+        cdef float score, ahead, paid, floor, old_ahead = token.ahead, old_paid = token.paid
+        cdef float leaving = token.score + (self.leave[node.column] if node.loops else 0)
+        while self.n_new + node.end_arc - node.first_arc >= self.capacity:
+            self.grow()
         for index in range(node.first_arc, node.end_arc):
             arc = &self.arcs[index]
-            passed = token
-            passed.node = arc.target
-            passed.score += self.lm_weight * arc.weight
+            score, floor = leaving + self.lm_weight * arc.weight, self.floor
             if arc.column >= 0:
                 if self.scores == NULL:
                     continue
-                passed.score += self.scores[arc.column]
-                if not passed.score > self.new_floor:
+                score, floor = score + self.scores[arc.column], self.new_floor
+                if not score > floor:
                     continue
+            state, record, ahead, paid = old_state, old_record, old_ahead, old_paid
             target = &self.nodes[arc.target]
-            if target.high and (target.high < 0 or target.high != node.high
-                                or target.low != node.low):
-                step = look_ahead(&self.model, token.state, target.low, target.high)
-                passed.state = step.state
-                passed.ahead = self.lm_weight * step.bound
-                passed.score += self.lm_weight * step.weight + passed.ahead - token.ahead
+            if target.high and (target.high != node.high or target.low != node.low):
+                step = look_ahead(&self.model, state, target.low, target.high)
+                state, ahead = step.state, self.lm_weight * step.bound
+                score += self.lm_weight * step.weight + ahead - old_ahead
+                paid += self.lm_weight * step.weight
                 if target.high < 0:
-                    passed.score -= self.word_penalty
-            self.offer(passed, arc.column)
-        return token.record
+                    score, paid = score - self.word_penalty, 0
+            if not score > floor:
+                continue
+            if arc.column >= 0 and score > self.new_best:
+                self.new_best, self.new_floor = score, score - self.new_beam
 
-    cdef inline int offer(self, Token token, int column) except -1 nogil:
-        if not token.score > (self.floor if column < 0 else self.new_floor):
-            return 0
-        if column >= 0 and token.score > self.new_best:
-            self.new_best = token.score
-            self.new_floor = token.score - self.new_beam
-        cdef int *slot = self.find(token.node, token.state)
-        if slot[0] >= 0:
-            return self.merge(&self.new[slot[0]], token)
-        if column < 0:
-            self.waiting[self.n_waiting] = self.n_new
-            self.n_waiting += 1
-        slot[0] = self.n_new
-        self.new[self.n_new] = token
-        self.n_new += 1
-        if self.n_new == self.capacity:
-            self.grow()
+            slot = self.find(arc.target, state)
+            if slot[0] < 0:
+                slot[0] = self.waiting[self.n_waiting] = self.n_new
+                self.n_waiting += arc.column < 0
+                made = &self.new[self.n_new]
+                made.node, made.state, made.ahead = arc.target, state, ahead
+                self.n_new += 1
+            else:
+                made = &self.new[slot[0]]
+                if self.lattice_beam > 0:
+                    record = made.record = self.joined(made, score, record)
+                if score <= made.score:
+                    continue
+            made.score, made.paid, made.record, made.entered = score, paid, record, 1
         return 0
 
     cdef inline int *find(self, int node, int state) noexcept nogil:
@@ -296,15 +317,13 @@ cdef class Search:
             place = (place + 97) & self.slot_mask
         return &self.slots[place]
 
-    cdef inline int merge(self, Token *held, Token token) except -1 nogil:
-        cdef float margin = held.score - token.score
-        cdef int loser = token.record
+    cdef int joined(self, const Token *held, float score, int record) except -1 nogil:
+        """The better one's record, which keeps the other if that is close."""
+        cdef float margin = held.score - score
+        cdef int winner = held.record
         if margin < 0:
-            loser, margin = held.record, -margin
-            held[0] = token
-        if margin < self.lattice_beam:
-            held.record = join(&self.trace, held.record, loser, margin)
-        return 0
+            winner, record, margin = record, winner, -margin
+        return join(&self.trace, winner, record, margin) if margin < self.lattice_beam else winner
 
     cdef int grow(self) except -1 nogil:
         cdef int index, capacity = max(64, 2 * self.capacity)

@@ -28,7 +28,7 @@ from ..language import Lexicon
 from ._acoustics import Acoustics, log_priors
 from ._adaptation import adapt_acoustics, check_adaptable, check_methods
 from ._default_network import default_network
-from ._frame_models import check_frame_model, fit_frame_model, seed_unseeded, takes_frames
+from ._frame_models import check_frame_model, continued, fit_frame_model, seed_unseeded
 from ._states import StateModel
 
 Result = TypeVar("Result")
@@ -174,11 +174,7 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
         for step in range(n_passes):
             used = np.flatnonzero(~held) if step == 0 else np.arange(len(paths))
             labels = [paths[index].tied(tying) for index in used]
-            if step and takes_frames(estimator):
-                names = [name for name in estimator.get_params() if name.endswith("warm_start")]
-                estimator.set_params(**dict.fromkeys(names, True))
-            elif step:
-                estimator = clone(estimator)
+            estimator = continued(estimator) if step else estimator
             fit_frame_model(estimator, features[used], labels)
             self.log_priors_ = log_priors(labels, tying.n_tied)
             self.self_loops_ = self_loops(join_paths(paths), tying, self.min_frames_)

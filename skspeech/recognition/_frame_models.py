@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -32,6 +33,16 @@ def fit_frame_model(estimator: Any, frames: Sequences, labels: Sequence[Array]) 
     if takes_frames(estimator):
         return estimator.fit(frames, list(labels))
     return estimator.fit(np.concatenate(list(frames)), np.concatenate(labels))
+
+
+def continued(estimator: Any) -> Any:
+    """The estimator to fit next: this one with a warm start, or else a fresh clone.
+
+    A forest's warm start adds trees, and so is not used.
+    """
+    if takes_frames(estimator) and "warm_start" in estimator.get_params():
+        return estimator.set_params(warm_start=True)
+    return clone(estimator)
 
 
 def frame_log_proba(estimator: Any, frames: Sequences) -> list[Floats]:

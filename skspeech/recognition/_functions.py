@@ -40,7 +40,7 @@ def decode(model: Any, X: Utterances, *, n_best: int = 1) -> list[Hypothesis]:
     >>> word.label == y[0], 0 < word.start < word.end
     (True, True)
     """
-    recogniser, X = _reach(model, X, "decode")
+    recogniser, X = reach(model, X, "decode")
     return recogniser.decode(X, n_best=n_best)
 
 
@@ -75,7 +75,7 @@ def align(model: Any, X: Utterances, y: Any) -> list[Alignment]:
     >>> [phone.label for phone in align(asr, one, ["one"])[0].phones if phone.label != "<sil>"]
     ['W', 'AH', 'N']
     """
-    recogniser, X = _reach(model, X, "align")
+    recogniser, X = reach(model, X, "align")
     return recogniser.align(X, y)
 
 
@@ -126,8 +126,9 @@ def adapt(model: Any, X: Utterances, y: Any = None, *, method: Any = None) -> An
     return result
 
 
-def _reach(model: Any, X: Utterances, method: str) -> tuple[Any, Utterances]:
-    while not hasattr(model, method):
+def reach(model: Any, X: Utterances, method: str) -> tuple[Any, Utterances]:
+    """The recogniser in a model that has this method, and X as it takes it."""
+    while not hasattr(model, method) or isinstance(model, FrozenEstimator):
         model, X = _step_in(model, X, method)
     return model, X
 

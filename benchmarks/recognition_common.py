@@ -1,0 +1,77 @@
+"""What the recognition benchmarks share: resumable stages, error rates and PocketSphinx."""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import joblib
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+from sklearn.metrics import roc_auc_score
+
+from skspeech import Sequences
+from skspeech.metrics import word_error_report
+
+
+def add_work_folder(parser: argparse.ArgumentParser, name: str) -> None:
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=Path("build", name),
+        help="where finished stages are kept; delete it to start again (default: %(default)s)",
+    )
+
+
+def stage(folder: Path, name: str, make: Callable[[], object]) -> tuple[object, float]:
+    """What ``make`` returns and its CPU seconds, from an earlier run if that got so far."""
+    path = folder / f"{name}.joblib"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        start = time.process_time()
+        result = make()
+        joblib.dump((result, time.process_time() - start), path.with_suffix(".part"))
+        path.with_suffix(".part").replace(path)
+    return joblib.load(path)
+
+
+def error_rate(references, hypotheses) -> str:
+    """WER in percent, with its 95% bootstrap interval over utterances."""
+    report = word_error_report(references, hypotheses)
+    low, high = report.interval
+    return f"{100 * report.wer:.1f} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def confidence_auc(references, hypotheses) -> float:
+    """How well the confidences rank right words above wrong ones."""
+    is_right, confidences = [], []
+    for reference, hypothesis in zip(references, hypotheses, strict=True):
+        edits = Levenshtein.editops(reference.split(), hypothesis.text.split())
+        wrong = {edit.dest_pos for edit in edits if edit.tag != "delete"}
+        is_right += [index not in wrong for index in range(len(hypothesis.words))]
+        confidences += [word.confidence for word in hypothesis.words]
+    return roc_auc_score(is_right, confidences)
+
+
+def in_memory(audio: Sequences) -> Sequences:
+    """Waveforms, so that reading files is not timed."""
+    return audio.with_items(list(audio))
+
+
+def pocketsphinx_decoder(lexicon: Path, language_model: Path) -> Callable[[Sequences], list[str]]:
+    """PocketSphinx's stock English model with its default search, loaded and ready."""
+    from pocketsphinx import Decoder
+
+    decoder = Decoder(dict=str(lexicon), lm=str(language_model), loglevel="FATAL")
+
+    def transcribe(audio: Sequences) -> list[str]:
+        texts = []
+        for samples in audio:
+            decoder.start_utt()
+            pcm = np.clip(samples * 32768, -32768, 32767).astype(np.int16)
+            decoder.process_raw(pcm.tobytes(), full_utt=True)
+            decoder.end_utt()
+            texts.append(decoder.hyp().hypstr.upper() if decoder.hyp() else "")
+        return texts
+
+    return transcribe

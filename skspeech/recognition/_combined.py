@@ -1,0 +1,181 @@
+"""Several recognisers as one, by confusion networks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.base import SequenceInputMixin
+from .._core.composition import NamedEstimators
+from .._core.parallel import parallel_map
+from .._core.params import check_fitted_array, check_integer
+from .._core.types import Array, Utterances
+from ..language._confusion import combine, consensus, from_hypothesis, from_nbest
+from ..metrics import word_error_rate
+from ._decoder import MAX_N_BEST
+from ._functions import reach
+from ._results import Hypothesis
+from ._weights import check_weights
+
+
+class CombinedDecoder(SequenceInputMixin, NamedEstimators):
+    """A vote among recognisers, word by word.
+
+    Each recogniser's best sentences become a confusion network: a row of slots, each with the
+    probabilities of its rival words. The networks are aligned and averaged, and each slot gives
+    its likeliest word. It gains most from systems that are about equally good and err
+    differently, such as those with different front ends.
+
+    Parameters
+    ----------
+    decoders : list of (str, estimator)
+        Decoders, or Pipelines that end in one, all taking the same X. Wrap one that is already
+        fitted in ``FrozenEstimator``. ``set_params`` reaches them by name.
+    weights : array-like of shape (n_decoders,), optional
+        By default equal. The heaviest, or else the first, breaks ties.
+    n_best : int, default=30
+        Sentences from each decoder. With 1, the best words vote with their confidences (ROVER).
+    n_jobs : int, optional
+        Decoders that work at once.
+
+    Attributes
+    ----------
+    decoders_ : list of estimators
+        The fitted decoders.
+    weights_ : ndarray of shape (n_decoders,)
+        Their weights, which sum to 1.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skspeech import CombinedDecoder, HybridHMMDecoder, MFCCTransformer, PLPTransformer
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> X, y = make_spoken_digits(30, n_classes=2, return_X_y=True)
+    >>> mfcc = make_pipeline(MFCCTransformer(), HybridHMMDecoder(random_state=0))
+    >>> plp = make_pipeline(PLPTransformer(), HybridHMMDecoder(random_state=0))
+    >>> CombinedDecoder([("mfcc", mfcc), ("plp", plp)]).fit(X, y).score(X, y)
+    1.0
+    """
+
+    _list_parameter = "decoders"
+
+    def __init__(
+        self,
+        decoders: Sequence[tuple[str, Any]],
+        *,
+        weights: Any = None,
+        n_best: int = 30,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.decoders = decoders
+        self.weights = weights
+        self.n_best = n_best
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Utterances, y: Any) -> Self:
+        """Train each decoder.
+
+        Parameters
+        ----------
+        X : utterances
+            What the decoders take.
+        y : array-like of shape (n_utterances,)
+            Transcripts: strings or lists of words.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        decoders = [clone(decoder) for _, decoder in self._named_estimators()]
+        weights = check_weights(self.weights, self.decoders)
+        check_integer("n_best", self.n_best, at_least=1, at_most=MAX_N_BEST)
+        self.decoders_ = parallel_map(partial(_fit, X, y), decoders, n_jobs=self.n_jobs)
+        self.weights_ = weights
+        return self
+
+    def decode(self, X: Utterances, *, n_best: int = 1) -> list[Hypothesis]:
+        """Recognise the words, with their times and confidences.
+
+        Parameters
+        ----------
+        X : utterances
+            What the decoders take.
+        n_best : int, default=1
+            Must be 1: a vote has no runners-up.
+
+        Returns
+        -------
+        list of Hypothesis
+            One for each utterance. No single path stands behind it, so its scores are NaN.
+        """
+        check_is_fitted(self)
+        check_integer("n_best", n_best, at_least=1, at_most=1)
+        weights = check_fitted_array("weights_", self.weights_, (len(self.decoders_),), float)
+        systems = parallel_map(
+            partial(_networks, X, self.n_best), self.decoders_, n_jobs=self.n_jobs
+        )
+        results = []
+        for votes in zip(*systems, strict=True):
+            words = consensus(combine([network for _, network in votes], weights.tolist()))
+            unscored = Hypothesis(words, np.nan, np.nan, np.nan)
+            results.append(replace(unscored, id=votes[0][0].id, duration=votes[0][0].duration))
+        return results
+
+    def predict(self, X: Utterances) -> Array:
+        """Recognise the words.
+
+        Parameters
+        ----------
+        X : utterances
+            What the decoders take.
+
+        Returns
+        -------
+        ndarray of str, of shape (n_utterances,)
+            Words joined by spaces.
+        """
+        return np.array([hypothesis.text for hypothesis in self.decode(X)], dtype=object)
+
+    def score(self, X: Utterances, y: Any) -> float:
+        """Word accuracy: 1 less the word error rate, pooled and blind to letter case.
+
+        Parameters
+        ----------
+        X : utterances
+            What the decoders take.
+        y : array-like of shape (n_utterances,)
+            The reference transcripts.
+
+        Returns
+        -------
+        float
+            1 is perfect.
+        """
+        return 1 - word_error_rate(y, self.predict(X), ignore_case=True)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _fit(X: Utterances, y: Any, decoder: Any) -> Any:
+    return decoder.fit(X, y)
+
+
+def _networks(X: Utterances, n_best: int, model: Any) -> list[tuple[Hypothesis, Any]]:
+    decoder, X = reach(model, X, "decode")
+    if n_best == 1 or isinstance(decoder, CombinedDecoder):
+        return [(best, from_hypothesis(best.words)) for best in decoder.decode(X)]
+    results = []
+    for best in decoder.decode(X, n_best=n_best):
+        listed = [best, *best.alternatives]
+        words, scores = [each.words for each in listed], [each.score for each in listed]
+        results.append((best, from_nbest(words, scores, 1 / decoder._settings().scale)))
+    return results
