@@ -9,7 +9,7 @@ from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.params import check_number
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import Rows
-from .estimator import NetworkEstimator
+from .estimator import Course, NetworkEstimator
 from .losses import ClassLoss, CrossEntropy, log_softmax
 
 
@@ -52,9 +52,17 @@ class NetworkClassifier(NetworkEstimator):
         self
             The fitted estimator.
         """
-        if (X_val is None) != (y_val is None):
-            raise ValueError("Pass both X_val and y_val, or neither.")
-        with self._fitting() as warm:
+        return self._fit(X, y, X_val, y_val)
+
+    def _fit(
+        self,
+        X: Utterances,
+        y: Any,
+        X_val: Any = None,
+        y_val: Any = None,
+        course: Course | None = None,
+    ) -> Self:
+        with self._fitting(X_val, y_val) as warm:
             rows = self._check_rows(X, reset=not warm)
             known = (self.classes_, self._outputs_per_class()) if warm else None
             targets = self._fit_labels(rows, y)
@@ -66,7 +74,7 @@ class NetworkClassifier(NetworkEstimator):
             if X_val is not None:
                 validation_rows = self._check_rows(X_val, reset=False)
                 validation = validation_rows, self._encode(validation_rows, y_val)
-            self._fit_network(rows, targets, validation, self._class_weights(targets))
+            self._fit_network(rows, targets, validation, self._class_weights(targets), course)
         return self
 
     def _fit_architecture(self, rows: Rows) -> None:

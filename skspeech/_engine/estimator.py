@@ -1,6 +1,6 @@
 """What every estimator on the engine shares: settings, validation, warm starts, saved weights."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import takewhile
@@ -21,10 +21,12 @@ from .layers import Layer
 from .losses import CrossEntropy, Loss
 from .network import Network
 from .time_layers import Pooling
-from .training import Settings, train
+from .training import Settings, Training, train
 
 # Outside training, utterances are cut into runs of this many frames, which bounds memory.
 _LONGEST_RUN = 1024
+
+Course = Callable[[Training], None]
 
 
 class NetworkEstimator(BaseEstimator):
@@ -74,8 +76,10 @@ class NetworkEstimator(BaseEstimator):
         return hasattr(self, "coefs_")
 
     @contextmanager
-    def _fitting(self) -> Iterator[bool]:
+    def _fitting(self, X_val: Any, y_val: Any) -> Iterator[bool]:
         """Yield whether this fit continues the last. One that fails leaves the last as it was."""
+        if (X_val is None) != (y_val is None):
+            raise ValueError("Pass both X_val and y_val, or neither.")
         before = dict(vars(self))
         warm = check_flag("warm_start", self.warm_start) and hasattr(self, "coefs_")
         if not warm:
@@ -93,8 +97,12 @@ class NetworkEstimator(BaseEstimator):
         targets: Array,
         validation: tuple[Rows, Array] | None = None,
         class_weights: Array | None = None,
+        course: Course | None = None,
     ) -> None:
-        """Train inside ``_fitting``: from ``coefs_`` if there are any, else from new weights."""
+        """Train inside ``_fitting``: from ``coefs_`` if there are any, else from new weights.
+
+        A meta-estimator gives a ``course`` to follow in place of ``_train``.
+        """
         split_seed, seed = check_random_state(self.random_state).randint(2**31 - 1, size=2)
         warm = hasattr(self, "coefs_")
         if not warm:
@@ -113,25 +121,21 @@ class NetworkEstimator(BaseEstimator):
         elif check_flag("early_stopping", self.early_stopping):
             held = self._hold_out(rows, int(split_seed))
             examples, held_out = replace(examples, chosen=~held), replace(examples, chosen=held)
-        self._train(network, examples, rng, held_out)
+        (course or self._train)(
+            Training(network, self._loss(), examples, self._settings(examples), rng, held_out)
+        )
         self._keep(network)
 
     def _fit_input(self, rows: Rows) -> None:
         self.mean_, self.scale_ = standardisation(rows.values)
 
-    def _train(
-        self,
-        network: Network,
-        examples: Examples,
-        rng: np.random.Generator,
-        held_out: Examples | None,
-    ) -> None:
-        """Train in one stage."""
-        self._train_stage(network, self._loss(), examples, self._settings(examples), rng, held_out)
+    def _train(self, training: Training) -> None:
+        """Train in one stage. A subclass may vary ``training`` to make several."""
+        self._train_stage(training)
 
-    def _train_stage(self, *arguments: Any) -> None:
-        """Call ``train``, and add its epochs to the curves."""
-        history = train(*arguments)
+    def _train_stage(self, training: Training) -> None:
+        """Train, and add the epochs to the curves."""
+        history = train(*training)
         self.loss_curve_ = self.loss_curve_ + history.training
         self.validation_loss_curve_ = self.validation_loss_curve_ + history.validation
         self.n_iter_ = len(self.loss_curve_)

@@ -1,7 +1,8 @@
 """The one training loop."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,26 @@ class Settings:
     verbose: int = 0
     description: str = "training"
     evidence: bool = False
+
+
+class Training(NamedTuple):
+    """The arguments of ``train``, from which the stages of a longer course are derived."""
+
+    network: Network
+    loss: Loss
+    examples: Examples
+    settings: Settings
+    rng: np.random.Generator
+    validation: Examples | None
+
+    def stage(self, epochs: float, learning_rate: float = 1.0, **changes: Any) -> "Training":
+        """The same with these shares of the epochs and of the rate, and any other changes."""
+        settings = replace(
+            self.settings,
+            n_epochs=max(round(epochs * self.settings.n_epochs), 1),
+            learning_rate=learning_rate * self.settings.learning_rate,
+        )
+        return self._replace(settings=settings, **changes)
 
 
 @dataclass

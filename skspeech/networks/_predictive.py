@@ -12,12 +12,13 @@ from .._core.types import Array, Floats, Seed
 from .._core.validation import Rows
 from .._engine.architecture import MAX_CONTEXT, check_sizes, hidden_layers
 from .._engine.arrays import Runs
-from .._engine.batches import Batch, Examples
+from .._engine.batches import Batch
 from .._engine.classifier import FrameNetworkClassifier, find_labels
 from .._engine.layers import Dense, Layer, Parameter
 from .._engine.losses import SquaredError, log_softmax
 from .._engine.network import Network
 from .._engine.time_layers import TimeDelay, Trim
+from .._engine.training import Training
 
 # A class's error variance is blended with that of all classes, which counts as this many frames.
 _POOLED_FRAMES = 20
@@ -158,8 +159,9 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
         biases = self.coefs_[1][places] * (places >= 0)[:, None]
         self.coefs_ = [self.coefs_[0], biases, *self.coefs_[2:]]
 
-    def _train(self, network: Network, examples: Examples, *rest: Any) -> None:
-        super()._train(network, examples, *rest)
+    def _train(self, training: Training) -> None:
+        super()._train(training)
+        network, examples = training.network, training.examples
         counts = np.bincount(np.asarray(examples.targets), minlength=len(self.classes_))
         squares = np.zeros((len(counts), self.n_features_in_))
         for batch in replace(examples, chosen=None).in_order(network):

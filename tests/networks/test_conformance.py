@@ -2,15 +2,20 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skspeech import (
     BottleneckMLP,
+    FrameMapper,
     FrameMLPClassifier,
     FrameRNNClassifier,
     GammaMLPClassifier,
+    MetaPiClassifier,
+    ModularTDNNClassifier,
+    MultiStateTDNNClassifier,
     PredictiveNetwork,
     TDNNClassifier,
 )
 from tests.conformance import Case, conformance_suite
 
 QUICK = {"max_iter": 4, "learning_rate_init": 0.02, "random_state": 0}
+TDNN = TDNNClassifier((16, 16), **{**QUICK, "max_iter": 12})
 
 test_conformance = conformance_suite(
     Case(FrameMLPClassifier((16,), context=3, **QUICK), takes="frames", y="frame_labels"),
@@ -24,7 +29,15 @@ test_conformance = conformance_suite(
     Case(GammaMLPClassifier((16,), context=3, **QUICK), takes="frames", y="frame_labels"),
     Case(PredictiveNetwork((16,), **QUICK), takes="frames", y="frame_labels"),
     Case(BottleneckMLP(4, hidden_layer_sizes=(16,), **QUICK), takes="frames", y="labels"),
-    Case(TDNNClassifier((16, 16), **{**QUICK, "max_iter": 15}), takes="frames", y="labels"),
+    Case(TDNN, takes="frames", y="labels"),
+    Case(MultiStateTDNNClassifier((16,), **QUICK), takes="frames", y="labels"),
+    Case(ModularTDNNClassifier(estimator=TDNN, n_glue=2), takes="frames", y="labels"),
+    Case(
+        MetaPiClassifier(TDNN, gate=TDNNClassifier((4,), **QUICK), max_experts=2),
+        takes="frames",
+        y="labels",
+    ),
+    Case(FrameMapper((16,), context=3, **QUICK), takes="frames", y="frames"),
 )
 
 

@@ -1,0 +1,40 @@
+"""What the meta-estimators over time-delay networks share."""
+
+from typing import Any
+
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import check_random_state
+
+from .._core.base import SequenceInputMixin
+from .._core.labels import check_labels, encode_classes
+from .._core.sequences import Sequences
+from .._core.types import Array, Seed, Utterances
+from .._core.validation import check_frames
+from ._tdnn import TDNNClassifier
+
+
+class TDNNComposite(SequenceInputMixin, ClassifierMixin, BaseEstimator):
+    """A classifier of utterances that is built from copies of a ``TDNNClassifier``."""
+
+    random_state: Seed
+
+    def _check_training_data(self, X: Utterances, y: Any) -> tuple[Sequences, Array]:
+        frames = check_frames(self, X, reset=True)
+        labels = check_labels(y, len(frames))
+        self.classes_ = encode_classes(labels)[0]
+        return frames, labels
+
+    def _template(self, name: str, default: TDNNClassifier) -> TDNNClassifier:
+        """An unfitted copy of the parameter ``name``, with our seed if we have one."""
+        given = getattr(self, name)
+        if given is not None and not isinstance(given, TDNNClassifier):
+            raise ValueError(f"{name} must be a TDNNClassifier or None; got {given!r}.")
+        net: TDNNClassifier = clone(default if given is None else given)
+        if self.random_state is not None:
+            net.set_params(random_state=check_random_state(self.random_state).randint(2**31 - 1))
+        return net
+
+    def predict_proba(self, X: Utterances) -> Array:
+        raise NotImplementedError
+
+    predict = TDNNClassifier.predict

@@ -1,0 +1,275 @@
+"""Regression from frames to frames."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
+
+from .._core.base import SequenceTransformer, input_feature_names
+from .._core.params import check_fitted_array, check_flag
+from .._core.sequences import Sequences
+from .._core.types import Array, Floats, Seed, Utterances
+from .._core.validation import Rows, check_frames
+from .._engine.architecture import check_sizes, check_windows, hidden_layers
+from .._engine.batches import standardisation
+from .._engine.estimator import NetworkEstimator
+from .._engine.layers import Layer
+from .._engine.losses import Loss, SquaredError
+from .._engine.time_layers import TimeDelay
+from .._engine.training import Training
+from .._search.paths import left_to_right_path
+
+# The frames of an utterance times those of its target: 50 s against 50 s.
+MAX_WARP_CELLS = 25_000_000
+
+
+class _Target(BaseEstimator):
+    """Stands for y in the input check, which records a width and names its owner."""
+
+
+class FrameMapper(SequenceTransformer, NetworkEstimator):
+    """A network that maps frames to other frames: noisy to clean, or one speaker to another.
+
+    Fit it on pairs of utterances, then wrap it in ``FrozenEstimator`` and put it in a Pipeline
+    before a recogniser that was trained on the target kind.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : tuple of int, default=(256, 256)
+        Units in each hidden layer; ``()`` gives a linear map.
+    context : int, default=11
+        Frames in the input window.
+    dilation : int, default=1
+        The distance in frames between them.
+    time_warp : bool, default=False
+        Whether the two of a pair are different recordings of the same words. They are then
+        aligned by dynamic time warping, and aligned again by the mapped frames half-way through
+        training. X and y must have the same features, and a pair at most 25 million frame pairs.
+    activation, dropout, weight_decay, learning_rate_init, batch_size, max_iter, early_stopping
+        As in :class:`FrameMLPClassifier`.
+    validation_fraction, n_iter_no_change, warm_start, random_state, verbose
+        As in :class:`FrameMLPClassifier`.
+
+    Attributes
+    ----------
+    target_mean_, target_scale_ : ndarray of shape (n_features_out,)
+        The targets' standardisation.
+    coefs_, intercepts_, mean_, scale_, loss_curve_, validation_loss_curve_, n_iter_
+        As in :class:`FrameMLPClassifier`; the loss is half the mean squared standardised error.
+    n_features_in_ : int
+        Features per input frame.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skspeech import FrameMapper
+    >>> rng = np.random.default_rng(0)
+    >>> clean = np.sin(0.1 * np.arange(100)[:, None] + rng.uniform(0, 6, (20, 1, 2)))
+    >>> noisy = clean + rng.normal(0, 0.5, clean.shape)
+    >>> mapper = FrameMapper((32,), random_state=0).fit(noisy, clean)
+    >>> print(f"{np.std(mapper.transform(noisy).to_array() - clean):.1f}")
+    0.2
+    """
+
+    target_mean_: Floats
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (256, 256),
+        *,
+        context: int = 11,
+        dilation: int = 1,
+        time_warp: bool = False,
+        activation: str = "relu",
+        dropout: float = 0.05,
+        weight_decay: float = 0.05,
+        learning_rate_init: float = 0.002,
+        batch_size: int | str = "auto",
+        max_iter: int | str = "auto",
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        warm_start: bool = False,
+        random_state: Seed = None,
+        verbose: int = 0,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.context = context
+        self.dilation = dilation
+        self.time_warp = time_warp
+        self.activation = activation
+        self.dropout = dropout
+        self.weight_decay = weight_decay
+        self.learning_rate_init = learning_rate_init
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Utterances, y: Utterances, *, X_val: Any = None, y_val: Any = None) -> Self:
+        """Learn to map each utterance of X to its partner in y.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+        y : frames
+            For each, the wanted output, of shape (n_frames, n_features_out); with ``time_warp``,
+            of any length.
+        X_val, y_val : like X and y, optional
+            Validation data for ``validation_loss_curve_`` and ``early_stopping``.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        with self._fitting(X_val, y_val) as warm:
+            rows = self._check_rows(X, reset=not warm)
+            wanted = self._check_targets(rows, y, len(self.target_mean_) if warm else None)
+            if not warm:
+                self._fit_input(rows)
+                self.target_mean_, self.target_scale_ = standardisation(wanted.values)
+            pairs = [(rows, wanted)]
+            if X_val is not None:
+                held = self._check_rows(X_val, reset=False)
+                pairs.append((held, self._check_targets(held, y_val, len(self.target_mean_))))
+            targets = [self._frame_targets(*pair) for pair in pairs]
+
+            def align_twice(training: Training) -> None:
+                self._train_stage(training.stage(0.5))
+                self._keep(training.network)
+                for old, pair in zip(targets, pairs, strict=True):
+                    old[:] = self._frame_targets(*pair)
+                self._train_stage(training.stage(0.5))
+
+            validation = (pairs[1][0], targets[1]) if X_val is not None else None
+            course = align_twice if self.time_warp else None
+            self._fit_network(rows, targets[0], validation, course=course)
+        return self
+
+    def transform(self, X: Utterances) -> Sequences:
+        """Map each frame.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        Sequences
+            Utterances of shape (n_frames, n_features_out).
+        """
+        network = self._network()
+        rows = self._check_rows(X, reset=False)
+        mapped = self._run_on_frames(network, rows)
+        mapped *= check_fitted_array("target_scale_", self.target_scale_, mapped.shape[1:])
+        mapped += check_fitted_array("target_mean_", self.target_mean_, mapped.shape[1:])
+        assert rows.sequences is not None
+        return rows.sequences.with_items(rows.split(mapped))
+
+    def score(self, X: Utterances, y: Utterances) -> float:
+        """The share of the targets' variance that is explained, over all frames.
+
+        Parameters
+        ----------
+        X, y : frames
+            As for ``fit``.
+
+        Returns
+        -------
+        float
+            R squared, averaged over the features; 1 is perfect.
+        """
+        network = self._network()
+        rows = self._check_rows(X, reset=False)
+        targets = self._frame_targets(rows, self._check_targets(rows, y, len(self.target_mean_)))
+        return float(r2_score(targets, self._run_on_frames(network, rows)))
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """Name the output's features.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The input's names, which are only checked.
+
+        Returns
+        -------
+        ndarray of shape (n_features_out,)
+            "framemapper0", "framemapper1" and so on.
+        """
+        input_feature_names(self, input_features)
+        return np.array([f"framemapper{i}" for i in range(len(self.target_mean_))], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def _layers(self) -> list[Layer]:
+        sizes = check_sizes(self.hidden_layer_sizes)
+        windows = check_windows(self.context, self.dilation, 1) + [(1, 1)] * len(sizes)
+        hidden = hidden_layers(sizes, windows, self.activation, self.dropout)
+        return [*hidden, TimeDelay(len(self.target_mean_), "identity", *windows[-1])]
+
+    def _loss(self) -> Loss:
+        return SquaredError()
+
+    def _check_targets(self, rows: Rows, y: Utterances, width: int | None) -> Rows:
+        try:
+            wanted = Rows.from_frames(check_frames(_Target(), y, reset=True))
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                "y must hold the wanted frames for each utterance. In a Pipeline whose y is "
+                f"labels, fit the FrameMapper first and wrap it in FrozenEstimator. {error}"
+            ) from None
+        if wanted.n_samples != rows.n_samples:
+            raise ValueError(f"X has {rows.n_samples} utterances, but y has {wanted.n_samples}.")
+        if check_flag("time_warp", self.time_warp):
+            width = self.n_features_in_
+        if width not in (None, wanted.values.shape[1]):
+            raise ValueError(f"y has {wanted.values.shape[1]} features, but must have {width}.")
+        assert rows.sequences is not None
+        for index, (have, want) in enumerate(zip(rows.lengths, wanted.lengths, strict=True)):
+            if have * want > MAX_WARP_CELLS if self.time_warp else have != want:
+                raise ValueError(
+                    f"There are {have} frames in {rows.sequences._name(index)} and {want} in its "
+                    "target. "
+                    + (
+                        f"Their product is over {MAX_WARP_CELLS:,}; cut them into shorter pairs."
+                        if self.time_warp
+                        else "For different recordings of the same words, set time_warp=True."
+                    )
+                )
+        return wanted
+
+    def _frame_targets(self, rows: Rows, wanted: Rows) -> Floats:
+        """A standardised target for each row."""
+        targets = (wanted.values - self.target_mean_) / self.target_scale_
+        if not self.time_warp:
+            return targets
+        if hasattr(self, "coefs_"):
+            guesses = self._run_on_frames(self._network(), rows)
+        else:
+            guesses = (rows.values - self.mean_) / self.scale_
+        pairs = zip(rows.split(guesses), wanted.split(targets), strict=True)
+        return np.concatenate([target[warp(guess, target)] for guess, target in pairs])
+
+
+def warp(source: Floats, target: Floats) -> Array:
+    """For each frame of the source, the frame of the target that time warping pairs it with."""
+    # Thin a much longer target, so that a step of two frames is always enough.
+    kept = np.linspace(0, len(target) - 1, min(len(target), (3 * len(source) - 1) // 2))
+    frames = np.rint(kept).astype(np.intp)
+    path = left_to_right_path(-cdist(source, target[frames]), max_step=2)[0]
+    return frames[path]

@@ -1,0 +1,191 @@
+"""Speaker-specific experts under a learned gate."""
+
+import copy
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.parallel import parallel_map
+from .._core.params import check_flag, check_integer
+from .._core.sequences import Sequences
+from .._core.types import Array, Floats, Seed, Utterances
+from .._core.validation import check_frames
+from .._engine.arrays import Runs
+from .._engine.batches import Batch, standardisation
+from .._engine.losses import Loss
+from .._engine.training import Training
+from ._composite import TDNNComposite
+from ._tdnn import TDNNClassifier
+
+# An expert that starts from the pooled net gets these shares of the epochs and the learning rate.
+_SPECIALISING = (0.5, 0.4)
+
+
+class MixtureError(Loss):
+    """Half the squared error of the experts' outputs, mixed by the softmax of the gate's."""
+
+    def __init__(self, opinions: Array, truth: Array) -> None:
+        # Of shapes (n_utterances, n_experts, n_classes) and (n_utterances, n_classes).
+        self.opinions, self.truth = opinions, truth
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        gates, opinions = softmax(outputs.values, axis=1), self.opinions[batch.index]
+        mixture = np.einsum("ne,nec->nc", gates, opinions)
+        error = mixture - self.truth[batch.index]
+        pull = np.einsum("nc,nec->ne", error, opinions - mixture[:, None])
+        gradient = (gates * pull * batch.weights[:, None]).astype(np.float32)
+        return float(np.square(error).sum(axis=1) @ batch.weights) / 2, gradient
+
+
+class MetaPiClassifier(TDNNComposite):
+    """A time-delay network for each speaker, mixed by a gate that listens to the utterance.
+
+    After Hampshire and Waibel. The gate is trained on the error of the mixture, and is never told
+    who speaks, so prediction needs no speaker label.
+
+    Parameters
+    ----------
+    estimator : TDNNClassifier, optional
+        The settings of each expert.
+    gate : TDNNClassifier, optional
+        The settings of the gate; by default two layers of 32 units, with no distortion.
+    shared_start : bool, default=True
+        Whether each expert starts from a net that is trained on all speakers, which it then needs
+        few utterances to improve on. Otherwise it knows its own speaker only, as in the paper.
+    max_experts : int, default=8
+        With more speakers, those with similar mean frames share an expert. Where no speakers are
+        known, utterances are grouped in that way.
+    n_jobs : int, optional
+        Experts trained at once.
+    random_state : int or RandomState, optional
+        If given, it replaces the estimator's and the gate's.
+
+    Attributes
+    ----------
+    experts_ : list of TDNNClassifier
+        One for each speaker in sorted order, or for each group of speakers.
+    gate_ : TDNNClassifier or None
+        Its ``predict_proba`` gives each expert's share. None if there is only one expert.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    n_features_in_ : int
+        Features per frame.
+
+    Examples
+    --------
+    >>> from skspeech import MetaPiClassifier, MFCCTransformer, TDNNClassifier
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> audio, y = make_spoken_digits(24, n_classes=2, n_speakers=3, return_X_y=True)
+    >>> X, small = MFCCTransformer().fit_transform(audio), TDNNClassifier((16,), max_iter=5)
+    >>> MetaPiClassifier(small, gate=small).fit(X, y).gate_.predict_proba(X).shape
+    (24, 3)
+    """
+
+    def __init__(
+        self,
+        estimator: TDNNClassifier | None = None,
+        *,
+        gate: TDNNClassifier | None = None,
+        shared_start: bool = True,
+        max_experts: int = 8,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.gate = gate
+        self.shared_start = shared_start
+        self.max_experts = max_experts
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Utterances, y: Any, *, speakers: Any = None) -> Self:
+        """Train the experts, and then the gate.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+        y : array-like of shape (n_utterances,)
+            The labels.
+        speakers : array-like of shape (n_utterances,), optional
+            Who speaks each utterance; by default ``X.speakers``.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        frames, labels = self._check_training_data(X, y)
+        frames = Sequences(frames, speakers=speakers)
+        net = self._template("estimator", TDNNClassifier())
+        gate = self._template("gate", TDNNClassifier((32, 32), distortion=0, max_iter=30))
+        groups = self._group(frames, net.random_state)
+        if check_flag("shared_start", self.shared_start):
+            net.fit(frames, labels)
+        else:
+            net.classes_, net.n_features_in_ = self.classes_, self.n_features_in_
+        parts = [(frames[groups == each], labels[groups == each]) for each in np.unique(groups)]
+        experts = parallel_map(partial(_fit_expert, net), parts, n_jobs=self.n_jobs)
+        loss = MixtureError(_opinions(experts, frames), labels[:, None] == self.classes_)
+
+        def course(training: Training) -> None:
+            gate._train_stage(training._replace(loss=loss))
+
+        self.gate_ = gate._fit(frames, groups, course=course) if len(experts) > 1 else None
+        self.experts_ = experts
+        return self
+
+    def predict_proba(self, X: Utterances) -> Array:
+        """The experts' probabilities, weighted by the gate.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        ndarray of shape (n_utterances, n_classes)
+            Columns as in ``classes_``.
+        """
+        check_is_fitted(self, "experts_")
+        frames = check_frames(self, X, reset=False)
+        opinions = _opinions(self.experts_, frames)
+        if self.gate_ is None:
+            return opinions[:, 0]
+        return np.einsum("ne,nec->nc", self.gate_.predict_proba(frames), opinions)
+
+    def _group(self, frames: Sequences, seed: Seed) -> Array:
+        """The index of each utterance's expert."""
+        limit = check_integer("max_experts", self.max_experts, at_least=1)
+        names = np.arange(len(frames)) if frames.speakers is None else frames.speakers
+        _, speakers, counts = np.unique(names, return_inverse=True, return_counts=True)
+        if len(counts) <= limit:
+            return speakers
+        from sklearn.cluster import KMeans  # slow to import, and seldom needed
+
+        voices = np.zeros((len(counts), self.n_features_in_), dtype=np.float32)
+        np.add.at(voices, speakers, [utterance.mean(axis=0) for utterance in frames])
+        voices /= counts[:, None]
+        clusters = KMeans(limit, random_state=seed).fit_predict(voices / standardisation(voices)[1])
+        return np.unique(clusters, return_inverse=True)[1][speakers]
+
+
+def _fit_expert(net: TDNNClassifier, part: tuple[Sequences, Array]) -> TDNNClassifier:
+    """Train a copy on one speaker. It keeps an output for every class, said or not."""
+    expert, stage = copy.deepcopy(net), _SPECIALISING if hasattr(net, "coefs_") else (1, 1)
+    rows = expert._check_rows(part[0], reset=False)
+    targets = expert._encode(rows, part[1])
+
+    def course(training: Training) -> None:
+        expert._train(training.stage(*stage))
+
+    expert._fit_network(rows, targets, None, expert._class_weights(targets), course)
+    return expert
+
+
+def _opinions(experts: list[TDNNClassifier], frames: Sequences) -> Array:
+    return np.stack([expert.predict_proba(frames) for expert in experts], axis=1)

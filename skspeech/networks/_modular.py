@@ -1,0 +1,232 @@
+"""A large time-delay network, assembled from small ones."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.parallel import parallel_map
+from .._core.params import check_flag, check_integer
+from .._core.sequences import Sequences
+from .._core.types import Array, Floats, Seed, Utterances
+from .._core.validation import check_frames
+from .._engine.architecture import check_sizes
+from .._engine.arrays import Runs
+from .._engine.classifier import find_labels
+from .._engine.layers import Dense, Layer
+from .._engine.network import Network
+from .._engine.time_layers import TimeDelay
+from .._engine.training import Training
+from ._composite import TDNNComposite
+from ._tdnn import TDNNClassifier
+
+# Shares of the estimator's epochs, and of its learning rate.
+_UPPER_STAGE, _FINE_TUNING = (0.3, 1.0), (0.2, 0.4)
+
+
+class PartlyFrozen(Layer):
+    """A first layer whose first ``n_frozen`` units keep their weights while the rest learn."""
+
+    def __init__(self, layer: TimeDelay, n_frozen: int) -> None:
+        super().__init__()
+        self.layer, self.before, self.after = layer, layer.before, layer.after
+        self.columns = [slice(0, n_frozen), slice(n_frozen, layer.n_units)][
+            : 1 + (n_frozen < layer.n_units)
+        ]
+        self.parts = [Dense(each.stop - each.start, layer.activation) for each in self.columns]
+        for part, columns in zip(self.parts, self.columns, strict=True):
+            part.build(layer.coef.value[..., 0].size)
+            part.coef.value = layer.coef.value.reshape(-1, layer.n_units)[:, columns]
+            part.intercept.value = layer.intercept.value[columns]
+            self.parameters += part.parameters
+        self.parts[0].freeze()
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        windows = self.layer.windows.forward(runs, rng)
+        return windows.holding(
+            np.hstack([part.forward(windows, rng).values for part in self.parts])
+        )
+
+    def backward(self, gradient: Floats, propagate: bool) -> Floats:
+        for part, columns in zip(self.parts[1:], self.columns[1:], strict=True):
+            part.backward(np.ascontiguousarray(gradient[:, columns]), False)
+        return gradient
+
+    def write_back(self) -> None:
+        """Give the whole layer what its parts have learned."""
+        coef = np.hstack([part.coef.value for part in self.parts])
+        self.layer.coef.value = coef.reshape(self.layer.coef.shape)
+        self.layer.intercept.value = np.hstack([part.intercept.value for part in self.parts])
+
+
+class ModularTDNNClassifier(TDNNComposite):
+    """A time-delay network for many classes, built on small networks for groups of them.
+
+    After Waibel, Sawai and Shikano: a net is trained for each group; their first layers are frozen
+    side by side with a few free "glue" units; new upper layers learn all classes; and then all
+    weights are tuned together. The last two stages take half the epochs of a fit from scratch.
+
+    Parameters
+    ----------
+    groups : list, optional
+        Each entry is a list of at least two labels, or a fitted :class:`TDNNClassifier` in a
+        ``FrozenEstimator``, which is reused as it is. Classes that no entry covers form one more
+        group. By default the sorted classes are halved.
+    estimator : TDNNClassifier, optional
+        The settings of each group's net and of the whole, whose first layer is wider.
+    n_glue : int, default=16
+        First-layer units that are free to learn what separates the groups.
+    fine_tune : bool, default=True
+        Whether to end by training the frozen units too.
+    n_jobs : int, optional
+        Groups trained at once.
+    random_state : int or RandomState, optional
+        If given, it replaces the estimator's.
+
+    Attributes
+    ----------
+    modules_ : list of TDNNClassifier
+        The groups' nets. To add classes later, freeze these and pass them as ``groups``.
+    network_ : TDNNClassifier
+        The assembled network.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    n_features_in_ : int
+        Features per frame.
+
+    Examples
+    --------
+    >>> from sklearn.frozen import FrozenEstimator
+    >>> from skspeech import MFCCTransformer, ModularTDNNClassifier, TDNNClassifier
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> audio, y = make_spoken_digits(40, n_classes=4, return_X_y=True)
+    >>> X, small = MFCCTransformer().fit_transform(audio), TDNNClassifier((16, 16), max_iter=5)
+    >>> old = (y == "zero") | (y == "one")
+    >>> fitted = FrozenEstimator(TDNNClassifier((16, 16), max_iter=5).fit(X[old], y[old]))
+    >>> model = ModularTDNNClassifier([fitted], estimator=small).fit(X, y)
+    >>> [module.classes_.tolist() for module in model.modules_]
+    [['one', 'zero'], ['three', 'two']]
+    """
+
+    def __init__(
+        self,
+        groups: Any = None,
+        *,
+        estimator: TDNNClassifier | None = None,
+        n_glue: int = 16,
+        fine_tune: bool = True,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.groups = groups
+        self.estimator = estimator
+        self.n_glue = n_glue
+        self.fine_tune = fine_tune
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Utterances, y: Any) -> Self:
+        """Train the groups' nets, and assemble them.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features), of all classes.
+        y : array-like of shape (n_utterances,)
+            The labels.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        frames, labels = self._check_training_data(X, y)
+        n_glue = check_integer("n_glue", self.n_glue, at_least=0)
+        check_flag("fine_tune", self.fine_tune)
+        net = self._template("estimator", TDNNClassifier())
+        upper_sizes = check_sizes(net.hidden_layer_sizes, at_least=1)[1:]
+        fit_module = partial(_fit_module, net, frames, labels)
+        self.modules_ = parallel_map(fit_module, self._check_groups(), n_jobs=self.n_jobs)
+        n_frozen = sum(len(module.intercepts_[0]) for module in self.modules_)
+        net.set_params(hidden_layer_sizes=(n_frozen + n_glue, *upper_sizes))
+        self.network_ = net._fit(frames, labels, course=partial(self._assemble, net))
+        return self
+
+    def predict_proba(self, X: Utterances) -> Array:
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        ndarray of shape (n_utterances, n_classes)
+            Columns as in ``classes_``.
+        """
+        check_is_fitted(self, "network_")
+        return self.network_.predict_proba(check_frames(self, X, reset=False))
+
+    def _check_groups(self) -> list[Any]:
+        """Each group as an array of labels, or as a fitted net."""
+        if self.groups is None:
+            return np.array_split(self.classes_, 2 if len(self.classes_) >= 4 else 1)
+        groups: list[Any] = []
+        covered = np.zeros(len(self.classes_), dtype=bool)
+        for group in self.groups if np.iterable(self.groups) else [self.groups]:
+            if isinstance(group, FrozenEstimator) and isinstance(group.estimator, TDNNClassifier):
+                check_is_fitted(group.estimator)
+                groups.append(group.estimator)
+                covered |= find_labels(self.classes_, group.classes_) >= 0
+                continue
+            places = find_labels(np.unique(group if np.ndim(group) == 1 else []), self.classes_)
+            if len(places) < 2 or min(places) < 0:
+                raise ValueError(
+                    "groups must be a list whose entries are lists of at least two labels of y, "
+                    f"or fitted TDNNClassifiers in FrozenEstimator; got {self.groups!r}."
+                )
+            groups.append(self.classes_[places])
+            covered[places] = True
+        return [*groups, self.classes_[~covered]] if np.count_nonzero(~covered) >= 2 else groups
+
+    def _assemble(self, net: TDNNClassifier, training: Training) -> None:
+        distortion, first, *upper = training.network.layers
+        assert isinstance(first, TimeDelay)
+        coefs, intercepts = zip(*(_first_layer(each, net) for each in self.modules_), strict=True)
+        n_frozen = sum(map(len, intercepts))
+        first.coef.value[..., :n_frozen] = np.concatenate(coefs, axis=-1)
+        first.intercept.value[:n_frozen] = np.concatenate(intercepts)
+        glued = PartlyFrozen(first, n_frozen)
+        stage = _UPPER_STAGE if self.fine_tune else (_UPPER_STAGE[0] + _FINE_TUNING[0], 1.0)
+        net._train_stage(training.stage(*stage, network=Network([distortion, glued, *upper])))
+        glued.write_back()
+        if self.fine_tune:
+            net._train_stage(training.stage(*_FINE_TUNING))
+
+
+def _fit_module(net: TDNNClassifier, frames: Sequences, labels: Array, group: Any) -> Any:
+    if isinstance(group, TDNNClassifier):
+        return group
+    members = np.isin(labels, group)
+    return clone(net).fit(frames[members], labels[members])
+
+
+def _first_layer(module: TDNNClassifier, net: TDNNClassifier) -> tuple[Array, Array]:
+    """The module's first weights, changed to act alike on ``net``'s standardisation."""
+    forms = [
+        (each.n_features_in_, each._windows()[0], each.activation, each.compresses_)
+        for each in (module, net)
+    ]
+    if forms[0] != forms[1]:
+        raise ValueError(
+            f"The net for {module.classes_.tolist()} does not fit the whole. Its features, first "
+            f"(context, dilation), activation and compression are {forms[0]}, not {forms[1]}. "
+            "Use one front end and one estimator for all."
+        )
+    coef, intercept = (each.value for each in module._network().parameters[:2])
+    shift = (net.mean_ - module.mean_) / module.scale_
+    return coef * (net.scale_ / module.scale_)[:, None], intercept + shift @ coef.sum(axis=0)

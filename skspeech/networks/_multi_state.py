@@ -1,0 +1,213 @@
+"""The time-delay network with alignment inside it."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .._core.params import check_integer
+from .._core.types import Array, Floats, Seed
+from .._engine.arrays import Runs, ranges
+from .._engine.batches import Batch
+from .._engine.layers import Dense, Dropout, Layer
+from .._engine.losses import CrossEntropy
+from .._engine.network import Network
+from .._engine.training import Training
+from .._search.graph import NULL, Graph, make_graph
+from .._search.paths import search
+from ._tdnn import TDNNClassifier
+
+MAX_STATES = 100
+# The share of the epochs that trains on frames.
+_FRAME_EPOCHS = 0.4
+# In training, only this many of the most promising words are aligned; the rest count as absent.
+_CANDIDATES = 6
+_ABSENT = -30.0
+# One search takes about this many frames, so that its running score keeps its precision.
+_FRAMES_PER_SEARCH = 4096
+
+
+class BestPaths(Layer):
+    """From scores of each word's states to each word's mean score along its best path."""
+
+    def __init__(self, n_states: int) -> None:
+        super().__init__()
+        self.n_states = n_states
+
+    def build(self, n_inputs: int) -> int:
+        return n_inputs // self.n_states
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        self._shape = runs.values.shape
+        by_state = runs.values.reshape(len(runs.values), -1, self.n_states)
+        aligned = np.ones((len(runs.lengths), by_state.shape[1]), dtype=bool)
+        if rng is not None and runs.labels is not None and by_state.shape[1] > _CANDIDATES:
+            bounds = np.add.reduceat(by_state.max(axis=2), runs.starts)
+            bounds[np.arange(len(bounds)), runs.labels] = np.inf
+            aligned = bounds >= np.sort(bounds, axis=1)[:, [-_CANDIDATES]]
+        self._pairs = run, word = np.nonzero(aligned)
+
+        # A run with fewer frames than states has its frames repeated, so that a path exists.
+        self._lengths = lengths = np.maximum(runs.lengths[run], self.n_states)
+        frames = ranges(0 * lengths, lengths) * runs.lengths[run].repeat(lengths)
+        frames = frames // lengths.repeat(lengths) + runs.starts[run].repeat(lengths)
+        words = word.repeat(lengths)
+        states = best_states(by_state[frames, words], lengths)
+        self._cells = frames * self._shape[1] + words * self.n_states + states
+        on_paths = runs.values.ravel()[self._cells].astype(np.float64)
+
+        scores = np.full(aligned.shape, -np.inf, dtype=np.float32)
+        scores[aligned] = np.add.reduceat(on_paths, lengths.cumsum() - lengths) / lengths
+        floor = np.broadcast_to(scores.max(axis=1, keepdims=True) + _ABSENT, scores.shape)
+        return Runs(np.where(aligned, scores, floor), np.ones_like(runs.lengths))
+
+    def backward(self, gradient: Floats, propagate: bool) -> Floats:
+        shares = (gradient[self._pairs] / self._lengths).repeat(self._lengths)
+        summed = np.bincount(self._cells, shares, minlength=self._shape[0] * self._shape[1])
+        return summed.astype(np.float32).reshape(self._shape)
+
+
+def best_states(scores: Floats, lengths: Array) -> Array:
+    """The best left-to-right path through each of many score matrices that lie end to end.
+
+    They are searched as one, with a frame between them that only a separating state can take.
+    """
+    n_states, ends = scores.shape[1], (lengths + 1).cumsum()
+    is_frame = np.ones(ends[-1], dtype=bool)
+    is_frame[ends - 1] = False
+    joined = np.full((ends[-1], n_states + 1), -np.inf, dtype=np.float32)
+    joined[is_frame, :-1] = scores - scores.mean(axis=1, keepdims=True)
+    joined[~is_frame, -1] = 0
+    cuts = ends[:-1][np.diff(ends // _FRAMES_PER_SEARCH) > 0]
+    nodes = [search(_cycle(n_states), [part]).node_per_frame() for part in np.split(joined, cuts)]
+    return np.concatenate(nodes)[is_frame] - 1
+
+
+@cache
+def _cycle(n_states: int) -> Graph:
+    sources, final = np.arange(n_states + 2), np.append(np.full(n_states + 1, -np.inf), 0)
+    targets = np.append(sources[1:], 1)
+    return make_graph(np.arange(NULL, n_states + 1), sources, targets, final=final)
+
+
+class EvenStates(CrossEntropy):
+    """Cross-entropy of each frame against its word's states, spread evenly over the run."""
+
+    def __init__(self, n_states: int) -> None:
+        super().__init__(smoothing=0.1)
+        self.n_states = n_states
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        lengths = outputs.lengths
+        states = ranges(0 * lengths, lengths) * self.n_states // lengths.repeat(lengths)
+        targets = batch.targets.repeat(lengths) * self.n_states + states
+        weights = (batch.weights / lengths).astype(np.float32).repeat(lengths)
+        return super().__call__(outputs, batch._replace(targets=targets, weights=weights))
+
+
+class MultiStateTDNNClassifier(TDNNClassifier):
+    """A time-delay network that scores each word as a sequence of states.
+
+    After Haffner and Waibel: the network scores every state of every word at each frame, and a
+    word's score is the mean along its best left-to-right path. It trains on evenly cut frames for
+    40% of the epochs, and then on words, with the gradient following the paths. Unlike pooling,
+    this sees the order of sounds that lie further apart than the layers reach.
+
+    Parameters
+    ----------
+    n_states : int, default=3
+        States in each word, up to 100. An utterance with fewer frames has them repeated.
+    loss : {"cross_entropy", "squared_error", "cfm"}, default="cross_entropy"
+        Of the word-level training, which compares the true word with its five closest rivals.
+    hidden_layer_sizes, context, dilation, distortion, dropout, weight_decay, learning_rate_init
+        As in :class:`TDNNClassifier`.
+    batch_size, max_iter, early_stopping, validation_fraction, n_iter_no_change, class_weight
+        As in :class:`TDNNClassifier`.
+    warm_start, random_state, verbose
+        As in :class:`TDNNClassifier`. A warm start trains on words only.
+
+    Attributes
+    ----------
+    classes_, coefs_, intercepts_, compresses_, mean_, scale_, n_iter_, n_features_in_
+        As in :class:`TDNNClassifier`. The last of ``layer_activations`` is the state scores.
+    loss_curve_, validation_loss_curve_ : list of float
+        The loss in each epoch, on frames and then on words.
+
+    Examples
+    --------
+    Two words of the same sounds in opposite order, which single frames cannot tell apart.
+
+    >>> import numpy as np
+    >>> from skspeech import MultiStateTDNNClassifier
+    >>> X = [np.repeat(np.eye(2)[::order], n, axis=0) for n in range(5, 15) for order in (1, -1)]
+    >>> y = ["ab", "ba"] * 10
+    >>> net = MultiStateTDNNClassifier((8,), n_states=2, context=1, max_iter=30, random_state=0)
+    >>> net.fit(X, y).score(X, y)
+    1.0
+    """
+
+    activation = "relu"
+    pooling = "paths"
+    frequency_shift = 0
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (96, 96, 96),
+        *,
+        n_states: int = 3,
+        context: Any = "auto",
+        dilation: Any = "auto",
+        loss: str = "cross_entropy",
+        distortion: float = 1.0,
+        dropout: float = 0.1,
+        weight_decay: float = 0.05,
+        learning_rate_init: float = 0.005,
+        batch_size: int | str = "auto",
+        max_iter: int | str = "auto",
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        class_weight: Any = None,
+        warm_start: bool = False,
+        random_state: Seed = None,
+        verbose: int = 0,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.n_states = n_states
+        self.context = context
+        self.dilation = dilation
+        self.loss = loss
+        self.distortion = distortion
+        self.dropout = dropout
+        self.weight_decay = weight_decay
+        self.learning_rate_init = learning_rate_init
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _outputs_per_class(self) -> int:
+        return check_integer("n_states", self.n_states, at_least=1, at_most=MAX_STATES)
+
+    def _class_weights(self, targets: Any) -> Floats | None:
+        weights = super()._class_weights(targets * self._outputs_per_class())
+        return None if weights is None else weights[:: self.n_states]
+
+    def _layers(self) -> list[Layer]:
+        n_states = self._outputs_per_class()
+        scores = Dense(len(self.classes_) * n_states)
+        return [*self._time_delay_layers(True), Dropout(self.dropout), scores, BestPaths(n_states)]
+
+    def _train(self, training: Training) -> None:
+        if self.loss_curve_ or training.settings.n_epochs == 1:
+            self._train_stage(training)
+            return
+        on_frames = Network(training.network.layers[:-1])
+        loss = EvenStates(self.n_states)
+        self._train_stage(training.stage(_FRAME_EPOCHS, network=on_frames, loss=loss))
+        self._train_stage(training.stage(1 - _FRAME_EPOCHS, learning_rate=0.5))
