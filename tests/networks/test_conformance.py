@@ -58,7 +58,7 @@ def expected_failures(estimator):
     [
         FrameMLPClassifier((16,), **QUICK),
         BottleneckMLP(4, hidden_layer_sizes=(16,), **QUICK),
-        TDNNClassifier((16,), **QUICK),
+        TDNNClassifier((16,), distortion=0, **QUICK),
     ],
     expected_failed_checks=expected_failures,
 )
