@@ -45,7 +45,7 @@ def compress(
 
 
 def dct_matrix(n_bands: int, n_cepstra: Any, lifter: Any = 0.0) -> Floats:
-    """The orthonormal DCT-II, of shape (n_bands, n_cepstra): ``cepstra = compressed @ matrix``."""
+    """The orthonormal DCT-II, of shape (n_bands, n_cepstra), for ``cosine_transform``."""
     if check_integer("n_cepstra", n_cepstra, at_least=1) > n_bands:
         raise ValueError(
             f"n_cepstra must be at most the number of bands, {n_bands}; got {n_cepstra!r}."
@@ -54,6 +54,17 @@ def dct_matrix(n_bands: int, n_cepstra: Any, lifter: Any = 0.0) -> Floats:
     matrix = np.sqrt(2 / n_bands) * np.cos(angles)
     matrix[:, 0] /= np.sqrt(2)
     return (matrix * sine_lifter(n_cepstra, lifter)).astype(np.float32)
+
+
+def cosine_transform(compressed: Array, matrix: Floats) -> Array:
+    """``compressed @ matrix``, with exact zeros after the zeroth coefficient of a flat frame.
+
+    Rounding in digital silence would otherwise vary by row, and normalisation magnifies it.
+    """
+    offsets = compressed[:, 0]
+    cepstra = (compressed - offsets[:, None]) @ matrix
+    cepstra[:, 0] += offsets * (len(matrix) * matrix[0, 0])
+    return cepstra
 
 
 def sine_lifter(n_cepstra: int, lifter: Any) -> Array:

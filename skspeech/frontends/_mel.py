@@ -6,7 +6,7 @@ from typing import Any
 from .._core.params import check_flag
 from .._core.types import Array, Floats
 from ._base import FrontEnd, numbered
-from ._cepstrum import LOG_FLOOR, check_compression, compress, dct_matrix
+from ._cepstrum import LOG_FLOOR, check_compression, compress, cosine_transform, dct_matrix
 from ._mel_scale import mel_band_edges, mel_weights
 from ._spectrum import Bands, Framer
 
@@ -27,7 +27,7 @@ class _MelExtractor:
         compress(bands, *self.compression, out=bands)
         if self.dct is None:
             return bands
-        cepstra = bands @ self.dct
+        cepstra = cosine_transform(bands, self.dct)
         if self.use_energy:
             cepstra[:, 0] = compress(energies, *self.compression, out=energies)
         return cepstra

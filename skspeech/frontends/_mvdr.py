@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 from .._core.params import check_integer, check_number
 from .._core.types import Array, Floats
 from ._base import MAX_CHANNELS, FrontEnd, numbered
-from ._cepstrum import LOG_FLOOR, check_compression, compress, dct_matrix
+from ._cepstrum import LOG_FLOOR, check_compression, compress, cosine_transform, dct_matrix
 from ._lpc import autocorrelation_matrix, check_order, fit_all_pole, require_longer_window
 from ._lpc_kernel import mvdr_coefficients
 from ._mel_scale import to_mel, triangles
@@ -44,7 +44,7 @@ class _MVDRExtractor:
         np.maximum(inverse, np.finfo(np.float64).eps * coefficients[:, :1], out=inverse)
         # The envelope's peak is set to the FFT's, which noise moves least.
         envelope = (inverse.min(axis=1) * power.max(axis=1))[:, None] / inverse
-        return compress(envelope @ self.weights, *self.compression) @ self.dct
+        return cosine_transform(compress(envelope @ self.weights, *self.compression), self.dct)
 
 
 def _warp(angles: Array, alpha: float) -> Array:

@@ -69,6 +69,12 @@ def test_odd_signals_give_finite_features(front_end, rate, instruction_set):
 
 
 @every_front_end
+def test_all_frames_of_digital_silence_are_identical(front_end):
+    frames = front_end(sample_rate=8000).fit_transform([np.zeros(40001)])[0]
+    assert np.all(frames == frames[0])
+
+
+@every_front_end
 def test_an_utterance_too_short_for_a_frame_is_named(front_end):
     audio = Sequences([NOISE[:40], NOISE[:39]], 8000, ids=["enough", "tiny"])
     with pytest.raises(ValueError, match=r"'tiny' is too short.* 39 samples.* at least 40"):
