@@ -7,14 +7,13 @@ from typing import TypeAlias
 
 from .._core.text import line_error, read_lines
 from .._core.types import FilePath
+from ._lexicon_table import untabulate
 from ._phones import Entry
 
 _Row: TypeAlias = tuple[int, list[str]]
 
 _COMMENT = re.compile(r";;|##|//\s|[#;%](\s|$)")
 _PROBABILITY = re.compile(r"-?(\d+[.,]\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?", re.IGNORECASE)
-_CELLS = re.compile(r"[^\s,;]+\s*[,;]\s*[^\s,;]")
-_SEPARATORS = str.maketrans(',;"', "   ")
 _MAX_HEADER_LINES = 5
 _LONGEST_PHONE = 3
 
@@ -22,10 +21,7 @@ _LONGEST_PHONE = 3
 def read_entries(path: FilePath) -> list[Entry]:
     """The word and phones of each line."""
     lines = [(number, line) for number, line in read_lines(path) if not _COMMENT.match(line)]
-    # CMUdict has a few words with a comma; a spreadsheet's export has one after every word.
-    if 2 * sum(bool(_CELLS.match(line)) for _, line in lines[:100]) > len(lines[:100]):
-        lines = [(number, line.translate(_SEPARATORS)) for number, line in lines]
-    rows = [(number, fields) for number, line in lines if (fields := _fields(line))]
+    rows = [(number, _fields(line)) for number, line in untabulate(path, lines)]
     rows = _without_prose(rows)
     # Kaldi writes a probability of 1 without a point, and "1" is also a phone of X-SAMPA.
     has_probabilities = all(

@@ -45,8 +45,8 @@ def compose(word: str) -> str:
 
 
 def fold(word: str) -> str:
-    """The key under which spellings that differ only in letter case are the same."""
-    return compose(word.casefold())
+    """The key under which spellings that differ only in case or apostrophe are the same."""
+    return compose(word.casefold().replace("\u2019", "'"))
 
 
 def _join(words: Any, name: str, index: int) -> str:

@@ -38,6 +38,10 @@ def between_word_and_phones(separator):
         between_word_and_phones(" [out] "),
         between_word_and_phones(","),
         "word;pronunciation\n" + between_word_and_phones(";") + ";\n",
+        "sep=,\nnote,Phones,Word\n"
+        + "".join(f',"{" ".join(way)}",{word}\n' for word in EXPECTED for way in EXPECTED[word]),
+        '"' + between_word_and_phones('"\t"').replace("\n", '"\n"')[:-1],
+        PLAIN.replace(" ", ",").replace("\n", ",,\n"),
         "My small lexicon\n\nword\tphones\n" + PLAIN,
     ],
 )
@@ -64,6 +68,9 @@ def test_other_phone_sets_keep_digits_and_case(tmp_path):
 def test_damaged_files(tmp_path):
     with pytest.raises(ValueError, match="line 3: the word 'café' has no phones"):
         load(tmp_path, PLAIN.replace("K AE F EY", ""))
+    for separator in "\t,":
+        with pytest.raises(ValueError, match="line 6: 'red cafe' is several words"):
+            load(tmp_path, f"{between_word_and_phones(separator)}red cafe{separator}R EH D")
     with pytest.raises(ValueError, match="empty"):
         load(tmp_path, ";;; nothing\n")
 
@@ -101,6 +108,7 @@ def test_exact_spelling_wins_over_another_case():
     lexicon = Lexicon({"US": "Y UW EH S", "us": "AH S"})
     assert lexicon["us"] == (("AH", "S"),)
     assert len(lexicon["Us"]) == 2
+    assert "don\u2019t" in Lexicon({"DON'T": "D OW N T"})
     assert "uS" in lexicon and "them" not in lexicon and 3 not in lexicon
 
 

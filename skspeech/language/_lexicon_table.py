@@ -1,0 +1,68 @@
+"""Lexicons saved from a spreadsheet."""
+
+import csv
+import re
+from typing import TypeAlias
+
+from .._core.text import line_error
+from .._core.types import FilePath
+
+_Line: TypeAlias = tuple[int, str]
+
+_WORD_COLUMN = re.compile(r"words?|spelling|orthography", re.IGNORECASE)
+_PHONE_COLUMN = re.compile(r"phone(me)?s|pron(unciations?)?|transcription", re.IGNORECASE)
+_SEPARATORS = ",;\t"
+_MAX_HEADER_LINES = 5
+_SAMPLE_LINES = 100
+
+
+def untabulate(path: FilePath, lines: list[_Line]) -> list[_Line]:
+    """Rewrite the rows of a table as a word and its phones. Other lines stay as they are."""
+    for index, line in enumerate(lines[:_MAX_HEADER_LINES]):
+        for separator in _SEPARATORS:
+            header = _cells(path, line, separator)
+            word, phones = (_column(header, name) for name in (_WORD_COLUMN, _PHONE_COLUMN))
+            if word is not None and phones is not None:
+                stop = None if phones == len(header) - 1 else phones + 1
+                return _rewrite(path, lines[index + 1 :], separator, word, slice(phones, stop))
+    sample = [line for _, line in lines[:_SAMPLE_LINES]]
+    for separator in _SEPARATORS:
+        # CMUdict has a few words with a comma; a table has one after every word.
+        after_word = re.compile(rf"[^\s{separator}]+ *{separator}")
+        if 2 * sum(bool(after_word.match(line)) for line in sample) > len(sample):
+            return _rewrite(path, lines, separator, 0, slice(1, None))
+    return lines
+
+
+def _rewrite(
+    path: FilePath, lines: list[_Line], separator: str, word: int, phones: slice
+) -> list[_Line]:
+    rewritten = []
+    for number, line in lines:
+        cells = _cells(path, (number, line), separator)
+        if sum(map(bool, cells)) <= 1 or word >= len(cells):
+            line = " ".join(cells).strip()
+        elif len(cells[word].split()) == 1 or cells[-1].startswith("#"):
+            line = " ".join([cells[word], *cells[phones]])
+        else:
+            problem = "is several words. Join them with '_'." if cells[word] else "is no word."
+            raise line_error(path, number, f"{cells[word][:80]!r} {problem}")
+        if line:
+            rewritten.append((number, line))
+    return rewritten
+
+
+def _cells(path: FilePath, line: _Line, separator: str) -> list[str]:
+    number, text = line
+    # A lone quotation mark is a word of CMUdict and a stress mark of X-SAMPA.
+    if text.count('"') < 2 or not (f'"{separator}' in text or text.endswith('"')):
+        return [cell.strip() for cell in text.split(separator)]
+    try:
+        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise line_error(path, number, f"{error}.") from None
+    return [cell.strip() for cell in cells]
+
+
+def _column(header: list[str], name: re.Pattern[str]) -> int | None:
+    return next((index for index, cell in enumerate(header) if name.fullmatch(cell)), None)
