@@ -1,9 +1,9 @@
-"""The one way to read a text file."""
+"""The one way to read or write a text file."""
 
 import gzip
 import lzma
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,11 @@ MAX_LINE_LENGTH = 2**24
 # Text shrinks some 5 to 20 times; what shrinks far more was made to exhaust memory.
 MAX_EXPANSION = 200
 
+_BLOCK_LENGTH = 2**18
+
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
+# The default levels take several times as long for files a few percent smaller.
+_WRITE_OPTIONS = {".gz": {"compresslevel": 4}, ".xz": {"preset": 1}}
 
 
 def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
@@ -22,28 +26,46 @@ def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
     The file is UTF-8, with or without a byte-order mark, with any line ends, and may be
     compressed as ``.gz`` or ``.xz``.
     """
+    for first, block in read_blocks(path):
+        for number, line in enumerate(block.split("\n"), start=first):
+            if text := line.strip():
+                yield number, text
+
+
+def read_blocks(path: FilePath) -> Iterator[tuple[int, str]]:
+    """Yield many whole lines at a time, each ending in a line feed, with the first one's number."""
     path = Path(path)
     remaining = MAX_LINE_LENGTH + MAX_EXPANSION * path.stat().st_size
     opener = _OPENERS.get(path.suffix.lower(), open)
-    number = 0
+    number = 1
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            while line := file.readline(MAX_LINE_LENGTH):
-                number += 1
-                remaining -= len(line)
-                if len(line) == MAX_LINE_LENGTH:
+            while block := file.read(_BLOCK_LENGTH):
+                block += file.readline(MAX_LINE_LENGTH)
+                if len(block) - block.rfind("\n", 0, -1) > MAX_LINE_LENGTH:
+                    number += block.count("\n", 0, -1)
                     raise line_error(path, number, f"it has over {MAX_LINE_LENGTH:,} characters.")
+                remaining -= len(block)
                 if remaining < 0:
                     raise ValueError(
                         f"{path} expands to over {MAX_EXPANSION} times its size. If that is "
                         "right, decompress it first."
                     )
-                if text := line.strip():
-                    yield number, text
+                yield number, block if block.endswith("\n") else block + "\n"
+                number += block.count("\n")
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
     except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
-        raise line_error(path, number + 1, f"the compressed data is damaged ({error}).") from None
+        problem = f"the compressed data is damaged here or further on ({error})."
+        raise line_error(path, number, problem) from None
+
+
+def write_text(path: FilePath, pieces: Iterable[str]) -> None:
+    """Write UTF-8, compressed if the name ends in ``.gz`` or ``.xz``."""
+    suffix = Path(path).suffix.lower()
+    opener, options = _OPENERS.get(suffix, open), _WRITE_OPTIONS.get(suffix, {})
+    with opener(path, "wt", encoding="utf-8", newline="\n", **options) as file:
+        file.writelines(pieces)
 
 
 def line_error(path: FilePath, number: int, problem: str) -> ValueError:

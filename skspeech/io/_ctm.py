@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from .._core.spans import Span
-from .._core.text import line_error, read_lines
+from .._core.text import line_error, read_lines, write_text
 from .._core.types import FilePath
-from ..language._writing import write_text
 from ._spans import check_spans
 
 _COMMENTS = (";;", "#")

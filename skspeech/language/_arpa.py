@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._core.text import line_error
+from .._core.text import line_error, write_text
 from .._core.types import Array, FilePath
 from ._arpa_sections import Section, read_sections
 from ._ngram_model import NGramLanguageModel
 from ._trie import ABSENT, LN_10, ROOT, Trie
-from ._writing import write_text
 
 _LINES_PER_WRITE = 2**16
 

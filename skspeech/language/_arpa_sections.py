@@ -3,12 +3,13 @@
 import re
 from array import array
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from .._core.text import line_error, read_lines
+from .._core.text import line_error, read_blocks
 from .._core.types import Array, FilePath
+from ._arpa_scan import Scanner
 from ._trie import LN_10, MARKS, MAX_ORDER
 
 _Line: TypeAlias = tuple[int, str]
@@ -18,6 +19,7 @@ _HEADING = re.compile(r"\\([0-9]{1,9})-grams\s*:?", re.IGNORECASE)
 # Other tools split at ASCII white space only, so their words may hold a no-break space.
 _FIELD = re.compile(r"[^ \t]+")
 _LOG10_OF_MISSING_MARKS = (-100.0, -99.0, 0.0)
+_RUN = 4096
 _LARGEST_LOG10 = 999
 # Some tools round a probability of 1 to slightly more.
 _LARGEST_LOG10_PROBABILITY = 1e-3
@@ -32,21 +34,61 @@ class Section(NamedTuple):
     line_numbers: Array
 
 
+class _Lines:
+    """The lines that are not blank: one at a time with their numbers, or scanned in runs."""
+
+    def __init__(self, path: FilePath) -> None:
+        self._blocks = read_blocks(path)
+        self._block, self._position, self._number = b"", 0, 1
+        self.last_number = 1
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> _Line:
+        while self._has_more():
+            start, self._position = self._position, self._block.index(b"\n", self._position) + 1
+            self._number += 1
+            if line := self._block[start : self._position].strip():
+                self.last_number = self._number - 1
+                return self.last_number, line.decode()
+        raise StopIteration
+
+    def scan(self, scanner: Scanner, order: int) -> Section | None:
+        """The next lines that the scanner can read, in log10."""
+        if not self._has_more():
+            return None
+        words, log_probs, backoffs = np.empty((_RUN, order), np.int32), *np.empty((2, _RUN))
+        n, self._position = scanner.scan(self._block, self._position, words, log_probs, backoffs)
+        if n == 0:
+            return None
+        self._number += n
+        self.last_number = self._number - 1
+        numbers = np.arange(self._number - n, self._number, dtype=np.int64)
+        return Section(words[:n], log_probs[:n], backoffs[:n], numbers)
+
+    def _has_more(self) -> bool:
+        if self._position == len(self._block):
+            self._number, text = next(self._blocks, (self._number, ""))
+            self._block, self._position = text.encode(), 0
+        return bool(self._block)
+
+
 def read_sections(path: FilePath) -> tuple[list[str], list[Section]]:
     """The vocabulary, and a section for each order up to the highest that has n-grams."""
-    lines = read_lines(path)
+    lines = _Lines(path)
     counts, (number, line) = _read_header(path, lines)
     ids: dict[str, int] = {}
-    sections = []
+    sections, scanner = [], None
     for order, count in enumerate(counts, start=1):
         heading = _HEADING.fullmatch(line)
         if heading and int(heading[1]) == order:
             find = ids.__getitem__ if order > 1 else lambda word: ids.setdefault(word, len(ids))
-            section, (number, line) = _read_section(path, lines, number, order, find)
+            section, (number, line) = _read_section(path, lines, order, find, scanner)
         elif count:
             raise line_error(path, number, f"expected \\{order}-grams: but found {line[:80]!r}.")
         else:
-            section = _to_section(path, order, array("i"), array("d"), array("d"), array("q"))
+            section = _to_section(path, order, *_empty_columns())
         if len(section.words) != count:
             raise line_error(
                 path,
@@ -56,6 +98,7 @@ def read_sections(path: FilePath) -> tuple[list[str], list[Section]]:
             )
         if order == 1:
             vocabulary, section = _put_marks_first(ids, section)
+            scanner = Scanner([word.encode() for word in ids], list(ids.values()))
         sections.append(section)
     if line.lower() != "\\end\\":
         raise line_error(path, number, f"expected \\end\\ but found {line[:80]!r}.")
@@ -86,16 +129,23 @@ def _read_header(path: FilePath, lines: Iterator[_Line]) -> tuple[list[int], _Li
 
 
 def _read_section(
-    path: FilePath, lines: Iterator[_Line], number: int, order: int, find: Callable[[str], int]
+    path: FilePath, lines: _Lines, order: int, find: Callable[[str], int], scanner: Scanner | None
 ) -> tuple[Section, _Line]:
     """Read up to the next heading, and return that too."""
-    words, log_probs, backoffs, numbers = array("i"), array("d"), array("d"), array("q")
-    for number, line in lines:
-        if line[0] in "\\#":
-            if line[0] == "#":
-                continue
-            return _to_section(path, order, words, log_probs, backoffs, numbers), (number, line)
-        fields = line.split() if line.isascii() else _FIELD.findall(line)
+    columns = words, log_probs, backoffs, numbers = _empty_columns()
+    while True:
+        # The scanner takes runs of ordinary lines. What it leaves, errors included, comes here.
+        while scanner and (run := lines.scan(scanner, order)):
+            for column, values in zip(columns, run, strict=True):
+                column.frombytes(values.tobytes())
+        number, line = next(lines, (lines.last_number, ""))
+        if not line:
+            raise _truncated(path, number)
+        if line[0] == "\\":
+            return _to_section(path, order, *columns), (number, line)
+        if line[0] == "#":
+            continue
+        fields = _FIELD.findall(line)
         try:
             backoffs.append(float(fields.pop()) if len(fields) == order + 2 else 0.0)
             log_probs.append(float(fields.pop(0)))
@@ -113,10 +163,13 @@ def _read_section(
             word = error.args[0][:80]
             raise line_error(path, number, f"{word!r} is not among the 1-grams.") from None
         numbers.append(number)
-    raise _truncated(path, number)
 
 
-def _to_section(path: FilePath, order: int, *columns: "array[int] | array[float]") -> Section:
+def _empty_columns() -> tuple[Any, ...]:
+    return array("i"), array("d"), array("d"), array("q")
+
+
+def _to_section(path: FilePath, order: int, *columns: Any) -> Section:
     words, log_probs, backoffs, numbers = map(np.asarray, columns)
     for name, values, limit in (
         ("probability", log_probs, _LARGEST_LOG10_PROBABILITY),

@@ -55,7 +55,8 @@ class Lexicon(Mapping[str, Pronunciations]):
         self._keep_stress = check_flag("keep_stress", keep_stress)
         pairs = _as_entries(entries)
         if not pairs:
-            raise ValueError(f"The lexicon {short_repr(entries)} is empty: it needs a word.")
+            name = entries if isinstance(entries, str | os.PathLike) else short_repr(entries)
+            raise ValueError(f"The lexicon {name} is empty: it needs a word.")
         self._entries = _group(normalize_phones(pairs, keep_stress), {})
 
     @cached_property

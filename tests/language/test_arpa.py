@@ -164,3 +164,31 @@ def test_pocketsphinx_agrees_on_files_from_other_tools(name, corpus, tmp_path):
 def test_an4_model_is_uniform(corpus):
     model = read_arpa(corpus("an4") / "etc/an4.lm")
     assert model.perplexity(["ENTER SIX", "yes"]) == pytest.approx(106, rel=1e-3)
+
+
+@given(
+    st.lists(st.floats(-99, 0), min_size=2, max_size=2), st.sampled_from(["", ".7g", "e", ".30f"])
+)
+def test_numbers_are_read_as_python_reads_them(tmp_path_factory, numbers, style):
+    first, second = (format(number, style) for number in numbers)
+    text = SMALL.replace("-0.1\t", f"{first}\t").replace("-0.2\t", f" {second} ")
+    model = load(tmp_path_factory.getbasetemp(), text)
+    expected = [float(first) * math.log(10), float(second) * math.log(10)]
+    np.testing.assert_allclose(model.log_probs_[-2:], expected, rtol=2e-7, atol=1e-37)
+
+
+def test_line_numbers_hold_across_a_large_file(tmp_path):
+    rng = np.random.RandomState(0)
+    model = NGramLanguageModel().fit(rng.randint(900, size=(1500, 10)).astype(str))
+    write_arpa(tmp_path / "model.arpa", model)
+    lines = (tmp_path / "model.arpa").read_text().splitlines()
+    np.testing.assert_allclose(load(tmp_path, "\n\n".join(lines)).backoffs_, model.backoffs_, 1e-6)
+    for number in (5000, 20_000, len(lines) - 2):
+        for bad in ("-1 0 0 0 0 0 0", "5 " + lines[number - 1].split("\t")[1]):
+            with pytest.raises(ValueError, match=f"line {number}:"):
+                load(tmp_path, "\n".join([*lines[: number - 1], bad, *lines[number:]]))
+
+
+def test_a_word_may_hold_a_no_break_space(tmp_path):
+    model = load(tmp_path, SMALL.replace("noir", "au\u00a0lait"))
+    assert model.vocabulary_[-1] == "au\u00a0lait" and model.n_ngrams_[1] == 2
