@@ -19,6 +19,8 @@ _SIZES = re.compile(
     re.MULTILINE,
 )
 _NEGATIVE_TIME = re.compile(r"^(?:xmin|number) ?= ?-[0.]*[1-9]", re.MULTILINE)
+# The last frame of an alignment can reach a little past the last sample.
+_FRAME_OVERHANG = 0.05
 
 
 def read_textgrid(path: FilePath) -> dict[str, list[Span]]:
@@ -105,7 +107,7 @@ def write_textgrid(path: FilePath, tiers: Any, *, duration: float | None = None)
     tiers = {str(name): _check_tier(str(name), spans) for name, spans in tiers.items()}
     end = max((span.end for spans in tiers.values() for span in spans), default=0.0)
     if duration is not None:
-        end = check_number("duration (s)", duration, at_least=end - 1e-6)
+        end = max(end, check_number("duration (s)", duration, at_least=end - _FRAME_OVERHANG))
     if not tiers or (end := round(end, 6)) <= 0:
         raise ValueError("There is no span to write. Pass a tier and the recording's duration.")
     grid = textgrid.Textgrid(0, end)

@@ -123,11 +123,11 @@ class Lexicon(Mapping[str, Pronunciations]):
         return {"text": "\n".join(lines), "keep_stress": self._keep_stress}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        rows = [line.split() for line in state["text"].splitlines()]
+        rows = [tuple(line.split()) for line in state["text"].splitlines()]
         if any(len(row) < 2 for row in rows):
             raise ValueError("The saved lexicon is damaged: a word has no phones.")
         self._keep_stress = state["keep_stress"]
-        self._entries = _group(((row[0], tuple(row[1:])) for row in rows), {})
+        self._entries = _group(((row[0], row[1:]) for row in rows), {})
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from .._core.types import FilePath
 from ._lexicon_table import untabulate
 from ._phones import Entry
 
-_Row: TypeAlias = tuple[int, list[str]]
+_Row: TypeAlias = tuple[int, tuple[str, ...]]
 
 _COMMENT = re.compile(r";;|##|//\s|[#;%](\s|$)")
 _PROBABILITY = re.compile(r"-?(\d+[.,]\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?", re.IGNORECASE)
@@ -38,11 +38,11 @@ def read_entries(path: FilePath) -> list[Entry]:
     return entries
 
 
-def _fields(line: str) -> list[str]:
+def _fields(line: str) -> tuple[str, ...]:
     fields = line.split()
     if "#" in line:
         fields[1:] = takewhile(lambda field: not field.startswith("#"), fields[1:])
-    return fields
+    return tuple(fields)
 
 
 def _is_annotation(field: str) -> bool:
@@ -57,7 +57,7 @@ def _without_prose(rows: list[_Row]) -> list[_Row]:
         2 * sum(n for p, n in uses.items() if len(p) <= _LONGEST_PHONE) > uses.total()
     )
 
-    def is_prose(fields: list[str]) -> bool:
+    def is_prose(fields: tuple[str, ...]) -> bool:
         word = fields[0].lower()
         if word[0] in "<[{+!" or [field.lower() for field in fields[1:]] == [word]:
             return False  # a filler with a phone of its own, such as "<noise> NOISE"

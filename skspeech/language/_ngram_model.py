@@ -86,7 +86,8 @@ class NGramLanguageModel(BaseEstimator):
         ----------
         X : iterable of sentences, or path
             Strings or lists of words; or a UTF-8 file (also ``.gz`` or ``.xz``) with a
-            sentence a line. Text is split at white space, and its letter case is kept.
+            sentence a line. Text is split at white space, and without a
+            ``vocabulary``, words in different letter case are different words.
         y : None
             Ignored.
 
@@ -106,7 +107,7 @@ class NGramLanguageModel(BaseEstimator):
                 f"The text has no word that is seen at least {min_counts[0]} time(s). Give more "
                 "text, or lower min_count."
             )
-        tokens = look_up(vocabulary, seen, any_case=False)[tokens]
+        tokens = look_up(vocabulary, seen, any_case=self.vocabulary is not None)[tokens]
         return self._store(vocabulary, estimate(tokens, len(vocabulary), min_counts))
 
     @classmethod

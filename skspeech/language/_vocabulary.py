@@ -50,19 +50,31 @@ def choose_vocabulary(
     if allowed is None:
         chosen = {word: times for word, times in totals.items() if times >= min_count}
     else:
-        listed = {fold(word): word for word in check_words("vocabulary", allowed)}
-        chosen = {word: times for word, times in totals.items() if fold(word) in listed}
-        if totals and not chosen:
-            raise ValueError(
-                f"No word of the text, such as {next(iter(totals))!r}, is in vocabulary. Give a "
-                "vocabulary in the text's spelling, or None."
-            )
-        unseen = listed.keys() - set(map(fold, chosen))
-        letters = "".join(chosen)
-        spell = str.lower if letters.islower() else str.upper if letters.isupper() else str
-        chosen.update((spell(listed[key]), 0) for key in unseen)
+        chosen = _count_listed(check_words("vocabulary", allowed), totals)
     commonest = sorted(chosen, key=lambda word: (-chosen[word], word))[:max_words]
     return [*MARKS, *sorted(commonest)]
+
+
+def _count_listed(listed: list[str], totals: dict[str, int]) -> dict[str, int]:
+    """Each listed word's count in all letter cases, under its commonest spelling in the text."""
+    spellings: list[list[str]] = [[] for _ in range(1 + len(listed))]
+    ids = look_up([MARKS[UNKNOWN], *listed], totals, any_case=True)
+    for word, index in zip(totals, ids.tolist(), strict=True):
+        spellings[index].append(word)
+    chosen = {
+        max(found, key=totals.__getitem__): sum(totals[word] for word in found)
+        for found in spellings[1:]
+        if found
+    }
+    if totals and not chosen:
+        raise ValueError(
+            f"No word of the text, such as {next(iter(totals))!r}, is in vocabulary. Give a "
+            "vocabulary in the text's spelling, or None."
+        )
+    letters = "".join(chosen)
+    spell = str.lower if letters.islower() else str.upper if letters.isupper() else str
+    unseen = (word for word, found in zip(listed, spellings[1:], strict=True) if not found)
+    return dict.fromkeys(map(spell, unseen), 0) | chosen
 
 
 def look_up(vocabulary: Sequence[str], words: Iterable[str], *, any_case: bool) -> Array:

@@ -74,6 +74,11 @@ def test_bad_spans_leave_the_file(path, spans, duration, message):
     assert read_textgrid(path) == TIERS
 
 
+def test_the_last_frame_may_overhang_the_recording(tmp_path):
+    write_textgrid(tmp_path / "a", [("a", 0, 1.0)], duration=0.996)
+    assert read_textgrid(tmp_path / "a") == {"words": [Span("a", 0, 1.0)]}
+
+
 def test_files_from_other_tools(corpus, tmp_path):
     paths = sorted((corpus("formats") / "textgrid").iterdir())
     assert len(paths) == 4

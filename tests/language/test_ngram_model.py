@@ -91,6 +91,14 @@ def test_vocabulary_limits():
     np.testing.assert_allclose(totals(model), 1, rtol=1e-5)
 
 
+def test_a_vocabulary_pools_letter_cases():
+    model = NGramLanguageModel(vocabulary=["LEFT", "GO", "TURN"])
+    expected = clone(model).fit(TEXT).score_samples(TEXT)
+    model.fit([TEXT[0].upper(), *TEXT[1:]])
+    assert model.vocabulary_[3:] == ["go", "left", "turn"]
+    np.testing.assert_array_equal(model.score_samples(TEXT), expected)
+
+
 def test_cutoffs_drop_rare_ngrams():
     assert NGramLanguageModel(min_count=(1, 2, 3)).fit(TEXT).n_ngrams_.tolist() == [8, 7]
 
