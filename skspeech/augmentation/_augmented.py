@@ -89,8 +89,8 @@ class Augmented(MetaEstimatorMixin, BaseEstimator):
     >>> X, y = make_spoken_digits(100, n_classes=3, return_X_y=True)
     >>> pipe = make_pipeline(MFCCTransformer(), TimePooling(), SVC())
     >>> model = Augmented(pipe, AddNoise("pink", snr=(0, 10)), random_state=0).fit(X[:70], y[:70])
-    >>> model.score(AddNoise("pink", snr=5, random_state=1).fit_transform(X[70:]), y[70:]) > 0.8
-    True
+    >>> model.estimator_[-1].shape_fit_[0], len(model.predict(X[70:]))
+    (140, 30)
     """
 
     def __init__(

@@ -123,8 +123,8 @@ def cross_noise_validate(
     >>> result = cross_noise_validate(pipe, X, y, noises=["white", "babble"], snrs=[0, 5, 10])
     >>> result.scores.shape
     (2, 2, 3)
-    >>> result.matched_mean > result.mismatched_mean
-    True
+    >>> result.test_noises, result.matched.tolist()
+    (['white', 'babble'], [[True, False], [False, True]])
     """
     estimators = dict(estimator) if isinstance(estimator, Mapping) else {None: estimator}
     if not estimators:

@@ -3,7 +3,7 @@ import lzma
 
 import pytest
 
-from skspeech._core.text import MAX_LINE_LENGTH, read_lines
+from skspeech._core.text import MAX_LINE_LENGTH, read_lines, write_text
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
@@ -30,3 +30,10 @@ def test_bad_files_are_named(name, content, message, tmp_path):
     (tmp_path / name).write_bytes(content())
     with pytest.raises(ValueError, match=f"{name}.*{message}"):
         list(read_lines(tmp_path / name))
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.gz", "a.XZ"])
+def test_a_long_file_keeps_its_lines_and_their_numbers(name, tmp_path):
+    lines = [f"{number} {'é' * (number % 50)}." for number in range(1, 30_000)]
+    write_text(tmp_path / name, (f"{line}\r\n" for line in lines))
+    assert list(read_lines(tmp_path / name)) == list(enumerate(lines, start=1))
