@@ -10,6 +10,7 @@ from numpydoc.docscrape import NumpyDocString
 from sklearn.base import BaseEstimator
 
 import skspeech
+from tests.conformance.registry import all_cases
 
 PACKAGE = Path(skspeech.__file__).parent
 MODULES = [skspeech] + [
@@ -40,10 +41,7 @@ def test_docstring_covers_parameters_and_its_example_runs(name, tmp_path, monkey
 
 
 def test_every_estimator_is_in_the_conformance_suite():
-    joined = set()
-    for path in Path(__file__).parent.glob("*/test_conformance.py"):
-        suite = importlib.import_module(f"tests.{path.parent.name}.test_conformance")
-        joined |= {type(case.estimator) for case in suite.test_conformance.cases}
+    joined = {type(case.estimator) for case in all_cases()}
     estimators = {
         each
         for each in PUBLIC.values()
