@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 KERNELS := $(wildcard skspeech/*/*.pyx skspeech/*/*.pxd skspeech/*/*.h)
 
-.PHONY: demo test lint doc
+.PHONY: demo test lint doc sanitize
 
 demo: $(VENV)/has-plot
 	$(BIN)/python examples/demo.py $(if $(DATA),--data "$(DATA)")
@@ -19,6 +19,18 @@ lint: $(VENV)/has-lint
 
 doc: $(VENV)/has-doc
 	$(BIN)/sphinx-build --fail-on-warning --quiet doc doc/_build
+
+# Built in a copy, so that the checkout keeps its fast kernels.
+sanitize: SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitize: $(VENV)/has-test
+	$(BIN)/python -m pip install --quiet Cython "setuptools>=77"
+	mkdir -p build/sanitize
+	git ls-files | tar -cf - -T - | tar -xf - -C build/sanitize
+	cd build/sanitize && SKSPEECH_BOUNDS_CHECKS=1 CC=gcc CFLAGS="$(SANITIZERS)" \
+		LDFLAGS="$(SANITIZERS)" $(abspath $(BIN))/python setup.py --quiet build_ext --inplace
+	cd build/sanitize && PYTHONPATH=$$PWD ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+		$(abspath $(BIN))/python -m pytest --capture=sys $(PYTEST_FLAGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -10,7 +10,13 @@ from .._core.params import check_choice
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
 from .._core.validation import check_frames
-from ..frontends._cepstrum import LOG_FLOOR, check_compression, compress, dct_matrix
+from ..frontends._cepstrum import (
+    LOG_FLOOR,
+    check_compression,
+    compress,
+    cosine_transform,
+    dct_matrix,
+)
 from ._base import FrameStep
 
 # Standard deviation over mean. Energies of sound lie above this, and their logarithms below.
@@ -125,7 +131,8 @@ class Cepstra(FrameStep):
                 )
         matrix = dct_matrix(self.n_features_in_, self.n_cepstra, self.lifter)
         return frames.with_items(
-            compress(item, self.compression_, self.exponent, self.floor) @ matrix for item in frames
+            cosine_transform(compress(item, self.compression_, self.exponent, self.floor), matrix)
+            for item in frames
         )
 
 
