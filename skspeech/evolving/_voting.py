@@ -62,11 +62,13 @@ class VotingNet(EvolvingNet):
         importance = self._weigh_features(nodes) * (per_span(nodes.ranges) > 0)
         importance = importance if importance.any() else np.ones_like(importance)
         importance /= importance.sum()
-        chosen = np.arange(0, len(nodes), -(-len(nodes) // _SPACING_SAMPLE))
+        by_count = np.argsort(-nodes.statistics[:, COUNT], kind="stable")
+        chosen = by_count[:: -(-len(nodes) // _SPACING_SAMPLE)]
         apart = distances(nodes, chosen, self._settings(), importance)
         apart[np.arange(len(chosen)), chosen] = np.inf
-        nearest = np.where(apart > _SAME_PLACE, apart, 1).min(axis=1)
-        spacing = min(float(np.median(nearest)), _MAX_SPACING)
+        kin = (nodes.codes[chosen, None] == nodes.codes) & (apart > _SAME_PLACE)
+        nearest = np.where(kin, apart, _MAX_SPACING).min(axis=1).clip(max=_MAX_SPACING)
+        spacing = np.average(nearest, weights=nodes.statistics[chosen, COUNT])
         n_effective_features = 1 / (importance @ importance)
         sharpness = self._choose_sharpness(nodes, chosen, apart, n_effective_features / spacing)
         return super()._store(
