@@ -4,6 +4,7 @@ import numpy as np
 
 from .._core.types import Array
 
+_FOLD = 32
 _TERMS = {
     2: ("low", "high"),
     3: ("low", "medium", "high"),
@@ -18,6 +19,11 @@ def term_names(n_terms: int) -> tuple[str, ...]:
 
 def ranges_of(rows: Array) -> Array:
     """Each column's least and greatest value, as (n_columns, 2)."""
+    if len(rows) > _FOLD**2:  # NumPy reduces wide rows several times faster than narrow ones
+        whole = len(rows) // _FOLD
+        wide = rows[: whole * _FOLD].reshape(whole, _FOLD * rows.shape[1])
+        ends = [end.reshape(_FOLD, rows.shape[1]) for end in (wide.min(axis=0), wide.max(axis=0))]
+        rows = np.vstack([*ends, rows[whole * _FOLD :]])
     return np.column_stack([rows.min(axis=0), rows.max(axis=0)]).astype(np.float64)
 
 

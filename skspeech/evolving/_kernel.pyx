@@ -8,8 +8,11 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-cdef extern from "overlap.h" nogil:
+cdef extern from "rule_layer.h" nogil:
     int SKS_NODE_BLOCK
+    void sks_locate(int isa, const float *values, const double *low, const double *scale,
+                    ptrdiff_t n, int n_terms, int *terms, float *places)
+    void sks_argmax(int isa, const float *values, int n, int *found)
     void sks_overlap(int isa, const float *weights, const ptrdiff_t *row_starts,
                      const float *degrees, const float *scale,
                      ptrdiff_t n_nodes, float *out)
@@ -40,14 +43,16 @@ cdef class RuleLayer:
     cdef int isa
     cdef Py_ssize_t n_nodes, n_inputs, n_terms, n_outputs, stride
     cdef const Py_ssize_t[::1] columns
-    cdef const double[::1] low, terms_per_unit, importance, output_scale
+    cdef const double[::1] low, terms_per_unit, output_scale
+    cdef const float[::1] importance
+    cdef int[::1] terms
     cdef float[:, ::1] weights
     cdef int64_t[::1] codes
     cdef double[:, ::1] values, statistics, links
     cdef Py_ssize_t[::1] n_known
-    cdef float[::1] per_known, example, degrees, activation, overlap
+    cdef float[::1] per_known, places, example, degrees, activation, overlap
     cdef ptrdiff_t[::1] row_starts
-    cdef double memory, max_radius, price
+    cdef double memory, max_radius, widest_radius, price
     cdef Py_ssize_t partner
     cdef public Py_ssize_t previous
     cdef public double previous_activation
@@ -57,7 +62,7 @@ cdef class RuleLayer:
                  double max_radius):
         self.isa, self.memory, self.max_radius = isa, memory, max_radius
         self.columns, self.low, self.terms_per_unit = columns, low, terms_per_unit
-        self.importance, self.output_scale = importance, output_scale
+        self.importance, self.output_scale = importance.astype(np.float32), output_scale
         self.n_nodes, self.n_inputs, self.n_terms = degrees.shape
         self.n_outputs = values.shape[1]
         self.previous = -1
@@ -79,7 +84,9 @@ cdef class RuleLayer:
         self.statistics = _grown(statistics, capacity)
         self.links = np.pad(links, (0, capacity - n)) if memory > 0 else np.zeros((0, 0))
         self.activation, self.overlap = np.zeros((2, self.stride), np.float32)
-        self.example, self.degrees = np.zeros((2, width + 1), np.float32)
+        self.example, self.degrees, self.places = np.zeros((3, width + 1), np.float32)
+        self.terms = np.zeros(width + 1, np.intc)
+        self.widest_radius = statistics[:, RADIUS].max(initial=max_radius)
         self.row_starts = np.zeros(width + 1, np.intp)
 
     def export(self):
@@ -109,6 +116,7 @@ cdef class RuleLayer:
         cdef const double *target = NULL
         cdef double activation
         cdef uint64_t mode
+        self.widest_radius = max(self.widest_radius, radius)
         with nogil:
             mode = sks_flush_denormals()
             for row in range(rows.shape[0]):
@@ -146,24 +154,38 @@ cdef class RuleLayer:
         for other in range(self.n_nodes):
             out[other] = <float>(1 - self._likeness(node, other))
 
-    cdef void _activate(self, const float *row, bint starts_utterance) noexcept nogil:
-        cdef Py_ssize_t i, term, node, last = self.n_terms - 1
-        cdef double position, total = 0
-        memset(&self.example[0], 0, self.example.shape[0] * sizeof(float))
+    cdef void _fuzzify(self, const float *row) noexcept nogil:
+        """Write the row's degrees in full to ``example``, and in short for ``sks_overlap``."""
+        cdef Py_ssize_t i, term, n_terms = self.n_terms, stride = self.stride
+        cdef float *places = &self.places[0]
+        cdef float *example = &self.example[0]
+        cdef float *degrees = &self.degrees[0]
+        cdef ptrdiff_t *row_starts = &self.row_starts[0]
+        cdef int *terms = &self.terms[0]
+        cdef const float *importance = &self.importance[0]
+        cdef float lower, upper
+        if self.columns[self.n_inputs - 1] >= self.n_inputs:
+            for i in range(self.n_inputs):
+                example[i] = row[self.columns[i]]
+            row = example
+        sks_locate(self.isa, row, &self.low[0], &self.terms_per_unit[0], self.n_inputs,
+                   <int>n_terms, terms, places)
+        memset(example, 0, self.example.shape[0] * sizeof(float))
         for i in range(self.n_inputs):
-            position = (row[self.columns[i]] - self.low[i]) * self.terms_per_unit[i]
-            position = min(position, <double>last) if position > 0 else 0
-            term = min(<Py_ssize_t>position, last - 1)
-            self.row_starts[2 * i] = (i * self.n_terms + term) * self.stride
-            self.row_starts[2 * i + 1] = self.row_starts[2 * i] + self.stride
-            self.degrees[2 * i] = <float>(self.importance[i] * (1 - (position - term)))
-            self.degrees[2 * i + 1] = <float>(self.importance[i] * (position - term))
-            self.example[i * self.n_terms + term] = self.degrees[2 * i]
-            self.example[i * self.n_terms + term + 1] = self.degrees[2 * i + 1]
-        self.row_starts[2 * self.n_inputs] = -1
+            term = i * n_terms + terms[i]
+            lower, upper = importance[i] * (1 - places[i]), importance[i] * places[i]
+            row_starts[2 * i], row_starts[2 * i + 1] = term * stride, (term + 1) * stride
+            degrees[2 * i] = example[term] = lower
+            degrees[2 * i + 1] = example[term + 1] = upper
+        row_starts[2 * self.n_inputs] = -1
+
+    cdef void _activate(self, const float *row, bint starts_utterance) noexcept nogil:
+        cdef Py_ssize_t node
+        cdef double total = 0
         if self.n_inputs == 0:
             self.activation[:] = 1
         else:
+            self._fuzzify(row)
             sks_overlap(self.isa, &self.weights[0, 0], &self.row_starts[0], &self.degrees[0],
                         &self.per_known[0], self.n_nodes, &self.activation[0])
         if starts_utterance:
@@ -177,21 +199,26 @@ cdef class RuleLayer:
                     1.0, self.activation[node] + total * self.links[self.previous, node])
 
     cdef Py_ssize_t _most_active(self) noexcept nogil:
-        cdef Py_ssize_t node, best = 0
-        for node in range(1, self.n_nodes):
-            if self.activation[node] > self.activation[best]:
-                best = node
+        cdef int best
+        sks_argmax(self.isa, &self.activation[0], <int>self.n_nodes, &best)
         return best
 
     cdef Py_ssize_t _most_active_in_reach(self) noexcept nogil:
-        cdef Py_ssize_t node, best = -1
-        cdef float highest = -1
-        cdef const float *activation = &self.activation[0]
+        if self.n_nodes == 0:
+            return -1
+        cdef Py_ssize_t node, best = self._most_active()
+        if self._accepts(best):
+            return best
+        if self.activation[best] + self.widest_radius < 1 - SLACK:
+            return -1
+        best = -1
         for node in range(self.n_nodes):
-            if activation[node] > highest:
-                if activation[node] + self.statistics[node, RADIUS] >= 1 - SLACK:
-                    best, highest = node, activation[node]
+            if self._accepts(node) and (best < 0 or self.activation[node] > self.activation[best]):
+                best = node
         return best
+
+    cdef inline bint _accepts(self, Py_ssize_t node) noexcept nogil:
+        return self.activation[node] + self.statistics[node, RADIUS] >= 1 - SLACK
 
     cdef inline double _output_distance(self, Py_ssize_t node, const double *target) noexcept nogil:
         cdef Py_ssize_t output

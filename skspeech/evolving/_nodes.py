@@ -110,7 +110,9 @@ def learn(
 ) -> Nodes:
     """One pass over the rows, in order."""
     nodes = nodes.covering(ranges_of(rows.values), ranges_of(values))
-    limit = max(settings.max_nodes, len(np.union1d(nodes.codes, codes)))
+    limit = max(
+        settings.max_nodes, len(np.union1d(nodes.codes, codes[np.diff(codes, prepend=-1) != 0]))
+    )
     nodes = aggregate(nodes, limit, settings)
     starts = _utterance_starts(rows)
     first, previous = 0, (-1, 0.0)
