@@ -25,7 +25,8 @@ max_radius : float, optional
     Let a node's radius, at first ``1 - sensitivity``, grow to this as the node moves.
 memory : float, default=0
     Short-term memory: a node's activation rises by this times the share of occasions on which
-    it followed the previous frame's winner. It resets between utterances. Try 0.02.
+    it followed the previous frame's winner. It resets between utterances. About 0.005 suits
+    cepstra; ten times that locks the net onto its last winner.
 prune_age : int, optional
     After every so many examples, drop the idle nodes that are at least this old. The last node
     of a class stays. By default nothing is pruned.

@@ -138,6 +138,13 @@ cdef class RuleLayer:
                 self.previous, self.previous_activation = node, activation
             sks_restore_denormals(mode)
 
+    def update_merge_costs(self, Py_ssize_t first, Py_ssize_t stop):
+        """Do ahead, for these nodes, what the first merger would do for all in one long call."""
+        cdef Py_ssize_t node
+        with nogil:
+            for node in range(first, stop):
+                self._find_partner(node)
+
     def merge(self, Py_ssize_t n_merges):
         """Merge the cheapest pairs. A node that is gone keeps its place, with a count of 0."""
         cdef Py_ssize_t node

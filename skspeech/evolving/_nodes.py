@@ -16,8 +16,8 @@ from ._kernel import RuleLayer
 # Columns of ``statistics``. The last three steer aggregation; see ``RuleLayer._find_place``.
 STATISTICS = COUNT, RADIUS, BIRTH, STRAIN, PROTECTION, MERGE_COST = range(6)
 
-# Inputs compared in one call of the kernel: some hundredths of a second.
-_WORK_AT_ONCE = 2**27
+# Inputs compared in one call of the kernel: about a tenth of a second.
+_WORK_AT_ONCE = 2**29
 _NEW_NODES_AT_ONCE = 1024
 _ACTIVATIONS_AT_ONCE = 2**18
 
@@ -156,7 +156,10 @@ def aggregate(nodes: Nodes, n_nodes: int, settings: Settings) -> Nodes:
     statistics = nodes.statistics.copy()
     statistics[:, [PROTECTION, MERGE_COST]] = 0
     layer = _rule_layer(replace(nodes, statistics=statistics), len(nodes), settings)
-    for batch in gen_batches(excess, 1 + _WORK_AT_ONCE // nodes.degrees.size):
+    sweeps = _sweeps_at_once(len(nodes), nodes.degrees.shape[1])
+    for batch in gen_batches(len(nodes), sweeps):
+        layer.update_merge_costs(batch.start, batch.stop)
+    for batch in gen_batches(excess, 1 + sweeps // 8):
         layer.merge(batch.stop - batch.start)
     merged = _exported(layer, nodes, nodes.n_rows_seen)
     return merged.select(merged.statistics[:, COUNT] > 0)
@@ -191,9 +194,14 @@ def distances(nodes: Nodes, chosen: Array, settings: Settings, importance: Array
     return result
 
 
+def _sweeps_at_once(n_nodes: int, n_features: int) -> int:
+    # The additions stand for the work that does not shrink with either number.
+    return 1 + _WORK_AT_ONCE // ((n_nodes + 64) * (n_features + 32))
+
+
 def _rows_at_once(nodes: Nodes, limit: int) -> int:
     most_nodes = min(limit, len(nodes) + _NEW_NODES_AT_ONCE)
-    size = 1 + _WORK_AT_ONCE // (max(most_nodes, 256) * nodes.degrees.shape[1])
+    size = _sweeps_at_once(most_nodes, nodes.degrees.shape[1])
     return size if most_nodes == limit else min(size, _NEW_NODES_AT_ONCE)
 
 

@@ -98,6 +98,15 @@ def test_memory_tells_apart_like_sounds_by_what_came_before():
     assert linked.score(X[40:], y[40:]) > 0.97
 
 
+def test_transcripts_are_aligned_to_give_the_classes():
+    X, y = make_corpus("frames", "transcripts")
+    net = EFuNN(max_nodes=60).fit(X, y)
+    assert {"low", "mid", "high"} < set(net.classes_)
+    for path, transcript in zip(net.predict(X), y, strict=True):
+        words, counts = np.unique(path, return_counts=True)
+        assert set(words[counts > 5]) - {"<sil>"} == set(transcript.split())
+
+
 def test_no_labels_points_to_the_clusterer():
     for method in (EFuNN().fit, EFuNN().partial_fit, EFuNN().fit_transform):
         with pytest.raises(ValueError, match="EFuNNClusterer"):

@@ -131,7 +131,7 @@ def test_batches_and_kernel_slices_do_not_change_the_net(monkeypatch):
     net.fit(utterances[:1]).partial_fit(utterances[1:3]).partial_fit(utterances[3:])
     assert net.extract_rules() == whole
     expected = net.transform(utterances).to_array()
-    monkeypatch.setattr(_nodes, "_WORK_AT_ONCE", 5000)
+    monkeypatch.setattr(_nodes, "_WORK_AT_ONCE", 20_000)
     monkeypatch.setattr(_nodes, "_ACTIVATIONS_AT_ONCE", 100)
     assert net.fit(utterances).extract_rules() == whole
     assert_array_equal(net.transform(utterances).to_array(), expected)
