@@ -5,15 +5,18 @@ one value per unit, to be maximised, and its derivatives by those three moments.
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
+from numpy.polynomial import Polynomial
+from scipy.special import ndtri
 
 from .._core.types import Array
 
 _TINY = 1e-12
 
 
-def saturate(net_input: Array, ceiling: float | None) -> Array:
+def saturate(net_input: Array, ceiling: float | Array | None) -> Array:
     """A unit's response; without a ceiling it is linear."""
     return net_input if ceiling is None else ceiling * np.tanh(net_input / ceiling)
 
@@ -40,6 +43,19 @@ def bcm(m: Array) -> tuple[Array, Array]:
     theta = m[0]
     ones = np.ones_like(theta)
     return m[1] / 3 - theta**2 / 4, np.array([-theta / 2, ones / 3, 0 * ones])
+
+
+@cache
+def bcm_by_chance(ceiling: float) -> tuple[float, float]:
+    """A saturating unit's index on a Gaussian projection, and its spread for a single row."""
+    projection = ndtri((np.arange(1000) + 0.5) / 1000)
+    responses = saturate(projection + np.linspace(0, 3, 61)[:, None], ceiling)
+    values = bcm(moments(responses))[0]
+    best = responses[values.argmax()]
+    influence = best**3 / 3 - best**2 * np.mean(best**2) / 2
+    # Sphering fixes the mean and the variance, so their share of the spread is gone.
+    fixed = Polynomial.fit(projection, influence, 2)(projection)
+    return float(values.max()), float(np.std(influence - fixed))
 
 
 def skewness(m: Array) -> tuple[Array, Array]:

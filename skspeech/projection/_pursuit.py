@@ -1,6 +1,8 @@
 """Exploratory projection pursuit by BCM neurons."""
 
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +16,10 @@ from .._core.params import check_choice, check_fitted_array, check_integer, chec
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import Rows
 from ._indices import INDICES, moments, saturate
-from ._solvers import Objective, find_unit, learn_online, random_units
+from ._solvers import Objective, find_unit_and_ceiling, learn_online, random_units
 from ._sphering import Spread
 
+_AUTO_CEILINGS = (2.0, 3.5)
 _DEFAULT_COMPONENTS = 8
 _DEFAULT_MAX_AXES = 256
 # With fewer rows per axis, a unit can make clusters out of noise.
@@ -44,9 +47,10 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         A saturating unit responds with ``ceiling * tanh(u / ceiling)`` to a projection ``u`` of
         unit variance. It resists outliers, and a linear BCM unit cannot tell symmetric clusters
         from a Gaussian. "auto" is saturating for the BCM index and linear for the others.
-    ceiling : float, default=2.4
-        Where a saturating unit levels off. 2 favours clusters of equal size; 3 or more, or a
-        linear unit, favours one that holds under a tenth of the rows.
+    ceiling : float or "auto", default="auto"
+        Where a saturating unit levels off. A low one favours clusters of equal size, and a high
+        one small clusters. With "auto" each BCM unit tries 2 and 3.5, and keeps the one at which
+        its index lies furthest beyond chance.
     inhibition : float, default=0.5
         Strength of the lateral inhibition. At 0, all units may find the same projection.
     n_axes : int, optional
@@ -74,12 +78,12 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         ``(X - mean_) @ components_.T + intercept_``.
     intercept_ : ndarray of shape (n_components,)
         Each unit's bias.
-    ceiling_ : float or None
-        The units' ceiling, or None if they are linear.
+    ceiling_ : ndarray of shape (n_components,) or None
+        Each unit's ceiling, or None if they are linear.
     threshold_ : ndarray of shape (n_components,)
         The sliding thresholds, ``E[c**2]``.
     index_ : ndarray of shape (n_components,)
-        Each unit's index. With the defaults, a Gaussian projection gives 0.19.
+        Each unit's index. Those of different ceilings do not compare.
     moments_ : ndarray of shape (3, n_components)
         The sliding means of ``c**2``, ``c**3`` and ``c**4``.
     mean_, var_ : ndarray of shape (n_features,)
@@ -122,7 +126,7 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         *,
         index: str = "bcm",
         activation: str = "auto",
-        ceiling: float = 2.4,
+        ceiling: float | str = "auto",
         inhibition: float = 0.5,
         n_axes: int | None = None,
         n_init: int = 8,
@@ -162,7 +166,7 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         self
             The fitted transformer.
         """
-        objective = self._objective()
+        objective, ceilings = self._objective()
         n_init = check_integer("n_init", self.n_init, at_least=1)
         max_iter = check_integer("max_iter", self.max_iter, at_least=1)
         tol = check_number("tol", self.tol, at_least=0)
@@ -176,11 +180,11 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         sphering, _ = self._maps(spread)
         sphered = _sphere(rows[rng.permutation(len(rows))[: self.max_samples]], spread, sphering)
         weights = objective.with_bias(np.zeros((n_units, len(sphering))))
-        n_iter = 0
+        n_iter, chosen = 0, [ceilings[0]] * n_units
         with progress_bar(n_units, "BCM units", self.verbose) as bar:
             for unit in range(n_units if len(sphering) else 0):
-                found, steps = find_unit(
-                    objective, sphered, weights[:unit], rng, n_init, max_iter, tol
+                found, steps, chosen[unit] = find_unit_and_ceiling(
+                    objective, ceilings, sphered, weights[:unit], rng, n_init, max_iter, tol
                 )
                 weights[unit], n_iter = found[0], max(n_iter, steps)
                 bar.update()
@@ -188,6 +192,8 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
             message = f"A unit did not converge in {max_iter} iterations. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.n_iter_ = max(n_iter, 1)
+        if objective.saturating:
+            objective = replace(objective, ceiling=np.array(chosen)[:, None])
         sliding = moments(objective.respond(weights, sphered))
         return self._store(objective, spread, sphering, weights, sliding)
 
@@ -212,7 +218,8 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         learning_rate = check_number("learning_rate", self.learning_rate, above=0, at_most=1)
         if not hasattr(self, "components_"):
             return self.fit(X)
-        objective = self._objective()
+        ceiling = None if self.ceiling_ is None else self.ceiling_[:, None]
+        objective = replace(self._objective()[0], ceiling=ceiling)
         rows = self._check_rows(X, reset=False).values
         if len(self.components_) != self._count_units():
             raise ValueError(
@@ -240,18 +247,29 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         )
         mean = check_fitted_array("mean_", self.mean_, (self.n_features_in_,), np.float64)
         bias = check_fitted_array("intercept_", self.intercept_, (len(components),), np.float64)
+        ceiling = self.ceiling_
+        if ceiling is not None:
+            ceiling = check_fitted_array("ceiling_", ceiling, (len(components),), np.float64)
         response = np.empty((len(rows.values), len(components)), dtype=np.float32)
         for batch in gen_batches(len(response), _ROWS_AT_ONCE):
             net_input = (rows.values[batch] - mean) @ components.T + bias
-            response[batch] = saturate(net_input, self.ceiling_)
+            response[batch] = saturate(net_input, ceiling)
         return response
 
-    def _objective(self) -> Objective:
+    def _objective(self) -> tuple[Objective, Sequence[float | None]]:
+        """The objective, and the ceilings that a unit may choose from."""
         index = check_choice("index", self.index, INDICES)
         activation = check_choice("activation", self.activation, ("auto", "saturating", "linear"))
         saturating = index == "bcm" if activation == "auto" else activation == "saturating"
-        ceiling = check_number("ceiling", self.ceiling, above=0) if saturating else None
-        return Objective(index, ceiling, check_number("inhibition", self.inhibition, at_least=0))
+        ceilings: Sequence[float | None]
+        if not saturating:
+            ceilings = [None]
+        elif self.ceiling == "auto":
+            ceilings = _AUTO_CEILINGS if index == "bcm" else _AUTO_CEILINGS[-1:]
+        else:
+            ceilings = [check_number('ceiling, unless "auto",', self.ceiling, above=0)]
+        inhibition = check_number("inhibition", self.inhibition, at_least=0)
+        return Objective(index, ceilings[0], inhibition), ceilings
 
     def _count_units(self) -> int:
         if self.n_components is None:
@@ -274,7 +292,9 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         self.scatter_factor_ = spread.factor
         self.components_ = weights[:, :-1] @ sphering
         self.intercept_ = weights[:, -1].copy()
-        self.ceiling_ = objective.ceiling
+        self.ceiling_: Array | None = (
+            None if objective.ceiling is None else np.ravel(objective.ceiling)
+        )
         self.moments_ = sliding
         self.threshold_ = sliding[0].copy()
         self.index_ = INDICES[objective.index](sliding)[0]

@@ -3,14 +3,16 @@
 A unit is one row of ``weights``: its direction in the sphered space, then its bias.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from sklearn.utils import gen_batches
 
 from .._core.types import Array
-from ._indices import INDICES, modification, moments, saturate
+from ._indices import INDICES, bcm_by_chance, modification, moments, saturate
 
 _SEARCH_ROWS = 3000
 _SEARCH_ITERATIONS = 30
@@ -27,7 +29,7 @@ class Objective:
     """What a unit minimises: minus its index, plus inhibition from the units before it."""
 
     index: str
-    ceiling: float | None
+    ceiling: float | Array | None  # an array holds one row for each unit
     inhibition: float
 
     @property
@@ -102,6 +104,28 @@ def find_unit(
     if objective.index == "skewness":
         unit *= np.copysign(1, moments(objective.respond(unit, sphered))[1, 0])
     return unit, n_iter
+
+
+def find_unit_and_ceiling(
+    objective: Objective,
+    ceilings: Sequence[float | None],
+    sphered: Array,
+    earlier: Array,
+    *search: Any,
+) -> tuple[Array, int, float | None]:
+    """Find a unit under each ceiling, and keep the one whose index lies furthest beyond chance."""
+    found = [
+        (*find_unit(replace(objective, ceiling=ceiling), sphered, earlier, *search), ceiling)
+        for ceiling in ceilings
+    ]
+
+    def significance(result: tuple[Array, int, float | None]) -> float:
+        unit, _, ceiling = result
+        loss = replace(objective, ceiling=ceiling)(unit, sphered, earlier)[0][0]
+        expected, spread = bcm_by_chance(ceiling)
+        return (np.sinh(-loss) / _SATURATED_BCM_SCALE - expected) / spread
+
+    return found[0] if len(found) == 1 else max(found, key=significance)
 
 
 def learn_online(

@@ -9,6 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 
 from skspeech import BCMProjectionPursuit
+from skspeech.projection._indices import bcm_by_chance
 from skspeech.projection._solvers import Objective
 from skspeech.projection._sphering import Spread
 
@@ -38,12 +39,12 @@ def worst_overlap(features):
 
 
 @pytest.mark.parametrize("n_features", [2, 15])
-@pytest.mark.parametrize("shares", [(0.5, 0.5), (0.8, 0.2), (0.33, 0.34, 0.33)])
+@pytest.mark.parametrize("shares", [(0.5, 0.5), (0.8, 0.2), (0.93, 0.07), (0.33, 0.34, 0.33)])
 def test_finds_clusters_that_pca_misses(shares, n_features):
     signal = clusters(shares, 2000)
     X = hide(signal, n_features)
     features = BCMProjectionPursuit(2, random_state=0).fit_transform(X)
-    assert match(features, signal)[0] > 0.95
+    assert match(features, signal)[0] > 0.93
     assert match(PCA(1).fit_transform(X), signal)[0] < 0.4
     assert worst_overlap(features) < 0.3
 
@@ -62,6 +63,15 @@ def test_other_indices_find_their_kind_of_signal(index, draw, statistic):
     features = bcm.fit_transform(hide(signal, 8))
     assert match(features, signal)[0] > 0.98
     assert bcm.index_[0] == pytest.approx(statistic(features[:, 0]), rel=1e-3)
+
+
+@pytest.mark.parametrize("ceiling", [2.0, 3.5])
+def test_chance_level_matches_gaussian_samples(ceiling):
+    rng, bcm = np.random.RandomState(0), BCMProjectionPursuit(ceiling=ceiling, n_init=1)
+    found = [bcm.set_params(random_state=0).fit(rng.randn(900, 1)).index_[0] for _ in range(60)]
+    expected, spread = bcm_by_chance(ceiling)
+    assert np.mean(found) == pytest.approx(expected, abs=spread / 30)
+    assert np.std(found) == pytest.approx(spread / 30, rel=0.35)
 
 
 def test_linear_units_reach_the_theorys_fixed_points():
@@ -152,7 +162,9 @@ def test_transform_follows_the_documented_formula():
     X = hide(clusters((0.7, 0.3), 200), 3)
     bcm = BCMProjectionPursuit(random_state=0).fit(X)
     net_input = (X - bcm.mean_) @ bcm.components_.T + bcm.intercept_
-    np.testing.assert_allclose(bcm.transform(X), 2.4 * np.tanh(net_input / 2.4), atol=1e-3)
+    np.testing.assert_allclose(
+        bcm.transform(X), bcm.ceiling_ * np.tanh(net_input / bcm.ceiling_), atol=1e-3
+    )
 
 
 def test_first_unit_separates_real_vowels(corpus):

@@ -1,0 +1,149 @@
+"""Intrator's hybrid of back-propagation and BCM learning."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._core.params import check_number
+from .._core.types import Array, Floats, Seed
+from .._engine.architecture import check_sizes
+from .._engine.classifier import FrameNetworkClassifier
+from .._engine.layers import ActivityPenalty, Dense, Dropout, Layer
+from ._indices import bcm, modification, moments, saturate
+
+
+class BCMClassifier(FrameNetworkClassifier):
+    """Back-propagation with the BCM risk as a penalty on the first hidden layer.
+
+    The loss is the cross-entropy plus ``penalty`` times the hidden units' mean risk,
+    ``E[c**2]**2 / 4 - E[c**3] / 3`` over each batch. So besides serving the labels, each unit
+    is drawn to a projection in which a cluster stands apart. The units are rectifiers, and ``c``
+    is their activity saturated at ``ceiling``. The input needs no scaling.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : int or tuple of int, default=(64,)
+        Units in each hidden layer.
+    penalty : float, default=0.05
+        The weight of the risk. 0 is plain back-propagation.
+    ceiling : float, default=6.0
+        Where ``c`` levels off. The risk is least for a unit that fires on a share
+        ``2 / (3 * ceiling)`` of the data.
+    dropout : float, default=0.2
+        The share of hidden units that is silenced in each training step.
+    weight_decay : float, default=0.3
+        AdamW's decoupled weight decay. With far more features than rows, try 5.
+    learning_rate_init : float, default=0.005
+        The peak learning rate.
+    batch_size : int or "auto", default="auto"
+        Rows or frames in each step, over which the threshold ``E[c**2]`` is taken. "auto" is
+        256, or fewer on small data.
+    max_iter : int or "auto", default="auto"
+        Epochs. "auto" is 8, or up to 200 where that would be under 1,000 steps.
+    early_stopping : bool, default=False
+        Whether to stop when the validation cross-entropy stalls, and keep the best weights.
+    validation_fraction : float, default=0.1
+        The share that ``early_stopping`` holds out: whole speakers or utterances, or rows.
+    n_iter_no_change : int, default=5
+        Epochs without a better validation loss before stopping.
+    class_weight : dict or "balanced", optional
+        Each class's weight in the cross-entropy.
+    warm_start : bool, default=False
+        Whether ``fit`` goes on from the last fit's weights.
+    random_state : int or RandomState, optional
+        Seeds the weights, the order of the data and the validation split.
+    verbose : int, default=0
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    label_unit_ : {"frame", "utterance"}
+        What y labelled, and so what ``predict`` labels.
+    coefs_ : list of ndarray of shape (n_inputs, n_units)
+        Each layer's weights. The first act on standardised input.
+    intercepts_ : list of ndarray of shape (n_units,)
+        Each layer's biases.
+    mean_, scale_ : ndarray of shape (n_features,)
+        The input's standardisation.
+    loss_curve_, validation_loss_curve_ : list of float
+        The mean loss in each epoch. The first includes the penalty, so it may be negative; the
+        second does not, and is empty without validation data.
+    n_iter_ : int
+        Epochs run.
+    n_features_in_ : int
+        The number of features.
+
+    References
+    ----------
+    N. Intrator and G. Tajchman, "Supervised and unsupervised feature extraction from a cochlear
+    model for speech recognition", IEEE Workshop on Neural Networks for Signal Processing, 1991.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from skspeech import BCMClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> net = BCMClassifier(8, random_state=0).fit(X[::2], y[::2])
+    >>> net.score(X[1::2], y[1::2]) > 0.9
+    True
+    >>> net.layer_activations(X)[0].shape
+    (178, 8)
+    """
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (64,),
+        *,
+        penalty: float = 0.05,
+        ceiling: float = 6.0,
+        dropout: float = 0.2,
+        weight_decay: float = 0.3,
+        learning_rate_init: float = 0.005,
+        batch_size: int | str = "auto",
+        max_iter: int | str = "auto",
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        class_weight: Any = None,
+        warm_start: bool = False,
+        random_state: Seed = None,
+        verbose: int = 0,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.penalty = penalty
+        self.ceiling = ceiling
+        self.dropout = dropout
+        self.weight_decay = weight_decay
+        self.learning_rate_init = learning_rate_init
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _layers(self) -> list[Layer]:
+        strength = check_number("penalty", self.penalty, at_least=0)
+        ceiling = check_number("ceiling", self.ceiling, above=0)
+        rate = check_number("dropout", self.dropout, at_least=0, below=1)
+        layers: list[Layer] = []
+        for size in check_sizes(self.hidden_layer_sizes, at_least=1):
+            layers += [Dense(size, "relu"), Dropout(rate)]
+        if strength:
+            layers.insert(1, ActivityPenalty(partial(bcm_risk, strength=strength, ceiling=ceiling)))
+        return [*layers, Dense(len(self.classes_))]
+
+
+def bcm_risk(activity: Floats, strength: float, ceiling: float) -> tuple[float, Array]:
+    """The units' mean risk over a batch of (n_rows, n_units), and its gradient."""
+    response = saturate(activity.T, ceiling)
+    index, by_moments = bcm(moments(response))
+    gradient = modification(response, by_moments * (-strength / activity.size))
+    gradient *= 1 - np.square(response / ceiling)
+    return -strength * float(index.mean()), gradient.T
