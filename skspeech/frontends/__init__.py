@@ -1,6 +1,7 @@
 """Front ends: from waveforms to frames of features."""
 
 from ._cochlear import CochlearTransformer
+from ._efferent import EfferentTransformer
 from ._lpcc import LPCCTransformer
 from ._mel import FilterbankTransformer, MFCCTransformer
 from ._mvdr import MVDRTransformer
@@ -8,6 +9,7 @@ from ._plp import PLPTransformer
 
 __all__ = [
     "CochlearTransformer",
+    "EfferentTransformer",
     "FilterbankTransformer",
     "LPCCTransformer",
     "MFCCTransformer",

@@ -167,7 +167,7 @@ class CochlearTransformer(FrontEnd):
             differ=check_flag("differ", self.differ),
             level=level,
             hop=hop,
-            window=averaging_window(self.frame_length, hop, rate),
+            window=averaging_window(self.frame_length, hop, rate, default_hops=2.5),
             causal_step=step_size(_SLANEY_HOPS * hop) if causal else 0.0,
             compression=check_compression(self.compression, self.exponent, self.floor),
         )

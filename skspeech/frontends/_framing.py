@@ -39,9 +39,10 @@ def require_samples(n_samples: int, minimum: int) -> None:
         )
 
 
-def averaging_window(frame_length: Any, hop: int, rate: int) -> Floats:
-    """Hann weights that sum to 1, for a channel's mean over a frame; 2.5 hops long by default."""
-    length = hop + 2 * (3 * hop // 4)
+def averaging_window(frame_length: Any, hop: int, rate: int, default_hops: float) -> Floats:
+    """Hann weights that sum to 1, for a channel's mean over a frame."""
+    # An even excess over the hop centres the window exactly.
+    length = hop + 2 * int((default_hops - 1) * hop / 2)
     if frame_length is not None:
         length = to_samples("frame_length", frame_length, rate)
     if not hop <= length <= MAX_OVERLAP * hop:

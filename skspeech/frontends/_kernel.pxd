@@ -1,6 +1,6 @@
 # What the front ends' kernels share.
 
-from cpython.mem cimport PyMem_Calloc
+from cpython.mem cimport PyMem_Calloc, PyMem_Malloc
 from libc.stdint cimport int64_t, uint64_t
 
 cdef extern from "simd.h" nogil:
@@ -8,8 +8,8 @@ cdef extern from "simd.h" nogil:
     void sks_restore_denormals(uint64_t mode)
 
 
-cdef inline char *zeroed_memory(size_t size) except NULL:
-    cdef char *memory = <char *>PyMem_Calloc(size, 1)
+cdef inline char *allocate(size_t size, bint zeroed) except NULL:
+    cdef char *memory = <char *>(PyMem_Calloc(size, 1) if zeroed else PyMem_Malloc(size))
     if memory == NULL:
         raise MemoryError()
     return memory

@@ -6,7 +6,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint64_t
 
 from ._kernel cimport (
-    mean_square, sks_flush_denormals, sks_restore_denormals, slice_length, zeroed_memory
+    allocate, mean_square, sks_flush_denormals, sks_restore_denormals, slice_length
 )
 
 cdef extern from * nogil:
@@ -67,7 +67,7 @@ def cochleagram(
     cdef int64_t step = slice_length(model.n_stages * (8 + window.shape[0] // hop))
     cdef uint64_t mode
     cdef double power
-    cdef char *memory = zeroed_memory(cochlea_prepare(isa, &model, NULL))
+    cdef char *memory = allocate(cochlea_prepare(isa, &model, NULL), True)
     try:
         while begin < n_samples:
             end = min(begin + step, n_samples)

@@ -3,7 +3,7 @@
 from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int64_t, uint64_t
 
-from ._kernel cimport sks_flush_denormals, sks_restore_denormals, zeroed_memory
+from ._kernel cimport allocate, sks_flush_denormals, sks_restore_denormals
 
 cdef extern from * nogil:
     """
@@ -60,7 +60,7 @@ def band_energies(
         raise ValueError("The arrays of the analysis do not fit together.")
 
     cdef uint64_t mode
-    cdef char *memory = zeroed_memory(analysis_memory(isa, &plan))
+    cdef char *memory = allocate(analysis_memory(isa, &plan), False)
     with nogil:
         mode = sks_flush_denormals()
         analyse(isa, &plan, memory, first_frame, bands.shape[0], &bands[0, 0], &energies[0])

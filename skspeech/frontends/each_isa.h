@@ -16,7 +16,6 @@
 #else
 #define PORTABLE_LANES 1
 #endif
-#define MAX_LANES 16
 
 #define LANES PORTABLE_LANES
 #define TARGET

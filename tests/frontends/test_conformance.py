@@ -5,6 +5,7 @@ test_conformance = conformance_suite(
     Case(skspeech.MFCCTransformer(), takes="audio"),
     Case(skspeech.FilterbankTransformer(), takes="audio"),
     Case(skspeech.CochlearTransformer(), takes="audio"),
+    Case(skspeech.EfferentTransformer(), takes="audio"),
     Case(skspeech.PLPTransformer(rasta=True), takes="audio"),
     Case(skspeech.LPCCTransformer(), takes="audio"),
     Case(skspeech.MVDRTransformer(), takes="audio"),

@@ -1,0 +1,268 @@
+"""A non-linear cochlea whose gains follow the background noise."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.params import check_choice, check_flag, check_integer, check_number
+from .._core.types import Array, Floats, Utterances
+from .._core.validation import check_audio
+from ._base import MAX_CHANNELS, FrontEnd, numbered
+from ._cepstrum import dct_matrix
+from ._efferent_loop import EfferentExtractor, Loop
+from ._framing import averaging_window
+from ._mbpnl import Ear, erb_number, erb_spaced
+
+# Centre frequencies and the middle ear's cutoff stay below this share of the sample rate.
+_USABLE_BAND = 0.45
+_GAINS_DB = {"at_least": -100, "at_most": 100}
+_LEVELS_DB = {"at_least": -20, "at_most": 160}
+
+
+class EfferentTransformer(FrontEnd):
+    """A non-linear cochlea with efferent feedback, for noise that training has not seen.
+
+    Sound passes a middle ear, a multiple band-pass non-linear cochlea after Goldstein, inner
+    hair cells and a dynamic range window. For each utterance, feedback sets each channel's gain
+    so that the background sits just above the window's lower bound. Different noises then look
+    alike, and speech stands out of them.
+
+    The structure is that of Lee, Glass and Ghitza, and the constants are ours. The defaults go
+    beyond the paper; the user guide lists the parameters that give its form.
+
+    Parameters
+    ----------
+    closed_loop : bool, default=True
+        Tune each channel's gain to the background. If False, every gain is ``open_loop_gain``.
+    lead_in : float, optional
+        Seconds of noise alone at the start of every utterance; the last 2 at most are used. By
+        default the background is taken from the utterance's quietest stretches.
+    output : {"cepstra", "spectrum", "channels"}, default="cepstra"
+        "channels" is the output of the dynamic range window, in units of its lower bound.
+        "spectrum" is its logarithm after ``restoration``, and "cepstra" the DCT of that.
+    n_cepstra : int, default=13
+        The number of cepstra, the zeroth included.
+    use_energy : bool, default=True
+        Append the log energy of the channels to the cepstra.
+    n_channels : int, default=64
+        The number of channels, evenly spaced in ERB number.
+    min_frequency : float, default=100.0
+        The lowest centre frequency in Hz.
+    max_frequency : float, optional
+        The highest. By default 0.45 times the sample rate, and at most 8,000 Hz.
+    calibration : {"speech", "background", "full_scale"}, default="speech"
+        What is played to the model at ``level``: each utterance's loud parts, its background, or
+        an rms of 1.0. With the first two, recording gain does not matter.
+    level : float, default=70.0
+        That sound pressure level, in dB SPL.
+    middle_ear_cutoff : float, default=1000.0
+        Of the first-order high-pass before the cochlea, in Hz; 0 removes it.
+    exponent : float, default=0.5
+        The compressor's slope above its knee at 70 dB SPL, from 0.2 to 1. The default is fastest.
+    dynamic_range : (float, float), default=(66.0, 106.0)
+        The bounds of the window on the hair cell's output, in dB SPL.
+    background_excess : float, default=0.2
+        The loop holds the background's mean at ``1 + background_excess`` times the lower bound:
+        the paper's "epsilon". Less hides more of the noise, and of the speech.
+    gain_range : (float, float), default=(0.0, 60.0)
+        The gains that the loop may choose, in dB. In quiet it takes the highest.
+    open_loop_gain : float, default=40.0
+        The gain without feedback, in dB.
+    gain_smoothing : float, default=0.7
+        Smooth the tuned gains across channels by a Gaussian of this deviation, in ERB.
+        The published model has 0.
+    restoration : float, default=0.5
+        What exceeds the window's lower bound is scaled by this many dB for each dB that the gain
+        is below ``reference_gain``. At ``exponent``, speech gets back the spectrum that the gains
+        bent, while the noise stays hidden. The published model has 0.
+    reference_gain : float, default=48.0
+        The gain in dB at which ``restoration`` changes nothing. Higher values make the logarithm
+        compress more.
+    sample_rate : int, optional
+        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
+    frame_shift : float, default=0.01
+        Seconds between frames, down to one sample.
+    frame_length : float, optional
+        The averaging window's length in seconds; by default 4 times ``frame_shift``.
+    n_jobs : int, optional
+        The number of threads over utterances; -1 uses all cores.
+    verbose : int, default=0
+        Show a progress bar if positive.
+
+    Attributes
+    ----------
+    sample_rate_ : int
+        The sample rate in Hz.
+    frame_rate_ : float
+        Frames per second.
+    center_frequencies_ : ndarray of shape (n_channels,)
+        Each channel's centre frequency in Hz, from low to high.
+
+    References
+    ----------
+    J. L. Goldstein, "Modeling rapid waveform compression on the basilar membrane as
+    multiple-bandpass-nonlinearity filtering", Hearing Research 49, 1990.
+    C. Lee, J. Glass and O. Ghitza, "An efferent-inspired auditory model front-end for speech
+    recognition", Interspeech 2011.
+
+    Examples
+    --------
+    >>> from skspeech import AddNoise, EfferentTransformer
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> clean = make_spoken_digits(10, snr=None).data
+    >>> noisy = AddNoise("pink", snr=5, lead_in=0.3, random_state=0).fit_transform(clean)
+    >>> ear = EfferentTransformer().fit(noisy)
+    >>> ear.transform(noisy)
+    Sequences(10 utterances of 14 features, 100 Hz, 6 speakers)
+    >>> bool(ear.tuned_gains(noisy).mean() < ear.tuned_gains(clean).mean())
+    True
+    """
+
+    def __init__(
+        self,
+        *,
+        closed_loop: bool = True,
+        lead_in: float | None = None,
+        output: str = "cepstra",
+        n_cepstra: int = 13,
+        use_energy: bool = True,
+        n_channels: int = 64,
+        min_frequency: float = 100.0,
+        max_frequency: float | None = None,
+        calibration: str = "speech",
+        level: float = 70.0,
+        middle_ear_cutoff: float = 1000.0,
+        exponent: float = 0.5,
+        dynamic_range: tuple[float, float] = (66.0, 106.0),
+        background_excess: float = 0.2,
+        gain_range: tuple[float, float] = (0.0, 60.0),
+        open_loop_gain: float = 40.0,
+        gain_smoothing: float = 0.7,
+        restoration: float = 0.5,
+        reference_gain: float = 48.0,
+        sample_rate: float | None = None,
+        frame_shift: float = 0.01,
+        frame_length: float | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.closed_loop = closed_loop
+        self.lead_in = lead_in
+        self.output = output
+        self.n_cepstra = n_cepstra
+        self.use_energy = use_energy
+        self.n_channels = n_channels
+        self.min_frequency = min_frequency
+        self.max_frequency = max_frequency
+        self.calibration = calibration
+        self.level = level
+        self.middle_ear_cutoff = middle_ear_cutoff
+        self.exponent = exponent
+        self.dynamic_range = dynamic_range
+        self.background_excess = background_excess
+        self.gain_range = gain_range
+        self.open_loop_gain = open_loop_gain
+        self.gain_smoothing = gain_smoothing
+        self.restoration = restoration
+        self.reference_gain = reference_gain
+        self.sample_rate = sample_rate
+        self.frame_shift = frame_shift
+        self.frame_length = frame_length
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def tuned_gains(self, X: Utterances) -> Floats:
+        """The gains that ``transform`` uses for each utterance.
+
+        Parameters
+        ----------
+        X : Sequences, paths or waveforms
+            One item per utterance.
+
+        Returns
+        -------
+        ndarray of shape (n_utterances, n_channels)
+            The gain of each channel's tip path in dB.
+        """
+        loop = self._design_loop(self._fitted_rate())
+        return np.array(self._map(loop.gains, check_audio(X)))
+
+    def _design(self, rate: int) -> EfferentExtractor:
+        loop, hop = self._design_loop(rate), self._hop(rate)
+        output = check_choice("output", self.output, ("cepstra", "spectrum", "channels"))
+        return EfferentExtractor(
+            loop,
+            hop,
+            averaging_window(self.frame_length, hop, rate, default_hops=4),
+            output,
+            check_number("restoration", self.restoration, at_least=0, at_most=1),
+            check_number("reference_gain (dB)", self.reference_gain, **_GAINS_DB),
+            dct_matrix(self.n_channels, self.n_cepstra if output == "cepstra" else 1),
+            check_flag("use_energy", self.use_energy),
+        )
+
+    def _design_loop(self, rate: int) -> Loop:
+        centers = self._centers(rate)
+        cutoff = check_number("middle_ear_cutoff", self.middle_ear_cutoff, at_least=0, at_most=2e4)
+        ear = Ear.design(
+            rate,
+            centers,
+            min(cutoff, _USABLE_BAND * rate),
+            check_number("exponent", self.exponent, at_least=0.2, at_most=1),
+            _check_range("dynamic_range", self.dynamic_range, _LEVELS_DB),
+        )
+        gain_range = _check_range("gain_range", self.gain_range, _GAINS_DB)
+        fixed_gain = check_number("open_loop_gain (dB)", self.open_loop_gain, **_GAINS_DB)
+        lead_in = None
+        if self.lead_in is not None:
+            seconds = check_number("lead_in (seconds)", self.lead_in, at_least=0.02, at_most=60)
+            lead_in = round(seconds * rate)
+        highest_excess = ear.window_height / ear.window_floor
+        width = check_number("gain_smoothing (ERB)", self.gain_smoothing, at_least=0, at_most=100)
+        return Loop(
+            ear,
+            rate,
+            lead_in,
+            check_choice("calibration", self.calibration, ("speech", "background", "full_scale")),
+            check_number("level (dB SPL)", self.level, **_LEVELS_DB),
+            gain_range if check_flag("closed_loop", self.closed_loop) else (fixed_gain, fixed_gain),
+            check_number(
+                "background_excess", self.background_excess, at_least=1e-4, below=highest_excess
+            ),
+            _gaussian_smoother(erb_number(centers), width),
+        )
+
+    def _centers(self, rate: int) -> Array:
+        count = check_integer("n_channels", self.n_channels, at_least=1, at_most=MAX_CHANNELS)
+        high = min(_USABLE_BAND * rate, 8000.0)
+        if self.max_frequency is not None:
+            high = check_number(
+                "max_frequency (Hz)", self.max_frequency, at_least=10, below=rate / 2
+            )
+        low = check_number("min_frequency (Hz)", self.min_frequency, at_least=10, at_most=high)
+        return erb_spaced(low, high, count)
+
+    def _describe(self, rate: int) -> dict[str, Any]:
+        return {"center_frequencies_": self._centers(rate)}
+
+    def _feature_names(self) -> list[str]:
+        if self.output != "cepstra":
+            return numbered("channel", self.n_channels)
+        return numbered("efferent", self.n_cepstra) + (["log_energy"] if self.use_energy else [])
+
+
+def _check_range(name: str, value: Any, limits: dict[str, int]) -> tuple[float, float]:
+    if not isinstance(value, tuple | list | np.ndarray) or np.shape(value) != (2,):
+        raise ValueError(f"{name} must be a pair (low, high) in dB; got {value!r}.")
+    low, high = (check_number(f"Each end of {name}", end, **limits) for end in value)
+    if high < low + 1:
+        raise ValueError(f"{name} must rise by at least 1 dB; got {value!r}.")
+    return low, high
+
+
+def _gaussian_smoother(places: Array, width: float) -> Floats:
+    if width < 1e-6:
+        return np.eye(len(places), dtype=np.float32)
+    distances = np.abs(places[:, None] - places) / width
+    weights = np.exp(-0.5 * np.minimum(distances, 6) ** 2) * (distances < 6)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
