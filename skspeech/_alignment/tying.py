@@ -96,6 +96,8 @@ def grow_tying(
     sums = _sums(values, np.where(segment_of < 0, -1, context_of[segment_of]), len(keys))
     questions = _questions(n_states, class_sums(sums, roots, n_states.sum()), width)
     answers = np.concatenate([questions[:, context] for context in contexts])
+    # Of questions that split the data alike, the broadest says most about unseen contexts.
+    breadth = 1e-6 * np.tile(questions.sum(axis=1), len(_ASKED))
     # The cost of a second Gaussian by the Bayesian information criterion.
     least_gain = values.shape[1] * np.log(len(values))
 
@@ -107,6 +109,7 @@ def grow_tying(
         allowed = np.flatnonzero(np.minimum(yes[:, -1], total[-1] - yes[:, -1]) >= min_frames)
         if len(allowed):
             gains = _fit(yes[allowed]) + _fit(total - yes[allowed]) - _fit(total[None])
+            gains += breadth[allowed]
             if gains.max() > least_gain:
                 heapq.heappush(splits, (-gains.max(), node, allowed[gains.argmax()], members))
 

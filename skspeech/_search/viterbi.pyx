@@ -62,7 +62,7 @@ cdef class Search:
     cdef int *slots
     cdef int *waiting  # new tokens on null nodes
     cdef int *moved
-    cdef int n_old, n_new, n_waiting, capacity
+    cdef int n_old, n_new, n_waiting, capacity, allocated
     cdef unsigned int slot_mask
 
     cdef const float *scores  # of this frame; NULL after the last
@@ -83,12 +83,13 @@ cdef class Search:
         self.stay, self.leave = &stay[0], &leave[0]
         self.n_columns, self.n_levels = graph.n_columns, graph.n_levels
         self.beam, self.max_active, self.lattice_beam = beam, max_active, lattice_beam
+        self.new_beam = beam
         self.lm_weight, self.word_penalty = lm_weight, word_penalty
         if grammar is not None:
             self.read_grammar(grammar, graph.n_leaves)
         self.sweep_at = RECORDS_PER_SWEEP
         append(&self.trace, Record(0, 0, 0, 0, 0, 0, INFINITY))
-        self.grow()
+        self.make_room(1)
         self.new[0] = Token(0, 0 if grammar is None else grammar.start, 0, 0, 0, 0, 1)
         self.n_new = 1
 
@@ -163,7 +164,7 @@ cdef class Search:
         self.prune(scores == NULL)
         if self.trace.size > self.sweep_at:
             self.collect()
-        memset(self.slots, 0xFF, (self.slot_mask + 1) * sizeof(int))
+        self.make_room(2 * self.n_old)
         self.scores, self.n_waiting = scores, 0
         self.new_best = self.new_floor = -INFINITY
         self.mark_and_stay()
@@ -182,14 +183,15 @@ cdef class Search:
 
     cdef void prune(self, bint at_end) noexcept nogil:
         """Make the new tokens within the limits the old ones, scored from the best."""
-        cdef float best = self.new_best, width = self.beam
+        cdef float best = self.new_best, width = self.new_beam
         cdef int index, kept = 0
         if best == -INFINITY:
             best = 0
         if self.n_new - self.n_waiting > self.max_active and not at_end:
             width = self.width_for_max_active(best)
         self.floor = -INFINITY if at_end else -width
-        self.new_beam = min(self.beam, <float>1.1 * width)
+        # A beam that max_active has narrowed reopens slowly, or the tokens would come in floods.
+        self.new_beam = min(self.beam, <float>1.05 * width + 1)
         self.offset += best
         for index in range(self.n_new):
             self.old[kept] = self.new[index]
@@ -204,7 +206,7 @@ cdef class Search:
         for index in range(self.n_new):
             if self.new[index].score > -INFINITY:
                 width = max(width, best - self.new[index].score)
-        width = min(width, self.beam, <float>1e30)
+        width = min(width, self.new_beam, <float>1e30)
         memset(counts, 0, sizeof(counts))
         for index in range(self.n_new):
             if 0 <= best - self.new[index].score <= width:
@@ -213,7 +215,7 @@ cdef class Search:
             total += counts[index]
             if total > self.max_active:
                 return width * max(index, 1) / <int>BINS
-        return self.beam
+        return self.new_beam
 
     cdef inline void mark(self, Token *token) noexcept nogil:
         """Record that a token has entered a marked node. The trace has room."""
@@ -266,8 +268,8 @@ cdef class Search:
         cdef int index, state, record, old_state = token.state, old_record = token.record
         cdef float score, ahead, paid, floor, old_ahead = token.ahead, old_paid = token.paid
         cdef float leaving = token.score + (self.leave[node.column] if node.loops else 0)
-        while self.n_new + node.end_arc - node.first_arc >= self.capacity:
-            self.grow()
+        if self.n_new + node.end_arc - node.first_arc >= self.capacity:
+            self.make_room(self.n_new + node.end_arc - node.first_arc)
         for index in range(node.first_arc, node.end_arc):
             arc = &self.arcs[index]
             score, floor = leaving + self.lm_weight * arc.weight, self.floor
@@ -325,12 +327,17 @@ cdef class Search:
             winner, record, margin = record, winner, -margin
         return join(&self.trace, winner, record, margin) if margin < self.lattice_beam else winner
 
-    cdef int grow(self) except -1 nogil:
-        cdef int index, capacity = max(64, 2 * self.capacity)
-        self.slots = <int *>resized(self.slots, 4 * capacity, sizeof(int))
-        self.old = <Token *>resized(self.old, capacity, sizeof(Token))
-        self.new = <Token *>resized(self.new, capacity, sizeof(Token))
-        self.waiting = <int *>resized(self.waiting, capacity, sizeof(int))
+    cdef int make_room(self, int n_tokens) except -1 nogil:
+        """Index the new tokens in slots for over ``n_tokens``, and no more than those need."""
+        cdef int index, capacity = 64
+        while capacity <= n_tokens:
+            capacity *= 2
+        if capacity > self.allocated:
+            self.slots = <int *>resized(self.slots, 4 * capacity, sizeof(int))
+            self.old = <Token *>resized(self.old, capacity, sizeof(Token))
+            self.new = <Token *>resized(self.new, capacity, sizeof(Token))
+            self.waiting = <int *>resized(self.waiting, capacity, sizeof(int))
+            self.allocated = capacity
         self.capacity, self.slot_mask = capacity, 4 * capacity - 1
         memset(self.slots, 0xFF, 4 * capacity * sizeof(int))
         for index in range(self.n_new):

@@ -25,9 +25,10 @@ from .._core.sequences import Sequences
 from .._core.types import Seed, Utterances
 from .._core.validation import check_frames
 from ..language import Lexicon
+from ..networks import FrameMLPClassifier
 from ._acoustics import Acoustics, log_priors
 from ._adaptation import adapt_acoustics, check_adaptable, check_methods
-from ._default_network import default_network
+from ._default_network import network_parameters
 from ._frame_models import check_frame_model, continued, fit_frame_model, seed_unseeded
 from ._states import StateModel
 
@@ -56,6 +57,7 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
     n_jobs: int | None
     random_state: Seed
     verbose: int
+    prior_weight: float = 1.0
 
     def adapt(self, X: Utterances, y: Any = None, *, method: Any = None) -> Self:
         """Return a copy that is adapted to one speaker. This model is unchanged.
@@ -124,10 +126,11 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
         """Learn from utterances that the acoustic model has not seen; it saw the ``rest``."""
         raise NotImplementedError
 
-    def _after_training(
+    def _corrected(
         self, acoustics: Acoustics, frames: Sequences, transcripts: Transcripts, labels: list[Any]
-    ) -> None:
-        """Train further on the final alignments."""
+    ) -> Any:
+        """The frame classifier, after any training on its own mistakes."""
+        return acoustics.estimator
 
     def _fit_units(self, frames: Sequences, transcripts: Transcripts) -> Units:
         """Check the parameters, and settle the units."""
@@ -139,6 +142,7 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
         check_integer("min_frames", self.min_frames, at_least=1, at_most=MAX_MIN_FRAMES)
         check_integer("n_realignments", self.n_realignments, at_least=0)
         check_number("validation_fraction", self.validation_fraction, at_least=0, below=1)
+        check_number("prior_weight", self.prior_weight, at_least=0, at_most=2)
         methods = check_methods("adaptation", self.adaptation)
         if self.estimator is not None:
             check_frame_model("estimator", self.estimator)
@@ -167,7 +171,7 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
         held = self._held_out(features, transcripts, rng)
         n_passes = 1 + max(self.n_realignments, bool(held.any()))
         if self.estimator is None:
-            estimator = default_network(features.lengths.sum(), n_passes, self.verbose)
+            estimator = FrameMLPClassifier(verbose=self.verbose)
         else:
             estimator = clone(self.estimator)
         seed_unseeded(estimator, rng)
@@ -175,6 +179,9 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
             used = np.flatnonzero(~held) if step == 0 else np.arange(len(paths))
             labels = [paths[index].tied(tying) for index in used]
             estimator = continued(estimator) if step else estimator
+            if self.estimator is None:
+                size = features.lengths.sum()
+                estimator.set_params(**network_parameters(size, is_last_pass=step == n_passes - 1))
             fit_frame_model(estimator, features[used], labels)
             self.log_priors_ = log_priors(labels, tying.n_tied)
             self.self_loops_ = self_loops(join_paths(paths), tying, self.min_frames_)
@@ -190,8 +197,7 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
                     # The classifier cannot place states that it has not seen.
                     if path and np.isin(paths[index].tied(tying), estimator.classes_).all():
                         paths[index] = path
-        self._after_training(acoustics, features, transcripts, labels)
-        self.estimator_ = estimator
+        self.estimator_ = self._corrected(acoustics, features, transcripts, labels)
 
     def _train_gaussians(
         self, frames: Sequences, transcripts: Transcripts, units: Units
@@ -260,6 +266,7 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
     def _plain_acoustics(self, estimator: Any) -> Acoustics:
         tying = self._tying()
         priors = check_fitted_array("log_priors_", self.log_priors_, (tying.n_tied,))
+        priors = priors * check_number("prior_weight", self.prior_weight, at_least=0, at_most=2)
         n_special = first_speech_state(tying)
         return Acoustics(estimator, priors, n_special, n_jobs=self.n_jobs, verbose=self.verbose)
 

@@ -40,7 +40,7 @@ from ._tuning import tune_settings
 from ._word_search import Settings, WordSearch
 
 MAX_N_BEST = 10_000
-_NETWORK_WEIGHT, _GAUSSIAN_WEIGHT = 7.0, 13.0
+_NETWORK_WEIGHT, _GAUSSIAN_WEIGHT = 9.0, 13.0
 _LARGE_VOCABULARY = 1000
 
 # Each decoder's compiled search, with the objects that it was made from. It is kept here so that
@@ -58,7 +58,7 @@ class HybridHMMDecoder(HybridHMM):
     scores.
 
     ``set_params`` changes ``language_model``, ``lm_weight``, ``word_penalty``, ``beam``,
-    ``max_active`` and ``adaptation`` of a fitted decoder without training again.
+    ``max_active``, ``prior_weight`` and ``adaptation`` of a fitted decoder without training again.
 
     Parameters
     ----------
@@ -78,9 +78,13 @@ class HybridHMMDecoder(HybridHMM):
         Taken from a path's score for each word; more gives fewer words. "auto" is tuned.
     beam : float or "auto", default="auto"
         How far behind the best a path may fall, in natural-log units of the language model.
-        "auto" is 20, or 13 above 1,000 words.
-    max_active : int, default=5000
-        About how many paths are kept at each frame.
+        "auto" is 12, or 14 above 1,000 words.
+    max_active : int or "auto", default="auto"
+        About how many paths are kept at each frame. "auto" grows with the vocabulary: 500 for
+        100 words, 2,900 for 20,000.
+    prior_weight : float, default=0.8
+        The power of the states' priors that divides the posteriors. 1 gives true scaled
+        likelihoods; a little less trusts rare states less.
     n_states : int or "auto", default="auto"
         States in each phone or whole word. "auto" is 3 for a phone, and follows a word's length.
     max_tied_states : int or "auto", default="auto"
@@ -90,6 +94,9 @@ class HybridHMMDecoder(HybridHMM):
         The least duration of a state, in frames.
     n_realignments : int, default=1
         How often the acoustic model realigns the data and is trained again.
+    n_corrections : int, default=0
+        Rounds of corrective training at the end: the training data is decoded, and a network is
+        trained gently on the utterances that it gets wrong.
     learn_pronunciations : bool, default=True
         Whether a word's pronunciations are weighted by how often the alignments use them.
     adaptation : {"fmllr", "input", "output", "all"} or a list of them, optional
@@ -165,11 +172,13 @@ class HybridHMMDecoder(HybridHMM):
         lm_weight: float | str = "auto",
         word_penalty: float | str = "auto",
         beam: float | str = "auto",
-        max_active: int = 5000,
+        max_active: int | str = "auto",
+        prior_weight: float = 0.8,
         n_states: int | str = "auto",
         max_tied_states: int | str = "auto",
         min_frames: int = 1,
         n_realignments: int = 1,
+        n_corrections: int = 0,
         learn_pronunciations: bool = True,
         adaptation: Any = None,
         validation_fraction: float = 0.1,
@@ -184,10 +193,12 @@ class HybridHMMDecoder(HybridHMM):
         self.word_penalty = word_penalty
         self.beam = beam
         self.max_active = max_active
+        self.prior_weight = prior_weight
         self.n_states = n_states
         self.max_tied_states = max_tied_states
         self.min_frames = min_frames
         self.n_realignments = n_realignments
+        self.n_corrections = n_corrections
         self.learn_pronunciations = learn_pronunciations
         self.adaptation = adaptation
         self.validation_fraction = validation_fraction
@@ -215,6 +226,11 @@ class HybridHMMDecoder(HybridHMM):
             frames = check_frames(self, X, reset=True)
             transcripts = check_transcripts(y, len(frames))
             check_flag("learn_pronunciations", self.learn_pronunciations)
+            corrects = check_integer("n_corrections", self.n_corrections, at_least=0) > 0
+            if corrects and not (self.estimator is None or hasattr(self.estimator, "adapt")):
+                raise ValueError(
+                    f"n_corrections needs a network as estimator; got {self.estimator!r}."
+                )
             units = self._fit_units(frames, transcripts)
             self.transcripts_ = [" ".join(transcripts[index]) for index in first_copies(frames)]
             self.added_words_: list[str] = []
@@ -415,13 +431,16 @@ class HybridHMMDecoder(HybridHMM):
     def _settings(self) -> Settings:
         weight = self.lm_weight_ if is_auto(self.lm_weight) else self.lm_weight
         penalty = self.word_penalty_ if is_auto(self.word_penalty) else self.word_penalty
-        is_large = len(self.language_model_.vocabulary_) > _LARGE_VOCABULARY
-        beam = (13.0 if is_large else 20.0) if is_auto(self.beam) else self.beam
+        n_words = len(self.language_model_.vocabulary_)
+        beam = (14.0 if n_words > _LARGE_VOCABULARY else 12.0) if is_auto(self.beam) else self.beam
+        enough = max(500, round(500 * (n_words / 100) ** (1 / 3)))
         return Settings(
             check_number("lm_weight", weight, at_least=0, at_most=1e4),
             check_number("word_penalty", penalty, at_least=-1e6, at_most=1e6),
             check_number("beam", beam, above=0),
-            check_integer("max_active", self.max_active, at_least=1),
+            check_integer(
+                "max_active", enough if is_auto(self.max_active) else self.max_active, at_least=1
+            ),
         )
 
     def _word_search(self) -> WordSearch:
@@ -503,6 +522,27 @@ class HybridHMMDecoder(HybridHMM):
         weight, penalty = is_auto(self.lm_weight), is_auto(self.word_penalty)
         best = tune_settings(errors, self._settings(), weight=weight, penalty=penalty)
         self.lm_weight_, self.word_penalty_ = best.lm_weight, best.word_penalty
+
+    def _corrected(
+        self, acoustics: Acoustics, frames: Sequences, transcripts: Transcripts, labels: list[Any]
+    ) -> Any:
+        for _ in range(self.n_corrections):
+            search = self._word_search()
+            # The language model knows these sentences, and would hide the acoustic mistakes.
+            settings = replace(self._settings(), lm_weight=self._settings().lm_weight / 2)
+            found = acoustics.map(partial(_words, search, settings), frames)
+            wrong = [
+                index
+                for index, (said, words) in enumerate(zip(transcripts, found, strict=True))
+                if (keys := [*map(fold, said)]) != [*map(fold, words)]
+                and search.vocabulary.issuperset(keys)
+            ]
+            if not wrong:
+                break
+            targets = [labels[index] for index in wrong]
+            network = acoustics.estimator.adapt(frames[wrong], targets, method="all")
+            acoustics = replace(acoustics, estimator=network)
+        return acoustics.estimator
 
     def _learn_from_paths(self, transcripts: Transcripts, paths: Sequence[StatePath]) -> None:
         counts: dict[str, list[int]] = {}

@@ -26,7 +26,7 @@ def tune_settings(
         return replace(start, lm_weight=round(lm_weight, 2), word_penalty=round(word_penalty, 2))
 
     errors = cache(lambda point: count_errors(settings(point)))
-    noise = 0.15 * np.sqrt(errors((0, 0)) + 1)
+    noise = 0.3 * np.sqrt(errors((0, 0)) + 1)
     moves = [(1, 0), (-1, 0)] * weight + [(0, 1), (0, -1)] * penalty
     best = (0, 0)
     while True:

@@ -42,7 +42,7 @@ class Settings:
 
     def narrowed(self) -> "Settings":
         """For a quicker pass, whose words are only a means to an end."""
-        return replace(self, beam=0.8 * self.beam, max_active=-(-self.max_active // 3))
+        return replace(self, beam=0.8 * self.beam, max_active=-(-self.max_active // 2))
 
 
 class WordSearch:

@@ -16,7 +16,11 @@ def test_a_linear_mapper_finds_the_map(words):
     X, rng = words[0], np.random.default_rng(0)
     matrix = rng.normal(size=(6, 2))
     y = [100 * frames @ matrix + 7 for frames in X]
-    mapper = FrameMapper((), weight_decay=0, **QUICK).set_params(max_iter=80).fit(X, y, X_val=X[:2], y_val=y[:2])
+    mapper = (
+        FrameMapper((), weight_decay=0, **QUICK)
+        .set_params(max_iter=80)
+        .fit(X, y, X_val=X[:2], y_val=y[:2])
+    )
     np.testing.assert_allclose(mapper.transform(X)[0], y[0], atol=1)
     assert mapper.score(X, y) > 0.9999
     assert mapper.validation_loss_curve_[-1] < 1e-4

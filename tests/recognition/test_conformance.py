@@ -10,18 +10,19 @@ from skspeech import (
 )
 from tests.conformance import Case, conformance_suite
 
-from .tones import LEXICON
+from .tones import LEXICON, quick_decoder
 
 NETWORK = FrameMLPClassifier((16,), context=3, max_iter=4, learning_rate_init=0.02)
 MEMBERS = [("one", FrameGMMClassifier(1)), ("two", FrameGMMClassifier(2))]
-GAUSSIAN = HybridHMMDecoder(FrameGMMClassifier(1), lexicon=LEXICON, n_realignments=0)
 
 test_conformance = conformance_suite(
     Case(FrameGMMClassifier(2), takes="frames", y="frame_labels"),
     Case(HybridHMMDecoder(NETWORK, lexicon=LEXICON, random_state=0), "frames", "transcripts"),
     Case(HybridHMMClassifier(FrameGMMClassifier(1), n_states=2), takes="frames", y="labels"),
     Case(FrameEnsemble(MEMBERS, weights="auto", random_state=0), takes="frames", y="frame_labels"),
-    Case(CombinedDecoder([("gaussian", GAUSSIAN)], n_best=3), takes="frames", y="transcripts"),
+    Case(
+        CombinedDecoder([("gaussian", quick_decoder())], n_best=3), takes="frames", y="transcripts"
+    ),
 )
 
 

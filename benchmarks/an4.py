@@ -1,0 +1,241 @@
+"""Word error rates of recognisers on AN4's test set. Name tables to run only those."""
+
+import argparse
+
+import numpy as np
+from common import best_times, corpus, print_table
+from joblib import Parallel, delayed
+from recognition_common import (
+    add_work_folder,
+    confidence_auc,
+    error_rate,
+    in_memory,
+    pocketsphinx_decoder,
+    stage,
+)
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
+
+import skspeech as sk
+from skspeech.datasets import load_sphinx
+from skspeech.io import read_ctm
+from skspeech.recognition import align, decode
+
+TRAIN, TEST = (load_sphinx(corpus("an4"), subset) for subset in ("train", "test"))
+
+TRAINING = {"learning_rate_init": 0.003, "weight_decay": 0.4}
+
+
+def system(estimator=None, front=None, **options):
+    front = front or [sk.MFCCTransformer(), sk.CMVN(), sk.Deltas()]
+    decoder = sk.HybridHMMDecoder(estimator, lexicon=TRAIN.lexicon, random_state=0, **options)
+    return make_pipeline(*front, decoder)
+
+
+def normalised(*steps):
+    return [*steps, sk.CMVN(), sk.Deltas()]
+
+
+def recipe(**options):
+    """Three speeds of each utterance. It is tuned with the uniform model, and scored with both."""
+    return sk.Augmented(system(**UNIFORM, **options))
+
+
+def by_speaker():
+    return [sk.MFCCTransformer(), sk.CMVN(per="speaker"), sk.Deltas()]
+
+
+def network():
+    return sk.FrameMLPClassifier((256,) * 3, context=15, max_iter=2, **TRAINING)
+
+
+def time_delay():
+    return sk.FrameMLPClassifier(
+        (128,) * 5, context=(5, 3, 3, 3, 3), dilation=(1, 3, 3, 3, 3), max_iter=2, **TRAINING
+    )
+
+
+def recurrent():
+    return sk.FrameRNNClassifier((128,), max_iter=2, weight_decay=0.4)
+
+
+def smoothed():
+    members = [("net", network()), ("gaussian", sk.FrameGMMClassifier(1))]
+    return sk.FrameEnsemble(members, weights=[0.9, 0.1], mean="arithmetic")
+
+
+def bottleneck():
+    step = sk.BottleneckMLP(
+        hidden_layer_sizes=(256, 256), n_states=3, lexicon=TRAIN.lexicon, max_iter=4, random_state=0
+    )
+    return [*normalised(sk.MFCCTransformer()), step]
+
+
+def plp():
+    return normalised(sk.PLPTransformer())
+
+
+def filterbank():
+    return [sk.FilterbankTransformer(), sk.CMVN()]
+
+
+UNIFORM = {"language_model": TRAIN.language_model}
+SYSTEMS = {
+    "defaults": system,
+    "defaults, uniform": lambda: system(**UNIFORM),
+    "recipe": recipe,
+    "adapted recipe": lambda: recipe(front=by_speaker(), adaptation="fmllr"),
+    "GMM": lambda: system(sk.FrameGMMClassifier()),
+    "bottleneck, GMM": lambda: system(sk.FrameGMMClassifier(), bottleneck()),
+    "bottleneck, hybrid": lambda: system(time_delay(), bottleneck()),
+    "time-delay, MFCC": lambda: system(time_delay()),
+    "time-delay, PLP": lambda: system(time_delay(), plp()),
+    "time-delay, filterbank": lambda: system(time_delay(), filterbank()),
+    "time-delay, LPCC": lambda: system(time_delay(), normalised(sk.LPCCTransformer())),
+    "time-delay, MVDR": lambda: system(time_delay(), normalised(sk.MVDRTransformer())),
+    "time-delay, cochlea alone": lambda: system(time_delay(), [sk.CochlearTransformer()]),
+    "time-delay, cochlear cepstra": lambda: system(
+        time_delay(), normalised(sk.CochlearTransformer(), sk.Cepstra())
+    ),
+    "time-delay, efferent cepstra": lambda: system(
+        time_delay(), normalised(sk.EfferentTransformer(), sk.Cepstra())
+    ),
+    "MLP, MFCC": lambda: system(network()),
+    "MLP, PLP": lambda: system(network(), plp()),
+    "MLP, filterbank": lambda: system(network(), filterbank()),
+    "recurrent, MFCC": lambda: system(recurrent()),
+    "recurrent, PLP": lambda: system(recurrent(), plp()),
+    "recurrent, filterbank": lambda: system(recurrent(), filterbank()),
+    "MLP, split in two": lambda: system(
+        sk.FrameEnsemble([("a", network()), ("b", network())], split=True)
+    ),
+    "MLP, smoothed": lambda: system(smoothed()),
+    "MLP, no realignment": lambda: system(network(), n_realignments=0),
+    "MLP, equal pronunciations": lambda: system(network(), learn_pronunciations=False),
+    "MLP, corrective training": lambda: system(network(), n_corrections=1),
+    "MLP, fMLLR": lambda: system(network(), adaptation="fmllr"),
+}
+HEADLINE = ["defaults", "defaults, uniform", "recipe", "adapted recipe"]
+COMBINED = ["time-delay, MFCC", "time-delay, MVDR", "bottleneck, hybrid"]
+
+
+def fitted(work, name):
+    """The trained Pipeline, and the CPU seconds that training took."""
+    model, seconds = stage(work, name, lambda: SYSTEMS[name]().fit(TRAIN.data, TRAIN.target))
+    return (model.estimator_ if isinstance(model, sk.Augmented) else model), seconds
+
+
+def wer(model, **changes):
+    model[-1].set_params(**changes)
+    return error_rate(TEST.target, model.predict(TEST.data))
+
+
+def headline_row(work, name):
+    model, seconds = fitted(work, name)
+    uniform = "" if name == "defaults" else wer(model, **UNIFORM)
+    bigram = "" if name == "defaults, uniform" else wer(model, language_model="bigram")
+    return [name, uniform, bigram, f"{seconds:.0f}"]
+
+
+def system_row(work, name):
+    model, seconds = fitted(work, name)
+    return [name, wer(model), f"{seconds:.0f}"]
+
+
+def rows(make_row, args, names):
+    names = [name for name in names if args.only in name]
+    run = Parallel(args.jobs, return_as="generator", batch_size=1)
+    return run(delayed(make_row)(args.work, name) for name in names)
+
+
+def headline(args):
+    header = ["System", "WER, uniform", "WER, bigram", "Training, CPU s"]
+    print_table(header, rows(headline_row, args, HEADLINE))
+
+
+def systems(args):
+    names = [name for name in SYSTEMS if name not in HEADLINE]
+    print_table(["System", "WER, bigram", "Training, CPU s"], rows(system_row, args, names))
+
+
+def speed(args):
+    model, audio = fitted(args.work, "defaults, uniform")[0], in_memory(TEST.data)
+    peer = pocketsphinx_decoder(TRAIN.lexicon, TRAIN.language_model)
+    found = {}
+    rivals = {
+        "skspeech": lambda: found.update(skspeech=model.predict(audio)),
+        "PocketSphinx": lambda: found.update(PocketSphinx=peer(audio)),
+    }
+    times, seconds = best_times(rivals, repeats=2), audio.lengths.sum() / audio.rate
+    print_table(
+        ["Decoder", "WER, uniform", "CPU s", "Times real time", "Times PocketSphinx"],
+        (
+            [
+                name,
+                error_rate(TEST.target, found[name]),
+                f"{time:.1f}",
+                f"{seconds / time:.0f}",
+                f"{times['PocketSphinx'] / time:.1f}",
+            ]
+            for name, time in times.items()
+        ),
+    )
+
+
+def words(args):
+    model = fitted(args.work, "defaults")[0]
+    reference, errors = read_ctm(corpus("an4") / "words.ctm.gz"), []
+    for found in align(model, TEST.data, TEST.target):
+        spans = [span for span in reference.get(found.id, []) if span.label != "SIL"]
+        if len(spans) == len(found.words):
+            errors += [np.subtract(a[1:3], b[1:3]) for a, b in zip(spans, found.words, strict=True)]
+    within = np.mean(np.abs(errors) <= 0.0501)
+    auc = confidence_auc(TEST.target, decode(model, TEST.data))
+    print_table(
+        ["Measure", "Value"],
+        [
+            [f"Of {np.size(errors)} word boundaries, within 50 ms", f"{within:.1%}"],
+            ["Confidences, area under the ROC curve", f"{auc:.3f}"],
+        ],
+    )
+
+
+def combination(args):
+    members = [(name, FrozenEstimator(fitted(args.work, name)[0])) for name in COMBINED]
+    combined = sk.CombinedDecoder(members).fit(TRAIN.data, TRAIN.target)
+    print_table(
+        ["System", "WER, bigram"],
+        (
+            [name, error_rate(TEST.target, model.predict(TEST.data))]
+            for name, model in [*members, ("combined", combined)]
+        ),
+    )
+
+
+def adaptation(args):
+    cases = [("MLP, MFCC", method) for method in (None, "input", "output", "all")]
+    cases += [("MLP, fMLLR", method) for method in ("fmllr", ["fmllr", "input"])]
+    print_table(
+        ["System", "adaptation", "WER, bigram"],
+        ([name, how, wer(fitted(args.work, name)[0], adaptation=how)] for name, how in cases),
+    )
+
+
+TABLES = {
+    each.__name__: each for each in (headline, speed, words, systems, combination, adaptation)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=list(TABLES), help=", ".join(TABLES))
+    parser.add_argument("--only", default="", help="only the systems whose names hold this")
+    parser.add_argument("--jobs", type=int, help="systems that train at once")
+    add_work_folder(parser, "an4")
+    args = parser.parse_args()
+    for table in args.tables:
+        TABLES[table](args)
+
+
+if __name__ == "__main__":
+    main()
