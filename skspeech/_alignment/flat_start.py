@@ -66,7 +66,7 @@ class GaussianTrainer:
         """
         sizes = np.full(len(self.units.names), n_states or PHONE_STATES)
         sizes[: GARBAGE + 1] = PHONE_STATES
-        if n_states is None and not self.units.in_context:
+        if n_states is None and self.units.lexicon is None:
             self._train_from_even(self._word_sizes(self._shares_of_utterances(), 10))
             sizes = self._word_sizes(self._aligned_words(), 20)
         self._train_from_even(sizes)

@@ -12,6 +12,9 @@ from ..metrics._transcripts import fold
 # The names of units SILENCE and GARBAGE.
 SPECIAL_UNITS = ("<sil>", "<unk>")
 MAX_WHOLE_WORDS = 2000
+# A graph holds every pair of neighbours, so larger inventories (syllables) go without context.
+MAX_PHONES_IN_CONTEXT = 250
+MAX_TRANSCRIPT_WORDS = 50_000
 _LISTED = 10
 
 
@@ -43,7 +46,7 @@ class Units:
     @property
     def in_context(self) -> bool:
         """Whether a unit's states may depend on its neighbours."""
-        return self.lexicon is not None
+        return self.lexicon is not None and len(self.names) <= MAX_PHONES_IN_CONTEXT
 
     def pronunciations(self, word: str) -> list[Pronunciation]:
         """The ways to say a word; none if it is unknown."""
@@ -57,6 +60,11 @@ class Units:
 
     def graph(self, *transcripts: Sequence[str]) -> PhoneGraph:
         """The graph of any one of these transcripts."""
+        if (size := max(map(len, transcripts))) > MAX_TRANSCRIPT_WORDS:
+            raise ValueError(
+                f"A transcript has {size:,} words, and at most {MAX_TRANSCRIPT_WORDS:,} can be "
+                "aligned at once. Cut the recording into parts."
+            )
         said = [self.said_as(words) for words in transcripts]
         return transcript_graph(said, in_context=self.in_context)
 
@@ -93,7 +101,7 @@ class Units:
     @cached_property
     def _index(self) -> dict[str, int]:
         first = len(SPECIAL_UNITS)
-        keys = self.names[first:] if self.in_context else map(fold, self.names[first:])
+        keys = self.names[first:] if self.lexicon is not None else map(fold, self.names[first:])
         return {key: unit for unit, key in enumerate(keys, first)}
 
 

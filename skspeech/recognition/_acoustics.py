@@ -53,14 +53,16 @@ class Acoustics:
 
     def map(
         self,
-        function: Callable[[Scores, int, Any], Result],
+        function: Callable[..., Result],
         frames: Sequences,
-        extras: Sequence[Any] | None = None,
+        *arguments: Sequence[Any],
         description: str = "Decoding",
     ) -> list[Result]:
-        """Call ``function(scores, n_frames, extra)`` for each utterance."""
-        extras = [None] * len(frames) if extras is None else extras
-        tasks = [(frames[batch], extras[batch]) for batch in _batches(frames.lengths)]
+        """Call ``function`` with each utterance's scores and its entries of ``arguments``."""
+        tasks = [
+            (frames[batch], *(each[batch] for each in arguments))
+            for batch in _batches(frames.lengths)
+        ]
         batches = parallel_map(
             partial(self._run, function),
             tasks,
@@ -70,16 +72,12 @@ class Acoustics:
         )
         return [result for batch in batches for result in batch]
 
-    def _run(
-        self, function: Callable[[Scores, int, Any], Result], task: tuple[Sequences, Sequence[Any]]
-    ) -> list[Result]:
-        frames, extras = self.features(task[0]), task[1]
-        if len(frames[0]) > _FRAMES_PER_BLOCK:
-            return [function(partial(self._blocks, frames), len(frames[0]), extras[0])]
-        return [
-            function(partial(list, [scores]), len(scores), extra)
-            for scores, extra in zip(self._scores(frames), extras, strict=True)
-        ]
+    def _run(self, function: Callable[..., Result], task: tuple[Any, ...]) -> list[Result]:
+        frames = self.features(task[0])
+        scores: list[Scores] = [partial(self._blocks, frames)]
+        if len(frames[0]) <= _FRAMES_PER_BLOCK:
+            scores = [partial(list, [each]) for each in self._scores(frames)]
+        return [function(*each) for each in zip(scores, *task[1:], strict=True)]
 
     def _blocks(self, frames: Sequences) -> Iterator[Floats]:
         for start in range(0, len(frames[0]), _FRAMES_PER_BLOCK):

@@ -266,7 +266,8 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
     def _plain_acoustics(self, estimator: Any) -> Acoustics:
         tying = self._tying()
         priors = check_fitted_array("log_priors_", self.log_priors_, (tying.n_tied,))
-        priors = priors * check_number("prior_weight", self.prior_weight, at_least=0, at_most=2)
+        weight = check_number("prior_weight", self.prior_weight, at_least=0, at_most=2)
+        priors = priors * np.float32(weight)
         n_special = first_speech_state(tying)
         return Acoustics(estimator, priors, n_special, n_jobs=self.n_jobs, verbose=self.verbose)
 

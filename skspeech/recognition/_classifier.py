@@ -196,7 +196,9 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
         states = self._states()
         aligner = Aligner.of(states.units.graph(*self._words()), states.tying, states.min_frames)
         longest = max(map(states.least_frames, self._words()))
-        return acoustics.map(partial(_class_scores, aligner, states.stay, longest), frames)
+        return acoustics.map(
+            partial(_class_scores, aligner, states.stay, longest), frames, frames.lengths.tolist()
+        )
 
     def _spoken(self, y: Any, frames: Sequences) -> Transcripts:
         words = dict(zip(self.classes_.tolist(), self._words(), strict=True))
@@ -240,7 +242,7 @@ def _class_words(classes: Sequence[Any] | Array, has_lexicon: bool) -> list[list
 
 
 def _class_scores(
-    aligner: Aligner, stay: Floats, longest: int, scores: Scores, n_frames: int, extra: None
+    aligner: Aligner, stay: Floats, longest: int, scores: Scores, n_frames: int
 ) -> Array:
     # A very short utterance is slowed down until every class has a path.
     slowing = -(-longest // n_frames)

@@ -15,17 +15,16 @@ from sklearn.utils.validation import check_is_fitted
 from .._alignment.aligner import StatePath
 from .._alignment.flat_start import warn_unaligned
 from .._alignment.units import Units, spellings
-from .._core.parallel import parallel_map
 from .._core.params import check_flag, check_integer, check_number
 from .._core.sequences import Sequences
-from .._core.types import Array, Floats, Seed, Utterances
+from .._core.types import Array, Seed, Utterances
 from .._core.validation import check_frames
 from ..language import Lexicon, NGramLanguageModel
 from ..metrics import word_error_rate
 from ..metrics._transcripts import check_transcripts, fold
-from ..metrics._word_errors import count_errors
-from ._acoustics import Acoustics, Scores
+from ._acoustics import Acoustics
 from ._base import HybridHMM, Result, Transcripts, first_copies, is_auto
+from ._corrective import correct
 from ._gmm import FrameGMMClassifier
 from ._language import (
     check_vocabulary,
@@ -36,7 +35,8 @@ from ._language import (
 )
 from ._results import Alignment, Hypothesis
 from ._silence import is_steady, persistence_floor
-from ._tuning import tune_settings
+from ._tuning import kept_scores, tune_settings, word_errors
+from ._word_counts import count_pronunciations, pause_probability
 from ._word_search import Settings, WordSearch
 
 MAX_N_BEST = 10_000
@@ -163,6 +163,8 @@ class HybridHMMDecoder(HybridHMM):
     1.0
     """
 
+    pronunciation_counts_: dict[str, list[int]]
+
     def __init__(
         self,
         estimator: Any = None,
@@ -257,8 +259,10 @@ class HybridHMMDecoder(HybridHMM):
             Words joined by spaces and spelled as in training; "" for silence.
         """
         frames = self._check_frames(X)
-        find = partial(_words, self._word_search(), self._settings())
-        found = self._by_speaker(lambda model, some: self._map(model, find, frames[some]), frames)
+        settings = self._settings()
+        found = self._by_speaker(
+            lambda model, some: self._words(model, frames[some], settings), frames
+        )
         return np.array([" ".join(words) for words in found], dtype=object)
 
     def decode(self, X: Utterances, *, n_best: int = 1) -> list[Hypothesis]:
@@ -278,10 +282,10 @@ class HybridHMMDecoder(HybridHMM):
         """
         frames = self._check_frames(X)
         n_best = check_integer("n_best", n_best, at_least=1, at_most=MAX_N_BEST)
-        find = partial(
-            _hypothesis, self._word_search(), self._settings(), self._rate(frames), n_best
+        find = partial(self._word_search().hypothesis, self._settings(), self._rate(frames), n_best)
+        found = self._by_speaker(
+            lambda model, some: self._map(model, find, frames[some], Hypothesis([])), frames
         )
-        found = self._by_speaker(lambda model, some: self._map(model, find, frames[some]), frames)
         return self._identified(found, frames)
 
     def align(self, X: Utterances, y: Any) -> list[Alignment]:
@@ -363,7 +367,7 @@ class HybridHMMDecoder(HybridHMM):
         """
         frames = self._check_frames(X)
         transcripts = check_transcripts(y, len(frames))
-        scores = self._by_speaker(lambda model, some: model.map(_all_scores, frames[some]), frames)
+        scores = self._by_speaker(lambda model, some: model.map(kept_scores, frames[some]), frames)
         self._tune_on(self._word_search(), scores, transcripts)
         return self
 
@@ -390,6 +394,9 @@ class HybridHMMDecoder(HybridHMM):
             raise ValueError(f"The model has no phones {unknown}; it has {self.units_[2:]}.")
         new = [word for word in Lexicon(pronunciations) if word not in self.added_words_]
         self.lexicon_, self.added_words_ = lexicon, [*self.added_words_, *new]
+        # A new way to say a known word must not count as one that is never used.
+        keys, counts = {*map(fold, self.added_words_)}, self.pronunciation_counts_
+        self.pronunciation_counts_ = {key: counts[key] for key in counts if key not in keys}
         return self
 
     def set_params(self, **params: Any) -> Self:
@@ -468,11 +475,16 @@ class HybridHMMDecoder(HybridHMM):
         )
 
     def _map(
-        self, acoustics: Acoustics, find: Callable[[Scores, int, bool], Result], frames: Sequences
+        self, acoustics: Acoustics, find: Callable[..., Result], frames: Sequences, silent: Result
     ) -> list[Result]:
-        rate = self._rate(frames)
-        steady = [is_steady(values, rate, self.persistence_floor_) for values in frames]
-        return acoustics.map(find, frames, steady)
+        """What ``find`` makes of each utterance's scores, or ``silent`` for steady noise."""
+        rate, floor = self._rate(frames), self.persistence_floor_
+        heard = [index for index, each in enumerate(frames) if not is_steady(each, rate, floor)]
+        found = dict(zip(heard, acoustics.map(find, frames[heard]) if heard else [], strict=True))
+        return [found.get(index, silent) for index in range(len(frames))]
+
+    def _words(self, acoustics: Acoustics, frames: Sequences, settings: Settings) -> Transcripts:
+        return self._map(acoustics, partial(self._word_search().words, settings), frames, [])
 
     def _identified(self, results: list[Any], frames: Sequences) -> list[Any]:
         ids = [None] * len(frames) if frames.ids is None else frames.ids.tolist()
@@ -488,8 +500,7 @@ class HybridHMMDecoder(HybridHMM):
         return transcripts
 
     def _transcribe(self, acoustics: Acoustics, frames: Sequences) -> Transcripts:
-        quick = self._settings().narrowed()
-        return self._map(acoustics, partial(_words, self._word_search(), quick), frames)
+        return self._words(acoustics, frames, self._settings().narrowed())
 
     def _needs_tuning(self) -> bool:
         return is_auto(self.lm_weight) or is_auto(self.word_penalty)
@@ -503,22 +514,10 @@ class HybridHMMDecoder(HybridHMM):
             model = make_language_model(self.language_model, others, self.transcripts_)
         elif has_memorised(model, transcripts):
             model = make_language_model("bigram", others, self.transcripts_)
-        self._tune_on(self._compile(model), acoustics.map(_all_scores, frames), transcripts)
+        self._tune_on(self._compile(model), acoustics.map(kept_scores, frames), transcripts)
 
     def _tune_on(self, search: WordSearch, scores: list[Any], transcripts: Transcripts) -> None:
-        def errors(settings: Settings) -> int:
-            found = parallel_map(
-                partial(search.words, settings=settings.narrowed()),
-                scores,
-                n_jobs=self.n_jobs,
-                verbose=self.verbose,
-                description=f"Trying weight {settings.lm_weight}, penalty {settings.word_penalty}",
-            )
-            return sum(
-                count_errors([*map(fold, said)], [*map(fold, words)])
-                for said, words in zip(transcripts, found, strict=True)
-            )
-
+        errors = partial(word_errors, search, scores, transcripts, self.n_jobs, self.verbose)
         weight, penalty = is_auto(self.lm_weight), is_auto(self.word_penalty)
         best = tune_settings(errors, self._settings(), weight=weight, penalty=penalty)
         self.lm_weight_, self.word_penalty_ = best.lm_weight, best.word_penalty
@@ -527,58 +526,11 @@ class HybridHMMDecoder(HybridHMM):
         self, acoustics: Acoustics, frames: Sequences, transcripts: Transcripts, labels: list[Any]
     ) -> Any:
         for _ in range(self.n_corrections):
-            search = self._word_search()
-            # The language model knows these sentences, and would hide the acoustic mistakes.
-            settings = replace(self._settings(), lm_weight=self._settings().lm_weight / 2)
-            found = acoustics.map(partial(_words, search, settings), frames)
-            wrong = [
-                index
-                for index, (said, words) in enumerate(zip(transcripts, found, strict=True))
-                if (keys := [*map(fold, said)]) != [*map(fold, words)]
-                and search.vocabulary.issuperset(keys)
-            ]
-            if not wrong:
-                break
-            targets = [labels[index] for index in wrong]
-            network = acoustics.estimator.adapt(frames[wrong], targets, method="all")
-            acoustics = replace(acoustics, estimator=network)
+            search, settings = self._word_search(), self._settings()
+            acoustics = correct(acoustics, search, settings, frames, transcripts, labels)
         return acoustics.estimator
 
     def _learn_from_paths(self, transcripts: Transcripts, paths: Sequence[StatePath]) -> None:
-        counts: dict[str, list[int]] = {}
-        pauses, gaps = 1, 2
-        for words, path in zip(transcripts, paths, strict=True):
-            places, firsts = np.unique(path.phones["word"], return_index=True)
-            firsts = firsts[places >= 0]
-            gaps += len(firsts[1:])
-            pauses += int(np.sum(path.phones["word"][firsts[1:] - 1] < 0))
-            for word, variant in zip(words, path.phones["variant"][firsts], strict=True):
-                n_ways = len(self.lexicon_.get(word, ())) if self.lexicon_ else 0
-                if self.learn_pronunciations and n_ways > 1:
-                    seen = counts.setdefault(fold(word), [])
-                    seen += [0] * (n_ways - len(seen))
-                    seen[variant] += 1
-        self.pronunciation_counts_ = counts
-        self.pause_probability_ = float(np.clip(pauses / gaps, 0.1, 0.5))
-
-
-def _words(
-    search: WordSearch, settings: Settings, scores: Scores, n_frames: int, steady: bool
-) -> list[str]:
-    return [] if steady else search.words(scores(), settings)
-
-
-def _hypothesis(
-    search: WordSearch,
-    settings: Settings,
-    rate: float,
-    n_best: int,
-    scores: Scores,
-    n_frames: int,
-    steady: bool,
-) -> Hypothesis:
-    return Hypothesis([]) if steady else search.hypothesis(scores(), settings, rate, n_best)
-
-
-def _all_scores(scores: Scores, n_frames: int, extra: None) -> list[Floats]:
-    return list(scores())
+        lexicon = self.lexicon_ if self.learn_pronunciations else None
+        self.pronunciation_counts_ = count_pronunciations(lexicon, transcripts, paths)
+        self.pause_probability_ = pause_probability(paths)

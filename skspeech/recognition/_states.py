@@ -1,7 +1,8 @@
 """The HMMs of a recogniser, and forced alignment with them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ from .._alignment.tying import Tying
 from .._alignment.units import Units
 from .._core.sequences import Sequences
 from .._core.spans import Span
-from .._core.types import Floats
+from .._core.types import Array, Floats
 from .._search.phones import GARBAGE, SILENCE
 from ._acoustics import Acoustics, Scores
 from ._results import Alignment
@@ -34,9 +35,8 @@ class StateModel:
         beam: float | None = None,
     ) -> list[StatePath | None]:
         """Each utterance's best path, or None where it is too short for its transcript."""
-        return acoustics.map(
-            self._align, frames, [(each, beam) for each in transcripts], "Aligning"
-        )
+        align, lengths = partial(self._align, beam), frames.lengths.tolist()
+        return acoustics.map(align, frames, lengths, transcripts, description="Aligning")
 
     def least_frames(self, words: Sequence[str]) -> int:
         """The fewest frames in which these words can be said."""
@@ -70,12 +70,12 @@ class StateModel:
         return Alignment(spans, phones, states, path.score)
 
     def _align(
-        self, scores: Scores, n_frames: int, task: tuple[Sequence[str], float | None]
+        self, beam: float | None, scores: Scores, n_frames: int, words: Sequence[str]
     ) -> StatePath | None:
-        aligner = Aligner.of(self.units.graph(task[0]), self.tying, self.min_frames)
-        return aligner.align(
-            lambda used: (block.take(used, axis=1) for block in scores()),
-            n_frames,
-            self.stay,
-            task[1],
-        )
+        def columns(used: Array) -> Iterator[Floats]:
+            return (block.take(used, axis=1) for block in scores())
+
+        if n_frames < len(words) * self.min_frames:
+            return None
+        aligner = Aligner.of(self.units.graph(words), self.tying, self.min_frames)
+        return aligner.align(columns, n_frames, self.stay, beam)

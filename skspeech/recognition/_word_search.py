@@ -17,6 +17,7 @@ from ..language import NGramLanguageModel
 from ..language._automaton import build_automaton
 from ..language._trie import MARKS
 from ..metrics._transcripts import fold
+from ._acoustics import Scores
 from ._results import Hypothesis
 from ._states import StateModel
 
@@ -77,17 +78,17 @@ class WordSearch:
         ).graph
         self._grammar = make_grammar(self._automaton, np.array([index for _, index, _ in leaves]))
 
-    def words(self, blocks: Iterable[Floats], settings: Settings) -> list[str]:
+    def words(self, settings: Settings, scores: Scores) -> list[str]:
         """The best word sequence."""
-        paths = self._search(blocks, settings, 0.0)
+        paths = self._search(scores(), settings, 0.0)
         labels = self._graph.nodes["label"][paths.best()["node"]]
         return [self._spelled[label - 1] for label in labels[labels > 0]]
 
     def hypothesis(
-        self, blocks: Iterable[Floats], settings: Settings, rate: float, n_best: int
+        self, settings: Settings, rate: float, n_best: int, scores: Scores
     ) -> Hypothesis:
         """The best words with times, scores and confidences, and the alternatives."""
-        paths = self._search(blocks, settings, _LATTICE_SHARE * settings.beam * settings.scale)
+        paths = self._search(scores(), settings, _LATTICE_SHARE * settings.beam * settings.scale)
         lattice = Lattice(paths, self._graph)
         results = []
         for words, score in lattice.n_best(n_best):

@@ -83,6 +83,8 @@ def test_score_warns_when_the_references_were_never_trained():
         ({}, np.arange(24), "HybridHMMClassifier"),
         ({}, [""] * 24, "no words"),
         ({}, ["low " * 50] * 24, "enough frames"),
+        ({}, ["low " * 50_001] * 24, "at most 50,000"),
+        ({"n_corrections": 1}, Y, "needs a network"),
         ({"estimator": SVC()}, Y, "predict_proba"),
         ({"language_model": 3}, Y, "language_model must be"),
         ({"language_model": NGramLanguageModel().fit(["un deux"])}, Y, "no pronunciation"),

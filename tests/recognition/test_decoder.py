@@ -14,6 +14,7 @@ from skspeech import (
     Augmented,
     Deltas,
     FrameGMMClassifier,
+    FrameMLPClassifier,
     HybridHMMDecoder,
     MFCCTransformer,
     NGramLanguageModel,
@@ -52,12 +53,12 @@ def test_learns_real_speech(corpus):
         {"estimator": GaussianNB()},
         {"estimator": ExtraTreesClassifier(5, warm_start=True), "n_realignments": 1},
         {"estimator": None},
+        {"lexicon": {**LEXICON, **{f"w{n}": f"P{n}" for n in range(300)}}},
         {"lexicon": None},
         {"lexicon": None, "n_states": 4, "language_model": "uniform"},
         {"min_frames": 2, "n_states": 2, "language_model": "trigram"},
         {"max_tied_states": 1, "language_model": NGramLanguageModel(4)},
     ],
-    ids=str,
 )
 def test_each_kind_of_model_learns(options):
     assert quick_decoder(**options).fit(*TONES).score(*NEW_TONES) > 0.95
@@ -168,6 +169,17 @@ def test_a_word_is_added_by_its_pronunciation():
 def test_pronunciations_are_counted():
     decoder = quick_decoder(lexicon={**LEXICON, "low": ["E D F", "A B"]}).fit(*TONES)
     assert decoder.pronunciation_counts_ == {"low": [0, " ".join(TONES[1]).count("low")]}
+
+
+@pytest.mark.parametrize("has_errors", [False, True])
+def test_corrective_training_changes_the_network_only_after_errors(has_errors):
+    X, y = TONES
+    y = ["mid", *y[1:]] if has_errors else y
+    network = FrameMLPClassifier((16,), context=1, max_iter=6, learning_rate_init=0.02)
+    plain, corrected = (
+        quick_decoder(estimator=network, n_corrections=n, random_state=0).fit(X, y) for n in (0, 1)
+    )
+    assert np.array_equal(plain.estimator_.coefs_[0], corrected.estimator_.coefs_[0]) != has_errors
 
 
 def test_tuning_repairs_a_bad_weight(trained, digits):

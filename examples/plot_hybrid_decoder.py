@@ -1,0 +1,51 @@
+"""
+From transcripts to a recogniser
+================================
+
+:class:`~skspeech.HybridHMMDecoder` needs only recordings, their words and a lexicon. Here it
+learns connected speech, recognises a new speaker, and finds when each word and phone is said.
+"""
+
+# %%
+# Part of CMU's AN4 corpus if it is at hand, and synthesised digit strings otherwise.
+
+import os
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from sklearn.pipeline import make_pipeline
+
+from skspeech import CMVN, Deltas, HybridHMMDecoder, MFCCTransformer
+from skspeech.datasets import load_sphinx, make_spoken_digits
+from skspeech.metrics import word_error_report
+from skspeech.plotting import AlignmentDisplay
+from skspeech.recognition import decode
+
+folder = Path(os.environ.get("SKSPEECH_DATA", "."), "an4")
+if folder.exists():
+    corpus, source = load_sphinx(folder, "train"), "AN4"
+else:
+    corpus, source = make_spoken_digits(200, n_speakers=10, n_words=(2, 4)), "Synthesised digits"
+X, y = corpus.data[:250], corpus.target[:250]
+new = X.speakers <= sorted(X.speakers)[len(X) // 10]
+
+# %%
+# Training aligns the transcripts, ties phone states by context, and fits a time-delay network.
+
+decoder = HybridHMMDecoder(lexicon=corpus.lexicon, random_state=0)
+asr = make_pipeline(MFCCTransformer(), CMVN(), Deltas(), decoder).fit(X[~new], y[~new])
+print(word_error_report(y[new], asr.predict(X[new])))
+
+# %%
+# ``decode`` adds times and confidences.
+
+chosen = [next(index for index in new.nonzero()[0] if 3 <= len(y[index].split()) <= 4)]
+for word in decode(asr, X[chosen])[0].words:
+    print(f"{word.start:5.2f} to {word.end:4.2f} s  {word.label:10} {word.confidence:.2f}")
+
+# %%
+# Given the transcript, the same model aligns its words and phones.
+
+display = AlignmentDisplay.from_estimator(asr, X[chosen], y[chosen[0]])
+display.figure_.suptitle(f"{source}: forced alignment of a new speaker")
+plt.show()
