@@ -141,7 +141,13 @@ class FrameClassifierMixin(ClassifierMixin):
         if not self._predicts_frames(X):
             return float(super().score(X, y, sample_weight))
         rows = check_rows(self, X, reset=False)
-        right = np.concatenate(list(self.predict(rows.sequences))) == row_labels(rows, y)[0]
+        labels = row_labels(rows, y)[0]
+        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
+            raise ValueError(
+                f"y holds labels such as {labels[0]!r}, but the classes are like "
+                f"{self.classes_[0]!r}. Use strings in both, or numbers in both."
+            )
+        right = np.concatenate(list(self.predict(rows.sequences))) == labels
         weights = None if sample_weight is None else np.repeat(sample_weight, rows.lengths)
         return float(np.average(right, weights=weights))
 

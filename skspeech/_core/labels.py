@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from .params import is_missing
 from .sequences import Sequences
 from .types import Array
 
@@ -34,6 +35,12 @@ def check_labels(y: Any, n_samples: int) -> Array:
                 "y must hold one label per sample, but it holds lists. For word lists use "
                 "HybridHMMDecoder; for frame labels, a frame classifier such as FrameMLPClassifier."
             )
+        for index, entry in enumerate(y):
+            if is_missing(entry):  # among strings, NaN would become the class "nan"
+                raise ValueError(
+                    f"y[{index}] is {entry}, but y may hold no NaN or None. Give that sample a "
+                    "label, or leave it out."
+                )
     labels = column_or_1d(y, warn=True)
     _require_count(len(labels), n_samples)
     labels = check_array(labels, ensure_2d=False, dtype=None, input_name="y")

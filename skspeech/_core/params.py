@@ -67,6 +67,13 @@ def check_flag(name: str, value: Any) -> bool:
     return check_choice(name, value, (True, False))
 
 
+def is_missing(value: Any) -> bool:
+    """Whether this is how a table marks an empty cell: None, NaN or pandas' NA."""
+    if isinstance(value, float | np.floating):
+        return bool(np.isnan(value))
+    return value is None or type(value).__name__ == "NAType"
+
+
 def check_fitted_array(
     name: str,
     value: Any,

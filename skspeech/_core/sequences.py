@@ -2,20 +2,25 @@
 
 import operator
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NoReturn, SupportsIndex, TypeAlias, overload
 
 import numpy as np
+from scipy.sparse import issparse
 
 from .audio import AudioSegment, file_sample_rate, read_audio
-from .params import check_number
+from .params import check_number, is_missing
 from .types import Array, Floats
 
 Item: TypeAlias = Floats | AudioSegment
 
 # (kind, bytes) -> (value of silence, full scale), as WAV files define them.
 _PCM = {("u", 1): (128, 2**7), ("i", 2): (0, 2**15), ("i", 4): (0, 2**31)}
+
+
+class _NotATable(TypeError, ValueError):
+    """Also a ValueError, which tells a search that a parameter's values make no array."""
 
 
 class Sequences:
@@ -86,11 +91,9 @@ class Sequences:
             ids = items.ids if ids is None else ids
             speakers = items.speakers if speakers is None else speakers
             items = items._items
-        if is_path(items):
-            raise ValueError(f"Got the single path {str(items)!r}. Wrap it in a list.")
         if rate is not None:
             rate = check_number("rate (Hz)", rate, above=0)
-        items = list(items)
+        items = _list_items(items)
         if ids is None and items and all(map(is_path, items)):
             ids = [
                 os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in items
@@ -211,7 +214,7 @@ class Sequences:
         )
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError(
+        raise _NotATable(
             "Sequences hold utterances of any length, and this step needs a table. Put "
             "TimePooling() before it for one row per utterance, wrap a transformer in FrameWise "
             "to apply it to each frame, or join front ends with FrameUnion in place of "
@@ -263,12 +266,17 @@ class Sequences:
     def _convert(self, item: Any, index: int) -> Item:
         if is_path(item):
             return item if isinstance(item, AudioSegment) else AudioSegment(os.fspath(item))
+        if isinstance(item, Sequences):
+            raise ValueError("X is a list of Sequences. Join them with + to make one.")
         try:
             array = np.asarray(item)
             if array.dtype == object:  # as in np.array(equal_length_utterances, dtype=object)
                 array = np.array(array.tolist())
         except ValueError:
-            raise ValueError(f"The rows of {self._name(index)} differ in length.") from None
+            raise ValueError(
+                f"The rows of {self._name(index)} differ in length. If it is a pair of samples "
+                "and rate, pass the samples alone: Sequences([samples, ...], rate)."
+            ) from None
         if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
             found = f"{array.dtype} of shape {array.shape}" if array.ndim else repr(item)
             raise ValueError(
@@ -299,6 +307,45 @@ def row_labels_of(X: Any) -> Any:
     return X.index if hasattr(X, "iloc") else None
 
 
+def unwrap(X: Any) -> Any:
+    """Take utterances out of a Series, or the one column that ``ColumnTransformer`` selects."""
+    if hasattr(X, "to_numpy"):
+        X = X.to_numpy()
+    is_column = isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] == 1 and len(X) > 0
+    if is_column and (is_path(X[0, 0]) or np.ndim(X[0, 0]) > 0):
+        return X[:, 0]
+    return X
+
+
+def container_error(X: Any) -> TypeError:
+    """The error for an X that is no ordered collection of utterances."""
+    return TypeError(
+        "X must be a list of utterances (arrays or paths), a dense array or Sequences; "
+        f"got {type(X).__name__}."
+    )
+
+
+def _list_items(X: Any) -> list[Any]:
+    X = unwrap(X)
+    if is_path(X):
+        raise ValueError(f"Got the single path {str(X)!r}. Wrap it in a list.")
+    if issparse(X) or isinstance(X, Mapping | set):
+        raise container_error(X)
+    if isinstance(X, np.ndarray) and X.size:
+        if X.ndim == 1 and X.dtype.kind in "iuf":
+            raise ValueError(
+                f"X has shape {X.shape}, but must hold one item per utterance. Wrap a single "
+                "utterance in a list: [X]."
+            )
+        is_table = X.ndim == 2 and X.dtype.kind in "OU"
+        if is_table and any(is_path(cell) or np.ndim(cell) for cell in X[0]):
+            raise ValueError(
+                f"X is a table of {X.shape[1]} columns. Pass the one column that holds the "
+                "utterances, or select it with a ColumnTransformer."
+            )
+    return list(X)
+
+
 def _read_only(array: Array) -> Array:
     if array.flags.writeable:
         array = array.view()
@@ -309,11 +356,24 @@ def _read_only(array: Array) -> Array:
 def _per_utterance(name: str, values: Iterable[Any] | None, count: int) -> Array | None:
     if values is None:
         return None
-    array = np.array(values if isinstance(values, np.ndarray | str) else list(values))
+    expected = f"{name} must hold one value for each of {count} utterances"
+    if isinstance(values, Mapping | set):
+        raise ValueError(f"{expected}, in their order; got a {type(values).__name__}.")
+    if hasattr(values, "to_numpy"):
+        table = values.to_numpy()
+        values = table[:, 0].tolist() if table.shape[1:] == (1,) else table.tolist()
+    values = values if isinstance(values, np.ndarray | str) else list(values)
+    array = np.array(values)
     if array.shape != (count,):
-        raise ValueError(
-            f"{name} must hold one value for each of {count} utterances; got shape {array.shape}."
-        )
+        raise ValueError(f"{expected}; got shape {array.shape}.")
+    # Gaps would all pass for one speaker, or for copies of one utterance.
+    if isinstance(values, list) or array.dtype.kind in "Of":
+        for index, value in enumerate(values):
+            if is_missing(value):
+                raise ValueError(
+                    f"{expected}, but utterance {index} has {value}. Fill the gaps, with a name "
+                    "of its own for each that is unknown."
+                )
     return _read_only(array)
 
 

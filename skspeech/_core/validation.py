@@ -1,16 +1,15 @@
 """The one input path: from whatever users pass as X to checked data."""
 
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterator, Sized
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.sparse import issparse
 from sklearn.utils.validation import validate_data
 
 from .audio import AudioSegment
-from .sequences import Sequences, is_path, row_labels_of
+from .sequences import Sequences, container_error, is_path, unwrap
 from .types import Array, Floats, Utterances
 
 # Beyond these, squares and their sums overflow float32.
@@ -128,7 +127,7 @@ def holds_utterances(X: Utterances) -> bool:
     """Whether X is a collection of utterances rather than a table of numbers."""
     if isinstance(X, Sequences):
         return True
-    X = _unwrap(X)
+    X = unwrap(X)
     if isinstance(X, np.ndarray) and X.ndim != 1:
         return X.ndim == 3
     if not isinstance(X, list | tuple | np.ndarray) or len(X) == 0:
@@ -155,45 +154,10 @@ def check_values(array: Floats, name: str, limit: float) -> None:
 
 def _as_sequences(X: Utterances) -> Sequences:
     if not isinstance(X, Sequences):
-        items, row_labels = _unwrap(X), row_labels_of(X)
-        _check_container(items)
-        X = Sequences(items)
-        X._row_labels = row_labels
+        # An iterator would be used up by fit, before transform sees it.
+        if not (isinstance(X, Sized) or is_path(X)):
+            raise container_error(X)
+        X = Sequences(X)
     if len(X) == 0:
         raise ValueError("X is empty: it holds 0 utterances, and at least 1 is needed.")
-    return X
-
-
-def _check_container(X: Any) -> None:
-    # An iterator would be used up by fit, before transform sees it.
-    if issparse(X) or isinstance(X, Mapping | set) or not (isinstance(X, Sized) or is_path(X)):
-        raise TypeError(
-            "X must be a list of utterances (arrays or paths), a dense array or Sequences; "
-            f"got {type(X).__name__}."
-        )
-    if not isinstance(X, np.ndarray) or X.size == 0:
-        return
-    if X.ndim == 1 and X.dtype.kind in "iuf":
-        raise ValueError(
-            f"X has shape {X.shape}, but must hold one item per utterance. Wrap a single "
-            "utterance in a list: [X]."
-        )
-    if (
-        X.ndim == 2
-        and X.dtype.kind in "OU"
-        and any(is_path(cell) or np.ndim(cell) for cell in X[0])
-    ):
-        raise ValueError(
-            f"X is a table of {X.shape[1]} columns. Pass the one column that holds the "
-            "utterances, or select it with a ColumnTransformer."
-        )
-
-
-def _unwrap(X: Utterances) -> Any:
-    """Take utterances out of a Series, or the one column that ``ColumnTransformer`` selects."""
-    if hasattr(X, "to_numpy"):
-        X = X.to_numpy()
-    is_column = isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] == 1 and len(X) > 0
-    if is_column and (is_path(X[0, 0]) or np.ndim(X[0, 0]) > 0):
-        return X[:, 0]
     return X

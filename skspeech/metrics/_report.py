@@ -67,7 +67,7 @@ class WordErrorReport:
 
     def __str__(self) -> str:
         low, high = self.interval
-        interval = f" ({self.confidence:.0%} interval {low:.1%} to {high:.1%})"
+        interval = f" ({100 * self.confidence:g}% interval {low:.1%} to {high:.1%})"
         lines = [
             f"WER {self.wer:.1%}{'' if np.isnan(low) else interval} on {self.n_words} words",
             f"substitutions {self.substitutions}, deletions {self.deletions}, "

@@ -2,10 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from numbers import Number
 from reprlib import repr as short_repr
 from typing import Any
 
 import numpy as np
+
+from .._core.params import is_missing
 
 # Sphinx transcripts and language-model text carry these; they are never spoken.
 _SENTENCE_MARKS = frozenset({"<s>", "</s>", "<S>", "</S>"})
@@ -28,6 +31,11 @@ def iterate_transcripts(y: Any, name: str) -> Iterator[list[str]]:
     """Yield the words of each transcript, holding no more than one."""
     if hasattr(y, "to_numpy"):
         y = y.to_numpy()
+        if y.ndim == 2 and y.shape[1] != 1:
+            raise ValueError(
+                f"{name} is a table of {y.shape[1]} columns. Pass the one that holds the text."
+            )
+        y = y.ravel()
     if isinstance(y, str | bytes | Mapping | set) or not isinstance(y, Iterable):
         raise ValueError(
             f"{name} must be a list with one transcript per utterance; got {short_repr(y)}. "
@@ -52,12 +60,14 @@ def fold(word: str) -> str:
 def _join(words: Any, name: str, index: int) -> str:
     if isinstance(words, list | tuple | np.ndarray) and all(isinstance(w, str) for w in words):
         return " ".join(words)
-    is_missing = words is None or (isinstance(words, float) and np.isnan(words))
-    remedy = (
-        'Write "" for an utterance without words.'
-        if is_missing
-        else "For one numeric label per utterance use a classifier, such as HybridHMMClassifier."
-    )
+    if is_missing(words):
+        remedy = 'Write "" for an utterance without words.'
+    elif isinstance(words, Number | np.bool_):
+        remedy = (
+            "For one numeric label per utterance use a classifier, such as HybridHMMClassifier."
+        )
+    else:
+        remedy = "Give the words themselves, as strings."
     raise ValueError(
         f"A transcript is a string or a list of words, but {name}[{index}] is "
         f"{short_repr(words)}. {remedy}"

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skspeech import Sequences
+from skspeech import FrameGMMClassifier, Sequences
 from skspeech._core.labels import check_frame_labels, check_labels, encode_classes, target_kind
 
 FRAMES = Sequences([np.zeros((10, 2)), np.zeros((12, 2))], ids=["first", "second"])
@@ -44,3 +44,16 @@ def test_one_class_and_continuous_labels_are_refused():
         encode_classes(np.array(["a", "a"]))
     with pytest.raises(ValueError, match="continuous"):
         check_labels([0.5, 1.25], 2)
+
+
+@pytest.mark.parametrize("gap", [np.nan, None, pd.NA])
+def test_a_missing_label_is_no_class(gap):
+    with pytest.raises(ValueError, match=r"y\[1\] is"):
+        check_labels(["yes", gap, "no"], 3)
+
+
+def test_frame_labels_of_another_type_do_not_score_zero():
+    frames = [np.arange(40.0).reshape(-1, 1)]
+    model = FrameGMMClassifier(1).fit(frames, [np.arange(40) // 20])
+    with pytest.raises(ValueError, match="strings in both"):
+        model.score(frames, [(np.arange(40) // 20).astype(str)])

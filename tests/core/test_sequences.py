@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 from hypothesis import given
@@ -80,6 +81,8 @@ def test_other_integers_are_refused(item):
         ({"items": [None]}, "utterance 0 is None"),
         ({"items": [np.ones(3, complex)]}, "real samples"),
         ({"items": [[[1.0], [1.0, 2.0]]]}, "differ in length"),
+        ({"items": [(np.ones(3), 8000)]}, "pass the samples alone"),
+        ({"items": [Sequences([np.ones(3)])]}, "Join them"),
         ({"items": [np.ones(3)], "rate": 0}, "rate"),
         ({"items": [np.ones(3)], "speakers": ["a", "b"]}, "speakers must hold one value"),
     ],
@@ -104,3 +107,29 @@ def test_files_are_read_late_and_give_their_rate(tmp_path):
     assert X.lengths.tolist() == [8000, 16000]
     assert Sequences(paths, 8000).lengths.tolist() == [8000, 8000]
     assert X.ids.tolist() == list(map(str, paths))
+
+
+def test_a_table_gives_its_column_and_never_its_header():
+    table = pd.DataFrame({"path": ["a.wav", "b.wav"], "speaker": ["ann", "bo"]})
+    X = Sequences(table[["path"]], speakers=table[["speaker"]])
+    assert (X.ids.tolist(), X.speakers.tolist()) == (["a.wav", "b.wav"], ["ann", "bo"])
+    assert Sequences(pd.DataFrame(np.zeros((2, 5)))).lengths.tolist() == [5, 5]
+    with pytest.raises(ValueError, match="one column"):
+        Sequences(table)
+
+
+@pytest.mark.parametrize("unordered", [{"a.wav": "ann"}, {"a.wav"}])
+def test_dicts_and_sets_are_refused(unordered):
+    with pytest.raises(TypeError, match="list of utterances"):
+        Sequences(unordered)
+    with pytest.raises(ValueError, match="in their order"):
+        Sequences(["a.wav"], speakers=unordered)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["a", None], ["a", np.nan], np.array([1, np.nan]), pd.Series(["a", None], dtype="string")],
+)
+def test_unknown_speakers_are_not_pooled_as_one(names):
+    with pytest.raises(ValueError, match=r"speakers .* but utterance 1 has"):
+        Sequences(np.zeros((2, 3)), speakers=names)

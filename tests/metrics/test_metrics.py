@@ -88,3 +88,16 @@ def test_frame_accuracy_is_pooled():
         frame_accuracy([["1"]], [[1]])
     with pytest.raises(ValueError, match="accuracy_score"):
         frame_accuracy(["a"], ["a"])
+
+
+def test_transcripts_in_a_table():
+    table = pd.DataFrame({"text": ["a b", None], "speaker": ["ann", "bo"]}, dtype="string")
+    assert word_error_rate(table[["text"]].fillna(""), ["a", ""]) == 0.5
+    with pytest.raises(ValueError, match="without words"):
+        word_error_rate(table[["text"]], ["a", ""])
+    with pytest.raises(ValueError, match="2 columns"):
+        word_error_rate(table.fillna(""), ["a", ""])
+
+
+def test_the_report_states_its_level_unrounded():
+    assert "99.9% interval" in str(word_error_report(["a", "b"], ["a", "c"], confidence=0.999))
