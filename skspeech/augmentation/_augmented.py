@@ -1,14 +1,14 @@
 """Fitting on augmented copies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sized
 from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
-from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,10 +16,20 @@ from .._core.params import check_flag, check_integer
 from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import _as_sequences
-from ._base import draw_seed
+from ._base import Perturbation, draw_seed
+from ._folds import split_by_source
 from ._speed import SpeedPerturbation
 
 _MAX_COPIES = 1000
+_ROUTED = (
+    "fit",
+    "score",
+    "transform",
+    "decision_function",
+    "predict",
+    "predict_proba",
+    "predict_log_proba",
+)
 
 
 def _delegate(name: str, result: str) -> Any:
@@ -27,7 +37,7 @@ def _delegate(name: str, result: str) -> Any:
 
     def method(self: "Augmented", X: Utterances, **params: Any) -> Any:
         check_is_fitted(self)
-        return getattr(self.estimator_, name)(X, **params)
+        return getattr(self.estimator_, name)(X, **self._route(name, params))
 
     method.__name__, method.__qualname__ = name, f"Augmented.{name}"
     method.__doc__ = f"""Call ``{name}`` of the fitted estimator on X as it is.
@@ -118,7 +128,8 @@ class Augmented(MetaEstimatorMixin, BaseEstimator):
         y : array-like of length n_utterances, optional
             Labels or transcripts, which each copy shares with its source.
         **fit_params : dict
-            Passed to the estimator. ``sample_weight`` and ``groups`` are repeated like ``y``.
+            Passed to the estimator. Those with an entry per utterance, such as ``sample_weight``
+            and ``groups``, are repeated like ``y``; ``X_val`` and ``y_val`` are not.
 
         Returns
         -------
@@ -127,24 +138,24 @@ class Augmented(MetaEstimatorMixin, BaseEstimator):
         """
         augmenters = self._seeded_augmenters()
         original = _identified(X, [self.estimator, *augmenters])
-        per_utterance = {
-            name: value
-            for name, value in {"y": y, **fit_params}.items()
-            if name.split("__")[-1] in ("y", "sample_weight", "groups") and value is not None
-        }
-        for name, value in per_utterance.items():
-            if len(value) != len(original):
-                raise ValueError(f"X has {len(original)} utterances, but {name} has {len(value)}.")
+        params = {"y": y, **self._route("fit", fit_params)}
+        per_utterance = _per_utterance(params, len(original))
         versions = [original] if check_flag("keep_original", self.keep_original) else []
-        versions += [_copy(augmenter, original, y) for augmenter in augmenters]
-        if not versions:
+        n_versions = len(versions) + len(augmenters)
+        if not n_versions:
             raise ValueError("There is nothing to fit on: no copy is made and keep_original=False.")
 
         estimator = clone(self.estimator)
-        _split_by_source(estimator, original, y, fit_params.get("groups"), len(versions))
-        source = np.tile(np.arange(len(original)), len(versions))
-        params = fit_params | {name: _repeat(each, source) for name, each in per_utterance.items()}
-        estimator.fit(sum(versions[1:], versions[0]), params.pop("y", None), **params)
+        groups = [name for name in per_utterance if name.split("__")[-1] == "groups"]
+        if split_by_source(
+            estimator, original, y, params[groups[0]] if groups else None, n_versions
+        ):
+            # The folds are settled, so nothing is left that would accept the groups.
+            params = {name: value for name, value in params.items() if name not in groups}
+        versions += [_copy(augmenter, original, y) for augmenter in augmenters]
+        source = np.tile(np.arange(len(original)), n_versions)
+        params |= {name: _repeat(params[name], source) for name in per_utterance if name in params}
+        estimator.fit(_join(versions), params.pop("y"), **params)
         self.estimator_ = estimator
         return self
 
@@ -152,6 +163,7 @@ class Augmented(MetaEstimatorMixin, BaseEstimator):
     predict_proba = _delegate("predict_proba", "Of shape (n_utterances, n_classes).")
     predict_log_proba = _delegate("predict_log_proba", "Of shape (n_utterances, n_classes).")
     predict_frame_proba = _delegate("predict_frame_proba", "Each frame's posteriors.")
+    predict_frame_log_proba = _delegate("predict_frame_log_proba", "Their natural logs.")
     decision_function = _delegate("decision_function", "The scores of each utterance.")
     transform = _delegate("transform", "The transformed utterances.")
 
@@ -194,7 +206,56 @@ class Augmented(MetaEstimatorMixin, BaseEstimator):
             The estimator's score.
         """
         check_is_fitted(self)
-        return float(self.estimator_.score(X, y, **params))
+        return float(self.estimator_.score(X, y, **self._route("score", params)))
+
+    @available_if(_estimator_has("get_feature_names_out"))
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """Name the output as the fitted estimator does.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The input's names.
+
+        Returns
+        -------
+        ndarray of str
+            One name per output feature.
+        """
+        check_is_fitted(self)
+        return self.estimator_.get_feature_names_out(input_features)
+
+    @available_if(_estimator_has("set_output"))
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose the container of the estimator's output.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, optional
+            As in scikit-learn.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
+        for estimator in (self.estimator, getattr(self, "estimator_", self.estimator)):
+            estimator.set_output(transform=transform)
+        return self
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Say that each method hands its metadata to the estimator's method of the same name.
+
+        Returns
+        -------
+        MetadataRouter
+            For scikit-learn's metadata routing.
+        """
+        mapping = MethodMapping().add(caller="fit_transform", callee="fit")
+        for method in _ROUTED:
+            mapping.add(caller=method, callee=method)
+        router = MetadataRouter(owner=type(self).__name__)
+        return router.add(estimator=self.estimator, method_mapping=mapping)
 
     @property
     def classes_(self) -> Array:
@@ -207,6 +268,12 @@ class Augmented(MetaEstimatorMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         tags.requires_fit = True
         return tags
+
+    def _route(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        """The parameters under the names by which the estimator takes them."""
+        if method not in _ROUTED or not get_config()["enable_metadata_routing"]:
+            return params
+        return dict(process_routing(self, method, **params).estimator[method])
 
     def _seeded_augmenters(self) -> list[Any]:
         given = self.augmenter
@@ -249,6 +316,11 @@ def _params_named(estimator: Any, name: str) -> dict[str, Any]:
 
 
 def _copy(augmenter: Any, original: Sequences, y: Any) -> Sequences:
+    if isinstance(augmenter, Perturbation) and np.ndim(original[0]) == 2:
+        raise ValueError(
+            f"{type(augmenter).__name__} changes mono waveforms, but {original._name(0)} has shape "
+            f"{original[0].shape}. Wrap the whole Pipeline in Augmented, its front end included."
+        )
     changed = _as_sequences(augmenter.fit_transform(original, y))
     if len(changed) != len(original):
         raise ValueError(
@@ -261,20 +333,31 @@ def _copy(augmenter: Any, original: Sequences, y: Any) -> Sequences:
     return original.with_items(changed, changed.rate)
 
 
+def _join(versions: list[Sequences]) -> Sequences:
+    # By halves: one by one would take time in the square of n_copies.
+    half = len(versions) // 2
+    return _join(versions[:half]) + _join(versions[half:]) if half else versions[0]
+
+
+def _per_utterance(params: dict[str, Any], count: int) -> list[str]:
+    """The names of the parameters that hold one entry for each training utterance."""
+    names = []
+    for name, value in params.items():
+        short = name.split("__")[-1]
+        if (
+            not isinstance(value, Sized)
+            or isinstance(value, str | Mapping)
+            or short.endswith("_val")
+        ):
+            continue
+        if len(value) == count:
+            names.append(name)
+        elif short in ("y", "sample_weight", "groups"):
+            raise ValueError(f"X has {count} utterances, but {name} has {len(value)}.")
+    return names
+
+
 def _repeat(values: Any, source: Array) -> Any:
     if isinstance(values, Sequences):
         return values[source]
     return _safe_indexing(values, source)
-
-
-def _split_by_source(
-    estimator: Any, original: Sequences, y: Any, groups: Any, n_versions: int
-) -> None:
-    """Make a search's or calibrator's folds keep each copy with its source."""
-    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
-    if not hasattr(last, "cv") or isinstance(last.cv, str):
-        return
-    offsets = len(original) * np.arange(n_versions)[:, None]
-    splits = check_cv(last.cv, y, classifier=is_classifier(last)).split(original, y, groups)
-    indices = np.arange(len(original))
-    last.cv = [tuple((offsets + indices[part]).ravel() for part in split) for split in splits]

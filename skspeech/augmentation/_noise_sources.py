@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from numbers import Real
 from reprlib import repr as short_repr
 from typing import Any
 
@@ -28,13 +29,18 @@ def list_noises(noise: Any) -> list[Any]:
     """Split the ``noise`` parameter into single noises."""
     if isinstance(noise, Sequences):
         return [noise[index : index + 1] for index in range(len(noise))]
-    if isinstance(noise, list | tuple) and len(noise) == 2 and np.ndim(noise[0]) == 1:
-        samples, rate = noise
-        if np.isscalar(rate) and not is_path(rate):
-            return [Sequences([samples], noise[1], ids=["noise"])]
-    if isinstance(noise, list | tuple) and (not noise or not isinstance(noise[0], float | int)):
+    if _has_rate(noise):
+        return [Sequences([noise[0]], noise[1], ids=["noise"])]
+    if is_several(noise):
         return [single for each in noise for single in list_noises(each)]
     return [noise]
+
+
+def is_several(noise: Any) -> bool:
+    """Whether this is a list, array or Series of noises, rather than one waveform."""
+    if isinstance(noise, list | tuple):
+        return not _has_rate(noise) and not (noise and isinstance(noise[0], Real))
+    return hasattr(noise, "dtype") and np.ndim(noise) == 1 and noise.dtype.kind in "OU"
 
 
 def name_of(noise: Any) -> str | None:
@@ -114,6 +120,12 @@ def looped_stretch(recording: Floats, length: int, rng: np.random.Generator) -> 
         start = rng.integers(len(recording) - length + 1)
         return recording[start : start + length]
     return np.resize(np.roll(recording, rng.integers(len(recording))), length)
+
+
+def _has_rate(noise: Any) -> bool:
+    """Whether this is a pair ``(waveform, rate)``."""
+    is_pair = isinstance(noise, list | tuple) and len(noise) == 2
+    return is_pair and isinstance(noise[1], Real) and not np.isscalar(noise[0])
 
 
 def _talkers(speech: Floats, length: int, rng: np.random.Generator) -> Iterator[Any]:

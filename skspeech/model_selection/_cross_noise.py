@@ -21,6 +21,7 @@ from .._core.types import Array, Seed, Utterances
 from .._core.validation import check_audio
 from ..augmentation import AddNoise
 from ..augmentation._base import as_choices, draw_seed
+from ..augmentation._noise_sources import is_several, name_of
 from ._shared_steps import Chain, fit_chains, transform_chains
 
 _CLEAN = "clean"
@@ -78,7 +79,7 @@ def cross_noise_validate(
         Fix the noise at this many dB relative to full scale and scale the speech instead.
     cv : int, splitter or iterable of (train, test) indices, optional
         As in scikit-learn. By default one split that tests on a quarter of the utterances:
-        whole speakers or groups, where three or more are known.
+        whole groups if they are given, else whole speakers where three or more are known.
     groups : array-like of shape (n_utterances,), optional
         For the splitter.
     scoring : str or callable, optional
@@ -107,7 +108,7 @@ def cross_noise_validate(
         snrs : ndarray of shape (n_snrs,)
             The ratios along the last, in dB.
         matched : ndarray of shape (n_train_noises, n_test_noises)
-            Whether the two noises have the same name.
+            Whether the two noises have the same name, or are the same.
         matched_mean, mismatched_mean, mismatched_std : float
             Over those cells of ``scores``; NaN if there is none.
 
@@ -189,10 +190,9 @@ def _named(parameter: str, noises: Any) -> dict[str, Any]:
     if isinstance(noises, Mapping):
         pairs = [(str(name), noise) for name, noise in noises.items()]
     else:
-        single = is_path(noises) or not isinstance(noises, list | tuple)
         pairs = [
             (Path(str(noise)).stem if is_path(noise) else f"{parameter}[{index}]", noise)
-            for index, noise in enumerate([noises] if single else noises)
+            for index, noise in enumerate(noises if is_several(noises) else [noises])
         ]
     if not pairs or len(dict(pairs)) < len(pairs):
         raise ValueError(
@@ -209,9 +209,17 @@ def _splits(
         indices = np.arange(len(audio))
         splits = check_cv(cv, y, classifier=stratify).split(audio, y, groups)
         return [(indices[train], indices[test]) for train, test in splits]
-    held_out = hold_out(Sequences(audio, speakers=groups), _TEST_FRACTION, seed)
+    if groups is not None:
+        if len(groups) != len(audio):
+            raise ValueError(f"X has {len(audio)} utterances, but groups has {len(groups)}.")
+        # As ids too, so that they stay whole where they are too few to count as speakers.
+        audio = Sequences(audio, ids=groups, speakers=groups)
+    held_out = hold_out(audio, _TEST_FRACTION, seed)
     if not held_out.any():
-        raise ValueError("X must hold at least 2 utterances: one to train on and one to test.")
+        raise ValueError(
+            f"X must hold at least 2 {'utterances' if groups is None else 'groups'}: one to "
+            "train on and one to test."
+        )
     return [(np.flatnonzero(~held_out), np.flatnonzero(held_out))]
 
 
@@ -243,6 +251,13 @@ def _test(
     }
 
 
+def _is_same(one: Any, other: Any) -> bool:
+    if not (is_path(one) and is_path(other)):
+        return one is other
+    first, second = (_CLEAN if each == _CLEAN else name_of(each) for each in (one, other))
+    return (first or str(one)) == (second or str(other))
+
+
 def _summarise(
     name: Any,
     per_split: list[list[dict[Any, float]]],
@@ -257,7 +272,12 @@ def _summarise(
         ]
     ).reshape(-1, len(trained), len(tested), len(snrs))
     scores = split_scores.mean(axis=0)
-    matched = np.array([[train == test for test in tested] for train in trained])
+    matched = np.array(
+        [
+            [train == test or _is_same(trained[train], tested[test]) for test in tested]
+            for train in trained
+        ]
+    )
     same, other = (scores[mask] if mask.any() else np.nan for mask in (matched, ~matched))
     return Bunch(
         scores=scores,

@@ -2,7 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from sklearn import config_context
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import VotingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -16,6 +21,7 @@ from skspeech.datasets import load_fsdd, make_spoken_digits
 WAVES = [np.sin(np.arange(990) / (index + 1)) / 2 for index in range(4)]
 X = Sequences(WAVES, 8000, speakers=list("aabb"))
 WORDS = [["a"], ["b", "c"], [], ["d"]]
+POOLED = MFCCTransformer(), TimePooling()
 
 
 class Spy(BaseEstimator):
@@ -84,6 +90,80 @@ def test_an_inner_search_never_tests_on_a_copy_of_its_training_data(cv):
     assert search.cv is cv
 
 
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda search: make_pipeline(make_pipeline(search)),
+        lambda search: VotingClassifier([("search", search)]),
+    ],
+)
+def test_a_nested_search_keeps_copies_with_their_source(wrap):
+    folds = []
+
+    def record(estimator, table, y):
+        folds.append(estimator.kneighbors(table)[0].min())  # 0 for a copy of a training row
+        return 0
+
+    search = GridSearchCV(KNeighborsClassifier(1), {}, cv=2, scoring=record)
+    Augmented(make_pipeline(*POOLED, wrap(search)), FunctionTransformer()).fit(X, [0, 1, 0, 1])
+    assert len(folds) == 2 and min(folds) > 1
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_groups_reach_a_search_in_a_pipeline(routing):
+    search = GridSearchCV(KNeighborsClassifier(1), {}, cv=GroupKFold(2))
+    groups = {"groups" if routing else "gridsearchcv__groups": X.speakers}
+    with config_context(enable_metadata_routing=routing):
+        model = Augmented(make_pipeline(*POOLED, search)).fit(X, [0, 1, 0, 1], **groups)
+    tested = sorted(test.tolist() for _, test in model.estimator_[-1].cv)
+    assert tested == [[0, 1, 4, 5, 8, 9], [2, 3, 6, 7, 10, 11]]
+
+
+def test_folds_within_folds_are_refused_unless_frozen():
+    search = GridSearchCV(make_pipeline(*POOLED, RidgeClassifier()), {}, cv=2)
+    with pytest.raises(ValueError, match=r"CalibratedClassifierCV\(Augmented"):
+        Augmented(CalibratedClassifierCV(search)).fit(X, [0, 1, 0, 1])
+    frozen = FrozenEstimator(search.fit(X, [0, 1, 0, 1]))
+    Augmented(frozen).fit(X, [0, 1, 0, 1])
+    assert frozen.cv == 2
+
+
+def test_parameters_per_utterance_are_repeated_but_validation_data_is_not():
+    params = {"speakers": list("abcd"), "X_val": X, "y_val": WORDS, "name": "four"}
+    spy = Augmented(Spy()).fit(X, WORDS, **params).estimator_
+    assert spy.params_ == params | {"speakers": list("abcd") * 3}
+
+
+def test_metadata_is_routed_through():
+    with config_context(enable_metadata_routing=True):
+        ridge = RidgeClassifier().set_fit_request(sample_weight="trust")
+        model = make_pipeline(Augmented(make_pipeline(*POOLED, ridge)))
+        assert model.fit(X, [0, 1, 0, 1], trust=[1, 0, 1, 0]).predict(X).tolist() == [0] * 4
+        assert model.score(X, [0, 1, 0, 1]) == 0.5
+        scaler = StandardScaler().set_fit_request(sample_weight=True)
+        features = make_pipeline(Augmented(make_pipeline(*POOLED, scaler)), "passthrough")
+        features.fit(X, sample_weight=[1, 2, 3, 4])
+        assert features[0].estimator_[-1].n_samples_seen_ == 30
+
+
+def test_pandas_output():
+    pipe = make_pipeline(Augmented(make_pipeline(MFCCTransformer(), TimePooling())))
+    table = pipe.set_output(transform="pandas").fit_transform(X)
+    assert isinstance(table, pd.DataFrame) and table.shape == (4, 8 * 13)
+    assert pipe.get_feature_names_out()[0] == "mfcc0_mean0"
+
+
+def test_noises_as_sequences_can_be_searched():
+    model = Augmented(make_pipeline(*POOLED, RidgeClassifier()), AddNoise())
+    search = GridSearchCV(model, {"augmenter__noise": [X[:1], X[1:2]]}, cv=2).fit(X, [0, 1, 0, 1])
+    assert [len(each) for each in search.cv_results_["param_augmenter__noise"]] == [1, 1]
+
+
+def test_frames_need_the_front_end_inside():
+    with pytest.raises(ValueError, match="front end included"):
+        make_pipeline(MFCCTransformer(), Augmented(Spy())).fit(X, WORDS)
+
+
 def test_offers_what_the_estimator_offers():
     model = Augmented(make_pipeline(MFCCTransformer(), TimePooling(), SVC()))
     assert is_classifier(model) and not is_classifier(Augmented(Spy()))
@@ -117,3 +197,16 @@ def test_noisy_copies_help_on_real_speech_in_noise(corpus):
         for model in (pipe, Augmented(pipe, AddNoise(snr=(0, 10)), random_state=0))
     )
     assert augmented > plain + 0.15
+
+
+@pytest.mark.parametrize(
+    "noises",
+    [
+        [(WAVES[0], 8000), (WAVES[1], 16000)],
+        [(WAVES[0], 8000), "pink"],
+        np.array(["white", "pink"]),
+        pd.Series(WAVES[:2], index=[7, 8]),
+    ],
+)
+def test_several_noises_in_any_container(noises):
+    assert AddNoise(noises).fit(X).n_noises_ == 2

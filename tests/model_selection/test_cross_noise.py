@@ -119,3 +119,20 @@ def test_bad_input_is_refused_before_training(params, message):
     with pytest.raises(ValueError, match=message):
         cross_noise_validate(make_pipeline(Counted(), PIPE), **{"X": X, "y": y, **params})
     assert not calls
+
+
+def test_even_two_groups_stay_whole():
+    groups = np.isin(X.speakers, np.unique(X.speakers)[:2])
+    options = {"noises": "white", "snrs": 5, "lead_in": 0.1, "scoring": lambda _, X, y: len(X)}
+    assert cross_noise_validate(Listener(), X, y, groups=groups, **options).scores == 24
+    with pytest.raises(ValueError, match="2 groups"):
+        cross_noise_validate(Listener(), X, y, groups=np.zeros(48), **options)
+
+
+def test_a_noise_matches_itself_under_any_name():
+    fan = (hum(100, 200), RATE)
+    options = {"snrs": 5, "lead_in": 0.1, "train_noises": [fan, "speech-shaped", "clean"]}
+    result = cross_noise_validate(Listener(), X, y, noises=fan, **options)
+    assert result.matched.ravel().tolist() == [True, False, False]
+    result = cross_noise_validate(Listener(), X, y, noises=np.array(["speech_shaped"]), **options)
+    assert result.matched.ravel().tolist() == [False, True, False]
