@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -20,15 +21,16 @@ _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
 _WRITE_OPTIONS = {".gz": {"compresslevel": 4}, ".xz": {"preset": 1}}
 
 
-def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
+def read_lines(path: FilePath, *, keep_indent: bool = False) -> Iterator[tuple[int, str]]:
     """Yield the number and stripped text of each line that is not blank.
 
     The file is UTF-8, with or without a byte-order mark, with any line ends, and may be
-    compressed as ``.gz`` or ``.xz``.
+    compressed as ``.gz`` or ``.xz``. ``keep_indent`` is for tables, whose rows may begin
+    with an empty cell.
     """
     for first, block in read_blocks(path):
         for number, line in enumerate(block.split("\n"), start=first):
-            if text := line.strip():
+            if text := line.rstrip() if keep_indent else line.strip():
                 yield number, text
 
 
@@ -66,6 +68,14 @@ def write_text(path: FilePath, pieces: Iterable[str]) -> None:
     opener, options = _OPENERS.get(suffix, open), _WRITE_OPTIONS.get(suffix, {})
     with opener(path, "wt", encoding="utf-8", newline="\n", **options) as file:
         file.writelines(pieces)
+
+
+def check_output_path(function: str, path: Any) -> None:
+    """Refuse a writer's arguments in the wrong order."""
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(
+            f"{function} takes a path, then what to write there; got {type(path).__name__} first."
+        )
 
 
 def line_error(path: FilePath, number: int, problem: str) -> ValueError:

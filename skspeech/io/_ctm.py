@@ -1,17 +1,20 @@
 """CTM files: a timed word or phone on each line."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from .._core.spans import Span
-from .._core.text import line_error, read_lines, write_text
+from .._core.text import check_output_path, line_error, read_lines, write_text
 from .._core.types import FilePath
 from ._spans import check_spans
 
 _COMMENTS = (";;", "#")
 _NO_CONFIDENCE = ("NA", "<NA>", "-")
+# Split at any white space, this line would give its confidence as its label.
+_EMPTY_LABEL = re.compile(r"(\S+ *\t *){4}\t *(NA|[01]|[0-9]*\.[0-9]+)")
 
 
 def read_ctm(path: FilePath) -> dict[str, list[Span]]:
@@ -44,6 +47,8 @@ def read_ctm(path: FilePath) -> dict[str, list[Span]]:
         if line.startswith(_COMMENTS):
             continue
         fields = line.split(";;")[0].split()
+        if _EMPTY_LABEL.fullmatch(line):
+            raise line_error(path, number, "the label is empty. Fill it in, or drop the line.")
         try:
             span = _parse(*fields[2:6])
         except (TypeError, ValueError):
@@ -91,11 +96,14 @@ def write_ctm(
     >>> Path("words.ctm").read_text().split()
     ['utt1', '1', '0.31', '0.4', 'yes']
     """
+    check_output_path("write_ctm", path)
     if hasattr(results, "words"):
         results = [results]
     if isinstance(results, Mapping):
         ids, results = results.keys() if ids is None else ids, results.values()
     results = list(results)
+    if results and isinstance(results[0], Span):
+        results = [results]
     if ids is None:
         own = [getattr(result, "id", None) for result in results]
         ids = [index if name is None else name for index, name in enumerate(own)]

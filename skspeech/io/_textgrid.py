@@ -1,6 +1,7 @@
 """Praat's TextGrid files, through praatio."""
 
 import codecs
+import os
 import re
 from collections.abc import Mapping
 from itertools import pairwise
@@ -9,6 +10,7 @@ from typing import Any
 
 from .._core.params import check_number
 from .._core.spans import Span
+from .._core.text import check_output_path
 from .._core.types import FilePath
 from ._spans import check_spans
 
@@ -19,6 +21,9 @@ _SIZES = re.compile(
     re.MULTILINE,
 )
 _NEGATIVE_TIME = re.compile(r"^(?:xmin|number) ?= ?-[0.]*[1-9]", re.MULTILINE)
+_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
+_CLASSES = ("ooTextFile", "ooTextFile short", "TextGrid", "IntervalTier", "TextTier")
+_EXPONENT = re.compile(r"(?<![\d.])\d++(\.\d*+)?[eE][-+]?\d{1,3}$", re.MULTILINE)
 # The last frame of an alignment can reach a little past the last sample.
 _FRAME_OVERHANG = 0.05
 
@@ -47,13 +52,14 @@ def read_textgrid(path: FilePath) -> dict[str, list[Span]]:
     {'words': [Span(label='yes', start=0.31, end=0.71, confidence=None)]}
     """
     praatio = _import_praatio()
-    text = _read_text(path)
+    text, labels = _read_text(path)
     try:
         tiers = praatio.utilities.textgrid_io.parseTextgridStr(text, True)["tiers"]
         spans = [
-            [Span(entry[-1], float(entry[0]), float(entry[-2])) for entry in tier["entries"]]
+            [Span(labels[each[-1]], float(each[0]), float(each[-2])) for each in tier["entries"]]
             for tier in tiers
         ]
+        names = [labels[tier["name"]] for tier in tiers]
     except (praatio.utilities.errors.PraatioException, ValueError, LookupError) as error:
         raise ValueError(f"{path} is damaged or truncated ({error}). Save it again.") from None
     # praatio reads as far as it can and says nothing of the rest.
@@ -64,11 +70,11 @@ def read_textgrid(path: FilePath) -> dict[str, list[Span]]:
             f"{found} can be read. Save it again."
         )
     named: dict[str, list[Span]] = {}
-    for tier, entries in zip(tiers, spans, strict=True):
-        name, number = tier["name"], 1
+    for given, entries in zip(names, spans, strict=True):
+        name, number = given, 1
         while name in named:
             number += 1
-            name = f"{tier['name']}_{number}"
+            name = f"{given}_{number}"
         named[name] = check_spans((s for s in entries if s.label), f"Tier {name!r} of {path}")
     return named
 
@@ -97,6 +103,7 @@ def write_textgrid(path: FilePath, tiers: Any, *, duration: float | None = None)
     >>> [span.label for span in read_textgrid("go.TextGrid")["phones"]]
     ['G', 'OW']
     """
+    check_output_path("write_textgrid", path)
     textgrid = _import_praatio().textgrid
     if hasattr(tiers, "words"):
         duration = getattr(tiers, "duration", None) if duration is None else duration
@@ -117,7 +124,7 @@ def write_textgrid(path: FilePath, tiers: Any, *, duration: float | None = None)
         else:
             tier = textgrid.IntervalTier(name, [(s.start, s.end, s.label) for s in spans], 0, end)
         grid.addTier(tier, reportingMode="silence")
-    grid.save(str(path), "long_textgrid", includeBlankSpaces=True)
+    grid.save(os.fspath(path), "long_textgrid", includeBlankSpaces=True)
 
 
 def _check_tier(name: str, spans: Any) -> list[Span]:
@@ -137,8 +144,11 @@ def _check_tier(name: str, spans: Any) -> list[Span]:
     return spans
 
 
-def _read_text(path: FilePath) -> str:
-    """The text as Praat lays it out, since praatio counts lines."""
+def _read_text(path: FilePath) -> tuple[str, dict[str, str]]:
+    """The text in the one form that praatio reads right, and what its labels stand for.
+
+    praatio counts lines, finds its keywords inside labels too, and knows no exponents.
+    """
     data = Path(path).read_bytes()
     # Praat itself saves UTF-16 as soon as a label is not ASCII.
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -146,13 +156,20 @@ def _read_text(path: FilePath) -> str:
         text = data.decode("utf-16" if is_wide else "utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 or UTF-16 text. Save it as such.") from None
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    labels = {name: name for name in _CLASSES}
+
+    def set_aside(quoted: re.Match[str]) -> str:
+        key = quoted[1] if quoted[1] in _CLASSES else f"label{len(labels)}"
+        labels[key] = quoted[1].replace('""', '"').replace("\r\n", "\n").strip()
+        return f'"{key}"'
+
+    lines = [line.strip() for line in _QUOTED.sub(set_aside, text).splitlines() if line.strip()]
     if len(lines) < 2 or "ooTextFile" not in lines[0] or "TextGrid" not in lines[1]:
         raise ValueError(f"{path} does not begin as a TextGrid does. Save it as text in Praat.")
     text = "\n".join([*lines[:2], "", *lines[2:], ""])
     if _NEGATIVE_TIME.search(text):  # praatio would drop the sign
         raise ValueError(f"{path} has negative times. Shift it to start at 0 in Praat.")
-    return text
+    return _EXPONENT.sub(lambda number: f"{float(number[0]):.20f}", text), labels
 
 
 def _import_praatio() -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._core.text import line_error, write_text
+from .._core.text import check_output_path, line_error, write_text
 from .._core.types import Array, FilePath
 from ._arpa_sections import Section, read_sections
 from ._ngram_model import NGramLanguageModel
@@ -61,10 +61,9 @@ def write_arpa(path: FilePath, model: NGramLanguageModel) -> None:
     >>> read_arpa("turns.arpa.gz").n_ngrams_
     array([6, 5, 4])
     """
+    check_output_path("write_arpa", path)
     if not isinstance(model, NGramLanguageModel):
-        raise TypeError(
-            f"write_arpa takes a path, then an NGramLanguageModel; got {type(model).__name__}."
-        )
+        raise TypeError(f"model must be an NGramLanguageModel; got {type(model).__name__}.")
     trie = model._trie()
     write_text(path, _format(trie, np.array(model.vocabulary_, dtype=object)))
 

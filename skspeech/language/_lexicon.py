@@ -29,7 +29,8 @@ class Lexicon(Mapping[str, Pronunciations]):
     ----------
     entries : dict, path, iterable of (word, pronunciation), or Lexicon
         A pronunciation is a string such as ``"W AH N"`` or a list of phones, and a word may
-        have a list of them. A path is read as by :func:`skspeech.io.read_lexicon`.
+        have a list of them. A DataFrame of two columns counts as pairs, and a path is read
+        as by :func:`skspeech.io.read_lexicon`.
     keep_stress : bool, default=False
         Whether ARPAbet vowels keep their stress digit, so that ``AH0`` and ``AH1`` are
         different phones. The digits of other phone sets, such as tones, are always kept.
@@ -193,6 +194,8 @@ def _group(pairs: Iterable[Entry], entries: dict[str, Pronunciations]) -> dict[s
 def _as_entries(entries: Any) -> list[Entry]:
     if isinstance(entries, str | os.PathLike):
         pairs = read_entries(entries)
+    elif hasattr(entries, "columns"):
+        pairs = _parse_items(entries.to_numpy().tolist())
     else:
         pairs = _parse_items(entries.items() if hasattr(entries, "items") else entries)
     return [
@@ -203,7 +206,9 @@ def _as_entries(entries: Any) -> list[Entry]:
 
 def _parse_items(items: Any) -> list[Entry]:
     try:
-        values = [(word, _as_list(value)) for word, value in items]
+        # A string is no pair, though one of two letters would unpack as such.
+        rows = ([item] if isinstance(item, str) else item for item in items)
+        values = [(word, _as_list(value)) for word, value in rows]
     except (TypeError, ValueError):
         raise ValueError(
             "A lexicon is a path, or a dict from words to pronunciations such as "

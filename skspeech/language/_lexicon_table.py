@@ -2,10 +2,13 @@
 
 import csv
 import re
+from itertools import dropwhile, takewhile
+from reprlib import repr as short_repr
 from typing import TypeAlias
 
 from .._core.text import line_error
 from .._core.types import FilePath
+from ._phones import LONGEST_PHONE, is_annotation
 
 _Line: TypeAlias = tuple[int, str]
 
@@ -25,6 +28,7 @@ def untabulate(path: FilePath, lines: list[_Line]) -> list[_Line]:
             if word is not None and phones is not None:
                 stop = None if phones == len(header) - 1 else phones + 1
                 return _rewrite(path, lines[index + 1 :], separator, word, slice(phones, stop))
+    lines = [(number, line.lstrip()) for number, line in lines]
     sample = [line for _, line in lines[:_SAMPLE_LINES]]
     for separator in _SEPARATORS:
         # CMUdict has a few words with a comma; a table has one after every word.
@@ -43,6 +47,7 @@ def _rewrite(
         if sum(map(bool, cells)) <= 1 or word >= len(cells):
             line = " ".join(cells).strip()
         elif len(cells[word].split()) == 1 or cells[-1].startswith("#"):
+            _check_one_pronunciation(path, number, cells[phones])
             line = " ".join([cells[word], *cells[phones]])
         else:
             problem = "is several words. Join them with '_'." if cells[word] else "is no word."
@@ -50,6 +55,26 @@ def _rewrite(
         if line:
             rewritten.append((number, line))
     return rewritten
+
+
+def _check_one_pronunciation(path: FilePath, number: int, cells: list[str]) -> None:
+    """Refuse a further column, such as a variant or a count, which would pass for phones."""
+    if len(cells) < 2:
+        return
+    filled = takewhile(lambda cell: not cell.startswith("#"), filter(None, cells))
+    cells = list(
+        dropwhile(lambda cell: cell == "1" or all(map(is_annotation, cell.split())), filled)
+    )
+    no_phone = [
+        cell for cell in cells if " " in cell or len(cell) > LONGEST_PHONE or cell.isdigit()
+    ]
+    if len(no_phone) > 1 and any(" " in cell for cell in no_phone):
+        raise line_error(
+            path,
+            number,
+            f"the columns {short_repr(cells)} cannot all be one pronunciation. Give each "
+            "pronunciation a row, and name the columns in a header with 'word' and 'phones'.",
+        )
 
 
 def _cells(path: FilePath, line: _Line, separator: str) -> list[str]:

@@ -4,7 +4,7 @@ import copy
 import warnings
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -65,6 +65,9 @@ class NGramLanguageModel(BaseEstimator):
     >>> round(model.perplexity(["turn left"]), 1), round(model.perplexity(["left turn"]), 1)
     (2.2, 10.0)
     """
+
+    # With metadata routing on, Pipeline.score always offers sample_weight, even as None.
+    __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": None}
 
     def __init__(
         self,

@@ -1,11 +1,16 @@
-"""Stress marks and letter case in phones."""
+"""What a phone looks like, and its stress marks and letter case."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import TypeAlias
 
 Pronunciation: TypeAlias = tuple[str, ...]
 Entry: TypeAlias = tuple[str, Pronunciation]
+
+# Most phone sets have none longer.
+LONGEST_PHONE = 3
+PROBABILITY = re.compile(r"-?(\d+[.,]\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?", re.IGNORECASE)
 
 _VOWELS = "AA AE AH AO AW AX AXR AY EH ER EY IH IX IY OW OY UH UW UX"
 _CONSONANTS = "B CH D DH DX EL EM EN F G HH JH K L M N NG P R S SH T TH V W Y Z ZH SIL SPN NSN"
@@ -32,6 +37,11 @@ def normalize_phones(
                 plain = plain.lower() if is_lower else plain.upper()
             spelling[phone] = first.setdefault(plain.upper(), plain)
     return [(word, tuple(map(spelling.__getitem__, way))) for word, way in entries]
+
+
+def is_annotation(field: str) -> bool:
+    """Whether this is a probability or HTK's output symbol, which come before the phones."""
+    return bool(PROBABILITY.fullmatch(field)) or field[0] + field[-1] == "[]"
 
 
 def is_arpabet(phones: Iterable[str]) -> bool:

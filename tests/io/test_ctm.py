@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skspeech.io import Span, read_ctm, write_ctm
+from skspeech.io import Span, read_ctm, write_arpa, write_ctm, write_textgrid
 
 PLAIN = "u1 1 0.10 0.20 café 0.5\nu1 1 0.30 0.10 noir\nu2 1 0 1 yes\n"
 EXPECTED = {
@@ -83,3 +83,20 @@ def test_bad_results_leave_the_file(results, ids, message, tmp_path):
 def test_an4(corpus):
     words = read_ctm(corpus("an4") / "words.ctm.gz")
     assert words["an251-fash-b"][1] == Span("YES", 0.31, 0.71)
+
+
+def test_an_empty_label_is_not_replaced_by_the_confidence(tmp_path):
+    assert load(tmp_path, "u\t1\t0\t1\t\tyes") == {"u": [Span("yes", 0, 1)]}
+    with pytest.raises(ValueError, match="line 1: the label is empty"):
+        load(tmp_path, "u\t1\t0\t1\t\t0.9")
+
+
+def test_the_spans_of_one_utterance(tmp_path):
+    write_ctm(tmp_path / "words.ctm", EXPECTED["u1"], ids="u1")
+    assert read_ctm(tmp_path / "words.ctm") == {"u1": EXPECTED["u1"]}
+
+
+@pytest.mark.parametrize("write", [write_arpa, write_ctm, write_textgrid])
+def test_writers_name_the_order_of_their_arguments(write):
+    with pytest.raises(TypeError, match="takes a path, then"):
+        write(EXPECTED, "words.txt")

@@ -92,3 +92,19 @@ def test_files_from_other_tools(corpus, tmp_path):
         assert found == list(filter(None, expected))
         write_textgrid(tmp_path / "again", tiers)
         assert list(map(len, read_textgrid(tmp_path / "again").values())) == list(map(len, labels))
+
+
+@pytest.mark.parametrize(
+    "label", ["item [1]", "a\n\nb", 'say "x"', "a\nxmin = -1", "1e-05", "label5"]
+)
+def test_labels_may_hold_any_text(label, tmp_path):
+    tiers = {label: [Span(label, 0, 1), Span("next", 1, 2)], "points": [Span(label, 1, 1)]}
+    write_textgrid(tmp_path / "a", tiers)
+    assert read_textgrid(tmp_path / "a") == tiers
+
+
+def test_times_with_exponents(path, tmp_path):
+    path.write_text(path.read_text("utf-8").replace("0.1", "1E-01"), "utf-8")
+    assert read_textgrid(path) == TIERS
+    write_textgrid(tmp_path / "a", [("a", 5e-5, 1)])
+    assert read_textgrid(tmp_path / "a") == {"words": [Span("a", 5e-5, 1)]}

@@ -1,5 +1,6 @@
 import pickle
 
+import pandas as pd
 import pytest
 from sklearn.base import clone
 
@@ -12,6 +13,9 @@ EXPECTED = {
     "read": (("R", "IY", "D"), ("R", "EH", "D")),
 }
 PLAIN = "a AH\na EY\ncafé K AE F EY\nread R IY D\nread R EH D\n"
+TABLE = pd.DataFrame(
+    [line.split(" ", 1) for line in PLAIN.splitlines()], columns=["word", "phones"]
+)
 
 
 def load(folder, text, **options):
@@ -42,6 +46,11 @@ def between_word_and_phones(separator):
         + "".join(f',"{" ".join(way)}",{word}\n' for word in EXPECTED for way in EXPECTED[word]),
         '"' + between_word_and_phones('"\t"').replace("\n", '"\n"')[:-1],
         PLAIN.replace(" ", ",").replace("\n", ",,\n"),
+        TABLE.to_csv(sep="\t"),
+        TABLE.assign(note="")[["note", "word", "phones"]].to_csv(sep="\t", index=False),
+        TABLE.assign(count=12).to_csv(index=False),
+        "\t" + between_word_and_phones("\t").replace("\n", "\n\t"),
+        between_word_and_phones("\t1\t"),
         "My small lexicon\n\nword\tphones\n" + PLAIN,
     ],
 )
@@ -54,7 +63,7 @@ def test_words_that_look_like_syntax(tmp_path):
     assert list(load(tmp_path, "".join(f"{word}  HH AE1 SH\n" for word in words))) == words
 
 
-@pytest.mark.parametrize("filler", ["<laugh> LAUGHTER", "noise NOISE", "!SIL SIL"])
+@pytest.mark.parametrize("filler", ["<laugh> LAUGHTER", "noise NOISE", "!SIL SIL", "SIL SILENCE"])
 def test_a_leading_filler_is_no_title(filler, tmp_path):
     assert list(load(tmp_path, f"{filler}\n{PLAIN}")) == [filler.split()[0], *EXPECTED]
 
@@ -65,12 +74,21 @@ def test_other_phone_sets_keep_digits_and_case(tmp_path):
     assert load(tmp_path, "a AH0\na AH1", keep_stress=True).phones == ("AH0", "AH1")
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("row", ["read|R IY D|R EH D", "read|R IY D|120", "7|read|R IY D"])
+def test_a_further_column_is_not_read_as_phones(row, separator, tmp_path):
+    with pytest.raises(ValueError, match=r"line 6: the columns .* header"):
+        load(tmp_path, between_word_and_phones(separator) + row.replace("|", separator))
+
+
 def test_damaged_files(tmp_path):
     with pytest.raises(ValueError, match="line 3: the word 'café' has no phones"):
         load(tmp_path, PLAIN.replace("K AE F EY", ""))
     for separator in "\t,":
         with pytest.raises(ValueError, match="line 6: 'red cafe' is several words"):
             load(tmp_path, f"{between_word_and_phones(separator)}red cafe{separator}R EH D")
+    with pytest.raises(ValueError, match="line 6: the phones of 'the' are punctuated"):
+        load(tmp_path, f"{PLAIN}the DH AH, DH IY")
     with pytest.raises(ValueError, match="empty"):
         load(tmp_path, ";;; nothing\n")
 
@@ -82,6 +100,7 @@ def test_damaged_files(tmp_path):
         {"a": [["AH"], ["EY"]], "café": "K AE F EY", "read": ["R IY1 D", "R EH1 D"]},
         {"a": "AH", "a(2)": "EY", "café": ["K", "AE", "F", "EY"], "read": EXPECTED["read"]},
         [line.split(" ", 1) for line in PLAIN.splitlines()],
+        TABLE,
         Lexicon(EXPECTED),
     ],
 )
@@ -97,7 +116,7 @@ def test_a_list_of_single_phones_follows_the_notation_of_the_rest():
 
 
 @pytest.mark.parametrize(
-    "entries", [{}, 3, ["one"], {"a": ""}, {"a": []}, {"a": None}, {"a": [1]}, {"a b": "AH"}]
+    "entries", [{}, 3, ["no"], {"a": ""}, {"a": []}, {"a": None}, {"a": [1]}, {"a b": "AH"}]
 )
 def test_bad_entries(entries):
     with pytest.raises(ValueError, match=r"lexicon|pronunciation of 'a'"):

@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 from skspeech import Lexicon, NGramLanguageModel
 from skspeech.language._automaton import build_automaton
@@ -169,3 +171,11 @@ def test_damaged_arrays_are_refused(name, row):
     array[row] = np.nan if array.dtype.kind == "f" else 1000
     with pytest.raises(ValueError, match="damaged"):
         build_automaton(model)
+
+
+def test_scores_in_a_pipeline_with_metadata_routing():
+    text = ["turn left", "turn right"]
+    pipe = make_pipeline(NGramLanguageModel()).fit(text)
+    expected = pipe.score(text)
+    with config_context(enable_metadata_routing=True):
+        assert pipe.score(text) == expected
