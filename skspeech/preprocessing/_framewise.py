@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._alignment.targets import frame_targets
 from .._core.base import SequenceTransformer, input_feature_names
 from .._core.sequences import Sequences
-from .._core.types import Array, Seed, Utterances
+from .._core.types import Array, Utterances
 from .._core.validation import Rows, batches_of_rows, check_frames
 
 
@@ -31,8 +31,6 @@ class FrameWise(MetaEstimatorMixin, SequenceTransformer):
         States per label.
     lexicon : Lexicon, dict or path, optional
         Pronunciations for aligning transcripts. By default words are modelled whole.
-    random_state : int, RandomState or None, default=None
-        Seeds the alignment of transcripts.
 
     Attributes
     ----------
@@ -52,13 +50,10 @@ class FrameWise(MetaEstimatorMixin, SequenceTransformer):
     (35, 4)
     """
 
-    def __init__(
-        self, estimator: Any, *, n_states: int = 5, lexicon: Any = None, random_state: Seed = None
-    ) -> None:
+    def __init__(self, estimator: Any, *, n_states: int = 5, lexicon: Any = None) -> None:
         self.estimator = estimator
         self.n_states = n_states
         self.lexicon = lexicon
-        self.random_state = random_state
 
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Fit the transformer on the frames of all utterances.
@@ -81,13 +76,7 @@ class FrameWise(MetaEstimatorMixin, SequenceTransformer):
         rows = Rows.from_frames(check_frames(self, X, reset=True))
         codes = None
         if _needs_targets(self.estimator):
-            codes = frame_targets(
-                rows,
-                y,
-                n_states=self.n_states,
-                lexicon=self.lexicon,
-                random_state=self.random_state,
-            ).codes
+            codes = frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon).codes
         # Stacked frames are nearly collinear, which is too much for solvers in float32.
         self.estimator_ = clone(self.estimator).fit(rows.values.astype(np.float64), codes)
         return self
