@@ -67,7 +67,10 @@ def find_step(
             return steps[:index], step
     check_is_fitted(model)
     names = ", ".join(type(step).__name__ for step in steps)
-    raise TypeError(f"This display needs {wanted}, but the estimator has only {names}.")
+    raise TypeError(
+        f"This display needs {wanted}, but the estimator has only {names}. If one of them "
+        "combines several networks, pass one of those."
+    )
 
 
 def run_steps(steps: Sequence[Any], X: Utterances) -> Any:
