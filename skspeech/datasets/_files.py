@@ -1,7 +1,8 @@
 """Finding a corpus's files, and reading its tables."""
 
 import os
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -55,6 +56,13 @@ def audio_by_stem(files: Iterable[Path]) -> dict[Path, Path]:
     """Map each path without its suffix to the best audio file of that name."""
     audio = sorted(filter(is_audio, files), key=lambda p: -AUDIO_SUFFIXES.index(p.suffix.lower()))
     return {path.with_suffix(""): path for path in audio}
+
+
+def warn_left_out(files: Collection[Path], reason: str) -> None:
+    """Tell a loader's caller of recordings that the corpus will lack."""
+    if files:
+        message = f"{len(files)} audio file(s), such as {min(files)}, are left out: {reason}."
+        warnings.warn(message, UserWarning, stacklevel=3)
 
 
 def read_table(path: Path) -> dict[str, tuple[int, str]]:

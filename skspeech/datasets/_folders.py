@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from .._core.params import check_choice
 from .._core.types import FilePath, Seed
 from ._bunch import DIGITS, Corpus, Utterance, load_corpus
 from ._docs import shared_parameters
-from ._files import audio_by_stem, check_folder, is_audio, walk
+from ._files import audio_by_stem, check_folder, is_audio, walk, warn_left_out
 
 _FSDD_NAME = re.compile(r"([0-9])_(.+)_([0-9]+)")
 _FSDD_TEST_TAKES = 5
@@ -93,7 +92,8 @@ def load_audio_folder(
     """Load recordings from a folder that has a subfolder for each class.
 
     A class's recordings may lie at any depth in its subfolder. Hidden files and files
-    without an audio suffix are passed over.
+    without an audio suffix are passed over. Files that differ only in their suffix count as one
+    recording, since a copy would leak across folds; WAV, then FLAC, is preferred.
 
     Parameters
     ----------
@@ -127,12 +127,16 @@ def load_audio_folder(
     """
     root = check_folder(folder)
     pattern = _check_speaker_pattern(speaker_pattern)
-    classes = _files_by_class(root)
-    if loose := classes.pop("", None):
-        outside = f"{len(loose)} audio files, such as {next(iter(loose))}, lie directly in {root}"
-        if not classes:
-            raise ValueError(f"{outside}. Move them into a subfolder for each class.")
-        warnings.warn(f"{outside}. They have no class and are left out.", stacklevel=2)
+    files = set(filter(is_audio, walk(root)))
+    recordings = set(audio_by_stem(sorted(files)).values())
+    warn_left_out(files - recordings, "each has a namesake in another format, which is loaded")
+    classes = _files_by_class(root, sorted(recordings))
+    loose = classes.pop("", {})
+    if loose and not classes:
+        raise ValueError(
+            f"The audio lies directly in {root}. Move it into a subfolder for each class."
+        )
+    warn_left_out(loose.values(), "they are in no class's subfolder")
     if not classes:
         raise ValueError(f"There is no audio below {root}. Expected files like CLASS/take.wav.")
     if categories is not None:
@@ -143,16 +147,16 @@ def load_audio_folder(
         classes = {label: classes[label] for label in wanted}
     utterances = [
         Utterance(f"{label}/{name}", path, label, _find_speaker(pattern, name, path))
-        for label, files in classes.items()
-        for name, path in files.items()
+        for label, members in classes.items()
+        for name, path in members.items()
     ]
     return load_corpus(utterances, load_content, sample_rate, shuffle, random_state, return_X_y)
 
 
-def _files_by_class(root: Path) -> dict[str, dict[str, Path]]:
+def _files_by_class(root: Path, files: Iterable[Path]) -> dict[str, dict[str, Path]]:
     """Each subfolder's audio by its path inside it; what is in no subfolder is under ""."""
     classes: dict[str, dict[str, Path]] = {}
-    for path in filter(is_audio, walk(root)):
+    for path in files:
         label, _, name = _composed(path.relative_to(root).as_posix()).partition("/")
         classes.setdefault(label if name else "", {})[name or label] = path
     return classes

@@ -4,7 +4,7 @@ from .._core.text import line_error
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
 from ._docs import shared_parameters
-from ._files import audio_by_stem, check_folder, read_table, walk
+from ._files import audio_by_stem, check_folder, read_table, walk, warn_left_out
 
 
 @shared_parameters
@@ -71,4 +71,6 @@ def load_librispeech(
     if not utterances:
         raise ValueError(f"There is no *.trans.txt file below {root}. Check the folder.")
     rows = utterances.values()
+    unlisted = set(audio.values()) - {row.audio for row in rows}
+    warn_left_out(unlisted, "no *.trans.txt beside them has their lines")
     return load_corpus(rows, load_content, sample_rate, shuffle, random_state, return_X_y)

@@ -157,6 +157,8 @@ def _speak(
     # One voice from each stratum, so that even two or three speakers differ.
     sizes = (rng.permutation(n_speakers) + rng.random(n_speakers)) / n_speakers
     voices = [Voice.draw(rng, size) for size in sizes]
+    # The tag keeps other seeds' voices apart when two corpora are joined.
+    names = [f"speaker{n}-{int(voice.pitch % 1 * 2**24):06x}" for n, voice in enumerate(voices)]
     entries = [(word, phones.split()) for word, phones in lexicon.items()]
     cycle = np.lcm(len(entries), n_speakers)
     for index in rng.permutation(n_samples):
@@ -166,7 +168,7 @@ def _speak(
         words = [entries[choice] for choice in (index % len(entries), *more)]
         level = None if snrs is None else rng.uniform(*snrs)
         speech = synthesise(words, voices[speaker], rate, level, rng)
-        name, text = f"speaker{speaker}", " ".join(word for word, _ in words)
+        name, text = names[speaker], " ".join(word for word, _ in words)
         details = {"words": speech.words, "phones": speech.phones}
         yield Utterance(f"{name}-{index:04d}", speech.samples, text, name, details), speech
 
@@ -174,6 +176,7 @@ def _speak(
 def _check_range(
     name: str, value: Any, check: Callable[..., Any], lowest: int, highest: int
 ) -> tuple[Any, Any]:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
     is_pair = isinstance(value, tuple | list) and len(value) == 2
     low, high = value if is_pair else (value, value)
     low = check(name, low, at_least=lowest, at_most=highest)

@@ -10,7 +10,7 @@ from .._core.text import line_error, read_lines
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
 from ._docs import shared_parameters
-from ._files import audio_by_stem, check_folder, walk
+from ._files import audio_by_stem, check_folder, is_audio, walk, warn_left_out
 
 _LABEL_LINE = re.compile(r"([0-9]{1,10})\s+([0-9]{1,10})\s+(\S+)")
 _DIALECT_SENTENCES = ("sa1", "sa2")
@@ -68,12 +68,16 @@ def load_timit(
     subset = check_choice("subset", str(subset).lower(), ("all", "train", "test"))
     left_out = () if check_flag("include_sa", include_sa) else _DIALECT_SENTENCES
     root = check_folder(folder)
-    files = {_lower(path): path for path in walk(root)}
+    files = {
+        name: path
+        for path in walk(root)
+        if (name := _lower(path)).stem not in left_out
+        and subset in ("all", *name.parts[len(root.parts) - 1 : -1])
+    }
     audio = audio_by_stem(files)
     utterances: dict[str, Utterance] = {}
     for name, path in files.items():
-        folders = name.parts[len(root.parts) - 1 : -1]
-        if name.suffix != ".phn" or name.stem in left_out or subset not in ("all", *folders):
+        if name.suffix != ".phn":
             continue
         recording, word_file = audio.get(name.with_suffix("")), name.with_suffix(".wrd")
         if recording is None or word_file not in files:
@@ -94,6 +98,9 @@ def load_timit(
             "Check the folder."
         )
     rows = utterances.values()
+    # Some copies of the corpus have SX1.WAV.wav, converted from the SX1.WAV beside it.
+    originals = {files[name] for stem, name in audio.items() if not is_audio(stem)}
+    warn_left_out(originals - {row.audio for row in rows}, "they have no .phn file")
     return load_corpus(rows, load_content, sample_rate, shuffle, random_state, return_X_y)
 
 

@@ -172,6 +172,11 @@ def _spans_per_utterance(source: Sequences, spans: Any) -> Iterator[list[Span]]:
     elif len(spans := list(spans)) != len(source):
         raise ValueError(f"X has {len(source)} utterances, but spans has {len(spans)} lists.")
     for index, each in enumerate(spans):
+        if hasattr(each, "words"):
+            raise TypeError(
+                f"spans holds {type(each).__name__} results. Choose what to cut from them: "
+                "[result.words for result in results], or an alignment's phones."
+            )
         yield check_spans(each, f"The entry of spans for {source._name(index)}")
 
 

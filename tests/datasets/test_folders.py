@@ -111,3 +111,10 @@ def test_fsdd_refuses_other_folders(tmp_path):
     write_audio(tmp_path / "seven.wav")
     with pytest.raises(ValueError, match=r"seven\.wav is not named DIGIT_SPEAKER_TAKE"):
         load_fsdd(tmp_path)
+
+
+def test_a_recording_converted_in_place_is_loaded_once(words):
+    write_audio(words / "no/ann_1.flac")
+    with pytest.warns(UserWarning, match=r"ann_1\.flac.*another format"):
+        ids = load_audio_folder(words, shuffle=False).ids.tolist()
+    assert ids[:2] == ["no/ann_1.wav", "no/bob_1.WAV"]

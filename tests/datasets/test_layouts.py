@@ -167,3 +167,22 @@ def test_a_second_copy_is_refused_since_it_would_leak_across_folds(tmp_path, wri
     shutil.copytree(tmp_path / "first", tmp_path / "second")
     with pytest.raises(ValueError, match=r"first.*one"):
         load(tmp_path)
+
+
+@pytest.mark.parametrize("layout", ["librispeech", "timit"])
+def test_audio_without_labels_is_reported(tmp_path, layout):
+    write, load = LAYOUTS[layout]
+    write(tmp_path)
+    expected = contents(load(tmp_path))
+    write_audio(tmp_path / "other/unlabelled.wav")
+    with pytest.warns(UserWarning, match=r"1 audio file.*unlabelled\.wav"):
+        assert contents(load(tmp_path)) == expected
+
+
+@pytest.mark.filterwarnings("error")
+def test_timit_says_nothing_of_converted_copies_or_other_subsets(tmp_path):
+    write_timit(tmp_path)
+    write_timit(tmp_path, "TRAIN/DR1/FAAA0/SA1")
+    write_audio(tmp_path / "TRAIN/DR1/FAAA0/SX1.WAV.wav")
+    write_audio(tmp_path / "TEST/unlabelled.wav")
+    assert load_timit(tmp_path, "train", include_sa=False).ids.tolist() == ["faaa0_sx1"]

@@ -23,7 +23,7 @@ def power(samples):
     n_speakers=st.integers(1, 4),
     most_words=st.integers(1, 4),
     rate=st.sampled_from([8000, 11025, 16000, 44100, 48000]),
-    snr=st.sampled_from([None, -100, 5, (0, 200)]),
+    snr=st.sampled_from([None, -100, 5, (0, 200), np.array([5, 10])]),
     seed=st.integers(0, 2**31),
 )
 def test_times_tile_the_audio_and_follow_the_lexicon(n_speakers, most_words, rate, snr, seed):
@@ -53,6 +53,8 @@ def test_the_seed_decides(make):
     first, again, other = (make(4, random_state=seed).data for seed in (0, 0, 1))
     assert all(np.array_equal(*pair) for pair in zip(first, again, strict=True))
     assert first.lengths.tolist() != other.lengths.tolist()
+    assert set(first.speakers) == set(again.speakers)
+    assert set(first.speakers).isdisjoint(other.speakers) and set(first.ids).isdisjoint(other.ids)
 
 
 @pytest.mark.parametrize(("n_classes", "n_speakers"), [(10, 6), (4, 4), (2, 6), (3, 5)])

@@ -44,6 +44,7 @@ def test_utf16_is_refused_by_name(layout):
         load()
 
 
+@pytest.mark.filterwarnings("ignore:.*are left out")
 def test_damage_loads_or_is_an_error_that_names_a_file(layout, tmp_path):
     files, load = layout
     rng = random.Random(0)

@@ -3,6 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import Bunch
 
 from skspeech import FilterbankTransformer, Sequences, TimePooling
 from skspeech.datasets import cut_tokens, load_timit, make_syllables
@@ -101,6 +102,7 @@ def test_a_label_without_tokens_warns():
         ({"labels": "t"}, ValueError, r"No span matches.*\['AA', 'IY', 'K', 'T'\]"),
         ({"spans": {"u.wav": []}}, ValueError, r"\['u', 'v'\].*\['u.wav'\]"),
         ({"spans": [[]]}, ValueError, "2 utterances, but spans has 1"),
+        ({"spans": [Bunch(words=SPANS["u"])] * 2}, TypeError, r"result\.words for result"),
         ({"spans": "phones.ctm"}, TypeError, "read_ctm"),
         ({"spans": [[(0, 1, "T")], []]}, ValueError, r"utterance 'u'.*Span\(label, start, end\)"),
         ({"spans": [[Span("T", 0.2, 0.1)], []]}, ValueError, "start <= end"),
