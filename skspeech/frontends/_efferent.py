@@ -43,7 +43,7 @@ class EfferentTransformer(FrontEnd):
     n_cepstra : int, default=13
         The number of cepstra, the zeroth included.
     use_energy : bool, default=True
-        Append the log energy of the channels to the cepstra.
+        Replace the zeroth coefficient by log energy: that of the restored channels' mean.
     n_channels : int, default=64
         The number of channels, evenly spaced in ERB number.
     min_frequency : float, default=100.0
@@ -113,7 +113,7 @@ class EfferentTransformer(FrontEnd):
     >>> noisy = AddNoise("pink", snr=5, lead_in=0.3, random_state=0).fit_transform(clean)
     >>> ear = EfferentTransformer().fit(noisy)
     >>> ear.transform(noisy)
-    Sequences(10 utterances of 14 features, 100 Hz, 6 speakers)
+    Sequences(10 utterances of 13 features, 100 Hz, 6 speakers)
     >>> bool(ear.tuned_gains(noisy).mean() < ear.tuned_gains(clean).mean())
     True
     """
@@ -248,7 +248,7 @@ class EfferentTransformer(FrontEnd):
     def _feature_names(self) -> list[str]:
         if self.output != "cepstra":
             return numbered("channel", self.n_channels)
-        return numbered("efferent", self.n_cepstra) + (["log_energy"] if self.use_energy else [])
+        return numbered("efferent", self.n_cepstra)
 
 
 def _check_range(name: str, value: Any, limits: dict[str, int]) -> tuple[float, float]:

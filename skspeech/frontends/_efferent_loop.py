@@ -80,8 +80,8 @@ class EfferentExtractor:
             return frames
         if self.output == "spectrum":
             return np.log(frames, out=frames)
-        energies = np.einsum("ij,ij->i", frames, frames, dtype=np.float64) / len(gains)
+        energies = frames.sum(axis=1) / len(gains)
         cepstra = cosine_transform(np.log(frames, out=frames), self.dct)
-        if not self.use_energy:
-            return cepstra
-        return np.concatenate([cepstra, np.log(energies)[:, None]], axis=1, dtype=np.float32)
+        if self.use_energy:
+            cepstra[:, 0] = np.log(energies)
+        return cepstra

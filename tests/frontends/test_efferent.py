@@ -174,11 +174,11 @@ def test_outputs_follow_from_the_channels_and_gains(speech):
     channels, gains = output("channels"), EfferentTransformer().fit(audio).tuned_gains(audio)
     restored = 1 + (channels - 1) * 10 ** (0.5 * (48 - gains) / 20)
     cepstra = dct(np.log(restored), norm="ortho")[:, :13]
-    energy = np.log(np.mean(restored**2, axis=1))
+    energy = np.log(restored.mean(axis=1))
     assert channels.min() >= 1
     assert_close(output("spectrum", restoration=0), np.log(channels), 1e-5)
     assert_close(output("spectrum"), np.log(restored), 1e-5)
-    assert_close(output("cepstra"), np.column_stack([cepstra, energy]), 1e-5)
+    assert_close(output("cepstra"), np.column_stack([energy, cepstra[:, 1:]]), 1e-5)
     assert_close(output("cepstra", use_energy=False), cepstra, 1e-5)
 
 
