@@ -12,7 +12,7 @@ from .._alignment.targets import MAX_STATES, frame_targets
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.labels import target_kind
 from .._core.params import check_fitted_array, check_integer
-from .._core.types import Array, Seed, Utterances
+from .._core.types import Array, Utterances
 from .._core.validation import Rows
 from ._docs import with_shared_entries
 from ._nodes import Nodes
@@ -49,8 +49,6 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         belongs to one of them.
     lexicon : Lexicon, dict or path, optional
         Pronunciations for aligning transcripts.
-    random_state : int, RandomState or None, default=None
-        Seeds the alignment of transcripts. Learning itself is deterministic.
     verbose : int, default=0
         Show a progress bar.
 
@@ -100,7 +98,6 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         prune_rate: float = 0.001,
         n_states: int = 3,
         lexicon: Any = None,
-        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self.sensitivity = sensitivity
@@ -115,7 +112,6 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         self.prune_rate = prune_rate
         self.n_states = n_states
         self.lexicon = lexicon
-        self.random_state = random_state
         self.verbose = verbose
 
     def fit(self, X: Utterances, y: Any = None) -> Self:
@@ -136,9 +132,7 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         """
         _require_labels(y)
         rows, nodes = self._begin(X, reset=True)
-        targets = frame_targets(
-            rows, y, n_states=self.n_states, lexicon=self.lexicon, random_state=self.random_state
-        )
+        targets = frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon)
         nodes = self._learn(nodes, rows, _codes(*np.divmod(targets.codes, targets.n_states)))
         return self._store(nodes, classes_=targets.classes, label_unit_=targets.label_unit)
 

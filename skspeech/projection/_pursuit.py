@@ -19,6 +19,9 @@ from ._indices import INDICES, moments, saturate
 from ._solvers import Objective, find_unit_and_ceiling, learn_online, random_units
 from ._sphering import Spread
 
+MAX_COMPONENTS = 2500
+MAX_STARTS = 1000
+
 _AUTO_CEILINGS = (2.0, 3.5)
 _DEFAULT_COMPONENTS = 8
 _DEFAULT_MAX_AXES = 256
@@ -39,7 +42,7 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
     Parameters
     ----------
     n_components : int, optional
-        The number of units; by default 8, or the number of features if that is less.
+        The number of units, up to 2,500; by default 8, or the number of features if that is less.
     index : {"bcm", "skewness", "kurtosis"}, default="bcm"
         What a unit maximises. "kurtosis" is the size of the excess kurtosis, so it finds
         heavy tails and also two equal clusters.
@@ -57,7 +60,7 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         Search within this many principal axes of the standardised features. By default all,
         up to one per 10 rows and 256 in all.
     n_init : int, default=8
-        Starting directions tried for each unit.
+        Starting directions tried for each unit, up to 1,000.
     max_iter : int, default=200
         Most L-BFGS iterations for each unit in ``fit``.
     tol : float, default=1e-6
@@ -167,7 +170,7 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
             The fitted transformer.
         """
         objective, ceilings = self._objective()
-        n_init = check_integer("n_init", self.n_init, at_least=1)
+        n_init = check_integer("n_init", self.n_init, at_least=1, at_most=MAX_STARTS)
         max_iter = check_integer("max_iter", self.max_iter, at_least=1)
         tol = check_number("tol", self.tol, at_least=0)
         if self.max_samples is not None:
@@ -274,7 +277,7 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
     def _count_units(self) -> int:
         if self.n_components is None:
             return min(_DEFAULT_COMPONENTS, self.n_features_in_)
-        return check_integer("n_components", self.n_components, at_least=1)
+        return check_integer("n_components", self.n_components, at_least=1, at_most=MAX_COMPONENTS)
 
     def _max_axes(self) -> int:
         if self.n_axes is None:

@@ -183,6 +183,8 @@ def test_warns_when_iterations_run_out():
     "parameter",
     [
         {"n_components": 0},
+        {"n_components": 10**12},
+        {"n_init": 10**12},
         {"index": "var"},
         {"activation": "relu"},
         {"inhibition": -1},
