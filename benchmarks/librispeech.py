@@ -64,6 +64,16 @@ SYSTEMS = {
     "recipe": {
         "speeds": [1, 0.9, 1.1],
         "per": "speaker",
+        "estimator": sk.FrameMLPClassifier(
+            (256,) * 5,
+            context=(5, 3, 3, 3, 3),
+            dilation=(1, 3, 3, 3, 3),
+            learning_rate_init=0.003,
+            weight_decay=0.15,
+            batch_size=512,
+            max_iter=2,
+            verbose=1,
+        ),
         "adaptation": "fmllr",
         "n_realignments": 0,
         "validation_fraction": 0,

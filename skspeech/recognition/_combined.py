@@ -16,7 +16,7 @@ from .._core.parallel import parallel_map
 from .._core.params import check_fitted_array, check_integer
 from .._core.types import Array, Utterances
 from ..language._confusion import combine, consensus, from_hypothesis, from_nbest
-from ..metrics import word_error_rate
+from ._accuracy import word_accuracy
 from ._decoder import MAX_N_BEST
 from ._functions import reach
 from ._results import Hypothesis
@@ -142,7 +142,7 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
         """
         return np.array([hypothesis.text for hypothesis in self.decode(X)], dtype=object)
 
-    def score(self, X: Utterances, y: Any) -> float:
+    def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
         """Word accuracy: 1 less the word error rate, pooled and blind to letter case.
 
         Parameters
@@ -151,13 +151,15 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
             What the decoders take.
         y : array-like of shape (n_utterances,)
             The reference transcripts.
+        sample_weight : array-like of shape (n_utterances,), optional
+            The weight of each utterance's words.
 
         Returns
         -------
         float
             1 is perfect.
         """
-        return 1 - word_error_rate(y, self.predict(X), ignore_case=True)
+        return word_accuracy(y, self.predict(X), sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -20,8 +20,8 @@ from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import check_frames
 from ..language import Lexicon, NGramLanguageModel
-from ..metrics import word_error_rate
 from ..metrics._transcripts import check_transcripts, fold
+from ._accuracy import word_accuracy
 from ._acoustics import Acoustics
 from ._base import HybridHMM, Result, Transcripts, first_copies, is_auto
 from ._corrective import correct
@@ -320,7 +320,7 @@ class HybridHMMDecoder(HybridHMM):
         ]
         return self._identified(found, frames)
 
-    def score(self, X: Utterances, y: Any) -> float:
+    def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
         """Word accuracy: 1 less the word error rate, pooled and blind to letter case.
 
         Parameters
@@ -329,6 +329,8 @@ class HybridHMMDecoder(HybridHMM):
             Utterances of shape (n_frames, n_features).
         y : array-like of shape (n_utterances,)
             The reference transcripts.
+        sample_weight : array-like of shape (n_utterances,), optional
+            The weight of each utterance's words.
 
         Returns
         -------
@@ -345,7 +347,7 @@ class HybridHMMDecoder(HybridHMM):
                 f"{unknown[:5]}. If the data is sorted, shuffle it: cv=KFold(shuffle=True).",
                 stacklevel=2,
             )
-        return 1 - word_error_rate(references, self.predict(frames), ignore_case=True)
+        return word_accuracy(references, self.predict(frames), sample_weight)
 
     def tune(self, X: Utterances, y: Any) -> Self:
         """Choose ``lm_weight_`` and ``word_penalty_`` again, on development data.

@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
@@ -201,6 +202,19 @@ def test_tuning_never_uses_a_language_model_that_saw_the_held_out_text(monkeypat
     )
     decoder = quick_decoder(language_model=given, random_state=0).fit(X, y)
     assert compiled[0].perplexity(y) > decoder.language_model_.perplexity(y)
+
+
+def test_score_takes_weights_and_works_with_metadata_routing():
+    X, y = TONES
+    pipeline = make_pipeline(Deltas(), quick_decoder()).fit(X, y)
+    wrong = ["mid " * len(y[0].split()) + "mid", y[1]]
+    assert pipeline.score(X[:2], wrong, sample_weight=[0, 1]) == 1
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert (
+            pipeline.score(X[:2], wrong)
+            == pipeline[-1].score(pipeline[0].transform(X[:2]), wrong)
+            < 1
+        )
 
 
 def test_functions_reach_through_wrappers():
