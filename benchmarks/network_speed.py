@@ -1,20 +1,18 @@
-"""Training speed of the network engine beside PyTorch and scikit-learn, and its memory.
+"""Training speed of the network engine beside PyTorch and scikit-learn, and its memory."""
 
-python benchmarks/network_speed.py [mlp] [tdnn] [memory]
-"""
-
-import sys
 import tracemalloc
 import warnings
+from functools import partial
 
 import numpy as np
 import torch
 from common import best_times, print_table
+from network_common import run_parts
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from skspeech import FrameMLPClassifier
+from skspeech import FrameMLPClassifier, TDNNClassifier
 
 
 def train_in_torch(model, batches):
@@ -54,6 +52,51 @@ def mlp():
     )
 
 
+class TorchTDNN(torch.nn.Module):
+    """The default TDNNClassifier's layers, with the stride that it too uses in training."""
+
+    def __init__(self, n_features, n_classes):
+        super().__init__()
+        conv, relu = torch.nn.Conv1d, torch.nn.ReLU(inplace=True)
+        self.layers = torch.nn.Sequential(
+            conv(n_features, 96, 7, stride=2),
+            relu,
+            conv(96, 96, 3),
+            relu,
+            conv(96, 96, 3, dilation=2),
+            relu,
+        )
+        self.output = torch.nn.Linear(2 * 96, n_classes)
+
+    def forward(self, frames):
+        activity = self.layers(frames)
+        return self.output(torch.cat([activity.mean(dim=2), activity.max(dim=2).values], dim=1))
+
+
+def tdnn():
+    """One epoch of the default TDNN on 3,200 utterances of 20 to 69 frames, in batches of 32.
+
+    PyTorch gets ready-made batches of equal length, so that it has no padding to compute or mask.
+    """
+    rng = np.random.default_rng(0)
+    lengths, y = np.repeat(np.arange(20, 70), 64), rng.integers(10, size=3200)
+    for n_features in (13, 64):
+        X = [rng.standard_normal((length, n_features), dtype=np.float32) for length in lengths]
+        batches = []
+        for rows in np.arange(3200).reshape(-1, 32):
+            frames = np.pad([X[row].T for row in rows], ((0, 0), (0, 0), (9, 9)), mode="edge")
+            batches.append(((torch.from_numpy(frames.copy()),), torch.from_numpy(y[rows])))
+        plain, distorted = (TDNNClassifier(distortion=d, dropout=0, max_iter=1) for d in (0, 1))
+        print(f"{n_features} features\n")
+        compare(
+            {
+                "skspeech": partial(plain.fit, X, y),
+                "skspeech with distortion": partial(distorted.fit, X, y),
+                "PyTorch": partial(train_in_torch, TorchTDNN(n_features, 10), batches),
+            }
+        )
+
+
 def memory():
     """Peak memory of a fit on a million frames of 13 features, with 15 frames of context."""
     rng = np.random.default_rng(0)
@@ -72,7 +115,4 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        for part in (mlp, memory):
-            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-                print(part.__doc__, end="\n\n")
-                part()
+        run_parts(__doc__, mlp, tdnn, memory)

@@ -1,0 +1,68 @@
+"""The default TDNNClassifier on FSDD, and on little and much data."""
+
+import time
+
+import numpy as np
+from common import corpus, print_table
+from network_common import an4_frames, fsdd_frames, run_parts, speaker_folds
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from skspeech import CochlearTransformer, MFCCTransformer, TDNNClassifier, TimePooling
+from skspeech.datasets import cut_tokens
+from skspeech.io import read_ctm
+
+
+def fit_and_score(model, X, y, train, test):
+    """Accuracy in percent, and the CPU seconds of the fit."""
+    start = time.process_time()
+    model.fit(X[train], y[train])
+    seconds = time.process_time() - start
+    return 100 * model.score(X[test], y[test]), seconds
+
+
+def on_fsdd(front_end):
+    digits, net = fsdd_frames(front_end), TDNNClassifier(random_state=0)
+    names = np.unique(digits.speakers)
+    tests = [digits.speakers == name for name in names] + [digits.takes < 5]
+    results = [fit_and_score(net, digits.data, digits.target, ~test, test) for test in tests]
+    (*unseen, official), seconds = np.transpose(results)
+    row = [f"{each:.1f}" for each in (*unseen, np.mean(unseen), official, seconds.mean())]
+    print_table([*names, "Mean", "Official split", "Fit, s"], [row])
+
+
+def mfcc():
+    """FSDD accuracy in percent from MFCCs: each speaker left out in turn, and the official split."""
+    on_fsdd(MFCCTransformer())
+
+
+def cochlea():
+    """The same from the raw cochleagram."""
+    on_fsdd(CochlearTransformer())
+
+
+def sizes():
+    """Accuracy on the phones of unseen AN4 speakers, from MFCCs, by number of training tokens."""
+    frames, _ = an4_frames(MFCCTransformer())
+    spans = read_ctm(corpus("an4/phones.ctm.gz"))
+    phones = {span.label for each in spans.values() for span in each if span.label.isalpha()}
+    tokens = cut_tokens(frames, spans, sorted(phones - {"SIL"}))
+    train, test = speaker_folds(tokens.speakers)[0]
+    train = np.random.default_rng(0).permutation(train)
+    rival = make_pipeline(TimePooling(3), StandardScaler(), SVC(C=10))
+
+    def rows():
+        for size in (100, 1000, 10_000):
+            split = tokens.data, tokens.target, train[:size], test
+            results = (
+                *fit_and_score(TDNNClassifier(random_state=0), *split),
+                fit_and_score(rival, *split)[0],
+            )
+            yield len(train[:size]), *(f"{each:.1f}" for each in results)
+
+    print_table(["Tokens", "TDNN", "Fit, s", "Segment means and an SVM"], rows())
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, mfcc, cochlea, sizes)
