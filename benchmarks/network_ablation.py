@@ -33,6 +33,7 @@ from skspeech.datasets import cut_tokens, load_fsdd, load_librispeech
 from skspeech.io import read_ctm
 
 SEEDS = range(3)
+VOWELS = ["AA", "AE", "AH", "AO", "AW", "AY", "EH", "ER", "EY", "IH", "IY", "OW", "OY", "UH", "UW"]
 
 
 class Results:
@@ -83,7 +84,7 @@ def modular():
         load_librispeech(corpus("librispeech"), "train").data[:400],
         read_ctm(corpus("librispeech/phones.ctm.gz")),
         groups[0] + groups[1],
-        followed_by=["AA", "AE", "AH", "AO", "AW", "AY", "EH", "ER", "EY", "IH", "IY", "OW", "OY", "UH", "UW"],
+        followed_by=VOWELS,
         anchor="end",
         window=(-0.1, 0.05),
         front_end=MFCCTransformer(),

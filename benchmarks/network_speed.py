@@ -24,7 +24,7 @@ def train_in_torch(model, batches):
 
 
 def compare(rivals):
-    seconds = best_times(rivals, repeats=5)
+    seconds = best_times(rivals, repeats=7)
     rows = [(name, f"{s:.2f}", f"{s / seconds['skspeech']:.2f}") for name, s in seconds.items()]
     print_table(["Library", "CPU seconds", "Relative to skspeech"], rows)
 
@@ -53,20 +53,20 @@ def mlp():
 
 
 class TorchTDNN(torch.nn.Module):
-    """The default TDNNClassifier's layers, with the stride that it too uses in training."""
+    """The default TDNNClassifier's layers, with the stride of 3 that it too uses in training."""
 
     def __init__(self, n_features, n_classes):
         super().__init__()
         conv, relu = torch.nn.Conv1d, torch.nn.ReLU(inplace=True)
         self.layers = torch.nn.Sequential(
-            conv(n_features, 96, 7, stride=2),
+            conv(n_features, 128, 7, stride=3),
             relu,
-            conv(96, 96, 3),
+            conv(128, 128, 3),
             relu,
-            conv(96, 96, 3, dilation=2),
+            conv(128, 128, 3),
             relu,
         )
-        self.output = torch.nn.Linear(2 * 96, n_classes)
+        self.output = torch.nn.Linear(2 * 128, n_classes)
 
     def forward(self, frames):
         activity = self.layers(frames)

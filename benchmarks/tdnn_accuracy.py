@@ -33,7 +33,7 @@ def on_fsdd(front_end):
 
 
 def mfcc():
-    """FSDD accuracy in percent from MFCCs: each speaker left out in turn, and the official split."""
+    """FSDD accuracy in percent from MFCCs: each speaker left out, and the official split."""
     on_fsdd(MFCCTransformer())
 
 

@@ -62,7 +62,7 @@ def compare(letters, extra):
 
 
 def bdg():
-    """Accuracy in percent on 150 ms around the vowel onset of B, D and G, over three speaker folds."""
+    """Percent right on 150 ms around the vowel onset of B, D and G, over three speaker folds."""
 
     def waibel(seed):
         net = TDNNClassifier(

@@ -8,9 +8,10 @@ from .layers import Layer
 
 # At strength 1: the largest share of an utterance that is cut from each end, or masked; the
 # largest log ratio of durations; and the spreads of an offset and of a mixing of the features.
-_CROP, _MASK, _STRETCH = 0.1, 0.25, 0.2
-_OFFSET, _MIXING = 0.7, 0.3
-_SHAPED = 0.5
+_CROP, _MASK, _STRETCH = 0.07, 0.15, 0.15
+_OFFSET, _MIXING = 0.55, 0.3
+# The share of their variance that is correlated as the features are.
+_SHAPED = 0.25
 
 
 class Distortion(Layer):

@@ -84,15 +84,16 @@ class Dense(Layer):
     def __init__(self, n_units: int, activation: str = "identity") -> None:
         super().__init__()
         self.n_units, self.activation = n_units, activation
+        self.initial_gain, self.initial_bias = _INITIAL_GAIN[activation], 0.0
         self._code = kernels.ACTIVATIONS.index(activation)
 
     def build(self, n_inputs: int) -> int:
         return self._declare(n_inputs)
 
     def _declare(self, *inputs: int) -> int:
-        spread = math.sqrt(_INITIAL_GAIN[self.activation] / math.prod(inputs))
+        spread = math.sqrt(self.initial_gain / math.prod(inputs))
         self.coef = Parameter("coef", (*inputs, self.n_units), spread=spread)
-        self.intercept = Parameter("intercept", (self.n_units,))
+        self.intercept = Parameter("intercept", (self.n_units,), centre=self.initial_bias)
         self.parameters = [self.coef, self.intercept]
         return self.n_units
 

@@ -68,9 +68,20 @@ class ClassSquaredError(_LogisticOutputLoss):
 
 
 class FigureOfMerit(_LogisticOutputLoss):
-    """One minus the mean sigmoid of the true output's lead over each rival (alpha 1, zeta 0)."""
+    """One minus the mean sigmoid of the true output's lead over each rival (alpha 1, zeta 0).
+
+    Two outputs that saturate together have no gradient, and their classes would stay confused, so
+    scores beyond ``free_range`` are drawn back.
+    """
 
     steepness = 4.0
+    free_range, stiffness = 3.0, 0.03
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        loss, gradient = super().__call__(outputs, batch)
+        excess = outputs.values - outputs.values.clip(-self.free_range, self.free_range)
+        pull = excess * (self.stiffness / excess.shape[1] * batch.weights[:, None])
+        return loss + float(np.vdot(excess, pull)) / 2, gradient + pull
 
     def _compare(self, activity: Floats, true: tuple[np.ndarray, ...]) -> tuple[Floats, Floats]:
         n_rivals = activity.shape[1] - 1

@@ -19,10 +19,9 @@ from ._tdnn import TDNNClassifier
 
 MAX_STATES = 100
 # The share of the epochs that trains on frames.
-_FRAME_EPOCHS = 0.4
-# In training, only this many of the most promising words are aligned; the rest count as absent.
-_CANDIDATES = 6
-_ABSENT = -30.0
+_FRAME_EPOCHS = 0.15
+# In training, only this many of the most promising words are aligned; the rest are cut evenly.
+_CANDIDATES = 4
 # One search takes about this many frames, so that its running score keeps its precision.
 _FRAMES_PER_SEARCH = 4096
 
@@ -40,31 +39,40 @@ class BestPaths(Layer):
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
         self._shape = runs.values.shape
         by_state = runs.values.reshape(len(runs.values), -1, self.n_states)
-        aligned = np.ones((len(runs.lengths), by_state.shape[1]), dtype=bool)
-        if rng is not None and runs.labels is not None and by_state.shape[1] > _CANDIDATES:
-            bounds = np.add.reduceat(by_state.max(axis=2), runs.starts)
-            bounds[np.arange(len(bounds)), runs.labels] = np.inf
-            aligned = bounds >= np.sort(bounds, axis=1)[:, [-_CANDIDATES]]
-        self._pairs = run, word = np.nonzero(aligned)
+        n_runs, n_words = len(runs.lengths), by_state.shape[1]
+        aligned = np.ones((n_runs, n_words), dtype=bool)
+        if rng is not None and runs.labels is not None and n_words > _CANDIDATES:
+            promise = np.add.reduceat(by_state.max(axis=2), runs.starts)
+            promise[np.arange(n_runs), runs.labels] = np.inf
+            aligned = promise >= np.sort(promise, axis=1)[:, [-_CANDIDATES]]
 
         # A run with fewer frames than states has its frames repeated, so that a path exists.
-        self._lengths = lengths = np.maximum(runs.lengths[run], self.n_states)
-        frames = ranges(0 * lengths, lengths) * runs.lengths[run].repeat(lengths)
-        frames = frames // lengths.repeat(lengths) + runs.starts[run].repeat(lengths)
-        words = word.repeat(lengths)
-        states = best_states(by_state[frames, words], lengths)
-        self._cells = frames * self._shape[1] + words * self.n_states + states
-        on_paths = runs.values.ravel()[self._cells].astype(np.float64)
+        self._lengths = lengths = np.maximum(runs.lengths, self.n_states)
+        frames = even_steps(lengths, runs.lengths) + runs.starts.repeat(lengths)
+        states = np.tile(even_steps(lengths, self.n_states), (n_words, 1))
+        chosen = aligned.T.repeat(lengths, axis=1)
+        words, steps = np.nonzero(chosen)
+        states[chosen] = best_states(
+            by_state[frames[steps], words], lengths[aligned.T.nonzero()[1]]
+        )
 
-        scores = np.full(aligned.shape, -np.inf, dtype=np.float32)
-        scores[aligned] = np.add.reduceat(on_paths, lengths.cumsum() - lengths) / lengths
-        floor = np.broadcast_to(scores.max(axis=1, keepdims=True) + _ABSENT, scores.shape)
-        return Runs(np.where(aligned, scores, floor), np.ones_like(runs.lengths))
+        self._cells = (
+            frames[:, None] * self._shape[1] + np.arange(n_words) * self.n_states + states.T
+        )
+        on_paths = runs.values.ravel()[self._cells].astype(np.float64)
+        scores = np.add.reduceat(on_paths, lengths.cumsum() - lengths) / lengths[:, None]
+        return Runs(scores.astype(np.float32), np.ones_like(lengths))
 
     def backward(self, gradient: Floats, propagate: bool) -> Floats:
-        shares = (gradient[self._pairs] / self._lengths).repeat(self._lengths)
-        summed = np.bincount(self._cells, shares, minlength=self._shape[0] * self._shape[1])
+        shares = (gradient / self._lengths[:, None]).repeat(self._lengths, axis=0).ravel()
+        summed = np.bincount(self._cells.ravel(), shares, minlength=self._shape[0] * self._shape[1])
         return summed.astype(np.float32).reshape(self._shape)
+
+
+def even_steps(lengths: Array, n_parts: Array | int) -> Array:
+    """For each frame of each run, which of the run's equal parts it lies in."""
+    parts = np.broadcast_to(n_parts, lengths.shape).repeat(lengths)
+    return ranges(0 * lengths, lengths) * parts // lengths.repeat(lengths)
 
 
 def best_states(scores: Floats, lengths: Array) -> Array:
@@ -99,7 +107,7 @@ class EvenStates(CrossEntropy):
 
     def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
         lengths = outputs.lengths
-        states = ranges(0 * lengths, lengths) * self.n_states // lengths.repeat(lengths)
+        states = even_steps(lengths, self.n_states)
         targets = batch.targets.repeat(lengths) * self.n_states + states
         weights = (batch.weights / lengths).astype(np.float32).repeat(lengths)
         return super().__call__(outputs, batch._replace(targets=targets, weights=weights))
@@ -110,7 +118,7 @@ class MultiStateTDNNClassifier(TDNNClassifier):
 
     After Haffner and Waibel: the network scores every state of every word at each frame, and a
     word's score is the mean along its best left-to-right path. It trains on evenly cut frames for
-    40% of the epochs, and then on words, with the gradient following the paths. Unlike pooling,
+    15% of the epochs, and then on words, with the gradient following the paths. Unlike pooling,
     this sees the order of sounds that lie further apart than the layers reach.
 
     Parameters
@@ -118,7 +126,7 @@ class MultiStateTDNNClassifier(TDNNClassifier):
     n_states : int, default=3
         States in each word, up to 100. An utterance with fewer frames has them repeated.
     loss : {"cross_entropy", "squared_error", "cfm"}, default="cross_entropy"
-        Of the word-level training, which compares the true word with its five closest rivals.
+        Of the word-level training, which aligns the true word and its three closest rivals.
     hidden_layer_sizes, context, dilation, distortion, dropout, weight_decay, learning_rate_init
         As in :class:`TDNNClassifier`.
     batch_size, max_iter, early_stopping, validation_fraction, n_iter_no_change, class_weight
@@ -141,7 +149,7 @@ class MultiStateTDNNClassifier(TDNNClassifier):
     >>> from skspeech import MultiStateTDNNClassifier
     >>> X = [np.repeat(np.eye(2)[::order], n, axis=0) for n in range(5, 15) for order in (1, -1)]
     >>> y = ["ab", "ba"] * 10
-    >>> net = MultiStateTDNNClassifier((8,), n_states=2, context=1, max_iter=30, random_state=0)
+    >>> net = MultiStateTDNNClassifier((8,), n_states=2, context=1, random_state=0)
     >>> net.fit(X, y).score(X, y)
     1.0
     """
@@ -152,7 +160,7 @@ class MultiStateTDNNClassifier(TDNNClassifier):
 
     def __init__(
         self,
-        hidden_layer_sizes: Any = (96, 96, 96),
+        hidden_layer_sizes: Any = (128, 128, 128),
         *,
         n_states: int = 3,
         context: Any = "auto",
@@ -210,4 +218,4 @@ class MultiStateTDNNClassifier(TDNNClassifier):
         on_frames = Network(training.network.layers[:-1])
         loss = EvenStates(self.n_states)
         self._train_stage(training.stage(_FRAME_EPOCHS, network=on_frames, loss=loss))
-        self._train_stage(training.stage(1 - _FRAME_EPOCHS, learning_rate=0.5))
+        self._train_stage(training.stage(1 - _FRAME_EPOCHS))

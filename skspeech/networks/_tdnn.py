@@ -36,13 +36,13 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
 
     Parameters
     ----------
-    hidden_layer_sizes : tuple of int, default=(96, 96, 96)
+    hidden_layer_sizes : tuple of int, default=(128, 128, 128)
         Units in each time-delay layer.
     context : int or tuple of int, default="auto"
         Frames in each layer's window, from the first; layers beyond these have 1. "auto" is 7 in
         the first layer and 3 in the others.
     dilation : int or tuple of int, default="auto"
-        The distance in frames between a window's taps, likewise. "auto" is 1, 2, 4, 4, ...
+        The distance in frames between a window's taps, likewise. "auto" is 1, then 3.
     activation : {"relu", "tanh", "logistic", "identity"}, default="relu"
         Of the hidden units.
     pooling : {"mean_max", "mean", "max", "integrate"}, default="mean_max"
@@ -113,7 +113,7 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
 
     def __init__(
         self,
-        hidden_layer_sizes: Any = (96, 96, 96),
+        hidden_layer_sizes: Any = (128, 128, 128),
         *,
         context: Any = "auto",
         dilation: Any = "auto",
@@ -228,7 +228,7 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
     def _windows(self) -> list[tuple[int, int]]:
         n_layers = len(check_sizes(self.hidden_layer_sizes, at_least=1))
         context = (7, *[3] * n_layers)[:n_layers] if is_word(self.context, "auto") else self.context
-        spread = (1, 2, *[4] * n_layers)[:n_layers]
+        spread = (1, *[3] * n_layers)[:n_layers]
         dilation = spread if is_word(self.dilation, "auto") else self.dilation
         return check_windows(context, dilation, n_layers)
 
@@ -248,7 +248,10 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
         pooling = check_choice("pooling", self.pooling, (*Pooling.KINDS, "integrate"))
         layers, n_classes = self._time_delay_layers(pooling != "integrate"), len(self.classes_)
         if pooling != "integrate":
-            return [*layers, Pooling(pooling), Dropout(self.dropout), Dense(n_classes)]
+            # Outputs start near the classes' mean share, where logistic ones are not saturated.
+            output = Dense(n_classes)
+            output.initial_gain, output.initial_bias = 0.02, -math.log(n_classes - 1)
+            return [*layers, Pooling(pooling), Dropout(self.dropout), output]
         if check_sizes(self.hidden_layer_sizes)[-1] != n_classes:
             raise ValueError(
                 'pooling="integrate" needs one unit for each class in the last hidden layer, but '

@@ -17,7 +17,9 @@ LABELS = np.array([0, 3, 1, 1, 2])
 
 @pytest.mark.parametrize("loss", [*(each() for each in CLASS_LOSSES.values()), CrossEntropy(0.2)])
 def test_class_loss_gradients(loss):
-    assert_loss_gradient(loss, make_runs([5], 4), make_batch(None, LABELS))
+    outputs = make_runs([5], 4)
+    outputs.values[:] *= 3
+    assert_loss_gradient(loss, outputs, make_batch(None, LABELS))
 
 
 def test_squared_error_gradient():

@@ -182,5 +182,5 @@ def test_training_always_aligns_the_true_word():
     exact = layer.forward(runs, None).values[0]
     worst = exact.argmin(keepdims=True)
     pruned = layer.forward(runs._replace(labels=worst), np.random.default_rng(0)).values[0]
-    assert np.isclose(pruned, exact).sum() == 6
+    assert (pruned <= exact + 1e-6).all() and not np.allclose(pruned, exact)
     assert pruned[worst] == exact[worst]
