@@ -87,7 +87,7 @@ def tune_gains(
     search.pressure = <float *>memory
     try:
         while channel < ear.n_channels:
-            stop = min(ear.n_channels, channel + slice_length(64 * search.n_samples) // 64)
+            stop = min(ear.n_channels, channel + slice_length(search.n_samples) // 64)
             with nogil:
                 mode = sks_flush_denormals()
                 if channel == 0:
