@@ -161,7 +161,6 @@ def spectra(seconds=60):
     settings = {"n_fft": 512, "win_length": 400, "hop_length": 160, "n_mels": 23}
     peers = [
         ("MFCC", "librosa", lambda y: librosa.feature.mfcc(y=y, sr=RATE, n_mfcc=13, **settings)),
-        ("MFCC", "kaldi-native-fbank", partial(kaldi_frames, "Mfcc", rate=RATE)),
         ("PLP", "spafe", partial(plp, fs=RATE, order=13, nfilts=21, nfft=512)),
         ("LPCC", "spafe", partial(lpcc, fs=RATE, order=19)),
     ]

@@ -60,6 +60,7 @@ FRONT_ENDS = {
     "closed loop": [EfferentTransformer(), DROP],
     "MFCC, CMVN": [MFCCTransformer(), DROP, CMVN()],
     "open loop": [EfferentTransformer(closed_loop=False), DROP],
+    "open loop, CMVN": [EfferentTransformer(closed_loop=False), DROP, CMVN()],
     "power-law MFCC, CMVN": [MFCCTransformer(compression="power", use_energy=False), DROP, CMVN()],
     "spafe PNCC, CMVN": [FunctionTransformer(pncc), DROP, CMVN()],
     "Lyon cepstra, CMVN": [CochlearTransformer(), Cepstra(), DROP, CMVN()],
@@ -81,15 +82,18 @@ def noises():
     return {name: name for name in ("white", "pink", "speech_shaped")} | recorded
 
 
+def by_take(data):
+    return [(np.flatnonzero((data.takes >= 5) & (data.takes < 25)), np.flatnonzero(data.takes < 5))]
+
+
 def digits_in_noise(name, seed, n_jobs):
     """Each back end's result. The seed draws the noise, and the network's weights."""
     data = load_fsdd(corpus("fsdd"))
-    split = np.flatnonzero((data.takes >= 5) & (data.takes < 25)), np.flatnonzero(data.takes < 5)
     models = {
         back_end: make_pipeline(*FRONT_ENDS[name], Deltas(), make(seed))
         for back_end, make in BACK_ENDS.items()
     }
-    settings = {"noises": noises(), "cv": [split], "random_state": seed, "n_jobs": n_jobs}
+    settings = {"noises": noises(), "cv": by_take(data), "random_state": seed, "n_jobs": n_jobs}
     return cross_noise_validate(models, data.data, data.target, **settings, **PROTOCOL)
 
 
@@ -140,6 +144,33 @@ def clean(options):
     print_table(["Accuracy, %", *BACK_ENDS], map(row, [EfferentTransformer(), MFCCTransformer()]))
 
 
+def trimmed(options):
+    """No noise alone, so the efferent loop has only the word to go by."""
+    data = load_fsdd(corpus("fsdd"))
+
+    def validate(name):
+        steps = [step for step in FRONT_ENDS[name] if step is not DROP]
+        return cross_noise_validate(
+            make_pipeline(*steps, Deltas(), BACK_ENDS["TDNN"](0)),
+            data.data,
+            data.target,
+            noises=noises(),
+            cv=by_take(data),
+            noise_level=PROTOCOL["noise_level"],
+            n_jobs=options.n_jobs,
+        )
+
+    def row(name):
+        result, _ = stage(options.work, f"trimmed{name[:4]}", lambda: validate(name))
+        return [
+            name,
+            f"{100 * (1 - result.mismatched_mean):.2f}",
+            f"{100 * result.mismatched_std:.1f}",
+        ]
+
+    print_table(["Front end", "TDNN: errors, %", "Spread"], map(row, THREE_SEEDS[:2]))
+
+
 def an4(options):
     train, test = (load_sphinx(corpus("an4"), subset=subset) for subset in ("train", "test"))
     audio = in_memory(train.data + test.data)
@@ -173,7 +204,7 @@ def an4(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (digits, clean, an4)}
+    parts = {part.__name__: part for part in (digits, clean, trimmed, an4)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--rows", type=int, help="only so many front ends of the digits table")

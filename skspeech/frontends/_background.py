@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from .._core.types import Array, Floats
-from ._mbpnl_kernel import chunk_powers
+from ._level_kernel import chunk_powers, self_weighted_median
 
 _CHUNK_SECONDS = 0.04
 # A word gives its quietest quarter, but at most _FEW stretches. A long utterance gives _FEW to
@@ -33,24 +33,44 @@ class Survey:
         return cls(chunks, powers[0], powers[1])
 
     def speech_power(self) -> float:
-        """The mean of the powers weighted by themselves, which pauses hardly change."""
-        total = self.powers.sum()
-        return float(self.powers @ self.powers / total) if total > 0 else 0.0
+        """The mean of the powers weighted by themselves, which pauses hardly change.
+
+        A running median over 200 ms comes first, so that a click does not count.
+        """
+        return self_weighted_median(self.powers)
 
     def background(self) -> Floats:
         """The quietest stretches, faded into each other."""
         if len(self.chunks) == 1:
             return self.chunks[0]
-        ranked = (self.tilted_powers[:-1] + self.tilted_powers[1:]).argsort(kind="stable")
+        loudness = self.tilted_powers[:-1] + self.tilted_powers[1:]
+        ranked = loudness.argsort(kind="stable")
         if not self.powers.all():
             # Digital silence is padding, and so is part of the chunk beside it.
             near_silence = np.convolve(self.powers == 0, np.ones(4))[2:-2] > 0
             ranked = ranked[~near_silence[ranked]]
         if len(ranked) == 0:
             return np.zeros_like(self.chunks[0])
+        ranked = ranked[self._count_padding(ranked, loudness[ranked]) :]
         n_quiet = max(1, min(_FEW, (len(ranked) + 1) // 4), len(ranked) // 10)
         count = min(n_quiet, max(_FEW, min(_MANY, len(ranked) // 20)))
         return self._join(sorted(ranked[index * n_quiet // count] for index in range(count)))
+
+    def _count_padding(self, ranked: Array, loudness: Array) -> int:
+        """How many stretches are near-silence far below a steady noise, as dither or a gate leaves.
+
+        Clean speech has a quiet background too, but no empty gap with a plateau above it.
+        """
+        n_lowest = int(loudness.searchsorted(10 * loudness[0], side="right"))
+        # Up to four stretches straddle the padding's edges.
+        for first in range(n_lowest, min(n_lowest + 5, len(ranked) - _FEW + 1)):
+            if (
+                loudness[first] > 100 * loudness[0]
+                and loudness[first + _FEW - 1] < 2 * loudness[first]
+                and self.powers[ranked[first : first + _FEW]].mean() < self.speech_power() / 2
+            ):
+                return first
+        return 0
 
     def _join(self, stretches: list[int]) -> Floats:
         joined = self.chunks[[*stretches, stretches[-1] + 1]]

@@ -36,7 +36,6 @@ class FrontEnd(SequenceTransformer):
     frame_shift: float
     n_jobs: int | None
     verbose: int
-    center_frequencies_: Array
 
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Settle the sample rate and check the parameters. Nothing is learned from the audio.

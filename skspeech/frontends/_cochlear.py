@@ -71,12 +71,12 @@ class CochlearTransformer(FrontEnd):
     differ : bool, default=True
         Subtract neighbouring channels, which sharpens their tuning.
     input_level : float or None, default=0.01
-        Scale each utterance to this rms (full scale is 1.0), as the model depends on level.
-        None leaves calibrated audio alone.
+        Scale each utterance to this rms about its mean (full scale is 1.0), as the model depends
+        on level. None leaves calibrated audio alone.
     smoothing : {"centered", "slaney"}, default="centered"
         "centered" averages over a Hann window, on the same frames as every other front end.
-        "slaney" is the Auditory Toolbox's causal low-pass, which lags by 3 to 6 frames and
-        gives ``n_samples // hop`` of them.
+        "slaney" is the Auditory Toolbox's causal low-pass, which lags ``frame_times`` by 3 to 6
+        frames and gives ``n_samples // hop`` of them.
     compression : {None, "power", "log"}, default=None
         Further compression of the frames.
     exponent : float, default=1/3
@@ -177,4 +177,4 @@ class CochlearTransformer(FrontEnd):
         return {"center_frequencies_": centers[::-1].copy()}
 
     def _feature_names(self) -> list[str]:
-        return numbered("cochlea", len(self.center_frequencies_))
+        return numbered("cochlea", len(self._design(self.sample_rate_).sections) - 2)

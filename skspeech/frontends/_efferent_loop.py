@@ -12,6 +12,7 @@ from ._mbpnl import Ear, pressure
 
 _SETTLING_SECONDS = 0.04
 _LONGEST_BACKGROUND_SECONDS = 2
+_BLOCK_FRAMES = 4096
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,12 @@ class EfferentExtractor:
             return frames
         if self.output == "spectrum":
             return np.log(frames, out=frames)
-        energies = frames.sum(axis=1) / len(gains)
-        cepstra = cosine_transform(np.log(frames, out=frames), self.dct)
+        starts = range(0, len(frames), _BLOCK_FRAMES)
+        return np.concatenate([self._cepstra(frames[at : at + _BLOCK_FRAMES]) for at in starts])
+
+    def _cepstra(self, channels: Floats) -> Floats:
+        energies = channels.sum(axis=1) / channels.shape[1]
+        cepstra = cosine_transform(np.log(channels, out=channels), self.dct)
         if self.use_energy:
             cepstra[:, 0] = np.log(energies)
         return cepstra

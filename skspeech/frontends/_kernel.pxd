@@ -20,17 +20,23 @@ cdef inline int64_t slice_length(int64_t work_per_item) noexcept nogil:
     return 1024 * (1 + (1 << 17) // work_per_item)
 
 
-cdef inline double mean_square(const float *samples, int64_t count) noexcept nogil:
-    cdef double sums[8]
+cdef inline double variance(const float *samples, int64_t count) noexcept nogil:
+    """Exactly 0 for a constant. Four sums at once hide the latency of addition."""
+    cdef double sums[4]
+    cdef double squares[4]
+    cdef double first = samples[0], offset
     cdef int64_t i
     cdef int k
-    for k in range(8):
-        sums[k] = 0
-    for i in range(count // 8):
-        for k in range(8):
-            sums[k] += <double>samples[8 * i + k] * samples[8 * i + k]
-    for i in range(count - count % 8, count):
-        sums[0] += <double>samples[i] * samples[i]
-    for k in range(1, 8):
-        sums[0] += sums[k]
-    return sums[0] / count
+    for k in range(4):
+        sums[k] = squares[k] = 0
+    for i in range(count // 4):
+        for k in range(4):
+            offset = samples[4 * i + k] - first
+            sums[k] += offset
+            squares[k] += offset * offset
+    for i in range(count - count % 4, count):
+        offset = samples[i] - first
+        sums[0] += offset
+        squares[0] += offset * offset
+    offset = (sums[0] + sums[1] + sums[2] + sums[3]) / count
+    return max(0.0, (squares[0] + squares[1] + squares[2] + squares[3]) / count - offset * offset)

@@ -6,7 +6,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint64_t
 
 from ._kernel cimport (
-    allocate, mean_square, sks_flush_denormals, sks_restore_denormals, slice_length
+    allocate, sks_flush_denormals, sks_restore_denormals, slice_length, variance
 )
 
 cdef extern from * nogil:
@@ -47,7 +47,7 @@ def cochleagram(
     float causal_step,
     float[:, ::1] frames,  # OUT
 ):
-    """Fill ``frames``. ``level=0`` leaves the input's rms alone; ``causal_step=0`` pools by window."""
+    """Fill ``frames``. ``level=0`` leaves the rms alone; ``causal_step=0`` pools by window."""
     if not (
         sections.shape[0] == frames.shape[1] + 2
         and (sections.shape[1], controls.shape[0], controls.shape[1]) == (5, 4, 2)
@@ -75,7 +75,7 @@ def cochleagram(
                 mode = sks_flush_denormals()
                 if begin == 0:
                     cochlea_prepare(isa, &model, memory)
-                    power = mean_square(&samples[0], n_samples) if level > 0 else 0
+                    power = variance(&samples[0], n_samples) if level > 0 else 0
                     if power > 0:
                         model.gain = level / sqrt(power)
                 cochlea_run(isa, &model, &samples[0], begin, end)

@@ -17,7 +17,7 @@ from ._mbpnl_kernel import tune_gains, window_heights
 KNEE_DB_SPL = 70.0
 _HAIR_CELL_HZ = (600.0, 3000.0)
 _TIP_ORDER = 3
-_COARSEST_DB = 4.0
+_COARSEST_DB = 8.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Ear:
     coefficients: Array
     middle_ear: tuple[float, float]
     exponent: float
-    hair_steps: tuple[float, ...]
+    hair_poles: tuple[float, ...]
     window_floor: float
     window_height: float
 
@@ -43,11 +43,14 @@ class Ear:
         """``cutoff`` is the middle ear's, in Hz; ``dynamic_range`` holds two levels in dB SPL."""
         angles = 2 * np.pi * centers / rate
         bandwidths = 2 * np.pi * 24.7 * (1 + 0.00437 * centers) / rate
+        hair_poles = np.exp(-2 * np.pi * np.array(_HAIR_CELL_HZ) / rate)
+        out_gains, *out_poles = _resonator(angles, 2 * bandwidths, 1)
         coefficients = np.array(
             [
                 *_resonator(angles, bandwidths, _TIP_ORDER),
                 *_low_pass(angles),
-                *_resonator(angles, 2 * bandwidths, 1),
+                out_gains * np.prod(1 - hair_poles),
+                *out_poles,
             ]
         )
         tangent = np.tan(np.pi * cutoff / rate)
@@ -56,7 +59,7 @@ class Ear:
             coefficients,
             (1 / (1 + tangent), (1 - tangent) / (1 + tangent)),
             exponent,
-            tuple(-np.expm1(-2 * np.pi * hertz / rate) for hertz in _HAIR_CELL_HZ),
+            tuple(hair_poles),
             floor,
             ceiling - floor,
         )
@@ -73,7 +76,7 @@ class Ear:
         gains = np.empty(self.coefficients.shape[1], np.float32)
         lowest, highest = gain_range
         # The response bends near the window's floor, so a lower target needs a finer bracket.
-        resolution = min(_COARSEST_DB, 8 * target**0.5)
+        resolution = min(_COARSEST_DB, 40 * target)
         n_steps = max(2, math.ceil(math.log2((highest - lowest) / resolution)))
         tune_gains(
             instruction_set(),

@@ -1,4 +1,4 @@
-from .._core.types import Array, Floats
+from .._core.types import Floats
 from ._mbpnl import Ear
 
 def tune_gains(
@@ -23,4 +23,3 @@ def window_heights(
     window: Floats,
     frames: Floats,
 ) -> None: ...
-def chunk_powers(chunks: Floats, powers: Array) -> None: ...

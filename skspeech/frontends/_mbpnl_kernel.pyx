@@ -29,7 +29,7 @@ cdef extern from * nogil:
         int n_channels
         double scale, ear_gain, ear_pole, ear_state
         float exponent, window_floor, window_height
-        float hair_steps[2]
+        float hair_poles[2]
         Pool pool
 
     ctypedef struct Search:
@@ -52,7 +52,7 @@ cdef int set_up(Ear *ear, object model, double scale, Py_ssize_t n_channels) exc
     ear.coefficients, ear.n_channels = &coefficients[0, 0], n_channels
     ear.scale, ear.exponent, ear.ear_state = scale, model.exponent, 0
     ear.ear_gain, ear.ear_pole = model.middle_ear
-    ear.hair_steps[0], ear.hair_steps[1] = model.hair_steps
+    ear.hair_poles[0], ear.hair_poles[1] = model.hair_poles
     ear.window_floor, ear.window_height = model.window_floor, model.window_height
     return 0
 
@@ -136,26 +136,3 @@ def window_heights(
             begin = end
     finally:
         PyMem_Free(memory)
-
-
-def chunk_powers(
-    const float[:, ::1] chunks,
-    double[:, ::1] powers,  # OUT
-):
-    """Each chunk's variance in row 0, and the mean square of its first difference in row 1."""
-    if (powers.shape[0], powers.shape[1]) != (2, chunks.shape[0]):
-        raise ValueError("There must be two powers for each chunk.")
-    cdef Py_ssize_t size = chunks.shape[1], chunk, i
-    cdef const float *x
-    cdef double total, squares, steps, offset, step
-    with nogil:
-        for chunk in range(chunks.shape[0]):
-            x = &chunks[chunk, 0]
-            total = squares = steps = 0
-            for i in range(1, size):
-                offset, step = <double>x[i] - x[0], <double>x[i] - x[i - 1]
-                total += offset
-                squares += offset * offset
-                steps += step * step
-            powers[0, chunk] = (squares - total * total / size) / size
-            powers[1, chunk] = steps / size

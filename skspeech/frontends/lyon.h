@@ -161,7 +161,8 @@ TARGET static void ISA(cochlea_run)(Cochlea *model, const float *samples, int64_
         end = begin + BLOCK < stop ? begin + BLOCK : stop;
         if (model->agc && model->differ) ISA(cochlea_block)(model, samples, begin, end, 1, 1);
         else ISA(cochlea_block)(model, samples, begin, end, model->agc, model->differ);
-        if (model->causal) ISA(pool_causal)(&model->pool, model->rows, begin, end, model->smoothing);
-        else ISA(pool_centered)(&model->pool, model->rows, begin, end);
+        Pool *pool = &model->pool;
+        if (model->causal) ISA(pool_causal)(pool, model->rows, begin, end, model->smoothing);
+        else ISA(pool_centered)(pool, model->rows, begin, end);
     }
 }

@@ -24,7 +24,7 @@ typedef struct {
     double scale;                      /* from samples to pressure */
     double ear_gain, ear_pole;         /* of the middle ear's high-pass */
     float exponent;                    /* of the compressor */
-    float hair_steps[2];               /* of the hair cell's two low-passes */
+    float hair_poles[2];               /* their low-passes' gain is part of OUT_GAIN */
     float window_floor, window_height; /* the window passes floor to floor + height */
     Pool pool;
     /* Set by the kernel. */
@@ -76,10 +76,11 @@ FUNCTION void ISA(resonate)(vec *state, const vec *pole, vec real_input, vec ima
 /* What does not depend on the gain: the tip's band-pass, and the tail's low-pass and expander. */
 FUNCTION void ISA(filter_paths)(ISA(Channels) *channels, float x, float exponent, vec *paths) {
     const vec *k = channels->coefficients;
-    ISA(resonate)(channels->tip[0], k + TIP_REAL, k[TIP_GAIN] * x, splat(-0.0f));
+    vec(*tip)[2] = channels->tip;
+    ISA(resonate)(tip[0], k + TIP_REAL, k[TIP_GAIN] * x, splat(-0.0f));
     UNROLL for (int i = 1; i < TIP_ORDER; i++)
-        ISA(resonate)(channels->tip[i], k + TIP_REAL, channels->tip[i - 1][0], channels->tip[i - 1][1]);
-    paths[0] = channels->tip[TIP_ORDER - 1][0];
+        ISA(resonate)(tip[i], k + TIP_REAL, tip[i - 1][0], tip[i - 1][1]);
+    paths[0] = tip[TIP_ORDER - 1][0];
 
     vec driven = k[TAIL_GAIN] * x, *state = channels->tail, y = driven + state[0];
     state[0] = state[0] + state[1] + 4 * driven - k[TAIL_POLE1] * y;
@@ -104,8 +105,8 @@ FUNCTION vec ISA(transduce)(ISA(Channels) *channels, const Ear *ear, vec u, floa
     else u *= vpow(vmax(vabs(u), splat(1)), exponent - 1);
     ISA(resonate)(channels->out, k + OUT_REAL, k[OUT_GAIN] * u, splat(-0.0f));
     vec *hair = channels->hair;
-    hair[0] += ear->hair_steps[0] * (vmax(channels->out[0], splat(0)) - hair[0]);
-    hair[1] += ear->hair_steps[1] * (hair[0] - hair[1]);
+    hair[0] = ear->hair_poles[0] * hair[0] + vmax(channels->out[0], splat(0));
+    hair[1] = ear->hair_poles[1] * hair[1] + hair[0];
     return vmin(vmax(hair[1] - ear->window_floor, splat(0)), splat(ear->window_height));
 }
 
@@ -158,9 +159,10 @@ TARGET static void ISA(ear_run)(Ear *ear, const float *samples, int64_t begin, i
 FUNCTION vec ISA(background_response)(const Ear *ear, const Search *search, ISA(Channels) channels,
                                       const vec *paths, vec decibels, float exponent) {
     vec gain = vexp2(decibels * 0.16609640474f), sum = splat(0);
-    for (int64_t t = 0; t < search->n_samples; t++, paths += 2) {
+    /* What follows the compressor settles several times sooner than the tip's band-pass. */
+    for (int64_t t = search->n_settling * 3 / 4; t < search->n_samples; t++) {
         if (t == search->n_settling) sum = splat(0);
-        sum += ISA(transduce)(&channels, ear, gain * paths[0] + paths[1], exponent);
+        sum += ISA(transduce)(&channels, ear, gain * paths[2 * t] + paths[2 * t + 1], exponent);
     }
     return vsqrt(sum / (float)(search->n_samples - search->n_settling));
 }
@@ -207,8 +209,9 @@ TARGET static int ISA(tune)(const Ear *shared, const Search *search, char *memor
     const Ear ear = *shared;
     Arena arena = {memory, 0};
     vec *paths = take(&arena, sizeof(vec) * 2 * search->n_samples);
-    vec found = ear.exponent == 0.5f ? ISA(bisect)(&ear, search, first / LANES, paths, 0.5f)
-                                     : ISA(bisect)(&ear, search, first / LANES, paths, ear.exponent);
+    const int v = first / LANES;
+    vec found = ear.exponent == 0.5f ? ISA(bisect)(&ear, search, v, paths, 0.5f)
+                                     : ISA(bisect)(&ear, search, v, paths, ear.exponent);
     for (int lane = 0; lane < LANES && first + lane < ear.n_channels; lane++)
         gains[first + lane] = LANE(found, lane);
     return first + LANES;

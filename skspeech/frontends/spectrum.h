@@ -25,7 +25,8 @@ static inline void copy_mirrored(const Analysis *plan, int64_t start, float *fra
 }
 #endif
 
-FUNCTION void ISA(load_frames)(const Analysis *plan, int64_t first, int count, float *edges, vec *x) {
+FUNCTION void ISA(load_frames)(const Analysis *plan, int64_t first, int count, float *edges,
+                               vec *x) {
     const float *frames[LANES] = {0};
     for (int lane = 0; lane < count; lane++) {
         int64_t start = (first + lane) * plan->hop + plan->hop / 2 - plan->length / 2;

@@ -67,7 +67,7 @@ def test_kernel_matches_numpy(instruction_set, rate, step_factor, hop, overlap, 
         agc=agc,
         differ=differ,
     )
-    scaled = samples.astype(float) * 0.01 / np.sqrt(np.mean(samples**2))
+    scaled = samples.astype(float) * 0.01 / samples.std()
     sections = design_cascade(rate, 8, step_factor)[0]
     channels = lyon_channels(scaled, sections, design_gain_controls(rate), agc, differ)
     assert_close(cochlea.fit_transform([samples])[0], centered_means(channels, hop, length), 1e-4)
@@ -90,6 +90,12 @@ def test_input_level_removes_the_recording_gain(speech):
         quiet_and_loud
     )
     assert quiet.mean() < loud.mean() / 10
+
+
+def test_an_offset_does_not_count_towards_the_level(speech):
+    both = [speech(8000), speech(8000) + 0.2]
+    plain, offset = CochlearTransformer(sample_rate=8000).fit_transform(both)
+    assert_close(offset[150:, :40], plain[150:, :40], 0.02)
 
 
 @pytest.mark.parametrize("position", [4000, 4040, 4080, 4159])

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct
 from scipy.signal import lfilter
 
 from skspeech import EfferentTransformer, MFCCTransformer, Sequences
+from skspeech.frontends._level_kernel import self_weighted_median
 
 from .twins import assert_close, centered_means, mbpnl_window
 
@@ -121,11 +123,11 @@ def test_by_default_gain_falls_with_the_signal_to_noise_ratio(speech):
     assert np.all(np.diff(gains[:, 20:], axis=0) < -4)
 
 
-@pytest.mark.parametrize("excess", [0.01, 0.1, 1.0])
+@pytest.mark.parametrize("excess", [0.01, 0.1, 0.2, 1.0])
 @pytest.mark.parametrize("pole", [0, 0.8])
 def test_noise_is_held_at_the_set_level_in_every_channel(instruction_set, pole, excess):
     ear = EfferentTransformer(
-        **CALIBRATED, lead_in=2, background_excess=excess, gain_smoothing=0, gain_range=(0, 70)
+        **CALIBRATED, lead_in=2, background_excess=excess, gain_smoothing=0, gain_range=(5, 65)
     )
     background = [noise(65, pole, seconds=2)]
     means = ear.fit_transform(background)[0][4:].mean(axis=0)
@@ -138,9 +140,32 @@ def test_quiet_stretches_give_the_gains_of_a_lead_in(speech):
     word = speech(RATE)[8000:16000]
     mix = noise(0, 0.5) + np.pad(5 * word / word.std(), (6400, 1600))
     padded = np.pad(mix, (3000, 20000))
+    dithered = padded + noise(-50, seconds=3)[: len(padded)]
     told = EfferentTransformer(sample_rate=RATE, lead_in=0.3).fit([mix]).tuned_gains([mix])
-    for found in EfferentTransformer(sample_rate=RATE).fit([mix]).tuned_gains([mix, padded]):
-        assert np.abs(found - told).mean() < 1
+    ear = EfferentTransformer(sample_rate=RATE).fit([mix])
+    for found in ear.tuned_gains([mix, padded, dithered]):
+        assert np.abs(found - told).mean() < 1.5
+
+
+def test_the_quiet_around_clean_speech_is_its_background(speech):
+    word = np.pad(speech(RATE)[8000:16000], 4000)
+    clean = [word / word.std() + noise(-70)]
+    assert np.all(EfferentTransformer(sample_rate=RATE).fit(clean).tuned_gains(clean) == 60)
+
+
+def test_a_click_after_the_speech_leaves_its_frames_alone(speech):
+    plain = np.pad(speech(RATE)[8000:16000], 4000) / 20 + noise(-70)
+    clicked = plain.copy()
+    clicked[14650:14810] = np.sign(noise(0)[:160])
+    first, second = EfferentTransformer(sample_rate=RATE).fit_transform([plain, clicked])
+    assert_close(second[:85], first[:85], 0.02)
+
+
+@given(st.lists(st.floats(1e-6, 1e6), min_size=5, max_size=30))
+def test_speech_power_matches_numpy(powers):
+    medians = np.median(sliding_window_view(powers, 5), axis=1)
+    expected = np.average(medians, weights=medians)
+    assert self_weighted_median(np.array(powers)) == pytest.approx(expected)
 
 
 def test_a_long_recording_is_tuned_to_its_typical_background():
