@@ -5,11 +5,10 @@ seed and, where speakers are held out, another third of them. The change is pair
 """
 
 import time
-from collections import defaultdict
 
 import numpy as np
 from common import corpus, print_table
-from network_common import an4_letters, fsdd_frames, run_parts, speaker_folds, spread
+from network_common import an4_letters, fsdd_frames, in_parallel, run_parts, speaker_folds, spread
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
@@ -37,44 +36,56 @@ VOWELS = ["AA", "AE", "AH", "AO", "AW", "AY", "EH", "ER", "EY", "IH", "IY", "OW"
 
 
 class Results:
-    """Errors and training times by system. The first system is the one compared with."""
+    """One run's errors and training times by system. The first system is the one compared with."""
 
     def __init__(self):
-        self.errors, self.seconds = defaultdict(list), defaultdict(list)
+        self.errors, self.seconds = {}, {}
 
     def add(self, name, predicted, truth):
-        self.errors[name].append(100 * np.mean(predicted != truth))
+        self.errors[name] = 100 * np.mean(predicted != truth)
 
     def run(self, name, model, X, y, train, test):
         start = time.process_time()
         model.fit(X[train], y[train])
-        self.seconds[name].append(time.process_time() - start)
+        self.seconds[name] = time.process_time() - start
         self.add(name, model.predict(X[test]), y[test])
-        return model
 
-    def show(self):
-        base = np.array(next(iter(self.errors.values())))
-        rows = [
-            (
-                name,
-                spread(errors),
-                spread(errors - base) if index else "",
-                f"{np.mean(self.seconds[name]):.1f}" if name in self.seconds else "",
-            )
-            for index, (name, errors) in enumerate(self.errors.items())
-        ]
-        print_table(["System", "Errors", "Change", "Fit, s"], rows)
+
+def compare(run):
+    """Call ``run(results, seed)`` for each seed, and print the table."""
+
+    def one_run(seed):
+        results = Results()
+        run(results, seed)
+        return results
+
+    runs = in_parallel(one_run, SEEDS)
+    errors = {name: np.array([each.errors[name] for each in runs]) for name in runs[0].errors}
+    base = next(iter(errors.values()))
+    rows = [
+        (
+            name,
+            spread(values),
+            "" if values is base else spread(values - base),
+            f"{np.mean([each.seconds[name] for each in runs]):.1f}"
+            if name in runs[0].seconds
+            else "",
+        )
+        for name, values in errors.items()
+    ]
+    print_table(["System", "Errors", "Change", "Fit, s"], rows)
 
 
 def on_unseen_speakers(tokens, models, training_mask=None):
-    results = Results()
-    for seed, (train, test) in enumerate(speaker_folds(tokens.speakers)):
+    def run(results, seed):
+        train, test = speaker_folds(tokens.speakers)[seed]
         if training_mask is not None:
             train = train[training_mask[train]]
         for name, model in models.items():
             model.set_params(random_state=seed)
             results.run(name, model, tokens.data, tokens.target, train, test)
-    results.show()
+
+    compare(run)
 
 
 def modular():
@@ -89,9 +100,11 @@ def modular():
         window=(-0.1, 0.05),
         front_end=MFCCTransformer(),
     )
-    X, y, results = tokens.data, tokens.target, Results()
+    X, y = tokens.data, tokens.target
     print(f"{len(y)} tokens\n")
-    for seed, (train, test) in enumerate(speaker_folds(tokens.speakers)):
+
+    def run(results, seed):
+        train, test = speaker_folds(tokens.speakers)[seed]
         net = TDNNClassifier(random_state=seed)
         results.run("One net from scratch", clone(net), X, y, train, test)
         parts = [train[np.isin(y[train], group)] for group in groups]
@@ -103,14 +116,16 @@ def modular():
         for name, fine_tune in (("Modular, frozen", False), ("Modular, fine-tuned", True)):
             model = ModularTDNNClassifier(frozen, estimator=net, fine_tune=fine_tune)
             results.run(name, model, X, y, train, test)
-    results.show()
+
+    compare(run)
 
 
 def metapi():
     """FSDD from MFCCs: three takes of each speaker for training, and the other 47 for testing."""
-    digits, results = fsdd_frames(MFCCTransformer()), Results()
+    digits = fsdd_frames(MFCCTransformer())
     X, y = digits.data, digits.target
-    for seed in SEEDS:
+
+    def run(results, seed):
         train = digits.takes // 3 == 2 + seed
         net = TDNNClassifier(random_state=seed)
         results.run("One pooled net", clone(net), X, y, train, ~train)
@@ -121,7 +136,8 @@ def metapi():
             own[digits.speakers == speaker] = expert.predict(X[digits.speakers == speaker])
         results.add("Those experts, told the speaker", own[~train], y[~train])
         results.run("Meta-Pi", MetaPiClassifier(net, random_state=seed), X, y, train, ~train)
-    results.show()
+
+    compare(run)
 
 
 def multistate():
@@ -132,27 +148,30 @@ def multistate():
 
 def denoise():
     """A recogniser trained on clean FSDD, on the official test set in white noise at 5 dB."""
-    digits, front_end, results = load_fsdd(corpus("fsdd/recordings")), MFCCTransformer(), Results()
+    digits, front_end = load_fsdd(corpus("fsdd/recordings")), MFCCTransformer()
     clean, y = front_end.fit_transform(digits.data), digits.target
     train, test = digits.takes >= 30, digits.takes < 5
-    for seed in SEEDS:
+
+    def run(results, seed):
         noisy = front_end.transform(AddNoise(snr=5, random_state=seed).fit_transform(digits.data))
         recogniser = TDNNClassifier(random_state=seed).fit(clean[train], y[train])
         mapper = FrameMapper(random_state=seed).fit(noisy[train], clean[train])
         results.add("Without a mapper", recogniser.predict(noisy[test]), y[test])
         results.add("FrameMapper", recogniser.predict(mapper.transform(noisy[test])), y[test])
-    results.show()
+
+    compare(run)
 
 
 def normalise():
     """A recogniser trained on one FSDD speaker, on the other five, each mapped from 40 words."""
-    digits, results = fsdd_frames(MFCCTransformer()), Results()
+    digits = fsdd_frames(MFCCTransformer())
     order = np.lexsort([digits.target, digits.takes])
     X, y, speakers, takes = (
         each[order] for each in (digits.data, digits.target, digits.speakers, digits.takes)
     )
     names = np.unique(speakers)
-    for seed in SEEDS:
+
+    def run(results, seed):
         reference = speakers == names[2 * seed]
         recogniser = TDNNClassifier(random_state=seed).fit(X[reference], y[reference])
         mapped = np.empty_like(y)
@@ -163,7 +182,8 @@ def normalise():
         test = ~reference & (takes >= 4)
         results.add("Without a mapper", recogniser.predict(X[test]), y[test])
         results.add("FrameMapper", mapped[test], y[test])
-    results.show()
+
+    compare(run)
 
 
 def acoustic_models(models):
@@ -198,14 +218,16 @@ def recurrent():
 
 def frequency():
     """The letters of AN4 from the cochleagram: trained on men, tested on women."""
-    tokens, results = an4_letters(CochlearTransformer()), Results()
+    tokens = an4_letters(CochlearTransformer())
     men = np.char.startswith(tokens.speakers.astype(str), "m")
-    for seed in SEEDS:
+
+    def run(results, seed):
         train = np.flatnonzero(men)[seed::3]
         for name, shift in (("TDNNClassifier", 0), ("frequency_shift=4", 4)):
             net = TDNNClassifier(frequency_shift=shift, random_state=seed)
             results.run(name, net, tokens.data, tokens.target, train, ~men)
-    results.show()
+
+    compare(run)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import inspect
 
 import numpy as np
 from common import corpus
+from joblib import Parallel, delayed
 from sklearn.model_selection import GroupKFold
 
 from skspeech.datasets import cut_tokens, load_fsdd, load_sphinx
@@ -22,6 +23,11 @@ def run_parts(description, *parts):
     for name in names:
         print(inspect.getdoc(by_name[name]), end="\n\n", flush=True)
         by_name[name]()
+
+
+def in_parallel(function, items):
+    """``function`` of each item, in a process for each core."""
+    return Parallel(n_jobs=-1)(map(delayed(function), items))
 
 
 def spread(values):

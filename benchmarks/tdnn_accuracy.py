@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 from common import corpus, print_table
-from network_common import an4_frames, fsdd_frames, run_parts, speaker_folds
+from network_common import an4_frames, fsdd_frames, in_parallel, run_parts, speaker_folds
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -26,7 +26,9 @@ def on_fsdd(front_end):
     digits, net = fsdd_frames(front_end), TDNNClassifier(random_state=0)
     names = np.unique(digits.speakers)
     tests = [digits.speakers == name for name in names] + [digits.takes < 5]
-    results = [fit_and_score(net, digits.data, digits.target, ~test, test) for test in tests]
+    results = in_parallel(
+        lambda test: fit_and_score(net, digits.data, digits.target, ~test, test), tests
+    )
     (*unseen, official), seconds = np.transpose(results)
     row = [f"{each:.1f}" for each in (*unseen, np.mean(unseen), official, seconds.mean())]
     print_table([*names, "Mean", "Official split", "Fit, s"], [row])

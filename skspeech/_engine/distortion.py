@@ -29,11 +29,13 @@ class Distortion(Layer):
         self.strength, self.shift, self.margins, self.shortest = strength, shift, margins, shortest
 
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
-        if rng is None or not (self.strength or self.shift):
+        if rng is None or not (self.strength or self.shift or runs.stride > 1):
             return runs
         runs, masked = self._in_time(runs, rng)
         if self.shift:
             self._shift_features(runs, rng)
+        if not self.strength:
+            return runs
         values, n_runs = runs.values, len(runs.lengths)
         mixing = self._directions(values, values.shape[1], rng) / values.shape[1] ** 0.5
         offsets = self.strength * _OFFSET * self._directions(values, n_runs, rng)
@@ -49,16 +51,19 @@ class Distortion(Layer):
         """Resample each run into a new array, and choose the rows to mask."""
         before, after = self.margins
         old = runs.lengths - before - after
-        head, tail, tempo, width, place = rng.random((5, len(old)))
+        head, tail, tempo, phase, width, place = rng.random((6, len(old)))
         head, tail = (np.floor(share * self.strength * _CROP * old) for share in (head, tail))
         kept = old - head - tail
         new = np.rint(kept * np.exp((2 * tempo - 1) * self.strength * _STRETCH))
         new = np.maximum(new, self.shortest).astype(np.int64)
-        lengths = new + before + after
-        times = ranges(np.full(len(new), -before), lengths).clip(0, (new - 1).repeat(lengths))
+        # Under a stride, each run starts at a random phase, so that every position is trained.
+        phase = (phase * np.minimum(runs.stride, new - self.shortest + 1)).astype(np.int64)
+        lengths = new - phase + before + after
+        times = ranges(phase - before, lengths).clip(0, (new - 1).repeat(lengths))
         sources = (times + 0.5) * (kept / new).repeat(lengths)
         sources += (runs.starts + before + head).repeat(lengths)
         result = runs._replace(values=runs.values[sources.astype(np.intp)], lengths=lengths)
+        new -= phase
         widths = (width * self.strength * _MASK * new).astype(np.int64)
         firsts = result.starts + before + (place * (new - widths + 1)).astype(np.int64)
         return result, ranges(firsts, widths)

@@ -126,9 +126,7 @@ class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
         return np.array([f"bottleneckmlp{unit}" for unit in range(self.n_components)], dtype=object)
 
     def _targets(self, rows: Rows, y: Any) -> FrameTargets:
-        return frame_targets(
-            rows, y, n_states=self.n_states, lexicon=self.lexicon, random_state=self.random_state
-        )
+        return frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon)
 
     def _fit_labels(self, rows: Rows, y: Any) -> Array:
         targets = self._targets(rows, y)

@@ -21,9 +21,11 @@ from .._engine.layers import Dense, Dropout, Layer, Scale
 from .._engine.losses import CLASS_LOSSES, ClassLoss, CrossEntropy
 from .._engine.network import Network
 from .._engine.time_layers import Pooling
+from .._engine.training import Training
 
 _LABEL_SMOOTHING = 0.1
 _SAMPLED_ROWS = 10_000
+_FEWEST_POSITIONS = 4
 
 
 class TDNNClassifier(ClassifierMixin, NetworkClassifier):
@@ -170,7 +172,7 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
             Columns as in ``classes_``.
         """
         network = self._network()
-        examples = replace(self._cut(self._examples(self._check_rows(X, reset=False))), stride=1)
+        examples = self._cut(self._examples(self._check_rows(X, reset=False)))
         return softmax(run_network(network, examples, self._loss().log_proba), axis=1)
 
     def predict(self, X: Utterances) -> Array:
@@ -221,9 +223,16 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
         return super()._examples(self._compress(rows), **options)
 
     def _cut(self, examples: Examples) -> Examples:
-        # Training skips the positions that lie between the upper layers' taps; prediction does not.
-        stride = math.gcd(*(gap for taps, gap in self._windows()[1:] if taps > 1)) or 1
-        return replace(examples, run_length=None, stride=stride, pad=self.pooling != "integrate")
+        return replace(examples, run_length=None, pad=self.pooling != "integrate")
+
+    def _train_stage(self, training: Training) -> None:
+        # Training skips the positions between the upper layers' taps, where enough others remain
+        # for their pooled activity to be like that of all.
+        examples = training.examples
+        stride = math.gcd(*(gap for taps, gap in self._windows()[1:] if taps > 1))
+        if stride and np.median(examples.rows.lengths) >= _FEWEST_POSITIONS * stride:
+            examples = replace(examples, stride=stride)
+        super()._train_stage(training._replace(examples=examples))
 
     def _windows(self) -> list[tuple[int, int]]:
         n_layers = len(check_sizes(self.hidden_layer_sizes, at_least=1))

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.datasets import load_iris
 from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import make_pipeline
 
@@ -184,3 +185,15 @@ def test_training_always_aligns_the_true_word():
     pruned = layer.forward(runs._replace(labels=worst), np.random.default_rng(0)).values[0]
     assert (pruned <= exact + 1e-6).all() and not np.allclose(pruned, exact)
     assert pruned[worst] == exact[worst]
+
+
+@pytest.mark.parametrize("distortion", [0, 1])
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_prediction_matches_training_on_short_aligned_series(repeats, distortion):
+    X, y = load_iris(return_X_y=True)
+    X = X.repeat(repeats, axis=1)
+    net = clone(SMALL).set_params(distortion=distortion).fit(X, y, X_val=X, y_val=y)
+    assert net.score(X, y) > 0.9
+    targets = 0.9 * np.eye(3)[y] + 0.1 / 3
+    loss = -np.sum(targets * np.log(net.predict_proba(X))) / len(y)
+    assert loss == pytest.approx(net.validation_loss_curve_[-1], rel=1e-3)
