@@ -1,5 +1,6 @@
 """Classifiers on the engine."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.params import check_number
+from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import Rows
 from .estimator import Course, NetworkEstimator
@@ -65,17 +67,43 @@ class NetworkClassifier(NetworkEstimator):
         with self._fitting(X_val, y_val) as warm:
             rows = self._check_rows(X, reset=not warm)
             known = (self.classes_, self._outputs_per_class()) if warm else None
-            targets = self._fit_labels(rows, y)
+            held = None if X_val is None else self._check_rows(X_val, reset=False)
+            targets, validation = self._fit_targets(rows, y, held, y_val)
             if known is None:
                 self._fit_architecture(rows)
             else:
                 self._carry_outputs_over(*known)
-            validation = None
-            if X_val is not None:
-                validation_rows = self._check_rows(X_val, reset=False)
-                validation = validation_rows, self._encode(validation_rows, y_val)
             self._fit_network(rows, targets, validation, self._class_weights(targets), course)
         return self
+
+    def _fit_targets(
+        self, rows: Rows, y: Any, held: Rows | None, y_val: Any
+    ) -> tuple[Array, tuple[Rows, Array] | None]:
+        targets = self._fit_labels(rows, y)
+        return targets, None if held is None else (held, self._encode(held, y_val))
+
+    def _hold_out(self, rows: Rows, targets: Array, seed: int) -> Array:
+        """As for any network, but no class is taken out of training."""
+        sizes = rows.lengths if len(targets) > rows.n_samples else np.ones_like(rows.lengths)
+
+        def untrained(held: Array) -> Array:
+            trained = np.bincount(targets[~held.repeat(sizes)], minlength=targets.max() + 1)
+            return np.logical_or.reduceat((trained == 0)[targets], sizes.cumsum() - sizes)
+
+        held, frames = super()._hold_out(rows, targets, seed), rows.sequences
+        if frames is not None and untrained(held).sum() > held.sum() / 2:
+            # The classes go with the speakers, as in speaker recognition.
+            unnamed = replace(rows, sequences=Sequences(list(frames), ids=frames.ids))
+            held = super()._hold_out(unnamed, targets, seed)
+        needed = untrained(held)
+        if frames is not None and frames.ids is not None:
+            needed = np.isin(frames.ids, frames.ids[needed])
+        if (held == needed).all():
+            raise ValueError(
+                "early_stopping found nothing to hold out, since the classes have too few "
+                "samples. Pass X_val and y_val, or set early_stopping=False."
+            )
+        return held & ~needed
 
     def _fit_architecture(self, rows: Rows) -> None:
         """Settle whatever of the architecture depends on the data."""

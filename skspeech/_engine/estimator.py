@@ -19,7 +19,7 @@ from .architecture import is_word
 from .batches import Examples, run_network, standardisation
 from .layers import Layer
 from .losses import CrossEntropy, Loss
-from .network import Network
+from .network import Network, check_positive_array
 from .time_layers import Pooling
 from .training import Settings, Training, train
 
@@ -27,6 +27,18 @@ from .training import Settings, Training, train
 _LONGEST_RUN = 1024
 
 Course = Callable[[Training], None]
+
+
+@contextmanager
+def all_or_nothing(estimator: Any) -> Iterator[None]:
+    """Put the estimator's attributes back if a fit fails or is interrupted."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        vars(estimator).clear()
+        vars(estimator).update(before)
+        raise
 
 
 class NetworkEstimator(BaseEstimator):
@@ -80,16 +92,12 @@ class NetworkEstimator(BaseEstimator):
         """Yield whether this fit continues the last. One that fails leaves the last as it was."""
         if (X_val is None) != (y_val is None):
             raise ValueError("Pass both X_val and y_val, or neither.")
-        before = dict(vars(self))
-        warm = check_flag("warm_start", self.warm_start) and hasattr(self, "coefs_")
-        if not warm:
-            self.__dict__.pop("coefs_", None)
-        try:
+        with all_or_nothing(self):
+            warm = check_flag("warm_start", self.warm_start) and hasattr(self, "coefs_")
+            self.__dict__.pop("weight_precisions_", None)
+            if not warm:
+                self.__dict__.pop("coefs_", None)
             yield warm
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
 
     def _fit_network(
         self,
@@ -110,21 +118,34 @@ class NetworkEstimator(BaseEstimator):
             self.loss_curve_: list[float] = []
             self.validation_loss_curve_: list[float] = []
         rng = np.random.default_rng([seed, len(self.loss_curve_)])
-        network = self._network() if warm else self._new_network(rng)
+        network = self._new_network(rng)
+        if warm:
+            self._resume(network)
+        self._require_context(network, rows)
 
         examples = self._cut(self._examples(rows, targets=targets, class_weights=class_weights))
         held_out = None
         if validation is not None:
+            self._require_context(network, validation[0])
             held_out = self._cut(
                 self._examples(validation[0], targets=validation[1], class_weights=class_weights)
             )
         elif check_flag("early_stopping", self.early_stopping):
-            held = self._hold_out(rows, int(split_seed))
+            held = self._hold_out(rows, targets, int(split_seed))
             examples, held_out = replace(examples, chosen=~held), replace(examples, chosen=held)
         (course or self._train)(
             Training(network, self._loss(), examples, self._settings(examples), rng, held_out)
         )
         self._keep(network)
+
+    def _resume(self, network: Network) -> None:
+        try:
+            network.load(self.coefs_, self.intercepts_)
+        except ValueError as error:
+            raise ValueError(
+                "warm_start needs the layers of the last fit; after changing them, fit once with "
+                "warm_start=False."
+            ) from error
 
     def _fit_input(self, rows: Rows) -> None:
         self.mean_, self.scale_ = standardisation(rows.values)
@@ -158,7 +179,11 @@ class NetworkEstimator(BaseEstimator):
             n_epochs = check_integer('max_iter, unless "auto",', self.max_iter, at_least=1)
         patience = check_integer("n_iter_no_change", self.n_iter_no_change, at_least=1)
         # The rule takes the loss for a log likelihood.
-        evidence = is_word(self.weight_decay, "evidence") and isinstance(self._loss(), CrossEntropy)
+        evidence = is_word(self.weight_decay, "evidence")
+        if evidence and not isinstance(self._loss(), CrossEntropy):
+            raise ValueError(
+                'weight_decay="evidence" needs a cross-entropy loss. Give a number instead.'
+            )
         return Settings(
             n_epochs,
             batch_size,
@@ -170,7 +195,7 @@ class NetworkEstimator(BaseEstimator):
             evidence,
         )
 
-    def _hold_out(self, rows: Rows, seed: int) -> Array:
+    def _hold_out(self, rows: Rows, targets: Array, seed: int) -> Array:
         fraction = check_number("validation_fraction", self.validation_fraction, above=0, below=1)
         if rows.sequences is not None:
             held = hold_out(rows.sequences, fraction, seed)
@@ -187,7 +212,7 @@ class NetworkEstimator(BaseEstimator):
     def _examples(self, rows: Rows, **options: Any) -> Examples:
         shape = (rows.values.shape[1],)
         mean = check_fitted_array("mean_", self.mean_, shape)
-        return Examples(rows, mean, check_fitted_array("scale_", self.scale_, shape), **options)
+        return Examples(rows, mean, check_positive_array("scale_", self.scale_, shape), **options)
 
     def _new_network(self, rng: np.random.Generator) -> Network:
         network = Network(self._layers())

@@ -16,6 +16,8 @@ from .optimizer import AdamW, schedule
 
 # An epoch whose loss is this many times the first batch's, or than 1, has diverged.
 _EXPLOSION = 100
+# On small data an epoch is a few noisy steps, so patience lasts at least this many steps.
+_LEAST_PATIENCE = 200
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,11 @@ def train(
 ) -> History:
     """Give the network new weights that lower the loss."""
     optimizer = AdamW(network.parameters, settings.weight_decay)
-    n_steps = settings.n_epochs * examples.count_batches(settings.batch_size)
+    per_epoch = examples.count_batches(settings.batch_size)
+    n_steps = settings.n_epochs * per_epoch
     history, best, ceiling = History(), None, None
+    # Once validation has stalled: the steps over which the rate falls to zero ahead of schedule.
+    settling = None
     with (
         progress_bar(n_steps, settings.description, settings.verbose) as bar,
         np.errstate(over="ignore", invalid="ignore"),
@@ -87,15 +92,17 @@ def train(
                 ceiling = ceiling or _EXPLOSION * max(abs(value), 1)
                 total += value * len(batch.index)
                 network.backward(gradient, False)
-                progress = (optimizer.n_steps + 0.5) / n_steps
-                optimizer.step(settings.learning_rate * schedule(progress))
+                rate = settings.learning_rate * schedule((optimizer.n_steps + 0.5) / n_steps)
+                if settling:
+                    rate *= (settling.stop - optimizer.n_steps) / len(settling)
+                optimizer.step(rate)
                 bar.update()
             history.training.append(mean := total / examples.n_targets)
             finite = all(np.isfinite(each.value).all() for each in optimizer.parameters)
             if not finite or mean > (ceiling or 0):
                 raise _diverged(epoch, mean, settings)
             if settings.evidence:
-                batch_size = examples.n_targets * settings.n_epochs / n_steps
+                batch_size = examples.n_targets / per_epoch
                 history.precisions = update_priors(optimizer, examples.n_targets, batch_size)
             if validation is None:
                 bar.set_postfix(loss=mean)
@@ -106,8 +113,13 @@ def train(
                 stalled = epoch - np.argmin(history.validation)
                 if stalled == 0:
                     best = [each.value.copy() for each in optimizer.parameters]
-                elif stalled >= settings.patience:
+                if settling and optimizer.n_steps >= settling.stop:
                     break
+                waited = stalled >= max(settings.patience, _LEAST_PATIENCE / per_epoch)
+                if waited and not settling:
+                    settling = range(
+                        optimizer.n_steps, optimizer.n_steps + settings.patience * per_epoch
+                    )
     for parameter, weights in zip(optimizer.parameters, best or [], strict=False):
         parameter.value = weights
     return history

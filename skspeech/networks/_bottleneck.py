@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from .._alignment.targets import FrameTargets, frame_targets
+from .._alignment.targets import frame_targets
 from .._core.base import RowTransformerMixin, input_feature_names
+from .._core.labels import target_kind
 from .._core.params import check_integer
-from .._core.types import Array, Seed
-from .._core.validation import Rows
+from .._core.sequences import Sequences
+from .._core.types import Array, Seed, Utterances
+from .._core.validation import Rows, check_frames
 from .._engine.architecture import MAX_UNITS, check_sizes, check_windows, hidden_layers
 from .._engine.classifier import FrameNetworkClassifier
 from .._engine.layers import Dense, Layer
@@ -125,21 +128,49 @@ class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
         input_feature_names(self, input_features)
         return np.array([f"bottleneckmlp{unit}" for unit in range(self.n_components)], dtype=object)
 
-    def _targets(self, rows: Rows, y: Any) -> FrameTargets:
-        return frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon)
+    def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy; pooled over all frames where frame labels are predicted.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+        y : array-like of shape (n_samples,)
+            One label per sample, or one array of shape (n_frames,) per utterance.
+        sample_weight : array-like of shape (n_samples,), optional
+            The weight of each sample, or of each frame in it.
+
+        Returns
+        -------
+        float
+            The share that is right, from 0 to 1.
+        """
+        check_is_fitted(self)
+        if self._predicts_frames(X):
+            frames = check_frames(self, X, reset=False)
+            if target_kind(y, frames) == "transcripts":
+                raise ValueError(
+                    "BottleneckMLP predicts no words, so it cannot be scored on transcripts. "
+                    "Score a Pipeline that ends in HybridHMMDecoder."
+                )
+        return super().score(X, y, sample_weight)
 
     def _fit_labels(self, rows: Rows, y: Any) -> Array:
-        targets = self._targets(rows, y)
+        targets = frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon)
         self.classes_, self.n_states_ = targets.classes, targets.n_states
         self.label_unit_ = targets.label_unit
         return targets.codes
 
-    def _encode(self, rows: Rows, y: Any) -> Array:
-        targets = self._targets(rows, y)
-        if targets.n_states != self.n_states_:
-            raise ValueError(f"y_val holds {targets.kind}, but y does not. Give both one form.")
-        classes, states = np.divmod(targets.codes, self.n_states_)
-        return self._class_indices(targets.classes[classes]) * self.n_states_ + states
+    def _fit_targets(
+        self, rows: Rows, y: Any, held: Rows | None, y_val: Any
+    ) -> tuple[Array, tuple[Rows, Array] | None]:
+        if held is None or rows.sequences is None or held.sequences is None:
+            return super()._fit_targets(rows, y, held, y_val)
+        # Only one alignment of both gives their states the same meaning.
+        check_consistent_length(rows.sequences, y)
+        both = Rows.from_frames(Sequences([*rows.sequences, *held.sequences], rows.sequences.rate))
+        codes = self._fit_labels(both, [*y, *y_val])
+        return codes[: len(rows.values)], (held, codes[len(rows.values) :])
 
     def _outputs_per_class(self) -> int:
         return self.n_states_

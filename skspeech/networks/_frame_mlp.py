@@ -11,17 +11,19 @@ from .._engine.batches import Examples
 from .._engine.layers import Layer
 from .._engine.time_layers import TimeDelay
 from ._adaptation import AdaptableClassifier
+from ._tandem import TandemMixin
 
 # Neighbouring outputs share the work of time-delay layers, but make a batch less varied.
 _OUTPUTS_PER_RUN = 16
 
 
-class FrameMLPClassifier(AdaptableClassifier):
+class FrameMLPClassifier(TandemMixin, AdaptableClassifier):
     """A multi-layer perceptron that classifies each frame from a window around it.
 
     It is the hybrid recogniser's acoustic model. The window is gathered for each batch, so
     memory does not grow with ``context``. With a context for several layers it is a time-delay
-    network over frames. On a 2-D table it is a plain perceptron.
+    network over frames. On a 2-D table it is a plain perceptron. ``transform`` gives the log
+    posteriors, floored at -20, as tandem features for a later step.
 
     Parameters
     ----------
@@ -50,9 +52,10 @@ class FrameMLPClassifier(AdaptableClassifier):
         Whether to stop when the validation loss stalls, and keep the best epoch's weights.
     validation_fraction : float, default=0.1
         The share that ``early_stopping`` holds out: whole speakers where there are at least
-        three, else whole utterances, or rows of a table.
+        three, else whole utterances, or rows of a table; but never all of a class.
     n_iter_no_change : int, default=5
-        Epochs without a better validation loss before stopping.
+        Epochs without a better validation loss before stopping, but at least 200 steps. The rate
+        then falls to zero over this many more epochs.
     class_weight : dict or "balanced", optional
         Each class's weight in the loss.
     warm_start : bool, default=False

@@ -5,20 +5,22 @@ from typing import Any
 
 from .._core.base import SequenceInputMixin
 from .._core.params import check_choice, check_flag, check_integer
-from .._core.types import Seed
+from .._core.types import Array, Seed
 from .._engine.architecture import MAX_CONTEXT, check_sizes
 from .._engine.batches import Examples
+from .._engine.classifier import find_labels
 from .._engine.layers import Dense, Dropout, Layer
 from .._engine.recurrent import CELLS
 from .._engine.time_layers import TimeDelay, Trim
 from ._adaptation import AdaptableClassifier
+from ._tandem import TandemMixin
 
 # Gradients flow back through a run's targets and through the frames that warm up its state.
 _OUTPUTS_PER_RUN = 32
 _WARM_UP_FRAMES = 8
 
 
-class FrameRNNClassifier(SequenceInputMixin, AdaptableClassifier):
+class FrameRNNClassifier(SequenceInputMixin, TandemMixin, AdaptableClassifier):
     """A recurrent network that classifies each frame from its past and a few frames ahead.
 
     Robinson's acoustic model: the output at frame ``t + delay`` is trained on the label of frame
@@ -117,6 +119,13 @@ class FrameRNNClassifier(SequenceInputMixin, AdaptableClassifier):
             state = cell(size, fed_back if depth == len(sizes) else None)
             layers += [drive, state, Dropout(self.dropout)]
         return [*layers, Trim(_WARM_UP_FRAMES, delay), output]
+
+    def _carry_outputs_over(self, old_classes: Array, old_width: int) -> None:
+        super()._carry_outputs_over(old_classes, old_width)
+        if self.feedback and len(self.coefs_[-2]) == len(old_classes):
+            places = find_labels(self.classes_, old_classes)
+            fed_back = self.coefs_[-2][places] * (places >= 0)[:, None]
+            self.coefs_ = [*self.coefs_[:-2], fed_back, self.coefs_[-1]]
 
     def _cut(self, examples: Examples) -> Examples:
         return replace(examples, run_length=_OUTPUTS_PER_RUN)

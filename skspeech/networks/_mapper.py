@@ -1,7 +1,7 @@
 """Regression from frames to frames."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -74,6 +74,9 @@ class FrameMapper(SequenceTransformer, NetworkEstimator):
     >>> print(f"{np.std(mapper.transform(noisy).to_array() - clean):.1f}")
     0.2
     """
+
+    # With metadata routing on, Pipeline.score always offers sample_weight.
+    __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": None}
 
     target_mean_: Floats
 
@@ -239,7 +242,12 @@ class FrameMapper(SequenceTransformer, NetworkEstimator):
             width = self.n_features_in_
         if width not in (None, wanted.values.shape[1]):
             raise ValueError(f"y has {wanted.values.shape[1]} features, but must have {width}.")
-        assert rows.sequences is not None
+        assert rows.sequences is not None and wanted.sequences is not None
+        ours, theirs = (
+            [] if ids is None else list(ids) for ids in (rows.sequences.ids, wanted.sequences.ids)
+        )
+        if ours != theirs and set(ours) == set(theirs):
+            raise ValueError("X and y have the same ids in different orders. Sort both by id.")
         for index, (have, want) in enumerate(zip(rows.lengths, wanted.lengths, strict=True)):
             if have * want > MAX_WARP_CELLS if self.time_warp else have != want:
                 raise ValueError(

@@ -15,6 +15,7 @@ from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import check_frames
 from .._engine.arrays import Runs
 from .._engine.batches import Batch, standardisation
+from .._engine.estimator import all_or_nothing
 from .._engine.losses import Loss
 from .._engine.training import Training
 from ._composite import TDNNComposite
@@ -118,8 +119,12 @@ class MetaPiClassifier(TDNNComposite):
         self
             The fitted estimator.
         """
-        frames, labels = self._check_training_data(X, y)
-        frames = Sequences(frames, speakers=speakers)
+        with all_or_nothing(self):
+            frames, labels = self._check_training_data(X, y)
+            self._fit(Sequences(frames, speakers=speakers), labels)
+        return self
+
+    def _fit(self, frames: Sequences, labels: Array) -> None:
         net = self._template("estimator", TDNNClassifier())
         gate = self._template("gate", TDNNClassifier((32, 32), distortion=0, max_iter=30))
         groups = self._group(frames, net.random_state)
@@ -136,7 +141,6 @@ class MetaPiClassifier(TDNNComposite):
 
         self.gate_ = gate._fit(frames, groups, course=course) if len(experts) > 1 else None
         self.experts_ = experts
-        return self
 
     def predict_proba(self, X: Utterances) -> Array:
         """The experts' probabilities, weighted by the gate.
@@ -177,6 +181,7 @@ class MetaPiClassifier(TDNNComposite):
 def _fit_expert(net: TDNNClassifier, part: tuple[Sequences, Array]) -> TDNNClassifier:
     """Train a copy on one speaker. It keeps an output for every class, said or not."""
     expert, stage = copy.deepcopy(net), _SPECIALISING if hasattr(net, "coefs_") else (1, 1)
+    expert.early_stopping = False  # one speaker has too little to hold any out
     rows = expert._check_rows(part[0], reset=False)
     targets = expert._encode(rows, part[1])
 

@@ -16,15 +16,17 @@ from .._core.validation import check_frames
 from .._engine.architecture import check_sizes
 from .._engine.arrays import Runs
 from .._engine.classifier import find_labels
+from .._engine.estimator import all_or_nothing
 from .._engine.layers import Dense, Layer
 from .._engine.network import Network
 from .._engine.time_layers import TimeDelay
 from .._engine.training import Training
 from ._composite import TDNNComposite
-from ._tdnn import TDNNClassifier
+from ._tdnn import TDNNClassifier, has_long_tail
 
 # Shares of the estimator's epochs, and of its learning rate.
 _UPPER_STAGE, _FINE_TUNING = (0.3, 1.0), (0.2, 0.4)
+_MAX_GLUE = 10_000
 
 
 class PartlyFrozen(Layer):
@@ -143,16 +145,21 @@ class ModularTDNNClassifier(TDNNComposite):
         self
             The fitted estimator.
         """
-        frames, labels = self._check_training_data(X, y)
-        n_glue = check_integer("n_glue", self.n_glue, at_least=0)
-        check_flag("fine_tune", self.fine_tune)
-        net = self._template("estimator", TDNNClassifier())
-        upper_sizes = check_sizes(net.hidden_layer_sizes, at_least=1)[1:]
-        fit_module = partial(_fit_module, net, frames, labels)
-        self.modules_ = parallel_map(fit_module, self._check_groups(), n_jobs=self.n_jobs)
-        n_frozen = sum(len(module.intercepts_[0]) for module in self.modules_)
-        net.set_params(hidden_layer_sizes=(n_frozen + n_glue, *upper_sizes))
-        self.network_ = net._fit(frames, labels, course=partial(self._assemble, net))
+        with all_or_nothing(self):
+            frames, labels = self._check_training_data(X, y)
+            n_glue = check_integer("n_glue", self.n_glue, at_least=0, at_most=_MAX_GLUE)
+            check_flag("fine_tune", self.fine_tune)
+            net, groups = self._template("estimator", TDNNClassifier()), self._check_groups()
+            if net.pooling == "integrate":
+                raise ValueError('pooling="integrate" ties the layers to one number of classes.')
+            reused = [each.compresses_ for each in groups if isinstance(each, TDNNClassifier)]
+            compress = reused[0] if reused else has_long_tail(np.concatenate(list(frames)))
+            fit_module = partial(_fit_module, net, compress, frames, labels)
+            self.modules_ = parallel_map(fit_module, groups, n_jobs=self.n_jobs)
+            n_frozen = sum(len(module.intercepts_[0]) for module in self.modules_)
+            upper_sizes = check_sizes(net.hidden_layer_sizes, at_least=1)[1:]
+            net.set_params(hidden_layer_sizes=(n_frozen + n_glue, *upper_sizes))
+            self.network_ = _fit(net, compress, frames, labels, partial(self._assemble, net))
         return self
 
     def predict_proba(self, X: Utterances) -> Array:
@@ -181,6 +188,11 @@ class ModularTDNNClassifier(TDNNComposite):
             if isinstance(group, FrozenEstimator) and isinstance(group.estimator, TDNNClassifier):
                 check_is_fitted(group.estimator)
                 groups.append(group.estimator)
+                if find_labels(group.classes_, self.classes_).min() < 0:
+                    raise ValueError(
+                        f"A net in groups knows {group.classes_.tolist()}, but y lacks some of "
+                        "them. The new upper layers need examples of the old classes too."
+                    )
                 covered |= find_labels(self.classes_, group.classes_) >= 0
                 continue
             places = find_labels(np.unique(group if np.ndim(group) == 1 else []), self.classes_)
@@ -208,11 +220,24 @@ class ModularTDNNClassifier(TDNNComposite):
             net._train_stage(training.stage(*_FINE_TUNING))
 
 
-def _fit_module(net: TDNNClassifier, frames: Sequences, labels: Array, group: Any) -> Any:
+def _fit(
+    net: TDNNClassifier, compress: bool, frames: Sequences, labels: Array, course: Any
+) -> TDNNClassifier:
+    net._compression = compress
+    net._fit(frames, labels, course=course)
+    del net._compression
+    return net
+
+
+def _fit_module(
+    net: TDNNClassifier, compress: bool, frames: Sequences, labels: Array, group: Any
+) -> TDNNClassifier:
     if isinstance(group, TDNNClassifier):
         return group
-    members = np.isin(labels, group)
-    return clone(net).fit(frames[members], labels[members])
+    module, members = clone(net), np.isin(labels, group)
+    if isinstance(net.class_weight, dict):
+        module.class_weight = {label: net.class_weight.get(label, 1) for label in group.tolist()}
+    return _fit(module, compress, frames[members], labels[members], None)
 
 
 def _first_layer(module: TDNNClassifier, net: TDNNClassifier) -> tuple[Array, Array]:

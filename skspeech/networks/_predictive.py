@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._core.base import SequenceInputMixin
-from .._core.params import check_fitted_array, check_integer
+from .._core.params import check_integer
 from .._core.types import Array, Floats, Seed
 from .._core.validation import Rows
 from .._engine.architecture import MAX_CONTEXT, check_sizes, hidden_layers
@@ -16,7 +16,7 @@ from .._engine.batches import Batch
 from .._engine.classifier import FrameNetworkClassifier, find_labels
 from .._engine.layers import Dense, Layer, Parameter
 from .._engine.losses import SquaredError, log_softmax
-from .._engine.network import Network
+from .._engine.network import Network, check_positive_array
 from .._engine.time_layers import TimeDelay, Trim
 from .._engine.training import Training
 
@@ -175,10 +175,10 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
     def _row_log_proba(self, rows: Rows) -> Array:
         network, n_classes = self._network(), len(self.classes_)
         shared, controlled = Network(network.layers[:2]), Network(network.layers[2:])
-        variances = check_fitted_array(
+        variances = check_positive_array(
             "variances_", self.variances_, (n_classes, rows.values.shape[1])
         )
-        priors = check_fitted_array("priors_", self.priors_, (n_classes,))
+        priors = check_positive_array("priors_", self.priors_, (n_classes,))
         scores = np.empty((n_classes, len(rows.values)), dtype=np.float32)
         for batch in self._examples(rows).in_order(network):
             drive, frames = shared.forward(batch.inputs, None), _last_frames(batch)

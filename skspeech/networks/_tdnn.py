@@ -57,7 +57,7 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
     distortion : float, default=1.0
         From 0 to 2, how much each utterance is changed at random in training: cropped, stretched,
         masked, and its features mixed and offset. It makes the net robust to new speakers and
-        microphones. Lower it where an utterance's duration or mean is what tells the classes apart.
+        microphones. Lower it where an utterance's mean or level is what tells the classes apart.
     frequency_shift : float, default=0
         The most channels by which training shifts an utterance up or down. Only for features in
         order of frequency, such as a filterbank or a cochleagram.
@@ -112,6 +112,8 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
     _auto_batch_size = 32
     _auto_updates = 2000
     _auto_epochs = (12, 100)
+    # Nets that are to be joined are told whether to compress.
+    _compression: bool | None = None
 
     def __init__(
         self,
@@ -173,7 +175,7 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
         """
         network = self._network()
         examples = self._cut(self._examples(self._check_rows(X, reset=False)))
-        return softmax(run_network(network, examples, self._loss().log_proba), axis=1)
+        return softmax(run_network(network, examples, self._loss().log_proba).astype(float), axis=1)
 
     def predict(self, X: Utterances) -> Array:
         """The most probable class.
@@ -199,6 +201,11 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
     def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
         if not holds_utterances(X):
             X = check_array(X, dtype=np.float32, estimator=self, input_name="X")[:, :, None]
+            if not reset and self.n_features_in_ > 1:
+                raise ValueError(
+                    f"X is a 2-D array, but this {type(self).__name__} takes utterances of "
+                    f"{self.n_features_in_} features. Wrap a single utterance in a list: [X]."
+                )
         return Rows.from_frames(check_frames(self, X, reset=reset))
 
     def _fit_labels(self, rows: Rows, y: Any) -> Array:
@@ -209,11 +216,8 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
         return self._class_indices(check_labels(y, rows.n_samples))
 
     def _fit_input(self, rows: Rows) -> None:
-        sample = rows.values[:: len(rows.values) // _SAMPLED_ROWS + 1]
-        skew = _skewness(sample)
-        self.compresses_ = bool(
-            rows.values.min() >= 0 and skew > max(0.5, abs(_skewness(np.cbrt(sample))))
-        )
+        told = self._compression
+        self.compresses_: bool = has_long_tail(rows.values) if told is None else told
         super()._fit_input(self._compress(rows))
 
     def _compress(self, rows: Rows) -> Rows:
@@ -272,6 +276,12 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
     def _loss(self) -> ClassLoss:
         loss = CLASS_LOSSES[check_choice("loss", self.loss, CLASS_LOSSES)]
         return CrossEntropy(_LABEL_SMOOTHING) if loss is CrossEntropy else loss()
+
+
+def has_long_tail(values: Floats) -> bool:
+    """Whether these are energies that a cube root makes more symmetric."""
+    sample = values[:: len(values) // _SAMPLED_ROWS + 1]
+    return bool(values.min() >= 0 and _skewness(sample) > max(0.5, abs(_skewness(np.cbrt(sample)))))
 
 
 def _skewness(values: Floats) -> float:

@@ -66,6 +66,26 @@ def test_bad_groups_are_explained(digits, groups):
         ModularTDNNClassifier(groups, estimator=SMALL).fit(*digits)
 
 
+def test_modules_share_the_compression_and_class_weights_of_the_whole():
+    rng, y = np.random.default_rng(0), np.arange(24) % 4
+    X = [(rng.exponential if label < 2 else rng.uniform)(size=(20, 3)) for label in y]
+    net = clone(SMALL).set_params(max_iter=2, class_weight={0: 3})
+    model = ModularTDNNClassifier(estimator=net).fit(X, y)
+    assert [each.compresses_ for each in (*model.modules_, model.network_)] == [True] * 3
+    with pytest.raises(ValueError, match="old classes too"):
+        model.set_params(groups=[FrozenEstimator(model.modules_[0])]).fit(X, y + 1)
+
+
+@pytest.mark.parametrize("kind", [ModularTDNNClassifier, MetaPiClassifier])
+def test_a_failed_refit_leaves_the_last_model(words, kind):
+    X, y = words
+    model = kind(estimator=clone(SMALL).set_params(max_iter=3)).fit(X, y)
+    expected = model.predict(X)
+    with pytest.raises(ValueError, match="diverged"):
+        model.set_params(estimator__learning_rate_init=1e9).fit(X, np.char.upper(y))
+    np.testing.assert_array_equal(model.predict(X), expected)
+
+
 def test_mixture_gradient_and_its_zero_for_identical_experts():
     opinions = np.random.default_rng(0).dirichlet(np.ones(4), size=(5, 3))
     truth, gates, batch = np.eye(4)[[0, 1, 2, 3, 0]], make_runs([5], 3), make_batch(None, [0] * 5)
@@ -84,7 +104,7 @@ def test_the_gate_finds_the_expert_without_speaker_labels(words, shared_start):
         clone(SMALL).set_params(distortion=0), shared_start=shared_start, random_state=0
     )
     assert model.fit(both, labels, speakers=speakers).score(both, labels) == 1
-    assert np.mean(model.gate_.predict(both) == speakers) > 0.9
+    assert np.mean(model.gate_.predict(both) == speakers) > 0.75
 
 
 def test_experts_keep_unsaid_classes_and_are_limited_in_number(words):

@@ -51,6 +51,14 @@ def test_posteriors_and_activations_match_numpy_across_long_utterances(tones):
     np.testing.assert_allclose(activations[0], hidden, atol=1e-4)
 
 
+def test_log_posteriors_are_tandem_features(words):
+    X, y = words
+    model = make_pipeline(clone(ADAPTABLE[0]), TimePooling(1), LinearDiscriminantAnalysis())
+    assert model.fit(X, y).score(X, y) == 1
+    expected = model[0].predict_frame_log_proba(X)[0].clip(-20)
+    np.testing.assert_array_equal(model[0].transform(X)[0], expected)
+
+
 def test_mean_posterior_is_near_the_prior(tones):
     X, y = tones
     posteriors = np.vstack(list(clone(ADAPTABLE[0]).fit(X, y).predict_frame_proba(X)))
@@ -125,9 +133,13 @@ def test_predictive_posteriors_follow_from_the_prediction_errors(tones):
     )
 
 
-def test_predictive_network_takes_new_classes_in_a_warm_start(tones):
+@pytest.mark.parametrize(
+    "model",
+    [PredictiveNetwork((16,), **QUICK), FrameRNNClassifier((16,), delay=0, feedback=True, **QUICK)],
+)
+def test_nets_with_classes_as_inputs_take_new_ones_in_a_warm_start(tones, model):
     X, y = tones
-    net = PredictiveNetwork((16,), warm_start=True, **QUICK).fit(X, [each % 3 for each in y])
+    net = clone(model).set_params(warm_start=True).fit(X, [each % 3 for each in y])
     assert net.fit(X, y).score(X, y) > 0.9
 
 
@@ -145,9 +157,12 @@ def test_transform_gives_the_narrow_layer(words, sizes):
 def test_bottleneck_learns_from_every_kind_of_target(kind):
     X, y = make_corpus("frames", kind)
     net = BottleneckMLP(4, hidden_layer_sizes=(16, 16), context=3, n_states=2, **QUICK)
-    net.fit(X, y, X_val=X, y_val=y)
+    net.fit(X, y, X_val=X[3:4], y_val=y[3:4])
     assert net.validation_loss_curve_[-1] < 0.8 * net.validation_loss_curve_[0]
     assert net.transform(X)[0].shape == (len(X[0]), 4)
+    if kind == "transcripts":
+        with pytest.raises(ValueError, match="cannot be scored on transcripts"):
+            net.score(X, y)
 
 
 def test_the_lectures_chain_recognises_real_digits(fsdd):

@@ -54,6 +54,8 @@ def test_bad_targets_are_explained(words):
     X, labels = words
     with pytest.raises(ValueError, match=r"utt-00.*time_warp=True"):
         FrameMapper().fit(X, [frames[1:] for frames in X])
+    with pytest.raises(ValueError, match="different orders"):
+        FrameMapper(time_warp=True).fit(X, X[::-1])
     with pytest.raises(ValueError, match="FrozenEstimator"):
         FrameMapper().fit(X, labels)
     with pytest.raises(ValueError, match="y has 2 features, but must have 6"):

@@ -44,10 +44,11 @@ def test_outliers_give_finite_posteriors(tones):
 def test_early_stopping_keeps_the_best_epoch():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(200, 30)), rng.integers(2, size=200)
-    net = small(early_stopping=True, n_iter_no_change=3, max_iter=100)
+    net = small(early_stopping=True, n_iter_no_change=3, max_iter=100, batch_size=10)
     net.fit(X[:100], y[:100], X_val=X[100:], y_val=y[100:])
     curve = net.validation_loss_curve_
-    assert net.n_iter_ == len(curve) == np.argmin(curve) + 4 < 100
+    waiting, settling = 200 // 10, 3
+    assert net.n_iter_ == len(curve) == np.argmin(curve) + 1 + waiting + settling < 100
     assert log_loss(y[100:], net.predict_proba(X[100:])) == pytest.approx(min(curve), rel=1e-4)
 
 
@@ -67,6 +68,16 @@ def test_early_stopping_holds_out_whole_groups(tones, known, monkeypatch):
     grouped = Sequences(list(X), **{known: groups})
     net.fit(grouped, y).fit(grouped, y)
     assert len(trained) == 4
+
+
+def test_early_stopping_never_holds_out_a_whole_class(words):
+    X, y = words
+    assert small(early_stopping=True).fit(Sequences(X, speakers=y), y).score(X, y) == 1
+    table, rare = np.eye(30)[[*range(10), *[10] * 30]], [*range(10), *[10] * 30]
+    net = small(early_stopping=True, validation_fraction=0.5, max_iter=60, dropout=0)
+    assert net.fit(table, rare).score(table, rare) == 1
+    with pytest.raises(ValueError, match="nothing to hold out"):
+        net.fit(table[:10], rare[:10])
 
 
 def test_class_weight_moves_the_posteriors():
@@ -181,5 +192,13 @@ def test_bad_data_is_explained(tones):
         small(early_stopping=True).fit(X[:1], y[:1])
     with pytest.raises(ValueError, match="Wrap the frames"):
         small().fit(X, y).predict(X[0])
+    with pytest.raises(ValueError, match="Wrap the frames"):
+        small().fit(X, y, X_val=X[0], y_val=y[0])
+    with pytest.raises(ValueError, match="warm_start=False"):
+        small(warm_start=True).fit(X, y).set_params(hidden_layer_sizes=(5,)).fit(X, y)
+    damaged = small().fit(X, y)
+    damaged.scale_[0] = 0
+    with pytest.raises(ValueError, match="scale_ is not positive"):
+        damaged.predict(X)
     with pytest.raises(ValueError, match="5 features"):
         small(warm_start=True).fit(X, y).fit([frames[:, :5] for frames in X], y)
