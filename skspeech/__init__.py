@@ -9,34 +9,89 @@ if find_spec("skspeech._core.cpu") is None:
         "another folder to use an installed copy."
     )
 
-from . import (
-    augmentation,
-    evolving,
-    frontends,
-    language,
-    networks,
-    preprocessing,
-    projection,
-    recognition,
-)
 from ._core.sequences import Sequences
 from ._version import __version__ as __version__
+from .augmentation import AddNoise, Augmented, SpeedPerturbation
+from .evolving import EFuNN, EFuNNClusterer, EFuNNRegressor, FuzzyRule
+from .frontends import (
+    CochlearTransformer,
+    EfferentTransformer,
+    FilterbankTransformer,
+    LPCCTransformer,
+    MFCCTransformer,
+    MVDRTransformer,
+    PLPTransformer,
+)
+from .language import Lexicon, NGramLanguageModel
+from .networks import (
+    BottleneckMLP,
+    FrameMapper,
+    FrameMLPClassifier,
+    FrameRNNClassifier,
+    GammaMLPClassifier,
+    MetaPiClassifier,
+    ModularTDNNClassifier,
+    MultiStateTDNNClassifier,
+    PredictiveNetwork,
+    TDNNClassifier,
+)
+from .preprocessing import CMVN, Cepstra, Deltas, FrameStacker, FrameUnion, FrameWise, TimePooling
+from .projection import BCMClassifier, BCMProjectionPursuit
+from .recognition import (
+    Alignment,
+    CombinedDecoder,
+    FrameEnsemble,
+    FrameGMMClassifier,
+    HybridHMMClassifier,
+    HybridHMMDecoder,
+    Hypothesis,
+)
 
-__all__ = ["Sequences"]
-for _part in (
-    augmentation,
-    evolving,
-    frontends,
-    language,
-    networks,
-    preprocessing,
-    projection,
-    recognition,
-):
-    for _name in _part.__all__:
-        if isinstance(getattr(_part, _name), type):
-            globals()[_name] = getattr(_part, _name)
-            __all__ += [_name]
+__all__ = [
+    "CMVN",
+    "AddNoise",
+    "Alignment",
+    "Augmented",
+    "BCMClassifier",
+    "BCMProjectionPursuit",
+    "BottleneckMLP",
+    "Cepstra",
+    "CochlearTransformer",
+    "CombinedDecoder",
+    "Deltas",
+    "EFuNN",
+    "EFuNNClusterer",
+    "EFuNNRegressor",
+    "EfferentTransformer",
+    "FilterbankTransformer",
+    "FrameEnsemble",
+    "FrameGMMClassifier",
+    "FrameMLPClassifier",
+    "FrameMapper",
+    "FrameRNNClassifier",
+    "FrameStacker",
+    "FrameUnion",
+    "FrameWise",
+    "FuzzyRule",
+    "GammaMLPClassifier",
+    "HybridHMMClassifier",
+    "HybridHMMDecoder",
+    "Hypothesis",
+    "LPCCTransformer",
+    "Lexicon",
+    "MFCCTransformer",
+    "MVDRTransformer",
+    "MetaPiClassifier",
+    "ModularTDNNClassifier",
+    "MultiStateTDNNClassifier",
+    "NGramLanguageModel",
+    "PLPTransformer",
+    "PredictiveNetwork",
+    "Sequences",
+    "SpeedPerturbation",
+    "TDNNClassifier",
+    "TimePooling",
+]
 
 # Pickles name classes by this public path, so saved models outlive any rearrangement.
 for _name in __all__:

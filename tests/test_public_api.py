@@ -49,3 +49,13 @@ def test_every_estimator_is_in_the_conformance_suite():
     }
     text_models = {PUBLIC.get("NGramLanguageModel")}
     assert estimators - joined - text_models == set()
+
+
+def test_the_reference_lists_every_public_name():
+    page = Path(__file__).parent.parent / "doc" / "api.md"
+    assert set(PUBLIC) <= set(page.read_text("utf-8").split())
+
+
+def test_every_estimator_is_importable_from_the_top():
+    estimators = {name for name, each in PUBLIC.items() if hasattr(each, "get_params")}
+    assert estimators <= set(skspeech.__all__)
