@@ -1,6 +1,7 @@
 """Base classes that fit sequences into scikit-learn's transformer contract."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -130,3 +131,15 @@ def input_feature_names(estimator: Any, input_features: Iterable[str] | None) ->
             f"({estimator.n_features_in_}), got {len(names)}"
         )
     return names
+
+
+@contextmanager
+def unchanged_on_error(estimator: Any) -> Iterator[None]:
+    """Undo a ``fit`` that fails or is interrupted, so that old and new state never mix."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        vars(estimator).clear()
+        vars(estimator).update(before)
+        raise

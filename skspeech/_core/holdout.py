@@ -8,6 +8,8 @@ from .types import Array, Seed
 
 # With fewer, one held-out speaker is too much of the data and too narrow a sample.
 _MIN_SPEAKERS = 3
+# A speaker with more of the utterances than this is needed for training.
+_DOMINANT_SHARE = 0.4
 
 
 def hold_out(utterances: Sequences, fraction: float, random_state: Seed) -> Array:
@@ -23,5 +25,7 @@ def hold_out(utterances: Sequences, fraction: float, random_state: Seed) -> Arra
     order = check_random_state(random_state).permutation(len(sizes))
     if len(order) == 1:
         return np.zeros(len(utterances), dtype=bool)
-    shortfall = np.abs(np.cumsum(sizes[order[:-1]]) - fraction * len(utterances))
+    is_modest = sizes[order] <= max(_DOMINANT_SHARE, fraction) * len(utterances)
+    order = order[is_modest][: len(sizes) - 1] if is_modest.any() else np.argsort(sizes)[:1]
+    shortfall = np.abs(np.cumsum(sizes[order]) - fraction * len(utterances))
     return np.isin(group_of, order[: np.argmin(shortfall) + 1])

@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import binary_opening
 from sklearn.base import OneToOneFeatureMixin
 
 from .._core.params import check_choice, check_flag
@@ -13,6 +14,9 @@ from ._base import FrameStep
 
 # A spread this small beside the mean is float32 rounding, which scaling would blow up.
 _ROUNDING = 1e-6
+# In frames: the shortest run that counts as digital silence, and the least sound beside it.
+_SHORTEST_SILENCE = 3
+_LEAST_SOUND = 10
 
 
 class CMVN(OneToOneFeatureMixin, FrameStep):
@@ -21,6 +25,9 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
     This removes the microphone's and the room's colouring, and part of the speaker's. On
     single trimmed words an utterance's mean also says which word it is, so prefer
     ``per="speaker"`` or no normalisation there.
+
+    Digital silence, as left by padding or editing, would swamp the statistics. Runs of three or
+    more identical frames are therefore left out of them, as long as ten other frames remain.
 
     Parameters
     ----------
@@ -68,13 +75,24 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
         return frames.with_items(results[index] for index in range(len(frames)))
 
     def _normalise(self, group: list[Floats]) -> list[Array]:
-        count = sum(map(len, group))
-        mean = sum(item.sum(axis=0, dtype=np.float64) for item in group) / count
+        sound = [_without_digital_silence(item) for item in group]
+        if sum(map(len, sound)) < _LEAST_SOUND:
+            sound = group
+        count = sum(map(len, sound))
+        mean = sum(item.sum(axis=0, dtype=np.float64) for item in sound) / count
         centred = [(item - mean).astype(np.float32) for item in group]
         if self.with_std:
-            squares = sum(np.einsum("tf,tf->f", item, item, dtype=np.float64) for item in centred)
+            squares = sum(np.square(item - mean).sum(axis=0) for item in sound)
             spread = np.sqrt(squares / count)
             spread[spread <= _ROUNDING * np.abs(mean)] = np.inf
             for item in centred:
                 item /= spread
         return centred
+
+
+def _without_digital_silence(frames: Floats) -> Floats:
+    repeats = (frames[1:] == frames[:-1]).all(axis=1)
+    if not repeats.any():
+        return frames
+    in_run = binary_opening(repeats, np.ones(_SHORTEST_SILENCE - 1))
+    return frames[~(np.r_[in_run, False] | np.r_[False, in_run])]

@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.targets import frame_targets
-from .._core.base import SequenceTransformer, input_feature_names
+from .._core.base import SequenceTransformer, input_feature_names, unchanged_on_error
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
 from .._core.validation import Rows, batches_of_rows, check_frames
@@ -73,12 +73,13 @@ class FrameWise(MetaEstimatorMixin, SequenceTransformer):
         """
         if not hasattr(self.estimator, "transform"):
             raise TypeError(f"estimator must have a transform method; got {self.estimator!r}.")
-        rows = Rows.from_frames(check_frames(self, X, reset=True))
-        codes = None
-        if _needs_targets(self.estimator):
-            codes = frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon).codes
-        # Stacked frames are nearly collinear, which is too much for solvers in float32.
-        self.estimator_ = clone(self.estimator).fit(rows.values.astype(np.float64), codes)
+        with unchanged_on_error(self):
+            rows = Rows.from_frames(check_frames(self, X, reset=True))
+            codes = None
+            if _needs_targets(self.estimator):
+                codes = frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon).codes
+            # Stacked frames are nearly collinear, which is too much for solvers in float32.
+            self.estimator_ = clone(self.estimator).fit(rows.values.astype(np.float64), codes)
         return self
 
     def transform(self, X: Utterances) -> Sequences:

@@ -27,3 +27,10 @@ def test_copies_stay_with_their_source_when_speakers_are_too_few():
 
 def test_a_single_utterance_is_kept():
     assert not hold_out(utterances(1), 0.5, 0).any()
+
+
+@given(st.integers(0, 99))
+def test_a_dominant_speaker_stays_in_training(seed):
+    speakers = np.repeat(["main", "guest", "other"], [94, 3, 3])
+    held = hold_out(utterances(100, speakers=speakers), 0.1, seed)
+    assert held.tolist() == (speakers != "main").tolist()

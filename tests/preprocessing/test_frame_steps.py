@@ -57,6 +57,13 @@ def test_cmvn_has_no_absolute_floor(scale):
     np.testing.assert_allclose(centred.std(axis=0), scale * noise(50).std(axis=0), rtol=1e-4)
 
 
+@given(st.integers(3, 300), st.integers(0, 30))
+def test_cmvn_is_not_moved_by_digital_silence(n_silent, position):
+    padded = np.insert(noise(30), [position] * n_silent, -16.0, axis=0)
+    result = np.delete(CMVN().fit_transform([padded])[0], position + np.arange(n_silent), axis=0)
+    np.testing.assert_allclose(result, CMVN().fit_transform([noise(30)])[0], atol=1e-6)
+
+
 def test_cmvn_maps_constants_and_their_rounding_to_zero():
     frames = np.full((7, 2), [0, -15.942385], np.float32)
     frames[3, 1] = np.nextafter(frames[3, 1], 0)
