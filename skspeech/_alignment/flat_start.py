@@ -12,11 +12,12 @@ from .._core.types import Array, Floats
 from .._core.validation import Rows
 from .._search.phones import GARBAGE, SILENCE
 from .aligner import Aligner, StatePath, join_paths, per_frame, self_loops
+from .copies import first_copies
 from .mixtures import Mixtures, fit_mixtures, rows_by_class
 from .projection import discriminant_projection, first_projection
 from .speaker_transforms import TransformEstimator, apply_transform, identity_transform
 from .tying import Tying, grow_tying
-from .units import Units
+from .units import Units, listing
 
 PHONE_STATES = 3
 FRAMES_PER_BLOCK = 4096
@@ -29,7 +30,6 @@ _BEAM = 200.0
 _SETTLED = 0.005
 _FRAMES_PER_TIED_STATE = 100
 _FRAMES_PER_WORD_STATE = 4
-_LISTED = 10
 
 
 class GaussianTrainer:
@@ -55,7 +55,7 @@ class GaussianTrainer:
         self._n_jobs, self._verbose = n_jobs, verbose
         self._rows = Rows.from_frames(frames)
         self._graphs = {words: units.graph(words) for words in dict.fromkeys(self.transcripts)}
-        self._copies = 1.0 if frames.ids is None else len(frames) / len(set(frames.ids))
+        self._copies = len(frames) / len(first_copies(frames, transcripts))
         self.projection = first_projection(self._rows.values)
         self._values = self.projection.of_rows(self._rows)
 
@@ -240,10 +240,9 @@ def warn_unaligned(frames: Sequences, alignments: Sequence[object], outcome: str
     """Name the utterances whose alignment is None."""
     failed = [frames._name(index) for index, found in enumerate(alignments) if found is None]
     if failed:
-        more = f" and {len(failed) - _LISTED} more" if len(failed) > _LISTED else ""
         warnings.warn(
-            f"{len(failed)} of {len(frames)} utterances could not be aligned, having too few "
-            f"frames for their transcripts, and {outcome}: {', '.join(failed[:_LISTED])}{more}.",
+            f"{len(failed)} of {len(frames)} utterances could not be aligned, and {outcome}: "
+            f"{listing(failed)}. Check that their transcripts are theirs, and not too long.",
             stacklevel=4,
         )
 

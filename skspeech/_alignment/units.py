@@ -32,7 +32,8 @@ class Units:
         if not counts:
             raise ValueError("The transcripts hold no words. Give what each utterance says as y.")
         if lexicon is None:
-            words = sorted(spellings(transcripts).values())
+            spelled = spellings(transcripts)
+            words = sorted(spelled[key] for key in spelled if key != SPECIAL_UNITS[GARBAGE])
             if len(words) > MAX_WHOLE_WORDS:
                 raise ValueError(
                     f"The transcripts hold {len(words)} different words, and whole-word models "
@@ -74,11 +75,10 @@ class Units:
         unknown = Counter({word: n for word, n in counts.items() if not self.pronunciations(word)})
         if not unknown:
             return
-        listed = ", ".join(repr(word) for word, _ in unknown.most_common(_LISTED))
-        more = f" and {len(unknown) - _LISTED} more" if len(unknown) > _LISTED else ""
+        listed = listing([repr(word) for word, _ in unknown.most_common()])
         problem = (
             f"{unknown.total()} of the {counts.total()} words in the transcripts have no "
-            f"pronunciation: {listed}{more}."
+            f"pronunciation: {listed}."
         )
         if strict and 2 * unknown.total() > counts.total():
             raise ValueError(f"{problem} {self._likely_cause(unknown)}")
@@ -111,3 +111,9 @@ def spellings(transcripts: Iterable[Sequence[str]]) -> dict[str, str]:
     for word, _ in Counter(word for words in transcripts for word in words).most_common():
         chosen.setdefault(fold(word), word)
     return chosen
+
+
+def listing(names: Sequence[str]) -> str:
+    """The first few names, for a message."""
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more

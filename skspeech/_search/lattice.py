@@ -1,6 +1,7 @@
 """Words, alternatives and confidences from the records of a search through a lexical tree."""
 
 import heapq
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +70,7 @@ class Lattice:
 
         A word counts by the best path that has it there, with the score times ``scale``.
         """
-        labels, starts, ends, regrets = self._spans()
+        labels, starts, ends, regrets = self._spans
         confidences = []
         for word in words:
             shares = []
@@ -82,6 +83,7 @@ class Lattice:
             confidences.append(float(np.mean(shares)))
         return confidences
 
+    @cached_property
     def _spans(self) -> tuple[Array, Array, Array, Array]:
         """The label, frames and regret of every word and pause, by rising regret."""
         previous, losers, margins, frames = self._columns

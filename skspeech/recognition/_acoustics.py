@@ -7,26 +7,29 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from .._alignment.flat_start import FRAMES_PER_BLOCK
 from .._alignment.projection import Projection
 from .._alignment.speaker_transforms import apply_transform
 from .._core.parallel import parallel_map
-from .._core.params import check_fitted_array
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
-from ._frame_models import frame_log_proba
+from .._search.phones import SILENCE
+from ._frame_models import fit_frame_model, frame_log_proba, takes_frames
+from ._silence import constant_frames
 
 Result = TypeVar("Result")
 
 # Yields an utterance's scores in blocks of (n_frames, n_tied); it may be called again.
 Scores: TypeAlias = Callable[[], Iterable[Floats]]
 
-_FRAMES_PER_BLOCK = 4096
 # A long recording is scored in blocks, each with this much context on both sides.
 _MARGIN = 128
 # A scaled likelihood of 1 is that of any sound at all. A state unseen in training is less
 # likely than that, so that it cannot crowd out trained states; garbage, only just.
 _UNSEEN, _UNSEEN_GARBAGE = -5.0, -1.0
 _LOWEST = -1e4
+# Digital silence is unlike anything in most training data, so the classifier is not asked.
+_NOT_SILENCE = -10.0
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,10 @@ class Acoustics:
     """
 
     estimator: Any
+    trained: Array  # the tied state of each of its classes
     log_priors: Floats
-    n_special: int
+    n_special: Array  # how many states silence and garbage have
+    constant_is_silence: bool
     projection: Projection | None = None
     transform: Floats | None = None
     n_jobs: int | None = None
@@ -73,26 +78,26 @@ class Acoustics:
         return [result for batch in batches for result in batch]
 
     def _run(self, function: Callable[..., Result], task: tuple[Any, ...]) -> list[Result]:
-        frames = self.features(task[0])
+        frames = task[0]
         scores: list[Scores] = [partial(self._blocks, frames)]
-        if len(frames[0]) <= _FRAMES_PER_BLOCK:
+        if len(frames[0]) <= FRAMES_PER_BLOCK:
             scores = [partial(list, [each]) for each in self._scores(frames)]
         return [function(*each) for each in zip(scores, *task[1:], strict=True)]
 
     def _blocks(self, frames: Sequences) -> Iterator[Floats]:
-        for start in range(0, len(frames[0]), _FRAMES_PER_BLOCK):
+        for start in range(0, len(frames[0]), FRAMES_PER_BLOCK):
             before = min(start, _MARGIN)
-            piece = frames[0][start - before : start + _FRAMES_PER_BLOCK + _MARGIN]
-            yield self._scores(frames.with_items([piece]))[0][before : before + _FRAMES_PER_BLOCK]
+            piece = frames[0][start - before : start + FRAMES_PER_BLOCK + _MARGIN]
+            yield self._scores(frames.with_items([piece]))[0][before : before + FRAMES_PER_BLOCK]
 
     def _scores(self, frames: Sequences) -> list[Floats]:
         n_tied = len(self.log_priors)
-        seen = check_fitted_array("classes_", self.estimator.classes_, (None,), int, indexes=n_tied)
+        seen = self.trained
         unseen = np.setdiff1d(np.arange(n_tied), seen)
         columns = np.zeros(n_tied, dtype=np.intp)
         columns[seen] = np.arange(len(seen))
         results = []
-        for index, log_proba in enumerate(frame_log_proba(self.estimator, frames)):
+        for index, log_proba in enumerate(frame_log_proba(self.estimator, self.features(frames))):
             if log_proba.shape[1] != len(seen) or not log_proba.max() < np.inf:
                 raise ValueError(
                     f"{type(self.estimator).__name__} gave NaN, or not one probability for each "
@@ -101,9 +106,28 @@ class Acoustics:
             in_order = np.array_equal(columns, np.arange(n_tied))
             scores = (log_proba if in_order else log_proba.take(columns, axis=1)) - self.log_priors
             np.maximum(scores, _LOWEST, out=scores)
-            scores[:, unseen] = np.where(unseen < self.n_special, _UNSEEN_GARBAGE, _UNSEEN)
+            scores[:, unseen] = np.where(unseen < self.n_special.sum(), _UNSEEN_GARBAGE, _UNSEEN)
+            if self.constant_is_silence:
+                is_pause = np.arange(n_tied) < self.n_special[SILENCE]
+                scores[constant_frames(frames[index])] = np.where(is_pause, 0, _NOT_SILENCE)
             results.append(scores)
         return results
+
+
+def fit_state_model(estimator: Any, frames: Sequences, labels: Sequence[Array]) -> Array:
+    """Train a classifier on tied states, and return those that it saw."""
+    trained = np.unique(np.concatenate(labels))
+    if not takes_frames(estimator):  # some libraries insist on labels without gaps
+        labels = [np.searchsorted(trained, each) for each in labels]
+    try:
+        fit_frame_model(estimator, frames, labels)
+    except ValueError as error:
+        error.add_note(
+            f"The estimator was given frames, with {len(trained)} HMM states as its classes. "
+            "Lower n_states or max_tied_states for more frames in each."
+        )
+        raise
+    return trained
 
 
 def log_priors(labels: Sequence[Array], n_tied: int) -> Floats:
@@ -115,7 +139,7 @@ def _batches(lengths: Array) -> Iterator[slice]:
     """Runs of utterances that fit in a block; a longer one is alone."""
     start = total = 0
     for index, length in enumerate(lengths):
-        if total and total + length > _FRAMES_PER_BLOCK:
+        if total and total + length > FRAMES_PER_BLOCK:
             yield slice(start, index)
             start, total = index, 0
         total += length

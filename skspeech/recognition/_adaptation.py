@@ -13,10 +13,9 @@ from .._core.params import check_choice
 from .._core.sequences import Sequences
 from .._core.types import Array
 from ._acoustics import Acoustics
-from ._states import StateModel
+from ._states import TRAINING_BEAM, StateModel
 
 METHODS = ("fmllr", "input", "output", "all")
-_ALIGNMENT_BEAM = 150.0
 # The first pass is by a model that expects transformed features, so a second is much better.
 _FMLLR_ROUNDS = 2
 
@@ -53,7 +52,7 @@ def adapt_acoustics(
     """Apply each method in turn, to the states of what ``transcribe`` says was spoken."""
     for method in methods:
         for _ in range(_FMLLR_ROUNDS if method == "fmllr" else 1):
-            paths = states.align(acoustics, frames, transcribe(acoustics, frames), _ALIGNMENT_BEAM)
+            paths = states.align(acoustics, frames, transcribe(acoustics, frames), TRAINING_BEAM)
             labels = {
                 i: path.tied(states.tying) for i, path in enumerate(paths) if path is not None
             }
@@ -87,7 +86,7 @@ def _adapt_features(
 def _adapt_network(
     acoustics: Acoustics, frames: Sequences, labels: dict[int, Array], method: str
 ) -> Acoustics:
-    known = acoustics.estimator.classes_
+    known = acoustics.trained
     labels = {index: each for index, each in labels.items() if np.isin(each, known).all()}
     if not labels:
         return acoustics

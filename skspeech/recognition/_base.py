@@ -19,18 +19,19 @@ from .._alignment.speaker_transforms import identity_transform
 from .._alignment.tying import Tying
 from .._alignment.units import SPECIAL_UNITS, Units
 from .._core.base import SequenceInputMixin
-from .._core.holdout import hold_out
 from .._core.params import check_fitted_array, check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.types import Seed, Utterances
 from .._core.validation import check_frames
 from ..language import Lexicon
 from ..networks import FrameMLPClassifier
-from ._acoustics import Acoustics, log_priors
+from ._acoustics import Acoustics, fit_state_model, log_priors
 from ._adaptation import adapt_acoustics, check_adaptable, check_methods
 from ._default_network import network_parameters
-from ._frame_models import check_frame_model, continued, fit_frame_model, seed_unseeded
-from ._states import StateModel
+from ._frame_models import check_frame_model, continued, seed_unseeded
+from ._silence import constant_frames
+from ._states import TRAINING_BEAM, StateModel
+from ._tuning_split import tuning_split
 
 Result = TypeVar("Result")
 Transcripts = Sequence[Sequence[str]]
@@ -38,9 +39,6 @@ Transcripts = Sequence[Sequence[str]]
 MAX_STATES_PER_UNIT = 100
 MAX_MIN_FRAMES = 20
 DEFAULT_FRAME_RATE = 100.0
-_REALIGNMENT_BEAM = 150.0
-# Fewer held-out words than the first say nothing, and more than the second add nothing.
-_TUNING_WORDS = (30, 1500)
 
 
 class HybridHMM(SequenceInputMixin, BaseEstimator):
@@ -168,7 +166,8 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
         paths = [path for path in found if path is not None]
         tying = self._tying()
 
-        held = self._held_out(features, transcripts, rng)
+        fraction = self.validation_fraction if self._needs_tuning() else 0
+        held, chosen, rest = tuning_split(features, transcripts, fraction, rng)
         n_passes = 1 + max(self.n_realignments, bool(held.any()))
         if self.estimator is None:
             estimator = FrameMLPClassifier(verbose=self.verbose)
@@ -182,20 +181,19 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
             if self.estimator is None:
                 size = features.lengths.sum()
                 estimator.set_params(**network_parameters(size, is_last_pass=step == n_passes - 1))
-            fit_frame_model(estimator, features[used], labels)
+            self.trained_states_ = fit_state_model(estimator, features[used], labels)
             self.log_priors_ = log_priors(labels, tying.n_tied)
             self.self_loops_ = self_loops(join_paths(paths), tying, self.min_frames_)
             self._learn_from_paths([transcripts[i] for i in used], [paths[i] for i in used])
             acoustics = self._plain_acoustics(estimator)
             if step == 0 and held.any():
-                chosen = _tuning_sample(features, transcripts, held)
-                rest = [transcripts[i] for i in used[first_copies(features[used])]]
-                self._tune(acoustics, features[chosen], [transcripts[i] for i in chosen], rest)
+                said, seen = ([transcripts[index] for index in part] for part in (chosen, rest))
+                self._tune(acoustics, features[chosen], said, seen)
             if step < self.n_realignments:
-                again = self._states().align(acoustics, features, transcripts, _REALIGNMENT_BEAM)
+                again = self._states().align(acoustics, features, transcripts, TRAINING_BEAM)
                 for index, path in enumerate(again):
                     # The classifier cannot place states that it has not seen.
-                    if path and np.isin(paths[index].tied(tying), estimator.classes_).all():
+                    if path and np.isin(paths[index].tied(tying), self.trained_states_).all():
                         paths[index] = path
         self.estimator_ = self._corrected(acoustics, features, transcripts, labels)
 
@@ -213,6 +211,9 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
         )
         trainer.flat_start(None if is_auto(self.n_states) else int(self.n_states))
         trainer.refine(None if is_auto(self.max_tied_states) else int(self.max_tied_states))
+        speech = trainer.codes() >= first_speech_state(trainer.tying)
+        constant = np.concatenate([constant_frames(each) for each in frames])
+        self.constant_is_silence_ = bool(np.sum(speech & constant) <= 0.2 * speech.sum())
         self.speaker_model_: dict[str, Any] | None = None
         if frames.speakers is not None and "fmllr" in check_methods("adaptation", self.adaptation):
             frames = trainer.normalise_speakers(frames.speakers.astype(str))
@@ -227,16 +228,6 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
         self.n_states_, self.tree_ = trainer.tying.n_states, trainer.tying.tree
         self.questions_, self.n_tied_states_ = trainer.tying.questions, trainer.tying.n_tied
         return frames, trainer.paths
-
-    def _held_out(self, frames: Sequences, transcripts: Transcripts, rng: Seed) -> Any:
-        sizes = np.array([len(words) for words in transcripts])
-        if self.validation_fraction and self._needs_tuning():
-            copies = 1 if frames.ids is None else len(frames) / len(set(frames.ids))
-            fraction = min(self.validation_fraction, copies * _TUNING_WORDS[1] / sizes.sum())
-            held = hold_out(frames, fraction, rng)
-            if sizes[held].sum() >= copies * _TUNING_WORDS[0] and sizes[~held].any():
-                return held
-        return np.zeros(len(frames), dtype=bool)
 
     def _check_frames(self, X: Utterances) -> Sequences:
         check_is_fitted(self)
@@ -268,8 +259,18 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
         priors = check_fitted_array("log_priors_", self.log_priors_, (tying.n_tied,))
         weight = check_number("prior_weight", self.prior_weight, at_least=0, at_most=2)
         priors = priors * np.float32(weight)
-        n_special = first_speech_state(tying)
-        return Acoustics(estimator, priors, n_special, n_jobs=self.n_jobs, verbose=self.verbose)
+        trained = check_fitted_array(
+            "trained_states_", self.trained_states_, (None,), int, indexes=tying.n_tied
+        )
+        return Acoustics(
+            estimator,
+            trained,
+            priors,
+            tying.n_states[:2],
+            self.constant_is_silence_,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
 
     def _acoustics(self) -> Acoustics:
         acoustics = self._plain_acoustics(self.estimator_)
@@ -316,17 +317,3 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
 
 def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
-
-
-def first_copies(frames: Sequences) -> Any:
-    """The utterances that are not augmented copies of earlier ones."""
-    if frames.ids is None:
-        return np.arange(len(frames))
-    return np.sort(np.unique(frames.ids.astype(str), return_index=True)[1])
-
-
-def _tuning_sample(frames: Sequences, transcripts: Transcripts, held: Any) -> Any:
-    chosen = np.intersect1d(np.flatnonzero(held), first_copies(frames))
-    chosen = chosen if len(chosen) else np.flatnonzero(held)
-    n_words = np.cumsum([len(transcripts[index]) for index in chosen.tolist()])
-    return chosen[: np.searchsorted(n_words, _TUNING_WORDS[1]) + 1]

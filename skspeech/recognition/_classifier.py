@@ -10,12 +10,14 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
 
 from .._alignment.aligner import Aligner
+from .._alignment.units import listing
 from .._core.labels import check_labels, encode_classes
 from .._core.params import check_fitted_array, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import check_frames
 from .._search.paths import search
+from ..language import Lexicon
 from ._acoustics import Acoustics, Scores
 from ._base import HybridHMM, Transcripts
 
@@ -131,6 +133,7 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
             self.temperature_ = _TYPICAL_TEMPERATURE
             words = _class_words(self.classes_, self.lexicon is not None)
             transcripts = [words[code] for code in codes]
+            self._check_pronounced(words)
             self._train(frames, transcripts, self._fit_units(frames, transcripts))
         return self
 
@@ -183,6 +186,16 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
         """
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def _check_pronounced(self, words: list[list[str]]) -> None:
+        """Garbage cannot stand in for a label's words, since it would stand for any of them."""
+        if self.lexicon is not None:
+            lexicon = Lexicon(self.lexicon)
+            if unknown := sorted({repr(w) for each in words for w in each if w not in lexicon}):
+                raise ValueError(
+                    f"The lexicon lacks these words of the labels: {listing(unknown)}. Add them, "
+                    "or use lexicon=None for a model of each class."
+                )
 
     def _words(self) -> list[list[str]]:
         return _class_words(self.classes_, self.lexicon_ is not None)

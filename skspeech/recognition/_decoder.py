@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.aligner import StatePath
+from .._alignment.copies import first_copies
 from .._alignment.flat_start import warn_unaligned
 from .._alignment.units import Units, spellings
 from .._core.params import check_flag, check_integer, check_number
@@ -23,7 +24,7 @@ from ..language import Lexicon, NGramLanguageModel
 from ..metrics._transcripts import check_transcripts, fold
 from ._accuracy import word_accuracy
 from ._acoustics import Acoustics
-from ._base import HybridHMM, Result, Transcripts, first_copies, is_auto
+from ._base import HybridHMM, Result, Transcripts, is_auto
 from ._corrective import correct
 from ._gmm import FrameGMMClassifier
 from ._language import (
@@ -103,7 +104,7 @@ class HybridHMMDecoder(HybridHMM):
         Adapt to each of ``Sequences.speakers`` from a first pass, whenever decoding. Without
         speakers, to each utterance. "fmllr" transforms the features; it gains most, and must be
         set for ``fit``, which then trains on transformed speakers. The others train a linear
-        layer before a network, one after it, or all of it.
+        layer before a network, its output layer, or all of it.
     validation_fraction : float, default=0.1
         The share held out for tuning, up to about 1,500 words: whole speakers where they are
         known. With under 30 words held out, or 0, typical values stand.
@@ -117,7 +118,9 @@ class HybridHMMDecoder(HybridHMM):
     Attributes
     ----------
     estimator_ : classifier
-        The fitted acoustic model. Its classes are tied states.
+        The fitted acoustic model.
+    trained_states_ : ndarray
+        The tied state of each of its classes.
     lexicon_ : Lexicon or None
         The pronunciations.
     language_model_ : NGramLanguageModel
@@ -146,6 +149,8 @@ class HybridHMMDecoder(HybridHMM):
         Words from ``add_words``.
     persistence_floor_ : float
         Frames that are less correlated in time than this are steady noise, and give no words.
+    constant_is_silence_ : bool
+        Whether frames that repeat exactly count as silence; true unless speech did so in training.
     frame_rate_ : float or None
         Frames a second. Times assume 100 if X has no rate.
     n_features_in_ : int
@@ -234,7 +239,9 @@ class HybridHMMDecoder(HybridHMM):
                     f"n_corrections needs a network as estimator; got {self.estimator!r}."
                 )
             units = self._fit_units(frames, transcripts)
-            self.transcripts_ = [" ".join(transcripts[index]) for index in first_copies(frames)]
+            self.transcripts_ = [
+                " ".join(transcripts[index]) for index in first_copies(frames, transcripts)
+            ]
             self.added_words_: list[str] = []
             self._set_language_model(units)
             is_gaussian = isinstance(self.estimator, FrameGMMClassifier)
@@ -522,7 +529,8 @@ class HybridHMMDecoder(HybridHMM):
         errors = partial(word_errors, search, scores, transcripts, self.n_jobs, self.verbose)
         weight, penalty = is_auto(self.lm_weight), is_auto(self.word_penalty)
         best = tune_settings(errors, self._settings(), weight=weight, penalty=penalty)
-        self.lm_weight_, self.word_penalty_ = best.lm_weight, best.word_penalty
+        self.lm_weight_ = best.lm_weight if weight else self.lm_weight_
+        self.word_penalty_ = best.word_penalty if penalty else self.word_penalty_
 
     def _corrected(
         self, acoustics: Acoustics, frames: Sequences, transcripts: Transcripts, labels: list[Any]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from .._core.base import SequenceInputMixin
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
 
@@ -26,6 +27,12 @@ def check_frame_model(name: str, estimator: Any) -> None:
         raise ValueError(
             f"{name} must be a frame classifier, such as FrameMLPClassifier(), or a scikit-learn "
             f"classifier with predict_proba; got {estimator!r}."
+        )
+    steps = [step for _, step in getattr(estimator, "steps", ())]
+    if any(isinstance(step, SequenceInputMixin) for step in steps):
+        raise ValueError(
+            f"{name} is a Pipeline with steps that take utterances, but would be given single "
+            "frames. Put those steps before the recogniser, in the outer Pipeline."
         )
 
 

@@ -17,6 +17,9 @@ from .._search.phones import GARBAGE, SILENCE
 from ._acoustics import Acoustics, Scores
 from ._results import Alignment
 
+# Training and adaptation try this beam first, since they need not be exact.
+TRAINING_BEAM = 150.0
+
 
 @dataclass(frozen=True)
 class StateModel:

@@ -2,9 +2,10 @@ import warnings
 
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from skspeech import NGramLanguageModel, Sequences
+from skspeech import FrameStacker, NGramLanguageModel, Sequences
 from tests.conformance.case import replaced
 from tests.conformance.data import make_corpus
 
@@ -72,6 +73,16 @@ def test_empty_transcripts_train_silence():
     assert [phone.label for phone in decoder.align(silence, [""])[0].phones] == ["<sil>"]
 
 
+def test_utterances_that_share_an_id_all_count():
+    sessions = Sequences(list(X), X.rate, ids=["session"] * len(X))
+    assert set(quick_decoder().fit(sessions, Y).transcripts_) == set(Y)
+
+
+def test_unk_in_transcripts_is_the_garbage_model():
+    decoder = quick_decoder(lexicon=None).fit(X, [Y[0].replace("low", "<unk>"), *Y[1:]])
+    assert decoder.units_ == ["<sil>", "<unk>", "high", "low", "mid"]
+
+
 def test_score_warns_when_the_references_were_never_trained():
     with pytest.warns(UserWarning, match="never trained"):
         quick_decoder().fit(X, Y).score(X[:2], ["up down", "left"])
@@ -85,6 +96,7 @@ def test_score_warns_when_the_references_were_never_trained():
         ({}, ["low " * 50] * 24, "enough frames"),
         ({}, ["low " * 50_001] * 24, "at most 50,000"),
         ({"n_corrections": 1}, Y, "needs a network"),
+        ({"estimator": make_pipeline(FrameStacker(), SVC(probability=True))}, Y, "outer Pipeline"),
         ({"estimator": SVC()}, Y, "predict_proba"),
         ({"language_model": 3}, Y, "language_model must be"),
         ({"language_model": NGramLanguageModel().fit(["un deux"])}, Y, "no pronunciation"),

@@ -27,6 +27,11 @@ def test_a_lexicon_and_adaptation_serve_labels_too():
     assert model.score(X, Y) == model.adapt(X[:6], Y[:6]).score(X, Y) == 1
 
 
+def test_a_label_that_the_lexicon_lacks_is_refused():
+    with pytest.raises(ValueError, match="lacks these words of the labels: 'high'"):
+        quick(lexicon={"low": "A B", "mid": "C D"}).fit(X, Y)
+
+
 def test_an_utterance_shorter_than_every_model_gets_probabilities():
     model = quick().fit(X, Y)
     middle = [X[1][len(X[1]) // 2 :][:1]]

@@ -108,7 +108,7 @@ def test_word_times_match_the_synthesiser(trained, digits):
 
 def test_a_long_recording_gives_the_words_and_times_of_its_parts(trained, digits, monkeypatch):
     monkeypatch.setattr("skspeech._alignment.aligner.MAX_EXACT_CELLS", 0)
-    monkeypatch.setattr("skspeech.recognition._acoustics._FRAMES_PER_BLOCK", 300)
+    monkeypatch.setattr("skspeech.recognition._acoustics.FRAMES_PER_BLOCK", 300)
     whole, text = [np.concatenate(list(digits.X))], " ".join(digits.y)
     offsets = (np.cumsum(digits.X.lengths) - digits.X.lengths) / 100
     parts = zip(trained.align(digits.X, digits.y), offsets, strict=True)
@@ -118,13 +118,36 @@ def test_a_long_recording_gives_the_words_and_times_of_its_parts(trained, digits
     assert trained.score(whole, [text]) > 0.85
 
 
-@pytest.mark.parametrize("level", [0, 1e-4, 0.05])
-def test_silence_and_steady_noise_give_no_words(trained, digits, level):
+@pytest.mark.parametrize(("level", "drift"), [(0, 1), (1e-4, 1), (0.05, 1), (1e-3, 5)])
+def test_silence_and_steady_noise_give_no_words(trained, digits, level, drift):
     rng = np.random.default_rng(0)
-    quiet = Sequences([level * rng.normal(size=n) for n in (4000, 8000, 40000)], 8000)
+    quiet = Sequences(
+        [level * rng.normal(size=n) * np.linspace(1, drift, n) for n in (5000, 8000, 40000)], 8000
+    )
     frames = digits.front.transform(quiet)
     assert list(trained.predict(frames)) == ["", "", ""]
     assert [each.words for each in trained.decode(frames)] == [[], [], []]
+
+
+def test_digital_silence_around_speech_adds_no_words():
+    X, y = make_corpus("audio", "transcripts")
+    asr = make_pipeline(MFCCTransformer(), quick_decoder()).fit(X, y)
+    assert asr.score(X.with_items(np.pad(samples, 4000) for samples in X), y) > 0.9
+
+
+def test_short_trimmed_words_are_not_taken_for_noise(trained, digits):
+    pieces = [
+        (values[round(100 * word.start) : round(100 * word.end)], word.label)
+        for values, words in zip(digits.X, digits.words, strict=True)
+        for word in words
+    ]
+    assert "" not in trained.predict([values for values, _ in pieces])
+
+
+def test_the_default_network_learns_from_one_example_of_each_word():
+    X, y = make_corpus("frames", "labels")
+    decoder = HybridHMMDecoder(n_realignments=0, random_state=0).fit(X[:3], y[:3])
+    assert decoder.score(X, y) > 0.9
 
 
 def test_tiny_or_cut_off_input_and_a_tiny_beam_give_a_result(trained, digits):
@@ -194,7 +217,7 @@ def test_tuning_repairs_a_bad_weight(trained, digits):
 @pytest.mark.parametrize("fitted", [False, True])
 def test_tuning_never_uses_a_language_model_that_saw_the_held_out_text(monkeypatch, fitted):
     X, y = make_corpus("frames", "transcripts")
-    monkeypatch.setattr("skspeech.recognition._base._TUNING_WORDS", (1, 1500))
+    monkeypatch.setattr("skspeech.recognition._tuning_split._TUNING_WORDS", (1, 1500))
     given = NGramLanguageModel(3).fit(y) if fitted else "trigram"
     compiled, compile_ = [], HybridHMMDecoder._compile
     monkeypatch.setattr(
