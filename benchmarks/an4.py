@@ -194,7 +194,10 @@ def words(args):
     print_table(
         ["Measure", "Value"],
         [
-            [f"Boundaries within 50 ms, of {len(errors)} of the test set's 773 words", f"{within:.1%}"],
+            [
+                f"Boundaries within 50 ms, of {len(errors)} of the test set's 773 words",
+                f"{within:.1%}",
+            ],
             ["Confidences, area under the ROC curve", f"{auc:.3f}"],
         ],
     )

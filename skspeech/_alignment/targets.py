@@ -8,7 +8,7 @@ import numpy as np
 from .._core.labels import TargetKind, check_frame_labels, check_labels, encode_classes, target_kind
 from .._core.params import check_integer
 from .._core.sequences import Sequences
-from .._core.types import Array, Seed
+from .._core.types import Array
 from .._core.validation import Rows
 from .._search.phones import GARBAGE
 from ..language import Lexicon
@@ -39,9 +39,7 @@ class FrameTargets:
         return "utterance" if self.kind == "labels" else "frame"
 
 
-def frame_targets(
-    rows: Rows, y: Any, *, n_states: int, lexicon: Any = None, random_state: Seed = None
-) -> FrameTargets:
+def frame_targets(rows: Rows, y: Any, *, n_states: int, lexicon: Any = None) -> FrameTargets:
     """Keep row labels; cut a labelled utterance into ``n_states`` parts; align a transcript."""
     n_states = check_integer("n_states", n_states, at_least=1, at_most=MAX_STATES)
     if rows.sequences is None:

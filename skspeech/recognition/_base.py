@@ -1,8 +1,7 @@
 """What the decoder and the classifier share: training, fitted state and adaptation."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
@@ -92,17 +91,6 @@ class HybridHMM(SequenceInputMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
-
-    @contextmanager
-    def _fitting(self) -> Iterator[None]:
-        """A fit that fails or is interrupted leaves the model as it was."""
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
 
     def _spoken(self, y: Any, frames: Sequences) -> Transcripts:
         """The words that y stands for."""

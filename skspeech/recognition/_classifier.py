@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin
 
 from .._alignment.aligner import Aligner
 from .._alignment.units import listing
+from .._core.base import unchanged_on_error
 from .._core.labels import check_labels, encode_classes
 from .._core.params import check_fitted_array, check_number
 from .._core.sequences import Sequences
@@ -126,7 +127,7 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
         self
             The fitted classifier.
         """
-        with self._fitting():
+        with unchanged_on_error(self):
             frames = check_frames(self, X, reset=True)
             self.classes_, codes = encode_classes(check_labels(y, len(frames)))
             self.class_prior_ = np.bincount(codes) / len(codes)

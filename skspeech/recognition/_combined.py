@@ -53,11 +53,12 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
     Examples
     --------
     >>> from sklearn.pipeline import make_pipeline
-    >>> from skspeech import CombinedDecoder, HybridHMMDecoder, MFCCTransformer, PLPTransformer
+    >>> from skspeech import CombinedDecoder, FrameGMMClassifier, HybridHMMDecoder
+    >>> from skspeech import MFCCTransformer, PLPTransformer
     >>> from skspeech.datasets import make_spoken_digits
     >>> X, y = make_spoken_digits(30, n_classes=2, return_X_y=True)
-    >>> mfcc = make_pipeline(MFCCTransformer(), HybridHMMDecoder(random_state=0))
-    >>> plp = make_pipeline(PLPTransformer(), HybridHMMDecoder(random_state=0))
+    >>> mfcc = make_pipeline(MFCCTransformer(), HybridHMMDecoder(FrameGMMClassifier()))
+    >>> plp = make_pipeline(PLPTransformer(), HybridHMMDecoder(FrameGMMClassifier()))
     >>> CombinedDecoder([("mfcc", mfcc), ("plp", plp)]).fit(X, y).score(X, y)
     1.0
     """

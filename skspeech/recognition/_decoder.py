@@ -16,6 +16,7 @@ from .._alignment.aligner import StatePath
 from .._alignment.copies import first_copies
 from .._alignment.flat_start import warn_unaligned
 from .._alignment.units import Units, spellings
+from .._core.base import unchanged_on_error
 from .._core.params import check_flag, check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
@@ -229,7 +230,7 @@ class HybridHMMDecoder(HybridHMM):
         self
             The fitted decoder.
         """
-        with self._fitting():
+        with unchanged_on_error(self):
             frames = check_frames(self, X, reset=True)
             transcripts = check_transcripts(y, len(frames))
             check_flag("learn_pronunciations", self.learn_pronunciations)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 _REFERENCE_FRAMES = 250_000
-_LEAST_STEPS = 400
+_LEAST_STEPS = 250
 _LEARNING_RATE = 0.003
 # Weight decay times learning rate times steps. Speakers are few, so much decay generalises best.
 _FORGETTING = 7.0

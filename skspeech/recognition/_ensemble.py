@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.base import unchanged_on_error
 from .._core.composition import NamedEstimators
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.holdout import hold_out
@@ -137,25 +138,26 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
         weights = check_weights(None if learns else self.weights, self.estimators)
         warm = check_flag("warm_start", self.warm_start) and hasattr(self, "estimators_")
         known = self.classes_ if warm else ()
-        rows = check_rows(self, X, reset=not warm)
-        codes = self._fit_labels(rows, y)
-        rng = check_random_state(self.random_state)
-        if np.array_equal(known, self.classes_) and len(self.estimators_) == len(named):
-            members = [continued(copy.deepcopy(each)) for each in self.estimators_]
-        else:
-            members = [seed_unseeded(clone(each), rng) for _, each in named]
+        with unchanged_on_error(self):
+            rows = check_rows(self, X, reset=not warm)
+            codes = self._fit_labels(rows, y)
+            rng = check_random_state(self.random_state)
+            if np.array_equal(known, self.classes_) and len(self.estimators_) == len(named):
+                members = [continued(copy.deepcopy(each)) for each in self.estimators_]
+            else:
+                members = [seed_unseeded(clone(each), rng) for _, each in named]
 
-        held = _held_out(rows, rng) if learns else np.zeros(rows.n_samples, dtype=bool)
-        parts = [np.flatnonzero(~held)] * len(members)
-        if check_flag("split", self.split):
-            if len(parts[0]) < len(members):
-                raise ValueError(f"Cannot split {len(parts[0])} samples among {len(members)}.")
-            parts = list(map(np.sort, np.array_split(rng.permutation(parts[0]), len(members))))
-        tasks = [
-            (each, *_take(rows, codes, part)) for each, part in zip(members, parts, strict=True)
-        ]
-        self.estimators_ = parallel_map(_fit_member, tasks, n_jobs=self.n_jobs)
-        self.weights_ = self._best_weights(rows, codes, held) if held.any() else weights
+            held = _held_out(rows, rng) if learns else np.zeros(rows.n_samples, dtype=bool)
+            parts = [np.flatnonzero(~held)] * len(members)
+            if check_flag("split", self.split):
+                if len(parts[0]) < len(members):
+                    raise ValueError(f"Cannot split {len(parts[0])} samples among {len(members)}.")
+                parts = list(map(np.sort, np.array_split(rng.permutation(parts[0]), len(members))))
+            tasks = [
+                (each, *_take(rows, codes, part)) for each, part in zip(members, parts, strict=True)
+            ]
+            self.estimators_ = parallel_map(_fit_member, tasks, n_jobs=self.n_jobs)
+            self.weights_ = self._best_weights(rows, codes, held) if held.any() else weights
         return self
 
     @available_if(_some_member_adapts)

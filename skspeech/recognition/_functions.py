@@ -31,11 +31,11 @@ def decode(model: Any, X: Utterances, *, n_best: int = 1) -> list[Hypothesis]:
     Examples
     --------
     >>> from sklearn.pipeline import make_pipeline
-    >>> from skspeech import HybridHMMDecoder, MFCCTransformer
+    >>> from skspeech import FrameGMMClassifier, HybridHMMDecoder, MFCCTransformer
     >>> from skspeech.datasets import make_spoken_digits
     >>> from skspeech.recognition import decode
     >>> X, y = make_spoken_digits(30, n_classes=2, return_X_y=True)
-    >>> asr = make_pipeline(MFCCTransformer(), HybridHMMDecoder(random_state=0)).fit(X, y)
+    >>> asr = make_pipeline(MFCCTransformer(), HybridHMMDecoder(FrameGMMClassifier())).fit(X, y)
     >>> word = decode(asr, X[:1])[0].words[0]
     >>> word.label == y[0], 0 < word.start < word.end
     (True, True)
@@ -65,11 +65,11 @@ def align(model: Any, X: Utterances, y: Any) -> list[Alignment]:
     Examples
     --------
     >>> from sklearn.pipeline import make_pipeline
-    >>> from skspeech import HybridHMMDecoder, MFCCTransformer
+    >>> from skspeech import FrameGMMClassifier, HybridHMMDecoder, MFCCTransformer
     >>> from skspeech.datasets import make_spoken_digits
     >>> from skspeech.recognition import align
     >>> digits = make_spoken_digits(30, n_classes=2)
-    >>> decoder = HybridHMMDecoder(lexicon=digits.lexicon, random_state=0)
+    >>> decoder = HybridHMMDecoder(FrameGMMClassifier(), lexicon=digits.lexicon)
     >>> asr = make_pipeline(MFCCTransformer(), decoder).fit(digits.data, digits.target)
     >>> one = digits.data[digits.target == "one"][:1]
     >>> [phone.label for phone in align(asr, one, ["one"])[0].phones if phone.label != "<sil>"]
@@ -102,12 +102,12 @@ def adapt(model: Any, X: Utterances, y: Any = None, *, method: Any = None) -> An
     Examples
     --------
     >>> from sklearn.pipeline import make_pipeline
-    >>> from skspeech import HybridHMMDecoder, MFCCTransformer
+    >>> from skspeech import FrameGMMClassifier, HybridHMMDecoder, MFCCTransformer
     >>> from skspeech.datasets import make_spoken_digits
     >>> from skspeech.recognition import adapt
     >>> X, y = make_spoken_digits(48, n_classes=2, return_X_y=True)
     >>> new = X.speakers == X.speakers[0]
-    >>> decoder = HybridHMMDecoder(adaptation="fmllr", random_state=0)
+    >>> decoder = HybridHMMDecoder(FrameGMMClassifier(), adaptation="fmllr")
     >>> asr = make_pipeline(MFCCTransformer(), decoder)
     >>> adapt(asr.fit(X[~new], y[~new]), X[new], y[new]).score(X[new], y[new])
     1.0

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._alignment.mixtures import Mixtures, fit_mixtures
+from .._core.base import unchanged_on_error
 from .._core.frame_classifier import FrameClassifierMixin
 from .._core.params import check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array, Utterances
@@ -92,21 +93,22 @@ class FrameGMMClassifier(FrameClassifierMixin, BaseEstimator):
         floor = check_number("variance_floor", self.variance_floor, at_least=1e-6)
         warm = check_flag("warm_start", self.warm_start) and hasattr(self, "weights_")
         start, known = (self._mixtures(), self.classes_) if warm else (None, ())
-        rows = check_rows(self, X, reset=not warm)
-        codes = self._fit_labels(rows, y)
-        mixtures = fit_mixtures(
-            rows.values,
-            codes,
-            len(self.classes_),
-            size,
-            start=start if np.array_equal(known, self.classes_) else None,
-            n_iter=n_iter,
-            variance_floor=floor,
-        )
-        self.weights_, self.means_ = mixtures.weights, mixtures.means
-        self.variances_ = mixtures.variances
-        self.class_prior_ = np.bincount(codes) / len(codes)
-        self.n_iter_ = n_iter
+        with unchanged_on_error(self):
+            rows = check_rows(self, X, reset=not warm)
+            codes = self._fit_labels(rows, y)
+            mixtures = fit_mixtures(
+                rows.values,
+                codes,
+                len(self.classes_),
+                size,
+                start=start if np.array_equal(known, self.classes_) else None,
+                n_iter=n_iter,
+                variance_floor=floor,
+            )
+            self.weights_, self.means_ = mixtures.weights, mixtures.means
+            self.variances_ = mixtures.variances
+            self.class_prior_ = np.bincount(codes) / len(codes)
+            self.n_iter_ = n_iter
         return self
 
     def _mixtures(self) -> Mixtures:

@@ -82,11 +82,11 @@ class Alignment:
 
     Examples
     --------
-    >>> from skspeech import HybridHMMDecoder, MFCCTransformer
+    >>> from skspeech import FrameGMMClassifier, HybridHMMDecoder, MFCCTransformer
     >>> from skspeech.datasets import make_spoken_digits
     >>> digits = make_spoken_digits(30, n_classes=2)
     >>> frames = MFCCTransformer().fit_transform(digits.data)
-    >>> decoder = HybridHMMDecoder(lexicon=digits.lexicon, random_state=0)
+    >>> decoder = HybridHMMDecoder(FrameGMMClassifier(), lexicon=digits.lexicon)
     >>> alignment = decoder.fit(frames, digits.target).align(frames, digits.target)[0]
     >>> [word.label for word in alignment.words] == digits.target[0].split()
     True
