@@ -63,11 +63,11 @@ def planted():
     print_table(["Found in 20 trials", *mixtures], map(row, models, models.values()))
 
 
-def speaker_split(tokens, seed):
-    """Training tokens from two thirds of the speakers; the others' tokens by kind of vowel."""
+def speaker_split(tokens, seed, tested=None):
+    """Training tokens from the other speakers, and those ``tested`` (a third) by kind of vowel."""
     rng = np.random.RandomState(seed)
     speakers = rng.permutation(np.unique(tokens.speakers))
-    unseen = np.isin(tokens.speakers, speakers[: len(speakers) // 3])
+    unseen = np.isin(tokens.speakers, speakers[: len(speakers) // 3] if tested is None else tested)
     order = rng.permutation(np.flatnonzero(~unseen))
     train = [
         order[(tokens.target[order] == stop) & (tokens.following[order] == vowel)]
@@ -94,7 +94,12 @@ def stops():
         n_jobs=2,
     )
     X, y = tokens.data.to_array().reshape(len(tokens.target), -1), tokens.target
-    splits = [speaker_split(tokens, seed) for seed in range(N_SPLITS)]
+    untouched = np.unique(load_librispeech(corpus("librispeech"), "test").speakers)
+    for tested in (None, untouched):
+        compare(X, y, [speaker_split(tokens, seed, tested) for seed in range(N_SPLITS)])
+
+
+def compare(X, y, splits):
     print(f"{X.shape} tokens; {np.mean([len(split[0]) for split in splits]):.0f} for training\n")
 
     shared = {"class_weight": "balanced", "max_iter": 40, "learning_rate_init": 0.004}
@@ -103,7 +108,6 @@ def stops():
     plain = wide(penalty=0).set_params(weight_decay=1, learning_rate_init=0.01)
     models = {
         "BCM, 8 units, then a classifier": make_pipeline(BCMProjectionPursuit(8), plain),
-        "the same with `n_axes=10`": make_pipeline(BCMProjectionPursuit(8, n_axes=10), plain),
         "PCA, 8 components, then a classifier": make_pipeline(StandardScaler(), PCA(8), plain),
         "Back-propagation, 8 units": narrow(penalty=0),
         "Hybrid, 8 units": narrow(),

@@ -12,15 +12,27 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.base import RowTransformerMixin
 from .._core.parallel import progress_bar
 from .._core.params import check_fitted_array, check_integer, check_number
-from .._core.types import Array
-from .._core.validation import Rows
+from .._core.types import Array, Utterances
+from .._core.validation import Rows, check_rows, holds_utterances
 from ._fuzzy import defuzzify
-from ._nodes import BIRTH, COUNT, RADIUS, Nodes, Settings, activations, aggregate, learn, survivors
+from ._nodes import (
+    BIRTH,
+    COUNT,
+    RADIUS,
+    Nodes,
+    Settings,
+    activations,
+    aggregate,
+    learn,
+    survivors,
+    with_borrowed_features,
+)
 from ._rules import FuzzyRule, check_rules, describe, to_rules, with_rules
 
 MAX_MEMBERSHIP_FUNCTIONS = 100
 # The links are a square matrix: 200 MB at this size.
 MAX_LINKED_NODES = 5000
+_ROWS_BEFORE_BORROWING = 30
 
 
 class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEstimator):
@@ -37,6 +49,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEsti
     prune_rate: float
     verbose: int
     n_features_in_: int
+    feature_births_: Array
 
     def aggregate(self, n_nodes: int) -> Self:
         """Merge the nodes down to a target count, always the pair that loses least.
@@ -76,7 +89,8 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEsti
     def add_features(self, features: int | Iterable[str]) -> Self:
         """Give a trained net new inputs, as further columns of X.
 
-        A node ignores them until it next wins in ``partial_fit``, so predictions do not change.
+        Predictions do not change until ``partial_fit`` has seen them. A node then learns them when
+        it next wins, or after 30 rows borrows them from the nearest node of its class that has.
 
         Parameters
         ----------
@@ -104,6 +118,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEsti
                 "features, for a net without feature names,", features, at_least=1
             )
         self.n_features_in_ += count
+        self.feature_births_ = np.append(self.feature_births_, [nodes.n_rows_seen] * count)
         degrees = np.pad(nodes.degrees, ((0, 0), (0, count), (0, 0)))
         ranges = np.pad(nodes.ranges, ((0, count), (0, 0)))
         return self._store(replace(nodes, degrees=degrees, ranges=ranges))
@@ -179,7 +194,9 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEsti
         if self._is_fitted():
             names, nodes = self._feature_names(), self._nodes()
         else:
-            names = list(dict.fromkeys(name for rule in rules for name in rule.ranges or ()))
+            names = list(
+                dict.fromkeys(name for rule in rules for name in rule.features or rule.ranges or ())
+            )
             if not names:
                 raise ValueError(
                     "An unfitted net takes its features from the rules' ranges, but they have "
@@ -189,7 +206,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEsti
         nodes, codes, values, learned = self._read_conclusions(nodes, rules)
         nodes = with_rules(nodes, rules, names, codes, values, settings.radius)
         if not self._is_fitted():
-            self.n_features_in_ = len(names)
+            self.n_features_in_, self.feature_births_ = len(names), np.zeros(len(names))
             if names != self._feature_names():
                 self.feature_names_in_ = np.array(names, dtype=object)
         return self._store(nodes, **learned)
@@ -217,6 +234,11 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEsti
     ) -> tuple[Nodes, Array, Array, Mapping[str, Any]]:
         """The nodes made ready for these rules, the rules' codes and values, and new state."""
         return nodes, np.zeros(len(rules), np.int64), np.zeros((len(rules), 0)), {}
+
+    def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
+        # In float32, a feature with a large offset, such as a time, would become a constant.
+        dtype: Any = np.float32 if holds_utterances(X) else [np.float64, np.float32]
+        return check_rows(self, X, reset=reset, dtype=dtype)
 
     def _is_fitted(self) -> bool:
         return hasattr(self, "node_degrees_")
@@ -279,7 +301,14 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEsti
         codes = np.zeros(n_rows, np.int64) if codes is None else codes.astype(np.int64)
         values = np.zeros((n_rows, 0)) if values is None else np.ascontiguousarray(values)
         with progress_bar(n_rows, type(self).__name__, self.verbose) as bar:
-            return learn(nodes, rows, codes, values, self._settings(), bar)
+            is_new = len(nodes) == 0
+            nodes = learn(nodes, rows, codes, values, self._settings(), bar)
+        if is_new:
+            self.feature_births_ = np.zeros(self.n_features_in_)
+        births = self.feature_births_
+        settled = nodes.n_rows_seen - births >= _ROWS_BEFORE_BORROWING
+        wanted = settled & (nodes.statistics[:, [BIRTH]] < births)
+        return with_borrowed_features(nodes, wanted, self._settings())
 
     def _transform_rows(self, rows: Rows) -> Array:
         nodes = self._nodes()
@@ -304,8 +333,14 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEsti
             doubles(name, n_nodes) for name in ("node_counts_", "node_radii_", "node_births_")
         ]
         statistics = np.column_stack([*columns, doubles("node_merge_state_", n_nodes, 3)])
+        if statistics[:, COUNT].min() <= 0 or not 0 <= degrees.min() <= degrees.max() < 1.01:
+            raise ValueError(
+                "The fitted model is damaged: node_counts_ must be positive, and node_degrees_ "
+                "from 0 to 1. Load or fit it again."
+            )
         n_linked = n_nodes if np.size(self.node_links_) else 0
         codes, values, value_ranges = self._conclusions(n_nodes)
+        doubles("feature_births_", width)
         return Nodes(
             degrees=degrees,
             ranges=doubles("feature_ranges_", width, 2),

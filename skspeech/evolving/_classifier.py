@@ -9,20 +9,23 @@ from scipy.sparse import csr_array
 from sklearn.utils.multiclass import unique_labels
 
 from .._alignment.targets import MAX_STATES, frame_targets
+from .._core.base import unchanged_on_error
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.labels import target_kind
 from .._core.params import check_fitted_array, check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
 from ._docs import with_shared_entries
-from ._nodes import Nodes
+from ._nodes import COUNT, Nodes
 from ._rules import FuzzyRule
-from ._voting import VotingNet, explained_share
+from ._voting import MAX_SPACING, VotingNet, explained_share, vote
 
 # Keeps one stray frame from vetoing an utterance's class.
 _LEAST_VOTE = 1e-5
-# A vote fades by this many e-folds, for each feature, from one node to the next.
-_RELATIVE_SHARPNESS = 0.6
+# A vote may fade by so many e-folds, for each feature, from one node to the next.
+_RELATIVE_SHARPNESS = 0.6 * 1.5 ** np.arange(7)
+# Nodes were fitted to their examples, which flatters a sharp vote.
+_TOLERANCE = 1.75
 
 
 @with_shared_entries
@@ -131,10 +134,11 @@ class EFuNN(FrameClassifierMixin, VotingNet):
             The fitted classifier.
         """
         _require_labels(y)
-        rows, nodes = self._begin(X, reset=True)
-        targets = frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon)
-        nodes = self._learn(nodes, rows, _codes(*np.divmod(targets.codes, targets.n_states)))
-        return self._store(nodes, classes_=targets.classes, label_unit_=targets.label_unit)
+        with unchanged_on_error(self):
+            rows, nodes = self._begin(X, reset=True)
+            targets = frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon)
+            nodes = self._learn(nodes, rows, _codes(*np.divmod(targets.codes, targets.n_states)))
+            return self._store(nodes, classes_=targets.classes, label_unit_=targets.label_unit)
 
     def partial_fit(self, X: Utterances, y: Any = None, classes: Any = None) -> Self:
         """Go on learning. The batch may hold new classes, a single class, or new ranges.
@@ -197,7 +201,27 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         return (1 - 0.97 * explained_share(nodes, nodes.codes)) ** -0.5
 
     def _choose_sharpness(self, nodes: Nodes, chosen: Array, apart: Array, unit: float) -> float:
-        return _RELATIVE_SHARPNESS * unit
+        """The gentlest at which the nodes' own examples are classified nearly as well as at any.
+
+        An example is taken to lie as far from its node as the next node of that class does.
+        """
+        own = np.arange(len(chosen)), chosen
+        counts = nodes.statistics[chosen, COUNT]
+        kin = nodes.codes[chosen, None] // MAX_STATES == nodes.codes // MAX_STATES
+        activation = -apart
+        reach = np.where(kin, apart, MAX_SPACING).min(axis=1).clip(max=MAX_SPACING)
+        # A node votes without the example itself, unless it is its class's only one.
+        remainder = np.where(kin.sum(axis=1) > 1, np.maximum(1 - 1 / counts, 0), 1)
+        activation[own] = np.where(remainder > 0, -reach, -1)
+        classes = nodes.codes[chosen] // MAX_STATES
+        weights = counts / np.bincount(classes, counts)[classes]  # a small class counts in full
+        errors = []
+        for each in unit * _RELATIVE_SHARPNESS:
+            votes = vote(activation, nodes, each)
+            votes[own] *= remainder
+            errors.append(weights @ np.square(1 - (votes * kin).sum(axis=1) / votes.sum(axis=1)))
+        good_enough = np.array(errors) <= _TOLERANCE * min(errors) + 1e-4 * weights.sum()
+        return float(unit * _RELATIVE_SHARPNESS[good_enough.argmax()])
 
     def _store(self, nodes: Nodes, **learned: Any) -> Self:
         index, state = np.divmod(nodes.codes, MAX_STATES)

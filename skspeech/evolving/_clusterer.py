@@ -1,12 +1,13 @@
 """The evolving fuzzy neural network without supervision."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.base import unchanged_on_error
 from .._core.params import check_flag, check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
@@ -60,6 +61,8 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
     """
 
     _size_parameter = "n_clusters"
+    # With metadata routing on, Pipeline.score always offers sample_weight.
+    __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": None}
 
     def __init__(
         self,
@@ -193,10 +196,11 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
 
     def _fit(self, X: Utterances, *, reset: bool) -> Self:
         compute_labels = check_flag("compute_labels", self.compute_labels)
-        rows, nodes = self._begin(X, reset=reset)
-        self._store(self._learn(nodes, rows))
-        if compute_labels:
-            self.labels_: Array = self._per_sample(rows, _winners)
+        with unchanged_on_error(self):
+            rows, nodes = self._begin(X, reset=reset)
+            self._store(self._learn(nodes, rows))
+            if compute_labels:
+                self.labels_: Array = self._per_sample(rows, _winners)
         return self
 
     def _rows(self, X: Utterances) -> Rows:

@@ -47,9 +47,11 @@ node_links_ : ndarray of shape (n_nodes, n_nodes)
 node_merge_state_ : ndarray of shape (n_nodes, 3)
     What aggregation carries from one call of ``partial_fit`` to the next.
 feature_ranges_ : ndarray of shape (n_features, 2)
-    The least and greatest values learned from, where the outermost terms peak.
+    Where the outermost terms peak: the least and greatest values learned, wild outliers aside.
+feature_births_ : ndarray of shape (n_features,)
+    How many examples the net had seen when each feature was added.
 n_samples_seen_ : int
-    The number of rows or frames learned from.
+    The number of rows or frames learned from, and of rules inserted.
 n_features_in_ : int
     The number of features.
 feature_names_in_ : ndarray of shape (n_features,)

@@ -1,10 +1,18 @@
 """Triangular membership functions, evenly spaced over each variable's range."""
 
+from functools import reduce
+
 import numpy as np
 
 from .._core.types import Array
 
 _FOLD = 32
+# A fence stands this many widths beyond the middle 98% of the values: 9 sigma for a Gaussian.
+_FENCE = 1.5
+# If a value lies beyond it, the range ends this many widths out instead.
+_MARGIN = 0.4
+_FENCE_SAMPLE = 2000
+_FEWEST_WITH_STRAYS = 20
 _TERMS = {
     2: ("low", "high"),
     3: ("low", "medium", "high"),
@@ -25,6 +33,24 @@ def ranges_of(rows: Array) -> Array:
         ends = [end.reshape(_FOLD, rows.shape[1]) for end in (wide.min(axis=0), wide.max(axis=0))]
         rows = np.vstack([*ends, rows[whole * _FOLD :]])
     return np.column_stack([rows.min(axis=0), rows.max(axis=0)]).astype(np.float64)
+
+
+def fenced_ranges(rows: Array, groups: Array) -> Array:
+    """The ranges of the rows, cut short where a few wild values would blunt a feature.
+
+    The fences lie well outside the bulk of every group, however small.
+    """
+    order = np.argsort(groups, kind="stable")
+    bulks = []
+    for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        sample = np.sort(rows[members[:: -(-len(members) // _FENCE_SAMPLE)]], axis=0)
+        strays = -(-len(sample) // 100) if len(sample) >= _FEWEST_WITH_STRAYS else 0
+        bulks.append(sample[[strays, -1 - strays]].T)
+    bulk, ranges = reduce(union, bulks), ranges_of(rows)
+    outward = np.diff(bulk) * [-1, 1]
+    # A feature that is nearly always the same has no bulk to measure its other values by.
+    wild = (np.abs(ranges - bulk) > _FENCE * np.abs(outward)) & (outward != 0)
+    return np.where(wild, bulk + _MARGIN * outward, ranges)
 
 
 def union(first: Array, second: Array) -> Array:

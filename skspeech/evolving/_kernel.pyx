@@ -3,6 +3,7 @@
 import numpy as np
 
 cimport cython
+from cython cimport floating
 from libc.math cimport fabs
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint64_t
@@ -10,7 +11,7 @@ from libc.string cimport memcpy, memset
 
 cdef extern from "rule_layer.h" nogil:
     int SKS_NODE_BLOCK
-    void sks_locate(int isa, const float *values, const double *low, const double *scale,
+    void sks_locate(int isa, const double *values, const double *low, const double *scale,
                     ptrdiff_t n, int n_terms, int *terms, float *places)
     void sks_argmax(int isa, const float *values, int n, int *found)
     void sks_overlap(int isa, const float *weights, const ptrdiff_t *row_starts,
@@ -46,6 +47,7 @@ cdef class RuleLayer:
     cdef const double[::1] low, terms_per_unit, output_scale
     cdef const float[::1] importance
     cdef int[::1] terms
+    cdef double[::1] inputs
     cdef float[:, ::1] weights
     cdef int64_t[::1] codes
     cdef double[:, ::1] values, statistics, links
@@ -85,7 +87,7 @@ cdef class RuleLayer:
         self.links = np.pad(links, (0, capacity - n)) if memory > 0 else np.zeros((0, 0))
         self.activation, self.overlap = np.zeros((2, self.stride), np.float32)
         self.example, self.degrees, self.places = np.zeros((3, width + 1), np.float32)
-        self.terms = np.zeros(width + 1, np.intc)
+        self.inputs, self.terms = np.zeros(self.n_inputs), np.zeros(self.n_inputs, np.intc)
         self.widest_radius = statistics[:, RADIUS].max(initial=max_radius)
         self.row_starts = np.zeros(width + 1, np.intp)
 
@@ -97,7 +99,7 @@ cdef class RuleLayer:
         statistics, links = np.asarray(self.statistics)[:n], np.asarray(self.links)[:n, :n]
         return degrees, codes.copy(), values.copy(), statistics.copy(), links.copy()
 
-    def activate(self, const float[:, ::1] rows, const unsigned char[::1] starts,
+    def activate(self, const floating[:, ::1] rows, const unsigned char[::1] starts,
                  float[:, ::1] out):
         """Write each row's activations. ``starts`` marks the rows that begin an utterance."""
         cdef Py_ssize_t row
@@ -108,7 +110,7 @@ cdef class RuleLayer:
                 if self.memory > 0:
                     self.previous = self._most_active()
 
-    def learn(self, const float[:, ::1] rows, const unsigned char[::1] starts,
+    def learn(self, const floating[:, ::1] rows, const unsigned char[::1] starts,
               const int64_t[::1] codes, const double[:, ::1] values, double clock,
               double radius, double error_threshold, double learning_rate):
         """Learn from each row once. The net is full when it reaches its capacity."""
@@ -161,7 +163,7 @@ cdef class RuleLayer:
         for other in range(self.n_nodes):
             out[other] = <float>(1 - self._likeness(node, other))
 
-    cdef void _fuzzify(self, const float *row) noexcept nogil:
+    cdef void _fuzzify(self, const floating *row) noexcept nogil:
         """Write the row's degrees in full to ``example``, and in short for ``sks_overlap``."""
         cdef Py_ssize_t i, term, n_terms = self.n_terms, stride = self.stride
         cdef float *places = &self.places[0]
@@ -171,11 +173,11 @@ cdef class RuleLayer:
         cdef int *terms = &self.terms[0]
         cdef const float *importance = &self.importance[0]
         cdef float lower, upper
-        if self.columns[self.n_inputs - 1] >= self.n_inputs:
-            for i in range(self.n_inputs):
-                example[i] = row[self.columns[i]]
-            row = example
-        sks_locate(self.isa, row, &self.low[0], &self.terms_per_unit[0], self.n_inputs,
+        cdef double *inputs = &self.inputs[0]
+        cdef const Py_ssize_t *columns = &self.columns[0]
+        for i in range(self.n_inputs):
+            inputs[i] = row[columns[i]]
+        sks_locate(self.isa, inputs, &self.low[0], &self.terms_per_unit[0], self.n_inputs,
                    <int>n_terms, terms, places)
         memset(example, 0, self.example.shape[0] * sizeof(float))
         for i in range(self.n_inputs):
@@ -186,7 +188,7 @@ cdef class RuleLayer:
             degrees[2 * i + 1] = example[term + 1] = upper
         row_starts[2 * self.n_inputs] = -1
 
-    cdef void _activate(self, const float *row, bint starts_utterance) noexcept nogil:
+    cdef void _activate(self, const floating *row, bint starts_utterance) noexcept nogil:
         cdef Py_ssize_t node
         cdef double total = 0
         if self.n_inputs == 0:

@@ -10,7 +10,7 @@ from sklearn.utils import gen_batches
 from .._core.cpu import instruction_set
 from .._core.types import Array
 from .._core.validation import Rows
-from ._fuzzy import fuzzify, per_span, ranges_of, refuzzify, union
+from ._fuzzy import fenced_ranges, fuzzify, per_span, ranges_of, refuzzify, union
 from ._kernel import RuleLayer
 
 # Columns of ``statistics``. The last three steer aggregation; see ``RuleLayer._find_place``.
@@ -109,7 +109,9 @@ def learn(
     nodes: Nodes, rows: Rows, codes: Array, values: Array, settings: Settings, bar: Any
 ) -> Nodes:
     """One pass over the rows, in order."""
-    nodes = nodes.covering(ranges_of(rows.values), ranges_of(values))
+    groups = _has_extreme_target(values) if values.size else codes
+    ranges = fenced_ranges(rows.values, groups)
+    nodes = nodes.covering(ranges, ranges_of(values))
     limit = max(
         settings.max_nodes, len(np.union1d(nodes.codes, codes[np.diff(codes, prepend=-1) != 0]))
     )
@@ -192,6 +194,34 @@ def distances(nodes: Nodes, chosen: Array, settings: Settings, importance: Array
     for node, row in zip(chosen, result, strict=True):
         layer.distances(node, row)
     return result
+
+
+def with_borrowed_features(nodes: Nodes, wanted: Array, settings: Settings) -> Nodes:
+    """Fill in (n_nodes, n_features) ``wanted`` degrees from the nearest like node that has them.
+
+    Left without a feature, a node would match any value of it, and outvote those that know better.
+    """
+    knows = nodes.knows
+    lacking = np.flatnonzero((wanted & ~knows).any(axis=1))
+    if len(lacking) == 0:
+        return nodes
+    degrees, values = nodes.degrees.copy(), nodes.values * per_span(nodes.value_ranges)
+    for batch in gen_batches(len(lacking), 1 + _ACTIVATIONS_AT_ONCE // len(nodes)):
+        apart = distances(nodes, lacking[batch], settings, np.ones(len(nodes.ranges)))
+        for node, gap in zip(lacking[batch], apart, strict=True):
+            features = np.flatnonzero(wanted[node] & ~knows[node])
+            lenders = (nodes.codes == nodes.codes[node]) & knows[:, features].all(axis=1)
+            if lenders.any():
+                error = np.abs(values - values[node]).sum(axis=1) / max(values.shape[1], 1)
+                lender = np.where(lenders, np.hypot(gap, error), np.inf).argmin()
+                degrees[node, features] = nodes.degrees[lender, features]
+    return replace(nodes, degrees=degrees)
+
+
+def _has_extreme_target(values: Array) -> Array:
+    """Rows whose wild target explains their wild features."""
+    low, high = fenced_ranges(values, np.zeros(len(values), np.int8)).T
+    return np.asarray(((values < low) | (values > high)).any(axis=1), np.int8)
 
 
 def _sweeps_at_once(n_nodes: int, n_features: int) -> int:

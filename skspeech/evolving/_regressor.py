@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.base import unchanged_on_error
 from .._core.params import check_fitted_array, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
@@ -191,12 +192,13 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
         return tags
 
     def _fit(self, X: Utterances, y: Any, *, reset: bool) -> Self:
-        rows, nodes = self._begin(X, reset=reset)
-        targets, unit = _row_targets(rows, y)
-        if not reset:
-            self._require_unit(unit)
-        nodes, values, learned = self._admit(nodes, targets, unit)
-        return self._store(self._learn(nodes, rows, values=values), **learned)
+        with unchanged_on_error(self):
+            rows, nodes = self._begin(X, reset=reset)
+            targets, unit = _row_targets(rows, y)
+            if not reset:
+                self._require_unit(unit)
+            nodes, values, learned = self._admit(nodes, targets, unit)
+            return self._store(self._learn(nodes, rows, values=values), **learned)
 
     def _admit(
         self, nodes: Nodes, targets: Array, unit: str

@@ -34,7 +34,9 @@ class FuzzyRule:
         The distance within which it learns from an example; by default ``1 - sensitivity``.
     ranges : dict, optional
         For each feature's name, the values at which its lowest and highest terms peak. By
-        default they are the net's, so an unfitted net needs them for all its features, in order.
+        default they are the net's, so an unfitted net needs them for all its features.
+    features : sequence of str, optional
+        The order of the net's columns, for an unfitted net; by default that of ``ranges``.
     terms : sequence of str, optional
         All the terms of a feature, lowest first. A net with other terms refuses the rule.
     state : int, default=0
@@ -67,6 +69,7 @@ class FuzzyRule:
     count: float = 1
     radius: float | None = None
     ranges: Mapping[str, Sequence[float]] | None = field(default=None, repr=False)
+    features: Sequence[str] | None = field(default=None, repr=False)
     terms: Sequence[str] | None = field(default=None, repr=False)
     state: int = 0
     per_utterance: bool = False
@@ -105,7 +108,7 @@ def to_rules(
 ) -> list[FuzzyRule]:
     """One rule for each node; ``conclusions`` holds the fields that the estimator knows."""
     ranges = dict(zip(names, map(tuple, nodes.ranges.tolist()), strict=True))
-    rules = []
+    features, rules = tuple(names), []
     for number, fields in enumerate(conclusions):
         strengths = nodes.links[number].tolist() if nodes.links.size else []
         rules.append(
@@ -114,6 +117,7 @@ def to_rules(
                 count=float(nodes.statistics[number, COUNT]),
                 radius=float(nodes.statistics[number, RADIUS]),
                 ranges=ranges,
+                features=features,
                 terms=term_names(nodes.degrees.shape[2]),
                 number=number,
                 links=tuple(link for link in enumerate(strengths) if link[1] > 0),
@@ -171,6 +175,7 @@ def with_rules(
         codes=np.concatenate([nodes.codes, codes]),
         values=np.concatenate([nodes.values, values]),
         statistics=np.concatenate([nodes.statistics, statistics]),
+        n_rows_seen=nodes.n_rows_seen + len(rules),
     )
     if nodes.links.size or any(rule.links for rule in rules):
         grown = grown.with_links()
@@ -203,6 +208,10 @@ def _degrees(
         )
     degrees = np.zeros((len(columns), len(terms)), np.float32)
     for name, condition in rule.conditions.items():
+        if not isinstance(condition, str | Mapping):
+            raise ValueError(
+                f"Rule {index} says {name} is {condition!r}. Give a term, or a dict of degrees."
+            )
         row = degrees[_column(name, index, columns)]
         for term, degree in _as_degrees(condition).items():
             if term not in terms:
@@ -219,7 +228,12 @@ def _degrees(
 def _ranges(rule: FuzzyRule, index: int, columns: Mapping[str, int], present: Array) -> Array:
     """The ranges that the rule's terms refer to; NaN where neither it nor the net has one."""
     ranges = present.copy()
-    for name, (low, high) in (rule.ranges or {}).items():
+    for name, ends in (rule.ranges or {}).items():
+        if np.shape(ends) != (2,):
+            raise ValueError(
+                f"The range of {name} in rule {index} must be (low, high); got {ends!r}."
+            )
+        low, high = ends
         low = check_number(f"The low end of {name} in rule {index}", low)
         high = check_number(f"The high end of {name} in rule {index}", high, at_least=low)
         ranges[_column(name, index, columns)] = low, high

@@ -19,7 +19,7 @@ from ._rules import FuzzyRule
 _SPACING_SAMPLE = 256
 _SAME_PLACE = 1e-5
 # Where a few nodes cover whole classes, their spacing is no measure of the data's detail.
-_MAX_SPACING = 0.1
+MAX_SPACING = 0.1
 
 
 class VotingNet(EvolvingNet):
@@ -67,7 +67,7 @@ class VotingNet(EvolvingNet):
         apart = distances(nodes, chosen, self._settings(), importance)
         apart[np.arange(len(chosen)), chosen] = np.inf
         kin = (nodes.codes[chosen, None] == nodes.codes) & (apart > _SAME_PLACE)
-        nearest = np.where(kin, apart, _MAX_SPACING).min(axis=1).clip(max=_MAX_SPACING)
+        nearest = np.where(kin, apart, MAX_SPACING).min(axis=1).clip(max=MAX_SPACING)
         spacing = np.average(nearest, weights=nodes.statistics[chosen, COUNT])
         n_effective_features = 1 / (importance @ importance)
         sharpness = self._choose_sharpness(nodes, chosen, apart, n_effective_features / spacing)

@@ -12,7 +12,7 @@
 #define SKS_NODE_BLOCK (4 * SKS_LANES)
 
 /* Each value's lower term, and its place from there to the next term's peak. */
-SKS_INLINE void sks_locate_body(const float *values, const double *low, const double *scale,
+SKS_INLINE void sks_locate_body(const double *values, const double *low, const double *scale,
                                 ptrdiff_t n, int n_terms, int *terms, float *places) {
     const double top = n_terms - 1;
     for (ptrdiff_t i = 0; i < n; i++) {
@@ -25,7 +25,7 @@ SKS_INLINE void sks_locate_body(const float *values, const double *low, const do
     }
 }
 SKS_DISPATCH(sks_locate,
-             (const float *values, const double *low, const double *scale, ptrdiff_t n,
+             (const double *values, const double *low, const double *scale, ptrdiff_t n,
               int n_terms, int *terms, float *places),
              (values, low, scale, n, n_terms, terms, places))
 

@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, gen_batches
 
-from .._core.base import RowTransformerMixin
+from .._core.base import RowTransformerMixin, unchanged_on_error
 from .._core.parallel import progress_bar
 from .._core.params import check_choice, check_fitted_array, check_integer, check_number
 from .._core.types import Array, Seed, Utterances
-from .._core.validation import Rows
+from .._core.validation import Rows, check_rows, holds_utterances
 from ._indices import INDICES, moments, saturate
 from ._solvers import Objective, find_unit_and_ceiling, learn_online, random_units
 from ._sphering import Spread
@@ -27,6 +27,8 @@ _DEFAULT_COMPONENTS = 8
 _DEFAULT_MAX_AXES = 256
 # With fewer rows per axis, a unit can make clusters out of noise.
 _ROWS_PER_AXIS = 10
+# Where axes must be left out anyway, the last of those kept add more noise than structure.
+_ROWS_PER_LEADING_AXIS = 25
 _ROWS_AT_ONCE = 8192
 
 
@@ -58,7 +60,7 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         Strength of the lateral inhibition. At 0, all units may find the same projection.
     n_axes : int, optional
         Search within this many principal axes of the standardised features. By default all,
-        up to one per 10 rows and 256 in all.
+        up to 256, if there are 10 rows for each; else one for every 25 rows.
     n_init : int, default=8
         Starting directions tried for each unit, up to 1,000.
     max_iter : int, default=200
@@ -169,6 +171,61 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         self
             The fitted transformer.
         """
+        with unchanged_on_error(self):
+            return self._fit(X)
+
+    def partial_fit(self, X: Utterances, y: Any = None) -> Self:
+        """Take one pass of the on-line rule over a batch. The first call is ``fit``.
+
+        Only that call tries several starts: after a first batch of under ten rows per feature, the
+        units may take thousands of rows to find the clusters. These must be mixed within each few
+        hundred rows, which is as far back as the threshold remembers.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The updated transformer.
+        """
+        learning_rate = check_number("learning_rate", self.learning_rate, above=0, at_most=1)
+        if not hasattr(self, "components_"):
+            return self.fit(X)
+        ceiling = None if self.ceiling_ is None else self.ceiling_[:, None]
+        objective = self._objective()[0]
+        if objective.saturating != (ceiling is not None):
+            raise ValueError(
+                "index or activation has changed the kind of unit between calls of partial_fit. "
+                "Call fit to start again."
+            )
+        objective = replace(objective, ceiling=ceiling)
+        rows = self._check_rows(X, reset=False).values
+        if len(self.components_) != self._count_units():
+            raise ValueError(
+                f"n_components has changed from {len(self.components_)} to {self.n_components} "
+                "between calls of partial_fit. Call fit to start again."
+            )
+        rng = check_random_state(self.random_state)
+        spread = Spread(self.n_samples_seen_, self.mean_, self.var_, self.scatter_factor_)
+        spread = spread.updated(rows, self._max_axes())
+        sphering, inverse = self._maps(spread)
+        weights = np.column_stack([self.components_ @ inverse.T, self.intercept_])
+        idle = ~weights[:, :-1].any(axis=1)
+        weights[idle] = random_units(objective, idle.sum(), len(sphering), rng)
+        sphered = _sphere(rows[rng.permutation(len(rows))], spread, sphering)
+        weights, sliding = learn_online(objective, weights, self.moments_, sphered, learning_rate)
+        return self._store(objective, spread, sphering, weights, sliding)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def _fit(self, X: Utterances) -> Self:
         objective, ceilings = self._objective()
         n_init = check_integer("n_init", self.n_init, at_least=1, at_most=MAX_STARTS)
         max_iter = check_integer("max_iter", self.max_iter, at_least=1)
@@ -193,56 +250,17 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
                 bar.update()
         if n_iter >= max_iter:
             message = f"A unit did not converge in {max_iter} iterations. Raise max_iter or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self.n_iter_ = max(n_iter, 1)
         if objective.saturating:
             objective = replace(objective, ceiling=np.array(chosen)[:, None])
         sliding = moments(objective.respond(weights, sphered))
         return self._store(objective, spread, sphering, weights, sliding)
 
-    def partial_fit(self, X: Utterances, y: Any = None) -> Self:
-        """Take one pass of the on-line rule over a batch. The first call is ``fit``.
-
-        The sphering follows the stream, so the first batch may be small. Clusters must be mixed
-        within each few hundred rows, which is as far back as the threshold remembers.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The updated transformer.
-        """
-        learning_rate = check_number("learning_rate", self.learning_rate, above=0, at_most=1)
-        if not hasattr(self, "components_"):
-            return self.fit(X)
-        ceiling = None if self.ceiling_ is None else self.ceiling_[:, None]
-        objective = replace(self._objective()[0], ceiling=ceiling)
-        rows = self._check_rows(X, reset=False).values
-        if len(self.components_) != self._count_units():
-            raise ValueError(
-                f"n_components has changed from {len(self.components_)} to {self.n_components} "
-                "between calls of partial_fit. Call fit to start again."
-            )
-        rng = check_random_state(self.random_state)
-        spread = Spread(self.n_samples_seen_, self.mean_, self.var_, self.scatter_factor_)
-        spread = spread.updated(rows, self._max_axes())
-        sphering, inverse = self._maps(spread)
-        weights = np.column_stack([self.components_ @ inverse.T, self.intercept_])
-        idle = ~weights[:, :-1].any(axis=1)
-        weights[idle] = random_units(objective, idle.sum(), len(sphering), rng)
-        sphered = _sphere(rows[rng.permutation(len(rows))], spread, sphering)
-        weights, sliding = learn_online(objective, weights, self.moments_, sphered, learning_rate)
-        return self._store(objective, spread, sphering, weights, sliding)
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
+    def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
+        # In float32, a feature with a large offset, such as a time, would become a constant.
+        dtype: Any = np.float32 if holds_utterances(X) else [np.float64, np.float32]
+        return check_rows(self, X, reset=reset, dtype=dtype)
 
     def _transform_rows(self, rows: Rows) -> Array:
         components = check_fitted_array(
@@ -285,8 +303,10 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         return check_integer("n_axes", self.n_axes, at_least=1)
 
     def _maps(self, spread: Spread) -> tuple[Array, Array]:
-        supported = max(spread.n_rows // _ROWS_PER_AXIS, self._count_units(), _DEFAULT_COMPONENTS)
-        return spread.maps(self.n_axes or supported)
+        supported = len(spread.factor)
+        if spread.n_rows < _ROWS_PER_AXIS * supported:
+            supported = spread.n_rows // _ROWS_PER_LEADING_AXIS
+        return spread.maps(self.n_axes or max(supported, self._count_units(), _DEFAULT_COMPONENTS))
 
     def _store(
         self, objective: Objective, spread: Spread, sphering: Array, weights: Array, sliding: Array

@@ -8,8 +8,8 @@ from sklearn.utils import gen_batches
 
 from .._core.types import Array
 
-# Below these, a spread is float32 rounding rather than data.
-_MIN_RELATIVE_SPREAD = 1e-7
+# Below these, a spread is rounding rather than data.
+_MIN_RELATIVE_SPREAD = 1e-13
 _MIN_RELATIVE_EIGENVALUE = 1e-10
 _ROWS_AT_ONCE = 512
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import make_friedman1
+from sklearn.datasets import load_iris, make_friedman1
+from sklearn.metrics import homogeneity_score
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -34,6 +35,47 @@ def test_defaults_on_cepstra_of_real_digits(corpus):
     pipeline = make_pipeline(MFCCTransformer(), Deltas(), EFuNN())
     pipeline.fit(digits.data[train], digits.target[train])
     assert pipeline.score(digits.data[~train], digits.target[~train]) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_class_inside_a_large_one_is_predicted(seed):
+    X = np.random.RandomState(seed).randn(4000, 2)
+    y = np.hypot(*(X - 1).T) < 0.4
+    predicted = EFuNN().fit(X[:2000], y[:2000]).predict(X[2000:])
+    assert predicted[y[2000:]].mean() > 0.75
+    assert predicted[~y[2000:]].mean() < 0.01
+
+
+def test_overlapping_classes_are_smoothed_to_near_the_bayes_rate():
+    rng = np.random.RandomState(0)
+    y = rng.randint(2, size=6000)
+    X = rng.randn(6000, 2) + np.sqrt(2) * y[:, None]
+    bayes = np.mean((X[2000:].sum(axis=1) > np.sqrt(2)) == y[2000:])
+    assert EFuNN().fit(X[:2000], y[:2000]).score(X[2000:], y[2000:]) > bayes - 0.015
+
+
+@pytest.mark.parametrize("columns", [slice(None), slice(2, 4)])
+def test_one_wild_row_does_not_blunt_the_features(columns):
+    X, y = load_iris(return_X_y=True)
+    train = X[::2].copy()
+    train[0, columns] = 999
+    assert EFuNN().fit(train, y[::2]).score(X[1::2], y[1::2]) > 0.92
+    assert EFuNNRegressor().fit(train, y[::2]).score(X[1::2], y[1::2]) > 0.85
+    clean, found = (EFuNNClusterer(10).fit(each).predict(X[1::2]) for each in (X[::2], train))
+    assert homogeneity_score(y[1::2], found) > homogeneity_score(y[1::2], clean) - 0.1
+
+
+def test_far_rows_are_no_outliers_if_their_target_sets_them_apart():
+    X = np.vstack([np.random.RandomState(0).rand(500, 1), [[50], [100]]])
+    y = ["near"] * 500 + ["far", "further"]
+    assert list(EFuNN().fit(X, y).predict(X[-3:])) == y[-3:]
+    assert_allclose(EFuNNRegressor().fit(X, X[:, 0]).predict(X[-2:]), [50, 100], rtol=0.01)
+
+
+def test_a_large_offset_costs_no_precision():
+    X, y = load_iris(return_X_y=True)
+    expected = EFuNN().fit(X[::2], y[::2]).transform(X)
+    assert_allclose(EFuNN().fit(X[::2] + 1e9, y[::2]).transform(X + 1e9), expected, atol=1e-4)
 
 
 def test_noise_features_weigh_less():

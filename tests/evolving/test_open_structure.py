@@ -35,6 +35,13 @@ def test_values_far_outside_the_first_range_stay_apart():
     assert list(net.predict(probes)) == list(centres)
 
 
+def test_outliers_in_every_batch_do_not_creep_into_the_range():
+    rng, net = np.random.RandomState(0), EFuNNClusterer()
+    for _ in range(10):
+        net.partial_fit(np.vstack([rng.rand(200, 1), [[999]]]))
+    assert 1 < net.feature_ranges_[0, 1] < 1.5
+
+
 def test_wider_ranges_leave_the_nodes_in_place():
     X = np.random.RandomState(0).rand(200, 3)
     net = EFuNNClusterer(50, sensitivity=0.7).fit(X)
@@ -105,6 +112,14 @@ def test_a_new_feature_is_ignored_until_learned_and_then_used(batch):
     assert net.aggregate(3).score(wider[301:], y[301:]) > 0.95
 
 
+@pytest.mark.parametrize("net", [EFuNN(), EFuNNRegressor()], ids=repr)
+def test_old_nodes_do_not_outvote_a_decisive_new_feature(net):
+    X = np.random.RandomState(0).rand(3000, 3)
+    y = (X[:, 2] > 0.5).astype(int)
+    net.fit(X[:2000, :2], y[:2000]).add_features(1).partial_fit(X[2000:2300], y[2000:2300])
+    assert np.mean(np.round(net.predict(X[2300:])) == y[2300:]) > 0.9
+
+
 def test_new_features_by_name():
     X = pd.DataFrame({"f1": [300.0, 700.0], "f2": [2200.0, 1100.0]})
     net = EFuNNClusterer().fit(X)
@@ -155,6 +170,15 @@ def test_an_interrupted_pass_leaves_the_net_as_it_was(monkeypatch):
         net.partial_fit(10 * X, y - 7)
     assert net.extract_rules() == before
     assert_array_equal(net.classes_, [0, 1, 2])
+
+
+@pytest.mark.parametrize("net", [EFuNN(), EFuNNRegressor(), EFuNNClusterer()], ids=repr)
+def test_a_failed_refit_leaves_the_net_as_it_was(net):
+    X, y = pd.DataFrame(np.eye(4), columns=list("abcd")), [0, 0, 1, 1]
+    before = net.fit(X, y).extract_rules()
+    with pytest.raises(ValueError, match="NaN"):
+        net.fit(X[["d", "c"]] * np.nan, y)
+    assert net.extract_rules() == before
 
 
 @pytest.mark.parametrize("net", [EFuNN(), EFuNNRegressor(), EFuNNClusterer()], ids=repr)

@@ -18,7 +18,7 @@ UNIT = {"x0": (0, 1), "x1": (0, 1)}
 
 
 def rebuilt(net):
-    saved = json.dumps([asdict(rule) for rule in net.extract_rules()])
+    saved = json.dumps([asdict(rule) for rule in net.extract_rules()], sort_keys=True)
     return clone(net).insert_rules(FuzzyRule(**fields) for fields in json.loads(saved))
 
 
@@ -48,6 +48,12 @@ def test_real_vowels_keep_their_names_and_can_learn_on(vowels):
     assert list(copy.feature_names_in_) == list(X.columns)
     assert_array_equal(copy.predict_proba(X), net.predict_proba(X))
     assert copy.partial_fit(X[1::2], y[1::2]).score(X, y) > 0.83
+
+
+def test_sorted_keys_do_not_reorder_the_columns():
+    X = np.random.RandomState(0).rand(30, 12)
+    net = EFuNNClusterer().fit(X)
+    assert_array_equal(rebuilt(net).transform(X), net.transform(X))
 
 
 def test_text_of_each_kind():
@@ -98,6 +104,8 @@ def test_an_inserted_regression_rule_keeps_the_outputs_shape():
         ({"conditions": {"x0": "tall"}}, "'tall'; the terms are"),
         ({"conditions": {"x0": {"low": np.nan}}}, "degree of 'x0 is low'"),
         ({"conditions": {"x0": {"low": 0}}}, "no positive degree"),
+        ({"conditions": {"x0": ["low", "high"]}}, "Rule 1 .* a dict of degrees"),
+        ({"ranges": {"x0": 5}}, "range of x0 in rule 1"),
         ({"conditions": {}}, "needs a dict of conditions"),
         ({"conclusion": None}, "must conclude a class"),
         ({"conclusion": 3}, "string and number"),

@@ -158,6 +158,23 @@ def test_constant_and_repeated_features_are_harmless():
     assert np.isfinite(flat.transform(X[:, :3])).all()
 
 
+def test_a_large_offset_costs_no_precision():
+    signal = clusters((0.7, 0.3), 500)
+    X = 1e9 + np.column_stack([signal, np.random.RandomState(0).randn(500)])
+    assert match(BCMProjectionPursuit(random_state=0).fit_transform(X), signal)[0] > 0.95
+
+
+def test_a_failed_refit_leaves_the_model_as_it_was():
+    X = pd.DataFrame(hide(clusters((0.7, 0.3), 100), 3), columns=list("abc"))
+    bcm = BCMProjectionPursuit(random_state=0)
+    before = bcm.fit_transform(X)
+    with pytest.raises(ValueError, match="NaN"):
+        bcm.fit(X[["c", "a"]] * np.nan)
+    np.testing.assert_array_equal(bcm.transform(X), before)
+    with pytest.raises(ValueError, match="kind of unit"):
+        bcm.set_params(index="kurtosis").partial_fit(X)
+
+
 def test_transform_follows_the_documented_formula():
     X = hide(clusters((0.7, 0.3), 200), 3)
     bcm = BCMProjectionPursuit(random_state=0).fit(X)
