@@ -4,10 +4,13 @@ Each row is kept in the work folder, so the script can be stopped and run again.
 """
 
 import argparse
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from common import corpus, print_table
+from joblib import Parallel, delayed
 from recognition_common import add_work_folder, in_memory, stage
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -55,7 +58,6 @@ PUBLISHED = EfferentTransformer(
     frame_length=0.025,
 )
 DROP = FunctionTransformer(drop_lead_in)
-# CMVN follows the drop, which suits MFCC better than the other order.
 FRONT_ENDS = {
     "closed loop": [EfferentTransformer(), DROP],
     "MFCC, CMVN": [MFCCTransformer(), DROP, CMVN()],
@@ -69,12 +71,14 @@ FRONT_ENDS = {
     "MVDR, CMVN": [MVDRTransformer(), DROP, CMVN()],
     "published closed loop": [PUBLISHED, DROP],
 }
-THREE_SEEDS = list(FRONT_ENDS)[:3]
+MAIN_ROWS, OTHER_ROWS = list(FRONT_ENDS)[:3], list(FRONT_ENDS)[3:]
 GMM = FrameGMMClassifier(n_components=4)
-BACK_ENDS = {
-    "TDNN": lambda seed: TDNNClassifier(max_iter=25, random_state=seed),
-    "GMM-HMM": lambda seed: HybridHMMClassifier(GMM, n_realignments=0, validation_fraction=0),
-}
+# With nothing held out, the GMM-HMM uses no random numbers.
+GMM_HMM = HybridHMMClassifier(GMM, n_realignments=0, validation_fraction=0)
+
+
+def tdnn(seed):
+    return TDNNClassifier((64, 64, 64), max_iter=25, random_state=seed)
 
 
 def noises():
@@ -82,133 +86,107 @@ def noises():
     return {name: name for name in ("white", "pink", "speech_shaped")} | recorded
 
 
-def by_take(data):
-    return [(np.flatnonzero((data.takes >= 5) & (data.takes < 25)), np.flatnonzero(data.takes < 5))]
+def percent(share, decimals=2):
+    return f"{100 * share:.{decimals}f}"
 
 
-def digits_in_noise(name, seed, n_jobs):
-    """Each back end's result. The seed draws the noise, and the network's weights."""
+def validate_digits(steps, back_ends, **protocol):
     data = load_fsdd(corpus("fsdd"))
+    split = np.flatnonzero((data.takes >= 5) & (data.takes < 25)), np.flatnonzero(data.takes < 5)
     models = {
-        back_end: make_pipeline(*FRONT_ENDS[name], Deltas(), make(seed))
-        for back_end, make in BACK_ENDS.items()
+        str(index): make_pipeline(*steps, Deltas(), end) for index, end in enumerate(back_ends)
     }
-    settings = {"noises": noises(), "cv": by_take(data), "random_state": seed, "n_jobs": n_jobs}
-    return cross_noise_validate(models, data.data, data.target, **settings, **PROTOCOL)
+    results = cross_noise_validate(
+        models, data.data, data.target, noises=noises(), cv=[split], **protocol
+    )
+    return list(results.values())
 
 
-def digits(options):
-    def result(name, seed):
-        key = "".join(filter(str.isalnum, name)) + str(seed)
-        return stage(options.work, key, lambda: digits_in_noise(name, seed, options.n_jobs))[0]
-
-    def row(name):
-        results = [result(name, seed) for seed in range(3 if name in THREE_SEEDS else 1)]
-        cells = [name]
-        for back_end in BACK_ENDS:
-            runs = [each[back_end] for each in results]
-            errors = [100 * (1 - run.mismatched_mean) for run in runs]
-            seeds = f" ({min(errors):.2f} to {max(errors):.2f})" if len(runs) > 1 else ""
-            cells += [
-                f"{np.mean(errors):.2f}{seeds}",
-                f"{100 * np.mean([run.mismatched_std for run in runs]):.1f}",
-                f"{100 * np.mean([1 - run.matched_mean for run in runs]):.2f}",
-            ]
-        return cells
-
-    header = [cell for name in BACK_ENDS for cell in (f"{name}: errors, %", "Spread", "Matched")]
-    print_table(["Front end", *header], map(row, list(FRONT_ENDS)[: options.rows]))
+def summarise(runs):
+    """Errors over the 80 mismatched cells, their deviation over the cells, and matched errors."""
+    errors = [1 - run.mismatched_mean for run in runs]
+    seeds = f" ({percent(min(errors))} to {percent(max(errors))})" if len(runs) > 1 else ""
+    return [
+        percent(np.mean(errors)) + seeds,
+        percent(np.mean([run.mismatched_std for run in runs]), 1),
+        percent(np.mean([1 - run.matched_mean for run in runs])),
+    ]
 
 
-def clean(options):
-    data = load_fsdd(corpus("fsdd"))
-
-    def accuracies(front_end):
-        return [
-            cross_val_score(
-                make_pipeline(front_end, Deltas(), make(0)),
-                data.data,
-                data.target,
-                groups=data.speakers,
-                cv=LeaveOneGroupOut(),
-                n_jobs=options.n_jobs,
-            ).mean()
-            for make in BACK_ENDS.values()
-        ]
-
-    def row(front_end):
-        name = type(front_end).__name__
-        scores, _ = stage(options.work, f"clean{name}", lambda: accuracies(front_end))
-        return [name, *(f"{100 * score:.1f}" for score in scores)]
-
-    print_table(["Accuracy, %", *BACK_ENDS], map(row, [EfferentTransformer(), MFCCTransformer()]))
+def digits(name):
+    networks = map(tdnn, range(3 if name in MAIN_ROWS else 1))
+    *seeds, gmm_hmm = validate_digits(FRONT_ENDS[name], [*networks, GMM_HMM], **PROTOCOL)
+    return [*summarise(seeds), *summarise([gmm_hmm])]
 
 
-def trimmed(options):
+def trimmed(name):
     """No noise alone, so the efferent loop has only the word to go by."""
+    steps = [step for step in FRONT_ENDS[name] if step is not DROP]
+    return summarise(validate_digits(steps, [tdnn(0)], noise_level=PROTOCOL["noise_level"]))
+
+
+def clean(name):
     data = load_fsdd(corpus("fsdd"))
-
-    def validate(name):
-        steps = [step for step in FRONT_ENDS[name] if step is not DROP]
-        return cross_noise_validate(
-            make_pipeline(*steps, Deltas(), BACK_ENDS["TDNN"](0)),
-            data.data,
-            data.target,
-            noises=noises(),
-            cv=by_take(data),
-            noise_level=PROTOCOL["noise_level"],
-            n_jobs=options.n_jobs,
-        )
-
-    def row(name):
-        result, _ = stage(options.work, f"trimmed{name[:4]}", lambda: validate(name))
-        return [
-            name,
-            f"{100 * (1 - result.mismatched_mean):.2f}",
-            f"{100 * result.mismatched_std:.1f}",
-        ]
-
-    print_table(["Front end", "TDNN: errors, %", "Spread"], map(row, THREE_SEEDS[:2]))
+    front_end = {"closed loop": EfferentTransformer(), "MFCC": MFCCTransformer()}[name]
+    frames = make_pipeline(front_end, Deltas()).fit_transform(data.data)
+    folds = {"groups": data.speakers, "cv": LeaveOneGroupOut()}
+    return [
+        percent(cross_val_score(back_end, frames, data.target, **folds).mean(), 1)
+        for back_end in (tdnn(0), GMM_HMM)
+    ]
 
 
-def an4(options):
+def an4(name):
     train, test = (load_sphinx(corpus("an4"), subset=subset) for subset in ("train", "test"))
     audio = in_memory(train.data + test.data)
-    split = np.split(np.arange(len(audio)), [len(train.data)])
     decoder = HybridHMMDecoder(GMM, lexicon=train.lexicon, n_realignments=0, random_state=0)
-    train_noises = {name: noises()[name] for name in ("pink", "cafe")}
-
-    def validate(name):
-        return cross_noise_validate(
-            make_pipeline(*FRONT_ENDS[name], Deltas(), decoder),
-            audio,
-            np.concatenate([train.target, test.target]),
-            noises=noises(),
-            train_noises=train_noises,
-            snrs=(5, 15),
-            train_snrs=(5, 10, 15, 20),
-            cv=[split],
-            n_jobs=options.n_jobs,
-            **PROTOCOL,
-        )
-
-    def row(name):
-        result, _ = stage(options.work, f"an4{name[:4]}", lambda: validate(name))
-        by_snr = result.scores[~result.matched].mean(axis=0)
-        scores = [result.mismatched_mean, *by_snr, result.matched_mean]
-        return [name, *(f"{100 * (1 - score):.1f}" for score in scores)]
-
-    print_table(
-        ["WER, %", "Mismatched", "at 5 dB", "at 15 dB", "Matched"], map(row, THREE_SEEDS[:2])
+    result = cross_noise_validate(
+        make_pipeline(*FRONT_ENDS[name], Deltas(), decoder),
+        audio,
+        np.concatenate([train.target, test.target]),
+        noises=noises(),
+        train_noises=["pink"],
+        snrs=(5, 15),
+        train_snrs=(5, 10, 15, 20),
+        cv=[np.split(np.arange(len(audio)), [len(train.data)])],
+        **PROTOCOL,
     )
+    by_snr = result.scores[~result.matched].mean(axis=0)
+    return [
+        percent(1 - score, 1) for score in (result.mismatched_mean, *by_snr, result.matched_mean)
+    ]
+
+
+def error_columns(*back_ends):
+    return [cell for name in back_ends for cell in (f"{name}: errors, %", "Spread", "Matched")]
+
+
+# For each table: what computes a row, the rows, and the columns.
+TABLES = {
+    "digits": (digits, MAIN_ROWS, error_columns("TDNN", "GMM-HMM")),
+    "clean": (clean, ["closed loop", "MFCC"], ["TDNN: accuracy, %", "GMM-HMM"]),
+    "an4": (an4, MAIN_ROWS[:2], ["Mismatched WER, %", "at 5 dB", "at 15 dB", "Matched"]),
+    "others": (digits, OTHER_ROWS, error_columns("TDNN", "GMM-HMM")),
+    "trimmed": (trimmed, MAIN_ROWS[:2], error_columns("TDNN")),
+}
+
+
+def make_row(folder, compute, name):
+    key = f"{compute.__name__}-{''.join(filter(str.isalnum, name))}"
+    return [name, *stage(folder, key, partial(compute, name))[0]]
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (digits, clean, trimmed, an4)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("--rows", type=int, help="only so many front ends of the digits table")
-    parser.add_argument("--n-jobs", type=int)
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--jobs", type=int, help="processes over rows")
     add_work_folder(parser, Path(__file__).stem)
-    arguments = parser.parse_args()
-    parts[arguments.part](arguments)
+    options = parser.parse_args()
+    chosen = [TABLES[table] for table in options.tables]
+    rows = Parallel(options.jobs, batch_size=1, return_as="generator")(
+        delayed(make_row)(options.work, compute, name)
+        for compute, names, _ in chosen
+        for name in names
+    )
+    for _, names, columns in chosen:
+        print_table(["Front end", *columns], islice(rows, len(names)))
