@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.base import unchanged_on_error
 from .._core.holdout import hold_out
 from .._core.params import check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array, Utterances
@@ -27,18 +28,6 @@ from .training import Settings, Training, train
 _LONGEST_RUN = 1024
 
 Course = Callable[[Training], None]
-
-
-@contextmanager
-def all_or_nothing(estimator: Any) -> Iterator[None]:
-    """Put the estimator's attributes back if a fit fails or is interrupted."""
-    before = dict(vars(estimator))
-    try:
-        yield
-    except BaseException:
-        vars(estimator).clear()
-        vars(estimator).update(before)
-        raise
 
 
 class NetworkEstimator(BaseEstimator):
@@ -92,7 +81,7 @@ class NetworkEstimator(BaseEstimator):
         """Yield whether this fit continues the last. One that fails leaves the last as it was."""
         if (X_val is None) != (y_val is None):
             raise ValueError("Pass both X_val and y_val, or neither.")
-        with all_or_nothing(self):
+        with unchanged_on_error(self):
             warm = check_flag("warm_start", self.warm_start) and hasattr(self, "coefs_")
             self.__dict__.pop("weight_precisions_", None)
             if not warm:

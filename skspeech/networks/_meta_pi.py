@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.base import unchanged_on_error
 from .._core.parallel import parallel_map
 from .._core.params import check_flag, check_integer
 from .._core.sequences import Sequences
@@ -15,7 +16,6 @@ from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import check_frames
 from .._engine.arrays import Runs
 from .._engine.batches import Batch, standardisation
-from .._engine.estimator import all_or_nothing
 from .._engine.losses import Loss
 from .._engine.training import Training
 from ._composite import TDNNComposite
@@ -119,7 +119,7 @@ class MetaPiClassifier(TDNNComposite):
         self
             The fitted estimator.
         """
-        with all_or_nothing(self):
+        with unchanged_on_error(self):
             frames, labels = self._check_training_data(X, y)
             self._fit(Sequences(frames, speakers=speakers), labels)
         return self

@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.base import unchanged_on_error
 from .._core.parallel import parallel_map
 from .._core.params import check_flag, check_integer
 from .._core.sequences import Sequences
@@ -16,7 +17,6 @@ from .._core.validation import check_frames
 from .._engine.architecture import check_sizes
 from .._engine.arrays import Runs
 from .._engine.classifier import find_labels
-from .._engine.estimator import all_or_nothing
 from .._engine.layers import Dense, Layer
 from .._engine.network import Network
 from .._engine.time_layers import TimeDelay
@@ -145,7 +145,7 @@ class ModularTDNNClassifier(TDNNComposite):
         self
             The fitted estimator.
         """
-        with all_or_nothing(self):
+        with unchanged_on_error(self):
             frames, labels = self._check_training_data(X, y)
             n_glue = check_integer("n_glue", self.n_glue, at_least=0, at_most=_MAX_GLUE)
             check_flag("fine_tune", self.fine_tune)
