@@ -245,6 +245,14 @@ def pandas_output_leaves_sequences_alone(case):
 
 
 @check
+def scores_with_metadata_routing_on(case):
+    if hasattr(case.fitted, "score"):
+        with sklearn.config_context(enable_metadata_routing=True):
+            routed = make_pipeline(case.fitted).score(*case.data)
+        assert routed == case.fitted.score(*case.data)
+
+
+@check
 def learns_inside_a_grid_search(case):
     X, y = case.data
     steps = [case.fresh()]

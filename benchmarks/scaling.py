@@ -1,0 +1,199 @@
+"""How time and memory grow, and how the library copes with long input. Linux only.
+
+Each measurement runs in a fresh process, so that one's memory does not hide another's.
+"""
+
+import argparse
+import multiprocessing
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import joblib
+import numpy as np
+from common import corpus, print_table
+from sklearn.pipeline import make_pipeline
+
+import skspeech
+from skspeech import CMVN, Deltas, FrameGMMClassifier, HybridHMMDecoder, MFCCTransformer, Sequences
+from skspeech.datasets import load_fsdd, load_librispeech, load_sphinx
+from skspeech.recognition import align
+
+HEADLINE = (
+    "CochlearTransformer",
+    "EfferentTransformer",
+    "BCMProjectionPursuit",
+    "BottleneckMLP",
+    "TDNNClassifier",
+    "EFuNN",
+    "HybridHMMDecoder",
+)
+SCIKIT_LEARN_BASE = "sklearn.base, sklearn.utils.validation, scipy.signal"
+
+
+def in_fresh_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def megabytes(field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e3
+
+
+def measure(work):
+    """What ``work`` returns, its CPU seconds, and the most megabytes that it added."""
+    Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
+    before, start = megabytes("VmRSS"), time.process_time()
+    result = work()
+    return result, time.process_time() - start, megabytes("VmHWM") - before
+
+
+def cepstra():
+    return make_pipeline(MFCCTransformer(), CMVN(), Deltas())
+
+
+def training_set(name):
+    """An estimator with its defaults, and the larger of its two data sets."""
+    estimator = getattr(skspeech, name)()
+    if "random_state" in estimator.get_params():
+        estimator.set_params(random_state=0)
+    an4 = load_sphinx(corpus("an4"), "train")
+    if name.endswith("Transformer"):
+        return estimator, an4.data, None
+    if name == "HybridHMMDecoder":
+        return (
+            estimator.set_params(lexicon=an4.lexicon),
+            cepstra().fit_transform(an4.data),
+            an4.target,
+        )
+    X, y = load_fsdd(corpus("fsdd"), return_X_y=True)
+    return estimator, MFCCTransformer().fit_transform(X), y
+
+
+def fit_and_apply(path):
+    estimator, X, y = joblib.load(path)
+    method = "predict" if hasattr(estimator, "predict") else "transform"
+    _, seconds, added = measure(lambda: getattr(estimator.fit(X, y), method)(X))
+    return seconds, added + sum(item.nbytes for item in X) / 1e6
+
+
+def growth_row(name, path):
+    estimator, X, y = training_set(name)
+    count, figures = len(X) // 10, []
+    for size in (count, 10 * count):
+        joblib.dump((estimator, X[:size], None if y is None else y[:size]), path)
+        figures.append(in_fresh_process(fit_and_apply, path))
+    (small_time, small_memory), (large_time, large_memory) = figures
+    return (
+        f"`{name}`",
+        f"{count}, {10 * count}",
+        f"{small_time:.2f}, {large_time:.2f}",
+        f"{large_time / small_time:.1f}",
+        f"{small_memory:.0f}, {large_memory:.0f}",
+        f"{large_memory / small_memory:.1f}",
+    )
+
+
+def growth():
+    with tempfile.TemporaryDirectory() as folder:
+        rows = (growth_row(name, Path(folder, "data.joblib")) for name in HEADLINE)
+        print_table(["Estimator", "Utterances", "Seconds", "Ratio", "Peak MB", "Ratio"], rows)
+
+
+def features_from_disk(name):
+    parts = [load_librispeech(corpus("librispeech"), each) for each in ("train", "dev", "test")]
+    paths = [path for part in parts for path in part.filenames]
+    frames, _, _ = measure(lambda: getattr(skspeech, name)(n_jobs=2).fit_transform(paths))
+    hours = frames.lengths.sum() / frames.rate / 3600
+    output = sum(item.nbytes for item in frames) / 1e6
+    return f"`{name}`", f"{hours:.1f}", f"{output:.0f}", f"{megabytes('VmHWM'):.0f}"
+
+
+def paths():
+    names = ("MFCCTransformer", "CochlearTransformer")
+    rows = (in_fresh_process(features_from_disk, name) for name in names)
+    print_table(["Front end", "Hours", "Output, MB", "Peak of the process, MB"], rows)
+
+
+def align_half_an_hour():
+    an4 = load_sphinx(corpus("an4"), "train", shuffle=False)
+    decoder = HybridHMMDecoder(FrameGMMClassifier(), lexicon=an4.lexicon, validation_fraction=0)
+    model = make_pipeline(MFCCTransformer(), Deltas(), decoder).fit(an4.data, an4.target)
+    ends = np.cumsum(an4.data.lengths) / an4.data.rate
+    count = np.searchsorted(ends, 1800) + 1
+    parts, texts = an4.data[:count], an4.target[:count]
+    expected = [
+        (start + word.start, start + word.end)
+        for start, part in zip([0, *ends], align(model, parts, texts), strict=False)
+        for word in part.words
+    ]
+    whole = Sequences([np.concatenate(list(parts))], parts.rate)
+    (found,), seconds, _ = measure(lambda: align(model, whole, [" ".join(texts)]))
+    errors = np.abs(np.array([(word.start, word.end) for word in found.words]) - expected)
+    close = np.mean(errors.max(axis=1) <= 0.05 + 1e-9)
+    peak = megabytes("VmHWM")
+    return (
+        f"{ends[count - 1] / 60:.1f}",
+        len(errors),
+        f"{seconds:.1f}",
+        f"{peak:.0f}",
+        f"{close:.1%}",
+    )
+
+
+def alignment():
+    header = ["Minutes", "Words", "Seconds", "Peak of the process, MB", "Words within 50 ms"]
+    print_table(header, [in_fresh_process(align_half_an_hour)])
+
+
+def seconds_to_stop(name):
+    """The longest that an estimator runs on after Ctrl-C, over several moments."""
+    estimator, X, y = training_set(name)
+    if y is None:
+        X = Sequences([np.concatenate(list(X))], X.rate)
+    method = "predict" if hasattr(estimator, "predict") else "transform"
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    delays = []
+    for moment in (0.2, 0.7, 2.0):
+        # A kernel that held the GIL would delay the timer too, so count from when it was due.
+        due = time.perf_counter() + moment
+        threading.Timer(moment, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            while True:
+                getattr(estimator.fit(X, y), method)(X)
+        except KeyboardInterrupt:
+            delays.append(time.perf_counter() - due)
+    return f"`{name}`", f"{max(delays):.2f}"
+
+
+def interrupt():
+    rows = (in_fresh_process(seconds_to_stop, name) for name in HEADLINE)
+    print_table(["Estimator", "Seconds from Ctrl-C to stop"], rows)
+
+
+def imports():
+    code = (
+        f"import time; import {SCIKIT_LEARN_BASE}; base = time.process_time();"
+        "import skspeech; print(base, time.process_time() - base)"
+    )
+    runs = [subprocess.check_output([sys.executable, "-c", code]).split() for _ in range(5)]
+    base, ours = np.array(runs, dtype=float).min(axis=0)
+    print_table(
+        [f"`import {SCIKIT_LEARN_BASE}`", "then `import skspeech`"],
+        [(f"{base:.2f} s", f"{ours:.2f} s")],
+    )
+
+
+if __name__ == "__main__":
+    tables = {each.__name__: each for each in (growth, paths, alignment, interrupt, imports)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="|".join(tables), default=list(tables))
+    for table in parser.parse_args().tables:
+        tables[table]()
