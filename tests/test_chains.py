@@ -22,7 +22,7 @@ BCM = BCMProjectionPursuit(8, n_init=1, tol=1e-3, random_state=0)
 BOTTLENECK = BottleneckMLP(
     8, hidden_layer_sizes=(32, 32), context=3, max_iter=20, learning_rate_init=0.01, random_state=0
 )
-EFUNN = EFuNN(max_nodes=40, random_state=0)
+EFUNN = EFuNN(max_nodes=40)
 FEATURES = [
     (),
     (BCM,),
