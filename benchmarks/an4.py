@@ -6,11 +6,11 @@ import numpy as np
 from common import best_times, corpus, print_table
 from joblib import Parallel, delayed
 from recognition_common import (
-    add_work_folder,
     confidence_auc,
     error_rate,
     in_memory,
     pocketsphinx_decoder,
+    run_parts,
     stage,
 )
 from sklearn.frozen import FrozenEstimator
@@ -32,6 +32,11 @@ def system(estimator=None, front=None, **options):
     return make_pipeline(*front, decoder)
 
 
+def quick(estimator, front=None, **options):
+    """For comparisons: one pass of training, and the typical weights in place of tuning."""
+    return system(estimator, front, n_realignments=0, validation_fraction=0, **options)
+
+
 def normalised(*steps):
     return [*steps, sk.CMVN(), sk.Deltas()]
 
@@ -46,17 +51,17 @@ def by_speaker():
 
 
 def network():
-    return sk.FrameMLPClassifier((256,) * 3, context=15, max_iter=2, **TRAINING)
+    return sk.FrameMLPClassifier((256,) * 3, context=15, max_iter=3, **TRAINING)
 
 
 def time_delay():
     return sk.FrameMLPClassifier(
-        (128,) * 5, context=(5, 3, 3, 3, 3), dilation=(1, 3, 3, 3, 3), max_iter=2, **TRAINING
+        (128,) * 5, context=(5, 3, 3, 3, 3), dilation=(1, 3, 3, 3, 3), max_iter=3, **TRAINING
     )
 
 
 def recurrent():
-    return sk.FrameRNNClassifier((128,), max_iter=2, weight_decay=0.4)
+    return sk.FrameRNNClassifier((128,), max_iter=3, weight_decay=0.4)
 
 
 def smoothed():
@@ -66,7 +71,7 @@ def smoothed():
 
 def bottleneck():
     step = sk.BottleneckMLP(
-        hidden_layer_sizes=(256, 256), n_states=3, lexicon=TRAIN.lexicon, max_iter=4, random_state=0
+        hidden_layer_sizes=(256, 256), n_states=3, lexicon=TRAIN.lexicon, max_iter=3, random_state=0
     )
     return [*normalised(sk.MFCCTransformer()), step]
 
@@ -85,38 +90,37 @@ SYSTEMS = {
     "defaults, uniform": lambda: system(**UNIFORM),
     "recipe": recipe,
     "adapted recipe": lambda: recipe(front=by_speaker(), adaptation="fmllr"),
-    "GMM": lambda: system(sk.FrameGMMClassifier()),
-    "bottleneck, GMM": lambda: system(sk.FrameGMMClassifier(), bottleneck()),
-    "bottleneck, hybrid": lambda: system(time_delay(), bottleneck()),
-    "time-delay, MFCC": lambda: system(time_delay()),
-    "time-delay, PLP": lambda: system(time_delay(), plp()),
-    "time-delay, filterbank": lambda: system(time_delay(), filterbank()),
-    "time-delay, LPCC": lambda: system(time_delay(), normalised(sk.LPCCTransformer())),
-    "time-delay, MVDR": lambda: system(time_delay(), normalised(sk.MVDRTransformer())),
-    "time-delay, cochlea alone": lambda: system(time_delay(), [sk.CochlearTransformer()]),
-    "time-delay, cochlear cepstra": lambda: system(
+    "time-delay, MFCC": lambda: quick(time_delay()),
+    "GMM, MFCC": lambda: quick(sk.FrameGMMClassifier()),
+    "GMM, bottleneck": lambda: quick(sk.FrameGMMClassifier(), bottleneck()),
+    "time-delay, cochlea alone": lambda: quick(time_delay(), [sk.CochlearTransformer()]),
+    "time-delay, cochlear cepstra": lambda: quick(
         time_delay(), normalised(sk.CochlearTransformer(), sk.Cepstra())
     ),
-    "time-delay, efferent cepstra": lambda: system(
-        time_delay(), normalised(sk.EfferentTransformer(), sk.Cepstra())
+    "time-delay, efferent cepstra": lambda: quick(
+        time_delay(), normalised(sk.EfferentTransformer())
     ),
-    "MLP, MFCC": lambda: system(network()),
-    "MLP, PLP": lambda: system(network(), plp()),
-    "MLP, filterbank": lambda: system(network(), filterbank()),
-    "recurrent, MFCC": lambda: system(recurrent()),
-    "recurrent, PLP": lambda: system(recurrent(), plp()),
-    "recurrent, filterbank": lambda: system(recurrent(), filterbank()),
-    "MLP, split in two": lambda: system(
+    "time-delay, MVDR": lambda: quick(time_delay(), normalised(sk.MVDRTransformer())),
+    "time-delay, LPCC": lambda: quick(time_delay(), normalised(sk.LPCCTransformer())),
+    "time-delay, PLP": lambda: quick(time_delay(), plp()),
+    "time-delay, filterbank": lambda: quick(time_delay(), filterbank()),
+    "MLP, bottleneck": lambda: quick(network(), bottleneck()),
+    "MLP, MFCC": lambda: quick(network()),
+    "MLP, fMLLR": lambda: quick(network(), adaptation="fmllr"),
+    "MLP, PLP": lambda: quick(network(), plp()),
+    "MLP, filterbank": lambda: quick(network(), filterbank()),
+    "recurrent, MFCC": lambda: quick(recurrent()),
+    "recurrent, PLP": lambda: quick(recurrent(), plp()),
+    "recurrent, filterbank": lambda: quick(recurrent(), filterbank()),
+    "MLP, split in two": lambda: quick(
         sk.FrameEnsemble([("a", network()), ("b", network())], split=True)
     ),
-    "MLP, smoothed": lambda: system(smoothed()),
-    "MLP, no realignment": lambda: system(network(), n_realignments=0),
-    "MLP, equal pronunciations": lambda: system(network(), learn_pronunciations=False),
-    "MLP, corrective training": lambda: system(network(), n_corrections=1),
-    "MLP, fMLLR": lambda: system(network(), adaptation="fmllr"),
+    "MLP, smoothed": lambda: quick(smoothed()),
+    "MLP, equal pronunciations": lambda: quick(network(), learn_pronunciations=False),
+    "MLP, corrective training": lambda: quick(network(), n_corrections=1),
 }
 HEADLINE = ["defaults", "defaults, uniform", "recipe", "adapted recipe"]
-COMBINED = ["time-delay, MFCC", "time-delay, MVDR", "bottleneck, hybrid"]
+COMBINED = ["time-delay, MFCC", "time-delay, MVDR", "MLP, bottleneck"]
 
 
 def fitted(work, name):
@@ -195,7 +199,7 @@ def words(args):
         ["Measure", "Value"],
         [
             [
-                f"Boundaries within 50 ms, of {len(errors)} of the test set's 773 words",
+                f"Boundaries of {len(errors)} words within 50 ms",
                 f"{within:.1%}",
             ],
             ["Confidences, area under the ROC curve", f"{auc:.3f}"],
@@ -231,13 +235,9 @@ TABLES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=list(TABLES), help=", ".join(TABLES))
     parser.add_argument("--only", default="", help="only the systems whose names hold this")
     parser.add_argument("--jobs", type=int, help="systems that train at once")
-    add_work_folder(parser, "an4")
-    args = parser.parse_args()
-    for table in args.tables:
-        TABLES[table](args)
+    run_parts(parser, "an4", TABLES)
 
 
 if __name__ == "__main__":

@@ -15,11 +15,11 @@ import numpy as np
 from common import corpus, print_table
 from joblib import Parallel, delayed
 from recognition_common import (
-    add_work_folder,
     confidence_auc,
     error_rate,
     in_memory,
     pocketsphinx_decoder,
+    run_parts,
     stage,
 )
 from sklearn.pipeline import make_pipeline
@@ -196,15 +196,11 @@ PARTS = {each.__name__: each for each in (training, accuracy, speed, long_alignm
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["training", "accuracy"], help=", ".join(PARTS))
     parser.add_argument("--systems", nargs="+", default=list(SYSTEMS), choices=list(SYSTEMS))
     parser.add_argument(
         "--jobs", type=int, help="systems that train, or utterances that decode, at once"
     )
-    add_work_folder(parser, "librispeech")
-    args = parser.parse_args()
-    for part in args.parts:
-        PARTS[part](args)
+    run_parts(parser, "librispeech", PARTS)
 
 
 if __name__ == "__main__":

@@ -14,13 +14,18 @@ from skspeech import Sequences
 from skspeech.metrics import word_error_report
 
 
-def add_work_folder(parser: argparse.ArgumentParser, name: str) -> None:
+def run_parts(parser: argparse.ArgumentParser, name: str, parts: dict[str, Callable]) -> None:
+    """Run the parts that the command line names, or all."""
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument(
         "--work",
         type=Path,
         default=Path("build", name),
         help="where finished stages are kept; delete it to start again (default: %(default)s)",
     )
+    args = parser.parse_args()
+    for part in args.parts:
+        parts[part](args)
 
 
 def stage(folder: Path, name: str, make: Callable[[], object]) -> tuple[object, float]:

@@ -33,7 +33,8 @@ def main() -> None:
     rivals = {
         "hmmlearn": lambda: peer.predict(scores),
         "skspeech, exact": lambda: left_to_right_path(single, stay)[0],
-        "skspeech, beam 200 as in training": lambda: left_to_right_path(single, stay, beam=200)[0],
+        "skspeech, beam 200": lambda: left_to_right_path(single, stay, beam=200)[0],
+        "skspeech, beam 100": lambda: left_to_right_path(single, stay, beam=100)[0],
     }
     times, path = best_times(rivals, repeats=7), peer.predict(scores)
     print_table(
