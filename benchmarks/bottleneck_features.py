@@ -12,6 +12,7 @@ from skspeech import (
     Deltas,
     FrameGMMClassifier,
     FrameStacker,
+    FrameUnion,
     FrameWise,
     HybridHMMDecoder,
     MFCCTransformer,
@@ -32,19 +33,14 @@ def recognise(make_steps):
     print_table(["Bigram", "Uniform"], [rates])
 
 
-def stack_and_project(lexicon):
-    lda = LinearDiscriminantAnalysis(n_components=42, solver="eigen", shrinkage=1e-4)
+def stack_and_project(lexicon, width=42):
+    lda = LinearDiscriminantAnalysis(n_components=width, solver="eigen", shrinkage=1e-4)
     return [FrameStacker(9), FrameWise(lda, n_states=3, lexicon=lexicon)]
 
 
 def deltas():
     """Word error rate in percent with its 95% interval: MFCCs with deltas."""
     recognise(lambda lexicon: [Deltas()])
-
-
-def lda():
-    """Nine frames of MFCCs, projected to 42 by LDA."""
-    recognise(stack_and_project)
 
 
 def bottleneck():
@@ -57,5 +53,16 @@ def bottleneck():
     )
 
 
+def tandem():
+    """The same chain with LDA to 16, beside the MFCCs with deltas."""
+
+    def steps(lexicon):
+        net = BottleneckMLP(n_states=3, lexicon=lexicon, random_state=0)
+        chain = make_pipeline(net, *stack_and_project(lexicon, 16))
+        return [FrameUnion([("bottleneck", chain), ("mfcc", Deltas())])]
+
+    recognise(steps)
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, deltas, lda, bottleneck)
+    run_parts(__doc__, deltas, bottleneck, tandem)
