@@ -140,14 +140,14 @@ def cochlea(seconds=20):
 
 def threads():
     """Wall-clock time, so it needs two idle cores."""
-    speech = load_sphinx(corpus("an4"), subset="test").data
+    speech = load_sphinx(corpus("an4"), subset="train").data[:400]
     # The click sets every filter decaying towards denormal numbers.
     silence = speech.with_items([np.eye(1, length)[0] for length in speech.lengths])
     rows = []
     for front_end in (CochlearTransformer, skspeech.EfferentTransformer):
         one, two = (front_end(n_jobs=n_jobs).fit(speech).transform for n_jobs in (1, 2))
-        wall = best_times({1: partial(one, speech), 2: partial(two, speech)}, 9, time.perf_counter)
-        cpu = best_times({"speech": partial(one, speech), "silence": partial(one, silence)}, 5)
+        wall = best_times({1: partial(one, speech), 2: partial(two, speech)}, 5, time.perf_counter)
+        cpu = best_times({"speech": partial(one, speech), "silence": partial(one, silence)}, 2)
         ratios = wall[1] / wall[2], cpu["silence"] / cpu["speech"]
         rows.append([front_end.__name__, *(f"{ratio:.2f}" for ratio in ratios)])
     print_table(["Front end", "Speed-up on two threads", "Silence's time over speech's"], rows)

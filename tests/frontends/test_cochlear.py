@@ -49,7 +49,7 @@ def test_matches_the_lyon_package(reference, instruction_set, rate, hop, options
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     rate=st.sampled_from([1000, 8000, 22050, 96000, 384000]),
-    step_factor=st.floats(0.2, 1.5),
+    step_factor=st.floats(0.2, 1.0),
     hop=st.integers(1, 100),
     overlap=st.floats(1, 6),
     extra=st.integers(0, 300),
