@@ -30,7 +30,7 @@ class TandemMixin(RowTransformerMixin):
         Returns
         -------
         ndarray of shape (n_classes,)
-            "log_p_" and each label.
+            ``log_p_`` and each label.
         """
         input_feature_names(self, input_features)
         return np.array([f"log_p_{label}" for label in self.classes_], dtype=object)
