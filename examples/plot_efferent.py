@@ -37,9 +37,11 @@ NoiseComparisonDisplay.from_estimator(front_ends, seven, snr=5, speech=digits.da
 ear = EfferentTransformer().fit(seven)
 figure, ax = plt.subplots(figsize=(7, 4), layout="constrained")
 ax.semilogx(ear.center_frequencies_, ear.tuned_gains(seven)[0], color="black", label="clean")
-for noise in ("white", "pink", "speech_shaped", "babble"):
+styles = {"white": "-", "pink": "--", "speech_shaped": "-.", "babble": ":"}
+for noise, style in styles.items():
     mixer = AddNoise(noise, snr=5, lead_in=0.3, random_state=0).fit(digits.data)
-    ax.semilogx(ear.center_frequencies_, ear.tuned_gains(mixer.transform(seven))[0], label=noise)
+    gains = ear.tuned_gains(mixer.transform(seven))[0]
+    ax.semilogx(ear.center_frequencies_, gains, linestyle=style, label=noise)
 ticks = [125, 250, 500, 1000, 2000]
 ax.set(xlabel="Centre frequency (Hz)", ylabel="Tuned gain (dB)", xticks=ticks, xticklabels=ticks)
 ax.minorticks_off()
