@@ -11,6 +11,7 @@ from skspeech._core.cpu import available_instruction_sets
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.register_profile("thorough", deadline=None, max_examples=300, database=None)
 settings.load_profile("seeded")
 
 

@@ -81,7 +81,7 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
             Utterances of shape (n_frames, the sum of the transformers' widths).
         """
         clones = dict(self._clones())
-        joined = _join({name: each.fit_transform(X, y) for name, each in clones.items()})
+        joined = _join({name: _fit_transform(each, X, y) for name, each in clones.items()})
         self.named_transformers_ = clones
         return joined
 
@@ -125,6 +125,12 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
     def _clones(self) -> Iterator[tuple[str, Any]]:
         for name, transformer in self._named_estimators():
             yield name, FrameStacker(1) if transformer == "passthrough" else clone(transformer)
+
+
+def _fit_transform(transformer: Any, X: Utterances, y: Any) -> Any:
+    if hasattr(transformer, "fit_transform"):  # a FrozenEstimator has none
+        return transformer.fit_transform(X, y)
+    return transformer.fit(X, y).transform(X)
 
 
 def _join(outputs: dict[str, Any]) -> Sequences:

@@ -75,6 +75,12 @@ def test_union_refuses_a_bad_list(pairs):
         FrameUnion(pairs).fit(X)
 
 
+def test_union_takes_a_frozen_transformer():
+    frozen = FrozenEstimator(FrameWise(PCA(2)).fit(X[:3]))
+    joined = FrameUnion([("frozen", frozen), ("raw", "passthrough")]).fit_transform(X)
+    np.testing.assert_array_equal(joined[5][:, :2], frozen.transform(X)[5])
+
+
 def test_feature_union_does_not_join_along_time():
     # Newer versions of scikit-learn refuse the shape before Sequences can give its advice.
     with pytest.raises((TypeError, ValueError), match=r"FrameUnion|expected 2 dimensions"):
