@@ -4,6 +4,7 @@ Each measurement runs in a fresh process, so that one's memory does not hide ano
 """
 
 import argparse
+import compileall
 import multiprocessing
 import os
 import re
@@ -179,6 +180,7 @@ def interrupt():
 
 
 def imports():
+    compileall.compile_dir(skspeech.__path__[0], quiet=1)  # as pip does when it installs
     code = (
         f"import time; import {SCIKIT_LEARN_BASE}; base = time.process_time();"
         "import skspeech; print(base, time.process_time() - base)"

@@ -13,7 +13,7 @@ extensions = [
     "numpydoc",
     "sphinx_gallery.gen_gallery",
 ]
-exclude_patterns = ["_build", "_templates"]
+exclude_patterns = ["_build", "_templates", "benchmarks/*"]
 templates_path = ["_templates"]
 html_theme = "furo"
 html_title = f"skspeech {release}"
@@ -32,3 +32,6 @@ sphinx_gallery_conf = {
     "write_computation_times": False,
     "abort_on_example_error": True,
 }
+
+# Docstrings inherited from scikit-learn refer to labels in its own manual.
+suppress_warnings = ["ref.ref"]
