@@ -9,8 +9,9 @@ KERNELS := $(wildcard skspeech/*/*.pyx skspeech/*/*.pxd skspeech/*/*.h)
 demo: $(VENV)/has-plot
 	$(BIN)/python examples/demo.py $(if $(DATA),--data "$(DATA)")
 
+# Each core has a test process, so BLAS needs no threads of its own.
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_FLAGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist loadfile $(PYTEST_FLAGS)
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
