@@ -1,17 +1,13 @@
 """Word error rates of recognisers on AN4's test set. Name tables to run only those."""
 
-import argparse
-
 import numpy as np
-from common import best_times, corpus, print_table
+from common import best_times, corpus, long_run_options, print_table, run_parts, stage
 from joblib import Parallel, delayed
 from recognition_common import (
     confidence_auc,
     error_rate,
     in_memory,
     pocketsphinx_decoder,
-    run_parts,
-    stage,
 )
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
@@ -228,17 +224,7 @@ def adaptation(args):
     )
 
 
-TABLES = {
-    each.__name__: each for each in (headline, speed, words, systems, combination, adaptation)
-}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="", help="only the systems whose names hold this")
-    parser.add_argument("--jobs", type=int, help="systems that train at once")
-    run_parts(parser, "an4", TABLES)
-
-
 if __name__ == "__main__":
-    main()
+    options = long_run_options("an4")
+    options.add_argument("--only", default="", help="only the systems whose names hold this")
+    run_parts(__doc__, headline, speed, words, systems, combination, adaptation, options=options)

@@ -1,7 +1,6 @@
 """Bottleneck features against their MFCC input, under one GMM-HMM, on AN4's unseen speakers."""
 
-from common import corpus, print_table
-from network_common import run_parts
+from common import corpus, print_table, run_parts
 from recognition_common import error_rate
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline

@@ -1,15 +1,11 @@
-"""EFuNN beside scikit-learn: vowels, classes in turn, sound categories, digits and speed.
+"""EFuNN beside scikit-learn: vowels, classes in turn, sound categories, digits and speed."""
 
-python benchmarks/evolving.py [vowels] [incremental] [categories] [digits] [speed]
-"""
-
-import sys
 import time
 import warnings
 
 import numpy as np
 import pandas as pd
-from common import best_times, corpus, print_table
+from common import best_times, corpus, print_table, run_parts
 from sklearn.base import clone
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.exceptions import ConvergenceWarning
@@ -226,12 +222,7 @@ def speed():
     )
 
 
-PARTS = {part.__name__: part for part in (vowels, incremental, categories, digits, speed)}
-
 if __name__ == "__main__":
-    if not set(sys.argv[1:]) <= set(PARTS):
-        sys.exit(__doc__)
     warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
-        for name in sys.argv[1:] or PARTS:
-            PARTS[name]()
+        run_parts(__doc__, vowels, incremental, categories, digits, speed)

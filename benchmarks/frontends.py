@@ -1,10 +1,6 @@
-"""Agreement, speed and memory of the front ends, beside their peers.
-
-python benchmarks/frontends.py [agreement] [cochlea] [threads] [spectra] [memory] [digits]
-"""
+"""Agreement, speed and memory of the front ends, beside their peers."""
 
 import os
-import sys
 import time
 import tracemalloc
 from contextlib import contextmanager
@@ -12,7 +8,7 @@ from functools import partial
 
 import kaldi_native_fbank as kaldi
 import numpy as np
-from common import best_times, corpus, print_table
+from common import best_times, corpus, print_table, run_parts
 from lyon.calc import LyonCalc
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 from sklearn.pipeline import make_pipeline
@@ -210,8 +206,4 @@ def digits():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (agreement, cochlea, threads, spectra, memory, digits)}
-    for chosen in sys.argv[1:] or parts:
-        if chosen not in parts:
-            sys.exit(__doc__)
-        parts[chosen]()
+    run_parts(__doc__, agreement, cochlea, threads, spectra, memory, digits)

@@ -7,8 +7,8 @@ seed and, where speakers are held out, another third of them. The change is pair
 import time
 
 import numpy as np
-from common import corpus, print_table
-from network_common import an4_letters, fsdd_frames, in_parallel, run_parts, speaker_folds, spread
+from common import corpus, print_table, run_parts
+from network_common import an4_letters, fsdd_frames, in_parallel, speaker_folds, spread
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 

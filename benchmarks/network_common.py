@@ -1,7 +1,4 @@
-"""What the network benchmarks share: their command line, FSDD's frames and AN4's letters."""
-
-import argparse
-import inspect
+"""What the network benchmarks share: folds, FSDD's frames and AN4's letters."""
 
 import numpy as np
 from common import corpus
@@ -10,19 +7,6 @@ from sklearn.model_selection import GroupKFold
 
 from skspeech.datasets import cut_tokens, load_fsdd, load_sphinx
 from skspeech.io import read_ctm
-
-
-def run_parts(description, *parts):
-    """Run the functions named on the command line, or all, each under its docstring."""
-    by_name = {part.__name__: part for part in parts}
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(by_name)}; by default all")
-    names = parser.parse_args().parts or by_name
-    if unknown := set(names) - set(by_name):
-        parser.error(f"unknown parts: {', '.join(unknown)}")
-    for name in names:
-        print(inspect.getdoc(by_name[name]), end="\n\n", flush=True)
-        by_name[name]()
 
 
 def in_parallel(function, items):

@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from common import best_times, print_table
-from network_common import run_parts
+from common import best_times, print_table, run_parts
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits

@@ -3,15 +3,12 @@
 Each row is kept in the work folder, so the script can be stopped and run again.
 """
 
-import argparse
 from functools import partial
-from itertools import islice
-from pathlib import Path
 
 import numpy as np
-from common import corpus, print_table
+from common import corpus, long_run_options, print_table, run_parts, stage
 from joblib import Parallel, delayed
-from recognition_common import add_work_folder, in_memory, stage
+from recognition_common import in_memory
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -71,7 +68,7 @@ FRONT_ENDS = {
     "MVDR, CMVN": [MVDRTransformer(), DROP, CMVN()],
     "published closed loop": [PUBLISHED, DROP],
 }
-MAIN_ROWS, OTHER_ROWS = list(FRONT_ENDS)[:3], list(FRONT_ENDS)[3:]
+MAIN_ROWS = list(FRONT_ENDS)[:3]
 GMM = FrameGMMClassifier(n_components=4)
 # With nothing held out, the GMM-HMM uses no random numbers.
 GMM_HMM = HybridHMMClassifier(GMM, n_realignments=0, validation_fraction=0)
@@ -113,19 +110,18 @@ def summarise(runs):
     ]
 
 
-def digits(name):
+def digits_row(name):
     networks = map(tdnn, range(3 if name in MAIN_ROWS else 1))
     *seeds, gmm_hmm = validate_digits(FRONT_ENDS[name], [*networks, GMM_HMM], **PROTOCOL)
     return [*summarise(seeds), *summarise([gmm_hmm])]
 
 
-def trimmed(name):
-    """No noise alone, so the efferent loop has only the word to go by."""
+def trimmed_row(name):
     steps = [step for step in FRONT_ENDS[name] if step is not DROP]
     return summarise(validate_digits(steps, [tdnn(0)], noise_level=PROTOCOL["noise_level"]))
 
 
-def clean(name):
+def clean_row(name):
     data = load_fsdd(corpus("fsdd"))
     front_end = {"closed loop": EfferentTransformer(), "MFCC": MFCCTransformer()}[name]
     frames = make_pipeline(front_end, Deltas()).fit_transform(data.data)
@@ -136,7 +132,7 @@ def clean(name):
     ]
 
 
-def an4(name):
+def an4_row(name):
     train, test = (load_sphinx(corpus("an4"), subset=subset) for subset in ("train", "test"))
     audio = in_memory(train.data + test.data)
     decoder = HybridHMMDecoder(GMM, lexicon=train.lexicon, n_realignments=0, random_state=0)
@@ -161,32 +157,37 @@ def error_columns(*back_ends):
     return [cell for name in back_ends for cell in (f"{name}: errors, %", "Spread", "Matched")]
 
 
-# For each table: what computes a row, the rows, and the columns.
-TABLES = {
-    "digits": (digits, MAIN_ROWS, error_columns("TDNN", "GMM-HMM")),
-    "clean": (clean, ["closed loop", "MFCC"], ["TDNN: accuracy, %", "GMM-HMM"]),
-    "an4": (an4, MAIN_ROWS[:2], ["Mismatched WER, %", "at 5 dB", "at 15 dB", "Matched"]),
-    "others": (digits, OTHER_ROWS, error_columns("TDNN", "GMM-HMM")),
-    "trimmed": (trimmed, MAIN_ROWS[:2], error_columns("TDNN")),
-}
-
-
 def make_row(folder, compute, name):
     key = f"{compute.__name__}-{''.join(filter(str.isalnum, name))}"
     return [name, *stage(folder, key, partial(compute, name))[0]]
 
 
+def print_rows(args, compute, names, columns):
+    run = Parallel(args.jobs, batch_size=1, return_as="generator")
+    rows = run(delayed(make_row)(args.work, compute, name) for name in names)
+    print_table(["Front end", *columns], rows)
+
+
+def digits(args):
+    """FSDD in mismatched noise."""
+    print_rows(args, digits_row, FRONT_ENDS, error_columns("TDNN", "GMM-HMM"))
+
+
+def clean(args):
+    """FSDD without noise, leaving one speaker out."""
+    print_rows(args, clean_row, ["closed loop", "MFCC"], ["TDNN: accuracy, %", "GMM-HMM"])
+
+
+def an4(args):
+    """AN4's test speakers in mismatched noise."""
+    columns = ["Mismatched WER, %", "at 5 dB", "at 15 dB", "Matched"]
+    print_rows(args, an4_row, MAIN_ROWS[:2], columns)
+
+
+def trimmed(args):
+    """FSDD with no noise alone, so that the efferent loop has only the word to go by."""
+    print_rows(args, trimmed_row, MAIN_ROWS[:2], error_columns("TDNN"))
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
-    parser.add_argument("--jobs", type=int, help="processes over rows")
-    add_work_folder(parser, Path(__file__).stem)
-    options = parser.parse_args()
-    chosen = [TABLES[table] for table in options.tables]
-    rows = Parallel(options.jobs, batch_size=1, return_as="generator")(
-        delayed(make_row)(options.work, compute, name)
-        for compute, names, _ in chosen
-        for name in names
-    )
-    for _, names, columns in chosen:
-        print_table(["Front end", *columns], islice(rows, len(names)))
+    run_parts(__doc__, digits, clean, an4, trimmed, options=long_run_options("noise"))

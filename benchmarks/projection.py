@@ -1,14 +1,10 @@
-"""BCM on planted clusters, and Intrator and Tajchman's table on real p, t and k.
+"""BCM on planted clusters, and Intrator and Tajchman's table on real p, t and k."""
 
-python benchmarks/projection.py [planted] [stops]
-"""
-
-import sys
 import warnings
 from functools import partial
 
 import numpy as np
-from common import corpus, print_table
+from common import corpus, print_table, run_parts
 from scipy.stats import ortho_group
 from sklearn.base import clone
 from sklearn.decomposition import PCA, FastICA
@@ -141,12 +137,7 @@ def compare(X, y, splits):
     )
 
 
-PARTS = {"planted": planted, "stops": stops}
-
 if __name__ == "__main__":
-    if not set(sys.argv[1:]) <= set(PARTS):
-        sys.exit(__doc__)
     warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
-        for name in sys.argv[1:] or PARTS:
-            PARTS[name]()
+        run_parts(__doc__, planted, stops)

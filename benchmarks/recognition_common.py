@@ -1,43 +1,14 @@
-"""What the recognition benchmarks share: resumable stages, error rates and PocketSphinx."""
+"""What the recognition benchmarks share: error rates and PocketSphinx."""
 
-import argparse
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-import joblib
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 from sklearn.metrics import roc_auc_score
 
 from skspeech import Sequences
 from skspeech.metrics import word_error_report
-
-
-def run_parts(parser: argparse.ArgumentParser, name: str, parts: dict[str, Callable]) -> None:
-    """Run the parts that the command line names, or all."""
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    parser.add_argument(
-        "--work",
-        type=Path,
-        default=Path("build", name),
-        help="where finished stages are kept; delete it to start again (default: %(default)s)",
-    )
-    args = parser.parse_args()
-    for part in args.parts:
-        parts[part](args)
-
-
-def stage(folder: Path, name: str, make: Callable[[], object]) -> tuple[object, float]:
-    """What ``make`` returns and its CPU seconds, from an earlier run if that got so far."""
-    path = folder / f"{name}.joblib"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        start = time.process_time()
-        result = make()
-        joblib.dump((result, time.process_time() - start), path.with_suffix(".part"))
-        path.with_suffix(".part").replace(path)
-    return joblib.load(path)
 
 
 def error_rate(references, hypotheses) -> str:

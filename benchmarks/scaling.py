@@ -3,7 +3,6 @@
 Each measurement runs in a fresh process, so that one's memory does not hide another's.
 """
 
-import argparse
 import compileall
 import multiprocessing
 import os
@@ -19,7 +18,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-from common import corpus, print_table
+from common import corpus, print_table, run_parts
 from sklearn.pipeline import make_pipeline
 
 import skspeech
@@ -194,8 +193,4 @@ def imports():
 
 
 if __name__ == "__main__":
-    tables = {each.__name__: each for each in (growth, paths, alignment, interrupt, imports)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", metavar="|".join(tables), default=list(tables))
-    for table in parser.parse_args().tables:
-        tables[table]()
+    run_parts(__doc__, growth, paths, alignment, interrupt, imports)

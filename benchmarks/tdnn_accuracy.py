@@ -3,8 +3,8 @@
 import time
 
 import numpy as np
-from common import corpus, print_table
-from network_common import an4_frames, fsdd_frames, in_parallel, run_parts, speaker_folds
+from common import corpus, print_table, run_parts
+from network_common import an4_frames, fsdd_frames, in_parallel, speaker_folds
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC

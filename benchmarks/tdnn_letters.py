@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-from common import corpus, print_table
-from network_common import an4_frames, run_parts, speaker_folds, spread
+from common import corpus, print_table, run_parts
+from network_common import an4_frames, speaker_folds, spread
 from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import make_pipeline
 
