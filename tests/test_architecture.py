@@ -11,8 +11,7 @@ import skspeech
 PACKAGE = Path(skspeech.__file__).parent
 LAYERS = [
     {"_core", "_version"},
-    {"metrics"},
-    {"frontends", "augmentation", "_engine", "language"},
+    {"metrics", "frontends", "augmentation", "_engine", "language"},
     {"_search"},
     {"_alignment"},
     {"preprocessing", "networks", "evolving"},

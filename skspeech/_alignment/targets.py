@@ -8,11 +8,11 @@ import numpy as np
 from .._core.labels import TargetKind, check_frame_labels, check_labels, encode_classes, target_kind
 from .._core.params import check_integer
 from .._core.sequences import Sequences
+from .._core.transcripts import check_transcripts
 from .._core.types import Array
 from .._core.validation import Rows
 from .._search.phones import GARBAGE
 from ..language import Lexicon
-from ..metrics._transcripts import check_transcripts
 from .aligner import join_paths, per_frame
 from .flat_start import GaussianTrainer, warn_unaligned
 from .units import SPECIAL_UNITS, Units
@@ -28,10 +28,6 @@ class FrameTargets:
     classes: Array
     n_states: int
     kind: TargetKind
-
-    @property
-    def n_codes(self) -> int:
-        return len(self.classes) * self.n_states
 
     @property
     def label_unit(self) -> str:

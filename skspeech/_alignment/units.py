@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from .._core.transcripts import fold
 from .._search.phones import GARBAGE, PhoneGraph, Pronunciation, transcript_graph
 from ..language import Lexicon
-from ..metrics._transcripts import fold
 
 # The names of units SILENCE and GARBAGE.
 SPECIAL_UNITS = ("<sil>", "<unk>")

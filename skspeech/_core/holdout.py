@@ -5,6 +5,7 @@ from sklearn.utils import check_random_state
 
 from .sequences import Sequences
 from .types import Array, Seed
+from .validation import Rows
 
 # With fewer, one held-out speaker is too much of the data and too narrow a sample.
 _MIN_SPEAKERS = 3
@@ -29,3 +30,11 @@ def hold_out(utterances: Sequences, fraction: float, random_state: Seed) -> Arra
     order = order[is_modest][: len(sizes) - 1] if is_modest.any() else np.argsort(sizes)[:1]
     shortfall = np.abs(np.cumsum(sizes[order]) - fraction * len(utterances))
     return np.isin(group_of, order[: np.argmin(shortfall) + 1])
+
+
+def hold_out_samples(rows: Rows, fraction: float, random_state: Seed) -> Array:
+    """The same for a learner of tables or frames: a table's rows are independent."""
+    if rows.sequences is not None:
+        return hold_out(rows.sequences, fraction, random_state)
+    count = min(max(round(fraction * rows.n_samples), 1), rows.n_samples - 1)
+    return check_random_state(random_state).permutation(rows.n_samples) < count

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
+from sklearn.utils import check_random_state
 
-from .types import Array
+from .types import Array, Seed
 
 Choice = TypeVar("Choice")
 
@@ -67,6 +68,11 @@ def check_flag(name: str, value: Any) -> bool:
     return check_choice(name, value, (True, False))
 
 
+def draw_seed(random_state: Seed) -> int:
+    """A seed for a part that keeps a generator of its own."""
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
 def is_missing(value: Any) -> bool:
     """Whether this is how a table marks an empty cell: None, NaN or pandas' NA."""
     if isinstance(value, float | np.floating):
@@ -100,6 +106,14 @@ def check_fitted_array(
     else:
         return np.ascontiguousarray(value, dtype=dtype)
     raise ValueError(f"The fitted model is damaged: {name} {fault}. Load or fit it again.")
+
+
+def check_positive_array(name: str, value: Any, shape: tuple[int, ...]) -> Array:
+    """``check_fitted_array`` for scales, variances and priors."""
+    array = check_fitted_array(name, value, shape)
+    if array.min() <= 0:
+        raise ValueError(f"The fitted model is damaged: {name} is not positive. Fit it again.")
+    return array
 
 
 def _describe(bounds: dict[str, float | None]) -> str:

@@ -28,7 +28,7 @@ def check_audio(X: Utterances) -> Sequences:
             f"X has shape {X.shape}, like one stereo recording, but each row must be a waveform. "
             "For one recording, mix it down and wrap it in a list: [X.mean(axis=1)]."
         )
-    audio = _as_sequences(X)
+    audio = as_sequences(X)
     for index, item in enumerate(audio._items):
         if isinstance(item, AudioSegment):
             continue
@@ -44,7 +44,7 @@ def check_audio(X: Utterances) -> Sequences:
 
 def check_frames(estimator: Any, X: Utterances, *, reset: bool) -> Sequences:
     """Return X as frames of one width; set (``reset``) or check ``n_features_in_``."""
-    frames = _as_sequences(X)
+    frames = as_sequences(X)
     owner = type(estimator).__name__
     width = None if reset else estimator.n_features_in_
     for index, item in enumerate(frames._items):
@@ -152,7 +152,8 @@ def check_values(array: Floats, name: str, limit: float) -> None:
         )
 
 
-def _as_sequences(X: Utterances) -> Sequences:
+def as_sequences(X: Utterances) -> Sequences:
+    """Return X in the container, whether it holds audio or frames."""
     if not isinstance(X, Sequences):
         # An iterator would be used up by fit, before transform sees it.
         if not (isinstance(X, Sized) or is_path(X)):

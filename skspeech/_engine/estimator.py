@@ -12,15 +12,22 @@ from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import unchanged_on_error
-from .._core.holdout import hold_out
-from .._core.params import check_fitted_array, check_flag, check_integer, check_number
+from .._core.holdout import hold_out_samples
+from .._core.params import (
+    check_fitted_array,
+    check_flag,
+    check_integer,
+    check_number,
+    check_positive_array,
+    draw_seed,
+)
 from .._core.types import Array, Utterances
 from .._core.validation import Rows, check_frames, check_rows
 from .architecture import is_word
 from .batches import Examples, run_network, standardisation
 from .layers import Layer
 from .losses import CrossEntropy, Loss
-from .network import Network, check_positive_array
+from .network import Network
 from .time_layers import Pooling
 from .training import Settings, Training, train
 
@@ -100,7 +107,8 @@ class NetworkEstimator(BaseEstimator):
 
         A meta-estimator gives a ``course`` to follow in place of ``_train``.
         """
-        split_seed, seed = check_random_state(self.random_state).randint(2**31 - 1, size=2)
+        seeds = check_random_state(self.random_state)
+        split_seed, seed = draw_seed(seeds), draw_seed(seeds)
         warm = hasattr(self, "coefs_")
         if not warm:
             self._fit_input(rows)
@@ -120,7 +128,7 @@ class NetworkEstimator(BaseEstimator):
                 self._examples(validation[0], targets=validation[1], class_weights=class_weights)
             )
         elif check_flag("early_stopping", self.early_stopping):
-            held = self._hold_out(rows, targets, int(split_seed))
+            held = self._hold_out(rows, targets, split_seed)
             examples, held_out = replace(examples, chosen=~held), replace(examples, chosen=held)
         (course or self._train)(
             Training(network, self._loss(), examples, self._settings(examples), rng, held_out)
@@ -186,11 +194,7 @@ class NetworkEstimator(BaseEstimator):
 
     def _hold_out(self, rows: Rows, targets: Array, seed: int) -> Array:
         fraction = check_number("validation_fraction", self.validation_fraction, above=0, below=1)
-        if rows.sequences is not None:
-            held = hold_out(rows.sequences, fraction, seed)
-        else:
-            count = min(max(round(fraction * rows.n_samples), 1), rows.n_samples - 1)
-            held = np.random.default_rng(seed).permutation(rows.n_samples) < count
+        held = hold_out_samples(rows, fraction, seed)
         if not held.any():
             raise ValueError(
                 "early_stopping holds out whole utterances, but X has only one, or one id. "

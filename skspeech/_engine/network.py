@@ -74,13 +74,5 @@ class Network(Layer):
                 parameter.value = check_fitted_array(f"{kind}s_[{index}]", array, parameter.shape)
 
 
-def check_positive_array(name: str, value: Floats, shape: tuple[int, ...]) -> Floats:
-    """``check_fitted_array`` for scales, variances and priors."""
-    array = check_fitted_array(name, value, shape)
-    if array.min() <= 0:
-        raise ValueError(f"The fitted model is damaged: {name} is not positive. Fit it again.")
-    return array
-
-
 def _learns(layer: Layer) -> bool:
     return any(parameter.trainable for parameter in layer.parameters)

@@ -12,11 +12,11 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.params import check_flag, check_integer
+from .._core.params import check_flag, check_integer, draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
-from .._core.validation import _as_sequences
-from ._base import Perturbation, draw_seed
+from .._core.validation import as_sequences
+from ._base import Perturbation
 from ._folds import split_by_source
 from ._speed import SpeedPerturbation
 
@@ -300,7 +300,7 @@ class Augmented(MetaEstimatorMixin, BaseEstimator):
 
 def _identified(X: Utterances, estimators: list[Any]) -> Sequences:
     """X with ids, which tie copies to their source, and with a rate if an estimator states it."""
-    original = _as_sequences(X)
+    original = as_sequences(X)
     rate = original.rate
     if rate is None and np.ndim(original[0]) == 1:
         rates = {r for each in estimators for r in _params_named(each, "sample_rate").values()}
@@ -321,7 +321,7 @@ def _copy(augmenter: Any, original: Sequences, y: Any) -> Sequences:
             f"{type(augmenter).__name__} changes mono waveforms, but {original._name(0)} has shape "
             f"{original[0].shape}. Wrap the whole Pipeline in Augmented, its front end included."
         )
-    changed = _as_sequences(augmenter.fit_transform(original, y))
+    changed = as_sequences(augmenter.fit_transform(original, y))
     if len(changed) != len(original):
         raise ValueError(
             f"An augmenter must return one utterance for each, but {augmenter!r} gave "

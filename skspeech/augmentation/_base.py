@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import SequenceTransformer
+from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Floats, Seed, Utterances
 from .._core.validation import check_audio
@@ -58,10 +58,6 @@ class Perturbation(SequenceTransformer):
     def _perturbation(self) -> Perturb:
         """Check the parameters and fitted state; return the function for one waveform."""
         raise NotImplementedError
-
-
-def draw_seed(random_state: Seed) -> int:
-    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def as_choices(name: str, value: Any) -> list[Any]:

@@ -12,10 +12,9 @@ from sklearn.base import clone
 from .._core.parallel import parallel_map
 from .._core.params import check_choice, check_number
 from .._core.sequences import Sequences
-from .._core.spans import Span
+from .._core.spans import Span, check_spans
 from .._core.types import Floats, Utterances
 from .._core.validation import check_audio
-from ..io._spans import check_spans
 from ._bunch import Corpus, Utterance, as_bunch
 
 MAX_WINDOW = 60.0

@@ -6,10 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .._core.spans import Span
+from .._core.spans import Span, check_spans
 from .._core.text import check_output_path, line_error, read_lines, write_text
 from .._core.types import FilePath
-from ._spans import check_spans
 
 _COMMENTS = (";;", "#")
 _NO_CONFIDENCE = ("NA", "<NA>", "-")

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from .._core.params import check_number
-from .._core.spans import Span
+from .._core.spans import Span, check_spans
 from .._core.text import check_output_path
 from .._core.types import FilePath
-from ._spans import check_spans
 
 # How many tiers, and how many entries in each, the long and the short form announce.
 _SIZES = re.compile(

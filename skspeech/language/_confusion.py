@@ -96,16 +96,6 @@ def consensus(network: Network) -> list[Span]:
     return spans
 
 
-def word_posteriors(network: Network, words: Hypothesis) -> list[float]:
-    """The posterior in the network of each word of a hypothesis."""
-    path = from_hypothesis([w if isinstance(w, str) else Span(*w[:3]) for w in words])
-    return [
-        min(_slot(network, i).posteriors.get(path[j].best, 0.0), 1.0)
-        for i, j in _align(network, path)
-        if j is not None
-    ]
-
-
 def _slot(network: Network, index: int | None) -> Slot:
     return _NO_WORD if index is None else network[index]
 

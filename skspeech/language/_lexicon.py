@@ -10,8 +10,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from .._core.params import check_flag
+from .._core.transcripts import compose, fold
 from .._core.types import FilePath
-from ..metrics._transcripts import compose, fold
 from ._lexicon_file import read_entries
 from ._phones import Entry, Pronunciation, normalize_phones
 

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from .._core.text import read_lines
+from .._core.transcripts import compose, fold, iterate_transcripts
 from .._core.types import Array
-from ..metrics._transcripts import compose, fold, iterate_transcripts
 from ._trie import END, MARKS, START, UNKNOWN
 
 _MARK_IDS = {mark: index for index, mark in enumerate(MARKS)}

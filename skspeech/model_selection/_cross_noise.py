@@ -16,11 +16,12 @@ from sklearn.utils import Bunch, _safe_indexing
 
 from .._core.holdout import hold_out
 from .._core.parallel import parallel_map
+from .._core.params import draw_seed
 from .._core.sequences import Sequences, is_path
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import check_audio
 from ..augmentation import AddNoise
-from ..augmentation._base import as_choices, draw_seed
+from ..augmentation._base import as_choices
 from ..augmentation._noise_sources import is_several, name_of
 from ._shared_steps import Chain, fit_chains, transform_chains
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from .._core.params import check_choice, check_integer, check_number
+from .._core.params import check_choice, check_integer, check_number, draw_seed
 from .._core.types import Floats, Utterances
 from .._engine.arrays import Runs
 from .._engine.batches import Batch
@@ -99,7 +98,7 @@ class AdaptableClassifier(FrameNetworkClassifier):
             layer.freeze()
         mapping = _identity(self.n_features_in_)
         trained = Network([mapping, network]) if method == "input" else network
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        rng = np.random.default_rng(draw_seed(self.random_state))
         train(trained, AnchoredCrossEntropy(self._network(), anchor), examples, settings, rng)
         if method == "input":
             _fold(mapping, next(layer for layer in network.layers if isinstance(layer, Dense)))

@@ -3,10 +3,10 @@
 from typing import Any
 
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import check_random_state
 
 from .._core.base import SequenceInputMixin
 from .._core.labels import check_labels, encode_classes
+from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import check_frames
@@ -31,7 +31,7 @@ class TDNNComposite(SequenceInputMixin, ClassifierMixin, BaseEstimator):
             raise ValueError(f"{name} must be a TDNNClassifier or None; got {given!r}.")
         net: TDNNClassifier = clone(default if given is None else given)
         if self.random_state is not None:
-            net.set_params(random_state=check_random_state(self.random_state).randint(2**31 - 1))
+            net.set_params(random_state=draw_seed(self.random_state))
         return net
 
     def predict_proba(self, X: Utterances) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._core.base import SequenceInputMixin
-from .._core.params import check_integer
+from .._core.params import check_integer, check_positive_array
 from .._core.types import Array, Floats, Seed
 from .._core.validation import Rows
 from .._engine.architecture import MAX_CONTEXT, check_sizes, hidden_layers
@@ -16,7 +16,7 @@ from .._engine.batches import Batch
 from .._engine.classifier import FrameNetworkClassifier, find_labels
 from .._engine.layers import Dense, Layer, Parameter
 from .._engine.losses import SquaredError, log_softmax
-from .._engine.network import Network, check_positive_array
+from .._engine.network import Network
 from .._engine.time_layers import TimeDelay, Trim
 from .._engine.training import Training
 
@@ -85,7 +85,7 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
     ----------
     variances_ : ndarray of shape (n_classes, n_features)
         The mean squared prediction errors, on standardised features.
-    priors_ : ndarray of shape (n_classes,)
+    class_prior_ : ndarray of shape (n_classes,)
         Each class's share of the training frames.
     coefs_, intercepts_ : list of ndarray
         Each layer's weights and biases. ``coefs_[1]`` holds a row of biases for each class.
@@ -170,7 +170,7 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
         squares += _POOLED_FRAMES * squares.sum(axis=0) / counts.sum()
         variances = squares / (counts[:, None] + _POOLED_FRAMES)
         self.variances_ = np.maximum(variances, _MIN_VARIANCE).astype(np.float32)
-        self.priors_ = (counts / counts.sum()).astype(np.float32)
+        self.class_prior_ = (counts / counts.sum()).astype(np.float32)
 
     def _row_log_proba(self, rows: Rows) -> Array:
         network, n_classes = self._network(), len(self.classes_)
@@ -178,7 +178,7 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
         variances = check_positive_array(
             "variances_", self.variances_, (n_classes, rows.values.shape[1])
         )
-        priors = check_positive_array("priors_", self.priors_, (n_classes,))
+        priors = check_positive_array("class_prior_", self.class_prior_, (n_classes,))
         scores = np.empty((n_classes, len(rows.values)), dtype=np.float32)
         for batch in self._examples(rows).in_order(network):
             drive, frames = shared.forward(batch.inputs, None), _last_frames(batch)

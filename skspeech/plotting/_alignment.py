@@ -5,9 +5,8 @@ from typing import Any, Self
 
 from .._core.params import check_choice, check_number
 from .._core.sequences import Sequences
-from .._core.spans import Span
+from .._core.spans import Span, check_spans
 from .._core.types import Array
-from ..io._spans import check_spans
 from ..recognition import align, decode
 from ._figures import LITERAL, Axes, Colormap, time_panels
 from ._models import one_waveform

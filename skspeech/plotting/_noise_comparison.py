@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Seed, Utterances
-from ..augmentation._base import draw_seed
 from ..model_selection._cross_noise import _make_noise, _named
 from ._cochleagram import CochleagramDisplay
 from ._figures import LITERAL, Axes, Colormap, label_edges, panel_grid

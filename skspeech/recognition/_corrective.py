@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from .._core.sequences import Sequences
+from .._core.transcripts import fold
 from .._core.types import Array
-from ..metrics._transcripts import fold
 from ._acoustics import Acoustics
 from ._word_search import Settings, WordSearch
 

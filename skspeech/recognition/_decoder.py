@@ -19,10 +19,10 @@ from .._alignment.units import Units, spellings
 from .._core.base import unchanged_on_error
 from .._core.params import check_flag, check_integer, check_number
 from .._core.sequences import Sequences
+from .._core.transcripts import check_transcripts, fold
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import check_frames
 from ..language import Lexicon, NGramLanguageModel
-from ..metrics._transcripts import check_transcripts, fold
 from ._accuracy import word_accuracy
 from ._acoustics import Acoustics
 from ._base import HybridHMM, Result, Transcripts, is_auto

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.base import unchanged_on_error
 from .._core.composition import NamedEstimators
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
-from .._core.holdout import hold_out
+from .._core.holdout import hold_out_samples
 from .._core.parallel import parallel_map
 from .._core.params import check_choice, check_fitted_array, check_flag
 from .._core.sequences import Sequences
@@ -147,7 +147,9 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
             else:
                 members = [seed_unseeded(clone(each), rng) for _, each in named]
 
-            held = _held_out(rows, rng) if learns else np.zeros(rows.n_samples, dtype=bool)
+            held = np.zeros(rows.n_samples, dtype=bool)
+            if learns:
+                held = hold_out_samples(rows, _VALIDATION_FRACTION, rng)
             parts = [np.flatnonzero(~held)] * len(members)
             if check_flag("split", self.split):
                 if len(parts[0]) < len(members):
@@ -245,12 +247,6 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
 
         bounds = [(-4, 4)] * len(scores)
         return softmax(minimize(loss, np.zeros(len(scores)), bounds=bounds, tol=1e-4).x)
-
-
-def _held_out(rows: Rows, rng: np.random.RandomState) -> Array:
-    if rows.sequences is not None:
-        return hold_out(rows.sequences, _VALIDATION_FRACTION, rng)
-    return rng.permutation(rows.n_samples) < int(_VALIDATION_FRACTION * rows.n_samples)
 
 
 def _take(rows: Rows, codes: Array, samples: Array) -> tuple[Any, Any]:

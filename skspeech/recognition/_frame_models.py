@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from .._core.base import SequenceInputMixin
+from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
 
@@ -68,5 +69,5 @@ def seed_unseeded(estimator: Any, random_state: np.random.RandomState) -> Any:
     """Give a seed to each part of the estimator that has none."""
     params = estimator.get_params()
     names = [name for name in sorted(params) if name.split("__")[-1] == "random_state"]
-    seeds = {name: random_state.randint(2**31 - 1) for name in names if params[name] is None}
+    seeds = {name: draw_seed(random_state) for name in names if params[name] is None}
     return estimator.set_params(**seeds)

@@ -8,11 +8,11 @@ from typing import Any
 from sklearn.base import clone
 
 from .._alignment.units import Units, spellings
+from .._core.transcripts import fold
 from ..language import NGramLanguageModel
 from ..language._arpa import read_arpa
 from ..language._automaton import build_automaton
 from ..language._trie import MARKS, ROOT
-from ..metrics._transcripts import fold
 
 ORDERS = {"uniform": 0, "bigram": 2, "trigram": 3}
 

@@ -7,8 +7,8 @@ from functools import cache, partial
 import numpy as np
 
 from .._core.parallel import parallel_map
+from .._core.transcripts import fold
 from .._core.types import Array
-from ..metrics._transcripts import fold
 from ..metrics._word_errors import count_errors
 from ._acoustics import Scores
 from ._word_search import Settings, WordSearch

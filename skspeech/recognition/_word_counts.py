@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._alignment.aligner import StatePath
+from .._core.transcripts import fold
 from .._core.types import Array
 from ..language import Lexicon
-from ..metrics._transcripts import fold
 
 # Training data with no pauses, or with nothing else, says little about other speech.
 _PAUSE_RANGE = (0.1, 0.5)

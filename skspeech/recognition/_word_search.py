@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._core.spans import Span
+from .._core.transcripts import fold
 from .._core.types import Floats
 from .._search.expansion import expand
 from .._search.grammar import make_grammar
@@ -16,7 +17,6 @@ from .._search.phones import lexical_tree
 from ..language import NGramLanguageModel
 from ..language._automaton import build_automaton
 from ..language._trie import MARKS
-from ..metrics._transcripts import fold
 from ._acoustics import Scores
 from ._results import Hypothesis
 from ._states import StateModel

@@ -11,7 +11,6 @@ from skspeech.language._confusion import (
     consensus,
     from_hypothesis,
     from_nbest,
-    word_posteriors,
 )
 from skspeech.metrics import word_error_rate
 
@@ -37,7 +36,7 @@ def test_posteriors_worked_by_hand():
     network = from_nbest(hypotheses, 10 * np.log([0.4, 0.35, 0.25]) - 1e4, scale=0.1)
     assert labels(network) == "a b c"
     assert [span.confidence for span in consensus(network)] == pytest.approx([0.75, 0.6, 1])
-    assert word_posteriors(network, ["a", "x", "z", "e"]) == pytest.approx([0.75, 0.4, 0, 0.35])
+    assert (network[1].posteriors["x"], network[3].posteriors["e"]) == pytest.approx((0.4, 0.35))
 
 
 @given(st.lists(nbest_lists, min_size=1, max_size=3))
@@ -89,7 +88,7 @@ def test_times_decide_which_of_a_repeated_word_is_meant():
     twice = timed("aa", 2)
     for index, expected in enumerate(([1, 0.5], [0.5, 1])):
         network = from_nbest([twice, [twice[index]]], [0, 0], 1)
-        assert word_posteriors(network, twice) == expected
+        assert [slot.posteriors["a"] for slot in network] == expected
 
 
 def test_long_recordings():

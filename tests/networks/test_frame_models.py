@@ -127,7 +127,7 @@ def test_predictive_posteriors_follow_from_the_prediction_errors(tones):
     drive = np.einsum("tki,kij->tj", past, net.coefs_[0]) + net.intercepts_[0]
     guesses = np.maximum(drive[:, None] + net.coefs_[1], 0) @ net.coefs_[2] + net.intercepts_[1]
     scores = norm.logpdf(frames[:, None], guesses, np.sqrt(net.variances_)).sum(axis=2)
-    expected = log_softmax(scores + np.log(net.priors_), axis=1)
+    expected = log_softmax(scores + np.log(net.class_prior_), axis=1)
     np.testing.assert_allclose(
         net.predict_frame_log_proba(tones[0][:1])[0], expected, rtol=1e-3, atol=1e-3
     )

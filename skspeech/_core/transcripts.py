@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.params import is_missing
+from .params import is_missing
 
 # Sphinx transcripts and language-model text carry these; they are never spoken.
 _SENTENCE_MARKS = frozenset({"<s>", "</s>", "<S>", "</S>"})
