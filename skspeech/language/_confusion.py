@@ -59,7 +59,9 @@ def from_nbest(hypotheses: Sequence[Hypothesis], scores: Sequence[float], scale:
     if not len(hypotheses):
         return []
     scaled = scale * np.asarray(scores, dtype=np.float64)
-    return combine(list(map(from_hypothesis, hypotheses)), np.exp(scaled - scaled.max()).tolist())
+    # The rivals that lower a word's confidence are in the list, and must not count twice.
+    certain = [[w if isinstance(w, str) else Span(*w[:3]) for w in words] for words in hypotheses]
+    return combine(list(map(from_hypothesis, certain)), np.exp(scaled - scaled.max()).tolist())
 
 
 def combine(networks: Sequence[Network], weights: Sequence[float] | None = None) -> Network:

@@ -84,6 +84,12 @@ def test_confidences_outvote_a_doubtful_word():
     assert consensus(combine([doubtful, sure])) == [Span("b", 0, 1, 0.45)]
 
 
+def test_an_nbest_list_does_not_count_its_own_confidences_again():
+    rivals = [[Span("a", 0, 1, 0.4)], [Span("b", 0, 1, 0.35)], [Span("c", 0, 1, 0.25)]]
+    (word,) = consensus(from_nbest(rivals, np.log([0.4, 0.35, 0.25]), 1))
+    assert (word.label, word.confidence) == ("a", pytest.approx(0.4))
+
+
 def test_times_decide_which_of_a_repeated_word_is_meant():
     twice = timed("aa", 2)
     for index, expected in enumerate(([1, 0.5], [0.5, 1])):
