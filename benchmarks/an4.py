@@ -1,5 +1,7 @@
 """Word error rates of recognisers on AN4's test set. Name tables to run only those."""
 
+from itertools import starmap
+
 import numpy as np
 from common import best_times, corpus, long_run_options, print_table, run_parts, stage
 from joblib import Parallel, delayed
@@ -15,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 import skspeech as sk
 from skspeech.datasets import load_sphinx
 from skspeech.io import read_ctm
-from skspeech.recognition import align, decode
+from skspeech.recognition import adapt, align, decode
 
 TRAIN, TEST = (load_sphinx(corpus("an4"), subset) for subset in ("train", "test"))
 
@@ -215,13 +217,25 @@ def combination(args):
     )
 
 
+def supervised(model, method):
+    """Each half of a speaker's utterances, after adapting to the other half's transcripts."""
+    found = np.empty(len(TEST.target), dtype=object)
+    for speaker in np.unique(TEST.speakers):
+        own = np.flatnonzero(TEST.speakers == speaker)
+        for known, new in ((own[::2], own[1::2]), (own[1::2], own[::2])):
+            personal = adapt(model, TEST.data[known], TEST.target[known], method=method)
+            found[new] = personal.predict(TEST.data[new])
+    return error_rate(TEST.target, found)
+
+
 def adaptation(args):
-    cases = [("MLP, MFCC", method) for method in (None, "input", "output", "all")]
+    def row(name, method):
+        model = fitted(args.work, name)[0]
+        return [name, method, wer(model, adaptation=method), supervised(model, method)]
+
+    cases = [("MLP, MFCC", method) for method in ("input", "output", "all")]
     cases += [("MLP, fMLLR", method) for method in ("fmllr", ["fmllr", "input"])]
-    print_table(
-        ["System", "adaptation", "WER, bigram"],
-        ([name, how, wer(fitted(args.work, name)[0], adaptation=how)] for name, how in cases),
-    )
+    print_table(["System", "Method", "WER, unsupervised", "Supervised"], starmap(row, cases))
 
 
 if __name__ == "__main__":

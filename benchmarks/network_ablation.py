@@ -121,19 +121,20 @@ def modular():
 
 
 def metapi():
-    """FSDD from MFCCs: three takes of each speaker for training, and the other 47 for testing."""
+    """FSDD from MFCCs: three takes of each speaker for training, and the rest of 25 for testing."""
     digits = fsdd_frames(MFCCTransformer())
-    X, y = digits.data, digits.target
+    kept = digits.takes < 25  # the defaults were chosen on the later takes
+    X, y = digits.data[kept], digits.target[kept]
 
     def run(results, seed):
-        train = digits.takes // 3 == 2 + seed
+        train = digits.takes[kept] // 3 == 2 + seed
         net = TDNNClassifier(random_state=seed)
         results.run("One pooled net", clone(net), X, y, train, ~train)
         paper = MetaPiClassifier(net, shared_start=False, random_state=seed)
         results.run("Meta-Pi, experts from scratch", paper, X, y, train, ~train)
         own = np.empty_like(y)
-        for speaker, expert in zip(np.unique(digits.speakers), paper.experts_, strict=True):
-            own[digits.speakers == speaker] = expert.predict(X[digits.speakers == speaker])
+        for speaker, expert in zip(np.unique(X.speakers), paper.experts_, strict=True):
+            own[X.speakers == speaker] = expert.predict(X[X.speakers == speaker])
         results.add("Those experts, told the speaker", own[~train], y[~train])
         results.run("Meta-Pi", MetaPiClassifier(net, random_state=seed), X, y, train, ~train)
 

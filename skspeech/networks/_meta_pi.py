@@ -22,7 +22,9 @@ from ._composite import TDNNComposite
 from ._tdnn import TDNNClassifier
 
 # An expert that starts from the pooled net gets these shares of the epochs and the learning rate.
-_SPECIALISING = (0.5, 0.4)
+_SPECIALISING = (0.5, 0.2)
+# Distortion hides the voice that an expert is to learn, so it gets only this share of it.
+_SPECIALISING_DISTORTION = 0.5
 
 
 class MixtureError(Loss):
@@ -44,8 +46,8 @@ class MixtureError(Loss):
 class MetaPiClassifier(TDNNComposite):
     """A time-delay network for each speaker, mixed by a gate that listens to the utterance.
 
-    After Hampshire and Waibel. The gate is trained on the error of the mixture, and is never told
-    who speaks, so prediction needs no speaker label.
+    After Hampshire and Waibel. The gate is trained on the error of the mixture, and prediction
+    needs no speaker label.
 
     Parameters
     ----------
@@ -55,7 +57,8 @@ class MetaPiClassifier(TDNNComposite):
         The settings of the gate; by default two layers of 32 units, with no distortion.
     shared_start : bool, default=True
         Whether each expert starts from a net that is trained on all speakers, which it then needs
-        few utterances to improve on. Otherwise it knows its own speaker only, as in the paper.
+        few utterances to improve on, and the gate from telling the speakers apart. Otherwise, as
+        in the paper, an expert knows its own speaker only and the gate is never told who speaks.
     max_experts : int, default=8
         With more speakers, those with similar mean frames share an expert. Where no speakers are
         known, utterances are grouped in that way.
@@ -137,6 +140,10 @@ class MetaPiClassifier(TDNNComposite):
         loss = MixtureError(_opinions(experts, frames), labels[:, None] == self.classes_)
 
         def course(training: Training) -> None:
+            if self.shared_start:
+                # Such experts all know the training words, so their errors hardly guide the gate.
+                training = training.stage(0.5)
+                gate._train_stage(training)
             gate._train_stage(training._replace(loss=loss))
 
         self.gate_ = gate._fit(frames, groups, course=course) if len(experts) > 1 else None
@@ -180,7 +187,9 @@ class MetaPiClassifier(TDNNComposite):
 
 def _fit_expert(net: TDNNClassifier, part: tuple[Sequences, Array]) -> TDNNClassifier:
     """Train a copy on one speaker. It keeps an output for every class, said or not."""
-    expert, stage = copy.deepcopy(net), _SPECIALISING if hasattr(net, "coefs_") else (1, 1)
+    expert, stage = copy.deepcopy(net), (1.0, 1.0)
+    if hasattr(net, "coefs_"):
+        stage, expert.distortion = _SPECIALISING, _SPECIALISING_DISTORTION * net.distortion
     expert.early_stopping = False  # one speaker has too little to hold any out
     rows = expert._check_rows(part[0], reset=False)
     targets = expert._encode(rows, part[1])
