@@ -16,7 +16,7 @@ from .._engine.losses import CrossEntropy, Loss, log_softmax
 from .._engine.network import Network
 from .._engine.training import Settings, train
 
-_LEARNING_RATES = {"input": 0.002, "output": 0.0005, "all": 0.0005}
+_LEARNING_RATES = {"input": 0.002, "output": 0.0001, "all": 0.0001}
 # Batches grow with the data, so that an epoch moves the weights about as far on any amount.
 _STEPS_PER_EPOCH = 50
 _BATCH_SIZES = (64, 1024)
@@ -70,7 +70,7 @@ class AdaptableClassifier(FrameNetworkClassifier):
         max_iter : int, default=4
             Epochs. With 0 the copy predicts as this network does.
         learning_rate_init : float, optional
-            The peak learning rate; by default 0.002 for "input" and 0.0005 for the others.
+            The peak learning rate; by default 0.002 for "input" and 0.0001 for the others.
         anchor : float, default=0.25
             The share of each target that is this network's own posterior. It limits the harm
             of wrong labels, and of classes that the speaker has not yet said.
