@@ -19,7 +19,7 @@ from ._tdnn import TDNNClassifier
 
 MAX_STATES = 100
 # The share of the epochs that trains on frames.
-_FRAME_EPOCHS = 0.15
+_FRAME_EPOCHS = 0.5
 # In training, only this many of the most promising words are aligned; the rest are cut evenly.
 _CANDIDATES = 4
 # One search takes about this many frames, so that its running score keeps its precision.
@@ -118,7 +118,7 @@ class MultiStateTDNNClassifier(TDNNClassifier):
 
     After Haffner and Waibel: the network scores every state of every word at each frame, and a
     word's score is the mean along its best left-to-right path. It trains on evenly cut frames for
-    15% of the epochs, and then on words, with the gradient following the paths. Unlike pooling,
+    half the epochs, and then on words, with the gradient following the paths. Unlike pooling,
     this sees the order of sounds that lie further apart than the layers reach.
 
     Parameters
@@ -127,7 +127,9 @@ class MultiStateTDNNClassifier(TDNNClassifier):
         States in each word, up to 100. An utterance with fewer frames has them repeated.
     loss : {"cross_entropy", "squared_error", "cfm"}, default="cross_entropy"
         Of the word-level training, which aligns the true word and its three closest rivals.
-    hidden_layer_sizes, context, dilation, distortion, dropout, weight_decay, learning_rate_init
+    weight_decay : float, default=0.3
+        AdamW's decoupled weight decay.
+    hidden_layer_sizes, context, dilation, distortion, dropout, learning_rate_init
         As in :class:`TDNNClassifier`.
     batch_size, max_iter, early_stopping, validation_fraction, n_iter_no_change, class_weight
         As in :class:`TDNNClassifier`.
@@ -157,6 +159,7 @@ class MultiStateTDNNClassifier(TDNNClassifier):
     activation = "relu"
     pooling = "paths"
     frequency_shift = 0
+    _skips_positions = False  # a short state would fall between them
 
     def __init__(
         self,
@@ -168,7 +171,7 @@ class MultiStateTDNNClassifier(TDNNClassifier):
         loss: str = "cross_entropy",
         distortion: float = 1.0,
         dropout: float = 0.1,
-        weight_decay: float = 0.05,
+        weight_decay: float = 0.3,
         learning_rate_init: float = 0.005,
         batch_size: int | str = "auto",
         max_iter: int | str = "auto",

@@ -112,6 +112,7 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
     _auto_batch_size = 32
     _auto_updates = 2000
     _auto_epochs = (12, 100)
+    _skips_positions = True
     # Nets that are to be joined are told whether to compress.
     _compression: bool | None = None
 
@@ -234,7 +235,8 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
         # for their pooled activity to be like that of all.
         examples = training.examples
         stride = math.gcd(*(gap for taps, gap in self._windows()[1:] if taps > 1))
-        if stride and np.median(examples.rows.lengths) >= _FEWEST_POSITIONS * stride:
+        is_long = np.median(examples.rows.lengths) >= _FEWEST_POSITIONS * stride
+        if self._skips_positions and stride and is_long:
             examples = replace(examples, stride=stride)
         super()._train_stage(training._replace(examples=examples))
 
