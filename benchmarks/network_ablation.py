@@ -231,7 +231,25 @@ def frequency():
     compare(run)
 
 
+def frequency_matched():
+    """The same letters, with men and women on both sides."""
+    models = {
+        "TDNNClassifier": TDNNClassifier(),
+        "frequency_shift=4": TDNNClassifier(frequency_shift=4),
+    }
+    on_unseen_speakers(an4_letters(CochlearTransformer()), models)
+
+
 if __name__ == "__main__":
     run_parts(
-        __doc__, modular, metapi, multistate, denoise, normalise, perceptrons, recurrent, frequency
+        __doc__,
+        modular,
+        metapi,
+        multistate,
+        denoise,
+        normalise,
+        perceptrons,
+        recurrent,
+        frequency,
+        frequency_matched,
     )
