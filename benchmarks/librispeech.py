@@ -26,7 +26,7 @@ from skspeech.datasets import load_librispeech
 from skspeech.io import write_arpa
 from skspeech.recognition import decode
 
-TRAIN, TEST = (load_librispeech(corpus("librispeech"), s) for s in ("train", "test"))
+TRAIN, DEV, TEST = (load_librispeech(corpus("librispeech"), s) for s in ("train", "dev", "test"))
 
 
 def cepstra(speed):
@@ -70,9 +70,20 @@ SYSTEMS = {
 }
 
 
+def tune(asr):
+    """Choose the weights on the development speakers; from then on, adapt the network too."""
+    asr[-1].tune(asr[:-1].transform(DEV.data), DEV.target)
+    return asr.set_params(hybridhmmdecoder__adaptation=["fmllr", "input"])
+
+
 def trained(work, name):
     language, _ = stage(work, "language", librispeech_language)
-    return stage(work, name, partial(train, work, **SYSTEMS[name], **language, verbose=1))[0]
+    make = partial(train, work, **SYSTEMS[name], **language, verbose=1)
+    (asr, seconds, peak), _ = stage(work, name, make)
+    if name == "recipe":
+        asr, tuning_seconds = stage(work, "recipe, tuned", partial(tune, asr))
+        seconds += tuning_seconds
+    return asr, seconds, peak
 
 
 def training(args):
