@@ -5,7 +5,9 @@ from functools import partial
 from common import corpus, long_run_options, print_table, run_parts, stage
 from joblib import Parallel, delayed
 from recognition_common import error_rate, librispeech_language
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import make_pipeline
 
 from skspeech import (
@@ -14,7 +16,6 @@ from skspeech import (
     Deltas,
     FrameGMMClassifier,
     FrameStacker,
-    FrameUnion,
     FrameWise,
     HybridHMMDecoder,
     MFCCTransformer,
@@ -26,9 +27,9 @@ def deltas(lexicon):
     return Deltas()
 
 
-def chain(lexicon, width=42):
-    """Fifteen frames of MFCCs, a 42-unit bottleneck, nine frames of that, and LDA."""
-    lda = LinearDiscriminantAnalysis(n_components=width, solver="eigen", shrinkage=1e-4)
+def chain(lexicon):
+    """Fifteen frames of MFCCs, a 42-unit bottleneck, nine frames of that, and LDA to 42."""
+    lda = LinearDiscriminantAnalysis(n_components=42, solver="eigen", shrinkage=1e-4)
     return make_pipeline(
         BottleneckMLP(n_states=3, lexicon=lexicon, random_state=0),
         FrameStacker(9),
@@ -36,21 +37,24 @@ def chain(lexicon, width=42):
     )
 
 
-def tandem(lexicon):
-    return FrameUnion([("bottleneck", chain(lexicon, 16)), ("mfcc", Deltas())])
+def compact(lexicon):
+    """Nine frames of MFCCs, a 42-unit bottleneck, its 20 principal components, and their deltas."""
+    net = BottleneckMLP(context=9, n_states=3, lexicon=lexicon, random_state=0)
+    return make_pipeline(net, FrameWise(PCA(20)), Deltas(1))
 
 
-def error_rates(features, train, test, lexicon, language_models):
-    """Train with the first language model, and score with each."""
+def error_rates(features, train, dev, test, lexicon, language_models):
+    """Each set is X and y. The search is tuned on speakers that the features have not seen."""
     decoder = HybridHMMDecoder(
-        FrameGMMClassifier(), lexicon=lexicon, language_model=language_models[0], random_state=0
+        FrameGMMClassifier(), lexicon=lexicon, validation_fraction=0, random_state=0
     )
-    model = make_pipeline(MFCCTransformer(), CMVN(), features(lexicon), decoder)
-    frames = model.fit(train.data, train.target)[:-1].transform(test.data)
-    return [
-        error_rate(test.target, decoder.set_params(language_model=each).predict(frames))
-        for each in language_models
-    ]
+    front = make_pipeline(MFCCTransformer(), CMVN(), features(lexicon), decoder).fit(*train)[:-1]
+    dev_frames, test_frames = front.transform(dev[0]), front.transform(test[0])
+    rates = []
+    for model in language_models:
+        decoder.set_params(language_model=model).tune(dev_frames, dev[1])
+        rates.append(error_rate(test[1], decoder.predict(test_frames)))
+    return rates
 
 
 def rows(args, name, systems, *task):
@@ -62,20 +66,21 @@ def rows(args, name, systems, *task):
 
 
 def an4(args):
-    """Test WER in percent with its 95% interval, after 42 minutes of training speech."""
-    train, test = (load_sphinx(corpus("an4"), subset) for subset in ("train", "test"))
-    task = train, test, train.lexicon, ["bigram", "uniform"]
-    print_table(
-        ["Features", "Bigram", "Uniform"], rows(args, "an4", [deltas, chain, tandem], *task)
-    )
+    """Test WER in percent with its 95% interval. A fifth of the training speakers serve to tune."""
+    whole, test = (load_sphinx(corpus("an4"), subset) for subset in ("train", "test"))
+    split = next(GroupKFold(5).split(whole.speakers, groups=whole.speakers))
+    sets = [(whole.data[part], whole.target[part]) for part in split] + [(test.data, test.target)]
+    task = *sets, whole.lexicon, ["bigram", "uniform"]
+    systems = [deltas, compact, chain]
+    print_table(["Features", "Bigram", "Uniform"], rows(args, "an4", systems, *task))
 
 
 def librispeech(args):
-    """The same after 228 minutes, with the 20,000-word trigram."""
-    train, test = (load_librispeech(corpus("librispeech"), part) for part in ("train", "test"))
-    language = librispeech_language()
-    task = train, test, language["lexicon"], [language["language_model"]]
-    print_table(["Features", "Trigram"], rows(args, "librispeech", [deltas, chain], *task))
+    """The same with the 20,000-word trigram, tuned on the development speakers."""
+    folder, language = corpus("librispeech"), librispeech_language()
+    sets = [load_librispeech(folder, part, return_X_y=True) for part in ("train", "dev", "test")]
+    task = *sets, language["lexicon"], [language["language_model"]]
+    print_table(["Features", "Trigram"], rows(args, "librispeech", [deltas, compact], *task))
 
 
 if __name__ == "__main__":
