@@ -1,13 +1,19 @@
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from skspeech import AddNoise, Augmented, MFCCTransformer, SpeedPerturbation, TimePooling
+from skspeech import (
+    AddNoise,
+    Augmented,
+    FrameGMMClassifier,
+    MFCCTransformer,
+    SpeedPerturbation,
+    TimePooling,
+)
 from tests.conformance import Case, conformance_suite
 
 HUM = np.sin(np.arange(3000) / 20)
-PIPELINE = make_pipeline(MFCCTransformer(), TimePooling(), StandardScaler(), LogisticRegression())
+# Only our own steps, since a stored scikit-learn model may not open under another version.
+PIPELINE = make_pipeline(MFCCTransformer(), TimePooling(), FrameGMMClassifier(1))
 
 test_conformance = conformance_suite(
     Case(AddNoise(["speech_shaped", HUM], snr=(20, 30), lead_in=0.01, random_state=0), "audio"),
