@@ -112,11 +112,11 @@ def accuracy(args):
 
 
 def speed(args):
-    """On every eighth test utterance, from waveforms in memory, on one core."""
+    """On every second test utterance, from waveforms in memory, on one core."""
     asr, audio, truth = (
         trained(args.work, "defaults")[0],
-        in_memory(TEST.data[::8]),
-        TEST.target[::8],
+        in_memory(TEST.data[::2]),
+        TEST.target[::2],
     )
     decoder = asr[-1].set_params(verbose=0)
     lexicon, model = args.work / "words.dic", args.work / "words.arpa"
