@@ -1,12 +1,12 @@
 """Corpora whose labels are in the names of their files and folders."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from .._core.params import check_choice
+from .._core.transcripts import compose
 from .._core.types import FilePath, Seed
 from ._bunch import DIGITS, Corpus, Utterance, load_corpus
 from ._docs import shared_parameters
@@ -141,7 +141,7 @@ def load_audio_folder(
         raise ValueError(f"There is no audio below {root}. Expected files like CLASS/take.wav.")
     if categories is not None:
         names = [categories] if isinstance(categories, str) else list(categories)
-        wanted = [_composed(str(name)) for name in names]
+        wanted = [compose(str(name)) for name in names]
         if not wanted or not set(wanted) <= set(classes):
             raise ValueError(f"categories must be among {list(classes)[:50]}; got {names!r}.")
         classes = {label: classes[label] for label in wanted}
@@ -157,14 +157,10 @@ def _files_by_class(root: Path, files: Iterable[Path]) -> dict[str, dict[str, Pa
     """Each subfolder's audio by its path inside it; what is in no subfolder is under ""."""
     classes: dict[str, dict[str, Path]] = {}
     for path in files:
-        label, _, name = _composed(path.relative_to(root).as_posix()).partition("/")
+        # macOS stores "é" as two characters, which would not equal the "é" that users type.
+        label, _, name = compose(path.relative_to(root).as_posix()).partition("/")
         classes.setdefault(label if name else "", {})[name or label] = path
     return classes
-
-
-def _composed(name: str) -> str:
-    # macOS stores "é" as two characters, which would not equal the "é" that users type.
-    return unicodedata.normalize("NFC", name)
 
 
 def _check_speaker_pattern(speaker_pattern: str | None) -> re.Pattern[str] | None:
