@@ -93,7 +93,10 @@ def _data_home(data_home: FilePath | None) -> Path:
 
 
 def _holds_files(folder: Path) -> bool:
-    return folder.is_dir() and any(walk(folder))
+    try:
+        return folder.is_dir() and any(walk(folder))
+    except FileNotFoundError:  # it was empty, and another download is just taking its place
+        return False
 
 
 def _download(source: Source, workspace: Path, destination: Path, verbose: int) -> Path:

@@ -147,6 +147,18 @@ def test_an_archive_that_swells_is_not_unpacked(server, home, monkeypatch):
         fetch_fsdd()
 
 
+def test_an_empty_folder_may_vanish_while_it_is_looked_into(home, monkeypatch):
+    (home / "fsdd").mkdir(parents=True)
+    walk = _download.walk
+
+    def walk_after_another_fetch_removed_it(folder):
+        folder.rmdir()
+        return walk(folder)
+
+    monkeypatch.setattr(_download, "walk", walk_after_another_fetch_removed_it)
+    assert len(fetch_fsdd().data) == 2
+
+
 def test_simultaneous_fetches_all_succeed_and_fill_an_empty_folder(home):
     (home / "fsdd").mkdir(parents=True)
     with ThreadPoolExecutor(4) as pool:
