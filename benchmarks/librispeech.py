@@ -29,18 +29,20 @@ from skspeech.recognition import decode
 TRAIN, DEV, TEST = (load_librispeech(corpus("librispeech"), s) for s in ("train", "dev", "test"))
 
 
-def cepstra(speed):
-    audio = TRAIN.data if speed == 1 else sk.SpeedPerturbation(speed).fit_transform(TRAIN.data)
-    return sk.MFCCTransformer().fit_transform(audio)
+def cepstra(work, speed):
+    """The training set's MFCCs at this speed, and the CPU seconds that they took."""
+
+    def make():
+        audio = TRAIN.data if speed == 1 else sk.SpeedPerturbation(speed).fit_transform(TRAIN.data)
+        return sk.MFCCTransformer().fit_transform(audio)
+
+    return stage(work, f"cepstra at speed {speed}", make)
 
 
 def train(work, per, speeds=(1,), **options):
     """The Pipeline, the CPU seconds that its training took, and the peak memory in GB."""
     # One speed at a time, where Augmented would hold all the audio at once.
-    copies, seconds = zip(
-        *(stage(work, f"cepstra at speed {speed}", partial(cepstra, speed)) for speed in speeds),
-        strict=True,
-    )
+    copies, seconds = zip(*(cepstra(work, speed) for speed in speeds), strict=True)
     start = time.process_time() - sum(seconds)
     steps = [sk.CMVN(per=per), sk.Deltas(), sk.HybridHMMDecoder(random_state=0, **options)]
     make_pipeline(*steps).fit(reduce(add, copies), np.tile(TRAIN.target, len(speeds)))
@@ -87,8 +89,9 @@ def trained(work, name):
 
 
 def training(args):
+    # The stages that the systems share come first, so that no two workers make one.
     stage(args.work, "language", librispeech_language)
-    stage(args.work, "cepstra at speed 1", partial(cepstra, 1))
+    cepstra(args.work, 1)
     results = Parallel(args.jobs)(delayed(trained)(args.work, name) for name in args.systems)
     print_table(
         ["System", "Tied states", "Training, CPU minutes", "Peak memory, GB"],

@@ -4,9 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from .._core.params import check_choice, check_integer, check_number
+from .._core.params import check_choice, check_integer, check_number, draw_seed
 from .._core.types import Seed
 from ._bunch import DIGITS, Corpus, Utterance, as_bunch
 from ._docs import shared_parameters
@@ -153,7 +152,7 @@ def _speak(
     n_speakers = min(n_samples, check_integer("n_speakers", n_speakers, at_least=1))
     rate = check_integer("sample_rate (Hz)", sample_rate, at_least=8000, at_most=48_000)
     snrs = None if snr is None else _check_range("snr (dB)", snr, check_number, -100, 200)
-    rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
+    rng = np.random.default_rng(draw_seed(random_state))
     # One voice from each stratum, so that even two or three speakers differ.
     sizes = (rng.permutation(n_speakers) + rng.random(n_speakers)) / n_speakers
     voices = [Voice.draw(rng, size) for size in sizes]

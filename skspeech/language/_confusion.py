@@ -44,12 +44,15 @@ _Pair: TypeAlias = tuple[int | None, int | None]
 _NO_WORD = Slot({None: 1.0})
 
 
-def from_hypothesis(words: Hypothesis) -> Network:
-    """The network of one hypothesis. What a span's confidence lacks of 1 goes to no word."""
+def from_hypothesis(words: Hypothesis, *, certain: bool = False) -> Network:
+    """The network of one hypothesis. What a span's confidence lacks of 1 goes to no word.
+
+    With ``certain``, confidences are ignored.
+    """
     network = []
     for word in words:
         span = Span(word, 0, 0) if isinstance(word, str) else word
-        sure = 1.0 if span.confidence is None else span.confidence
+        sure = 1.0 if certain or span.confidence is None else span.confidence
         network.append(Slot({span.label: sure, None: 1 - sure}, span.start, span.end))
     return network
 
@@ -60,8 +63,8 @@ def from_nbest(hypotheses: Sequence[Hypothesis], scores: Sequence[float], scale:
         return []
     scaled = scale * np.asarray(scores, dtype=np.float64)
     # The rivals that lower a word's confidence are in the list, and must not count twice.
-    certain = [[w if isinstance(w, str) else Span(*w[:3]) for w in words] for words in hypotheses]
-    return combine(list(map(from_hypothesis, certain)), np.exp(scaled - scaled.max()).tolist())
+    networks = [from_hypothesis(words, certain=True) for words in hypotheses]
+    return combine(networks, np.exp(scaled - scaled.max()).tolist())
 
 
 def combine(networks: Sequence[Network], weights: Sequence[float] | None = None) -> Network:
