@@ -170,6 +170,7 @@ def test_offers_what_the_estimator_offers():
     assert hasattr(model, "decision_function") and not hasattr(model, "predict_proba")
     assert not hasattr(model, "classes_")
     assert model.fit(X, [0, 1, 0, 1]).classes_.tolist() == [0, 1]
+    np.testing.assert_array_equal(model.decision_function(X), model.estimator_.decision_function(X))
     assert len(Augmented(MFCCTransformer()).fit_transform(X)) == len(X)
 
 

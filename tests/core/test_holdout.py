@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from skspeech import Sequences
-from skspeech._core.holdout import hold_out
+from skspeech._core.holdout import hold_out, hold_out_samples
+from skspeech._core.validation import Rows
 
 
 def utterances(count, **groups):
@@ -23,6 +25,14 @@ def test_copies_stay_with_their_source_when_speakers_are_too_few():
     held = hold_out(utterances(60, ids=ids, speakers=ids % 2), 0.1, 0)
     assert held.sum() == 6
     assert not set(ids[held]) & set(ids[~held])
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "fraction", "n_held"), [(50, 0.1, 5), (4, 0.01, 1), (4, 0.99, 3), (1, 0.5, 0)]
+)
+def test_a_table_gives_up_its_share_of_rows_but_never_all(n_rows, fraction, n_held):
+    table = Rows(np.zeros((n_rows, 1)), np.arange(n_rows + 1), None)
+    assert hold_out_samples(table, fraction, 0).sum() == n_held
 
 
 def test_a_single_utterance_is_kept():
