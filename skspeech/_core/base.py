@@ -1,5 +1,6 @@
 """Base classes that fit sequences into scikit-learn's transformer contract."""
 
+import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -9,9 +10,25 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .migrations import FORMAT, migrate
 from .sequences import Sequences
 from .types import Array, Utterances
 from .validation import Rows, check_rows, holds_utterances
+
+
+class Estimator(BaseEstimator):
+    """The base of every estimator. It records the format it is saved in, and opens older ones."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_skspeech_format": FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        migrate(type(self), state, state.pop("_skspeech_format", 1))
+        for name, parameter in inspect.signature(type(self)).parameters.items():
+            if name not in state and parameter.default is not parameter.empty:
+                state[name] = parameter.default
+        super().__setstate__(state)
 
 
 class SequenceInputMixin:
@@ -24,7 +41,7 @@ class SequenceInputMixin:
         return tags
 
 
-class SequenceTransformer(SequenceInputMixin, TransformerMixin, BaseEstimator):
+class SequenceTransformer(SequenceInputMixin, TransformerMixin, Estimator):
     """A step that returns ``Sequences``, which pandas output must leave alone."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:

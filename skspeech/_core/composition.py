@@ -2,10 +2,10 @@
 
 from typing import Any, ClassVar, Self
 
-from sklearn.base import BaseEstimator
+from .base import Estimator
 
 
-class NamedEstimators(BaseEstimator):
+class NamedEstimators(Estimator):
     """Lets ``name`` and ``name__parameter`` reach into the list, as in a Pipeline."""
 
     _list_parameter: ClassVar[str]

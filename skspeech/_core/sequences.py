@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .audio import AudioSegment, file_sample_rate, read_audio
-from .params import check_number, is_missing
+from .params import check_flag, check_number, is_missing
 from .types import Array, Floats
 
 Item: TypeAlias = Floats | AudioSegment
@@ -45,6 +45,12 @@ class Sequences:
         that share an id stay on one side of an estimator's internal validation split.
     speakers : array-like of shape (n_utterances,), optional
         Who speaks each utterance.
+    activity : list of arrays of shape (n_frames,), optional
+        Where the sound is in each utterance's frames, from 0 to 1: 0 is a pause, 0.5 and above
+        is speech, and other sounds lie between. A front end finds it from the waveform.
+    bands : bool, default=False
+        Whether the columns of the frames are log-like levels of frequency bands, from low to
+        high, so that a network may warp and convolve along them. A front end sets it.
 
     Attributes
     ----------
@@ -79,6 +85,8 @@ class Sequences:
         *,
         ids: Iterable[Any] | None = None,
         speakers: Iterable[Any] | None = None,
+        activity: Iterable[Any] | None = None,
+        bands: bool = False,
     ) -> None:
         self._row_labels = row_labels_of(items)
         if isinstance(items, Sequences):
@@ -90,6 +98,8 @@ class Sequences:
             rate = items._rate if rate is None else rate
             ids = items.ids if ids is None else ids
             speakers = items.speakers if speakers is None else speakers
+            activity = items.activity if activity is None else activity
+            bands = bands or items.bands
             items = items._items
         if rate is not None:
             rate = check_number("rate (Hz)", rate, above=0)
@@ -102,6 +112,8 @@ class Sequences:
         self._ids = _per_utterance("ids", ids, len(items))
         self._speakers = _per_utterance("speakers", speakers, len(items))
         self._items = tuple(self._convert(item, index) for index, item in enumerate(items))
+        self._activity = None if activity is None else self._check_activity(activity)
+        self._bands = check_flag("bands", bands)
 
     @property
     def rate(self) -> float | None:
@@ -121,6 +133,16 @@ class Sequences:
         return self._speakers
 
     @property
+    def activity(self) -> tuple[Floats, ...] | None:
+        """Where the sound is: a weight from 0 to 1 for each frame of each utterance, or None."""
+        return self._activity
+
+    @property
+    def bands(self) -> bool:
+        """Whether the frames' columns are frequency bands."""
+        return self._bands
+
+    @property
     def shape(self) -> tuple[int]:
         """``(n_utterances,)``."""
         return (len(self),)
@@ -130,7 +152,14 @@ class Sequences:
         """The number of samples or frames in each utterance. Files are read to count them."""
         return np.array([len(item) for item in self], dtype=np.int64)
 
-    def with_items(self, items: Iterable[Any], rate: float | None = None) -> "Sequences":
+    def with_items(
+        self,
+        items: Iterable[Any],
+        rate: float | None = None,
+        *,
+        activity: Iterable[Any] | None = None,
+        bands: bool = False,
+    ) -> "Sequences":
         """Return new items under these ids and speakers, as a transformer does.
 
         Parameters
@@ -139,6 +168,10 @@ class Sequences:
             One per utterance.
         rate : float, optional
             Their rate in Hz, if it differs.
+        activity : list of arrays of shape (n_frames,), optional
+            Where their sound is. By default it stays as it is, if the numbers of frames do.
+        bands : bool, default=False
+            Whether their columns are frequency bands.
 
         Returns
         -------
@@ -151,7 +184,11 @@ class Sequences:
             raise ValueError(
                 f"Expected one item for each of {len(self)} utterances; got {len(items)}."
             )
-        result = Sequences(items, rate, ids=self.ids, speakers=self.speakers)
+        result = Sequences(
+            items, rate, ids=self.ids, speakers=self.speakers, activity=activity, bands=bands
+        )
+        if activity is None and self.activity is not None and result._fits(self.activity):
+            result._activity = self.activity
         result._row_labels = self._row_labels
         return result
 
@@ -197,7 +234,10 @@ class Sequences:
             self._rate,
             ids=None if self.ids is None else self.ids[chosen],
             speakers=None if self.speakers is None else self.speakers[chosen],
+            bands=self.bands,
         )
+        if self.activity is not None:
+            part._activity = tuple(self.activity[index] for index in chosen)
         part._row_labels = None if self._row_labels is None else self._row_labels[chosen]
         return part
 
@@ -211,6 +251,8 @@ class Sequences:
             self._rate or other._rate,
             ids=_join("ids", self.ids, other.ids),
             speakers=_join("speakers", self.speakers, other.speakers),
+            activity=self.activity + other.activity if self.activity and other.activity else None,
+            bands=self.bands and other.bands,
         )
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -240,11 +282,19 @@ class Sequences:
             "ids": self.ids,
             "speakers": self.speakers,
             "row_labels": self._row_labels,
+            "activity": None if self.activity is None else list(self.activity),
+            "bands": self.bands,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Sequences.__init__(
-            self, state["items"], state["rate"], ids=state["ids"], speakers=state["speakers"]
+            self,
+            state["items"],
+            state["rate"],
+            ids=state["ids"],
+            speakers=state["speakers"],
+            activity=state.get("activity"),
+            bands=state.get("bands", False),
         )
         self._row_labels = state["row_labels"]
 
@@ -257,6 +307,22 @@ class Sequences:
     def _name(self, index: int) -> str:
         """How error messages refer to an utterance."""
         return f"utterance {index}" if self.ids is None else f"utterance '{self.ids[index]}'"
+
+    def _fits(self, activity: tuple[Floats, ...]) -> bool:
+        """Whether there is one weight for each frame."""
+        return len(activity) == len(self) and all(
+            isinstance(item, np.ndarray) and item.ndim == 2 and weights.shape == item.shape[:1]
+            for item, weights in zip(self._items, activity, strict=True)
+        )
+
+    def _check_activity(self, activity: Iterable[Any]) -> tuple[Floats, ...]:
+        weights = tuple(_read_only(np.asarray(each, dtype=np.float32)) for each in activity)
+        if not self._fits(weights):
+            raise ValueError("activity must hold an array of shape (n_frames,) for each utterance.")
+        joined = np.concatenate([np.zeros(1, np.float32), *weights])
+        if not 0 <= joined.min() <= joined.max() <= 1:
+            raise ValueError("activity must lie between 0 and 1.")
+        return weights
 
     def _load(self, item: Item) -> Floats:
         if isinstance(item, AudioSegment):

@@ -7,11 +7,10 @@ from itertools import takewhile
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import unchanged_on_error
+from .._core.base import Estimator, unchanged_on_error
 from .._core.holdout import hold_out_samples
 from .._core.params import (
     check_fitted_array,
@@ -37,7 +36,7 @@ _LONGEST_RUN = 1024
 Course = Callable[[Training], None]
 
 
-class NetworkEstimator(BaseEstimator):
+class NetworkEstimator(Estimator):
     """An estimator that is an architecture (``_layers``) and a loss (``_loss``).
 
     A subclass's constructor takes those it offers of the parameters below; the rest keep these

@@ -6,12 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.base import Estimator
 from .._core.params import check_flag, check_integer, draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
@@ -61,7 +62,7 @@ def _estimator_has(name: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), name)
 
 
-class Augmented(MetaEstimatorMixin, BaseEstimator):
+class Augmented(MetaEstimatorMixin, Estimator):
     """Fit an estimator on the training utterances and on changed copies of them.
 
     Only ``fit`` makes copies, so test data is never touched, in cross-validation too. A copy

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import RowTransformerMixin
+from .._core.base import Estimator, RowTransformerMixin
 from .._core.parallel import progress_bar
 from .._core.params import check_fitted_array, check_integer, check_number
 from .._core.types import Array, Utterances
@@ -35,7 +35,7 @@ MAX_LINKED_NODES = 5000
 _ROWS_BEFORE_BORROWING = 30
 
 
-class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEstimator):
+class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimator):
     """A subclass stores and loads what its nodes conclude, in ``_store`` and ``_conclusions``."""
 
     _size_parameter = "max_nodes"

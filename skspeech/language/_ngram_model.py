@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.base import Estimator
 from .._core.params import check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array
 from ._kneser_ney import estimate
@@ -18,7 +18,7 @@ from ._trie import ABSENT, END, MARKS, MAX_ORDER, NEVER, ROOT, START, UNKNOWN, T
 from ._vocabulary import check_words, choose_vocabulary, look_up, tokenize
 
 
-class NGramLanguageModel(BaseEstimator):
+class NGramLanguageModel(Estimator):
     """An n-gram language model with interpolated modified Kneser-Ney smoothing.
 
     Every word has a probability above zero after every history, however little text there

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import ClassifierMixin, clone
 
-from .._core.base import SequenceInputMixin
+from .._core.base import Estimator, SequenceInputMixin
 from .._core.labels import check_labels, encode_classes
 from .._core.params import draw_seed
 from .._core.sequences import Sequences
@@ -13,7 +13,7 @@ from .._core.validation import check_frames
 from ._tdnn import TDNNClassifier
 
 
-class TDNNComposite(SequenceInputMixin, ClassifierMixin, BaseEstimator):
+class TDNNComposite(SequenceInputMixin, ClassifierMixin, Estimator):
     """A classifier of utterances that is built from copies of a ``TDNNClassifier``."""
 
     random_state: Seed

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import SequenceInputMixin, input_feature_names
+from .._core.base import Estimator, SequenceInputMixin, input_feature_names
 from .._core.params import check_choice, check_integer
 from .._core.sequences import Sequences, row_labels_of
 from .._core.types import Array, Floats, Utterances
@@ -35,7 +35,7 @@ class _ConfiguredOutput(TransformerMixin):
         return self._pool(X)
 
 
-class TimePooling(SequenceInputMixin, _ConfiguredOutput, BaseEstimator):
+class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
     """Summarise each utterance as one row, for any scikit-learn estimator.
 
     The utterance is cut into segments, which keeps coarse time order, and each feature's

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, gen_batches
 
-from .._core.base import RowTransformerMixin, unchanged_on_error
+from .._core.base import Estimator, RowTransformerMixin, unchanged_on_error
 from .._core.parallel import progress_bar
 from .._core.params import check_choice, check_fitted_array, check_integer, check_number
 from .._core.types import Array, Seed, Utterances
@@ -32,7 +32,7 @@ _ROWS_PER_LEADING_AXIS = 25
 _ROWS_AT_ONCE = 8192
 
 
-class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, BaseEstimator):
+class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimator):
     """Find projections in which the data falls into clusters, without labels.
 
     Each unit is a Bienenstock-Cooper-Munro neuron. With response ``c`` and the sliding

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,7 +17,7 @@ from .._alignment.projection import Projection
 from .._alignment.speaker_transforms import identity_transform
 from .._alignment.tying import Tying
 from .._alignment.units import SPECIAL_UNITS, Units
-from .._core.base import SequenceInputMixin
+from .._core.base import Estimator, SequenceInputMixin
 from .._core.params import check_fitted_array, check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.types import Seed, Utterances
@@ -40,7 +40,7 @@ MAX_MIN_FRAMES = 20
 DEFAULT_FRAME_RATE = 100.0
 
 
-class HybridHMM(SequenceInputMixin, BaseEstimator):
+class HybridHMM(SequenceInputMixin, Estimator):
     """HMMs whose states a frame classifier scores. A subclass says what may be spoken."""
 
     estimator: Any

@@ -3,10 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from .._alignment.mixtures import Mixtures, fit_mixtures
-from .._core.base import unchanged_on_error
+from .._core.base import Estimator, unchanged_on_error
 from .._core.frame_classifier import FrameClassifierMixin
 from .._core.params import check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array, Utterances
@@ -15,7 +14,7 @@ from .._core.validation import Rows, check_rows
 MAX_COMPONENTS = 1024
 
 
-class FrameGMMClassifier(FrameClassifierMixin, BaseEstimator):
+class FrameGMMClassifier(FrameClassifierMixin, Estimator):
     """A mixture of diagonal Gaussians for each class of rows or frames.
 
     As the ``estimator`` of :class:`HybridHMMDecoder` it gives the classical GMM-HMM. Mixtures
