@@ -1,16 +1,15 @@
 """Work over utterances: threads by default, or whichever joblib back end is active."""
 
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import effective_n_jobs, wrap_non_picklable_objects
+from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
+from .blas import single_blas_thread
 from .params import check_integer
 
 Task = TypeVar("Task")
@@ -29,13 +28,13 @@ def parallel_map(
     verbose: int = 0,
     description: str = "",
 ) -> list[Result]:
-    """Apply ``function`` to each task, keeping their order.
+    """Apply ``function`` to each task, keeping their order, with BLAS held to one thread.
 
     Under a process or Dask back end both are pickled, so a task should hold only its own data.
     """
     workers = min(count_workers(n_jobs), len(tasks))
     results: list[Result] = []
-    with progress_bar(len(tasks), description, verbose) as bar:
+    with progress_bar(len(tasks), description, verbose) as bar, single_blas_thread():
         if workers <= 1:
             for task in tasks:
                 results.append(function(task))
@@ -43,11 +42,14 @@ def parallel_map(
             return results
         size = min(_MAX_BATCH, -(-len(tasks) // (workers * _BATCHES_PER_WORKER)))
         batches = (tasks[start : start + size] for start in range(0, len(tasks), size))
-        run = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator", batch_size=1)
-        with single_blas_thread():
-            for done in run(delayed(_run_batch)(function, batch) for batch in batches):
-                results.extend(done)
-                bar.update(len(done))
+        return_as = "generator"
+        if not get_active_backend(prefer="threads")[0].supports_return_generator:
+            # joblib's "multiprocessing" gives all results at once, and cannot pickle a closure.
+            return_as, function = "list", wrap_non_picklable_objects(function)
+        run = Parallel(n_jobs=n_jobs, prefer="threads", return_as=return_as, batch_size=1)
+        for done in run(delayed(_run_batch)(function, batch) for batch in batches):
+            results.extend(done)
+            bar.update(len(done))
     return results
 
 
@@ -77,38 +79,6 @@ def progress_bar(total: int, description: str, verbose: int) -> Iterator[Any]:
         yield bar
 
 
-class _BlasLimit:
-    """BLAS has one thread count per process, so overlapping users must share one limit."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._users == 0:
-                self._limit = _controller().limit(limits=1, user_api="blas")
-            self._users += 1
-
-    def __exit__(self, *exception: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._limit.restore_original_limits()
-
-
-_BLAS_LIMIT = _BlasLimit()
-
-
-def single_blas_thread() -> _BlasLimit:
-    """A context in which BLAS starts no threads beside ours."""
-    return _BLAS_LIMIT
-
-
-@cache
-def _controller() -> Any:
-    return ThreadpoolController()
-
-
+@single_blas_thread()
 def _run_batch(function: Callable[[Task], Result], batch: Iterable[Task]) -> list[Result]:
     return [function(task) for task in batch]

@@ -1,13 +1,10 @@
+import os
 import threading
 
+import joblib
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
-from skspeech._core.parallel import parallel_map, single_blas_thread
-
-
-def blas_threads(_=None):
-    return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+from skspeech._core.parallel import parallel_map
 
 
 @pytest.mark.parametrize("n_jobs", [None, 2, -1])
@@ -21,14 +18,11 @@ def test_tasks_run_side_by_side():
     assert sorted(parallel_map(lambda _: both_running.wait(), [0, 1], n_jobs=2)) == [0, 1]
 
 
-def test_workers_get_one_blas_thread_and_the_caller_keeps_its_own():
-    with threadpool_limits(2, "blas"):
-        before = blas_threads()
-        assert parallel_map(blas_threads, range(4), n_jobs=2) == [1] * 4
-        with single_blas_thread():
-            parallel_map(abs, range(4), n_jobs=2)
-            assert blas_threads() == 1
-        assert blas_threads() == before
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_multiprocessing_back_end():
+    with joblib.parallel_config("multiprocessing"):
+        done = parallel_map(lambda task: (task, os.getpid()), range(4), n_jobs=2)
+    assert [task for task, process in done if process != os.getpid()] == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("n_jobs", [0, 1.5, "all"])
