@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,10 +18,19 @@ from .validation import Rows, check_rows, holds_utterances
 
 
 class Estimator(BaseEstimator):
-    """The base of every estimator. It records the format it is saved in, and opens older ones."""
+    """The base of every estimator. It records the format it is saved in, and opens older ones.
+
+    An object that is built from the fitted attributes, such as a network or a search graph, is
+    a ``cached_property``. It is checked once, when first used, and is never saved or copied.
+    """
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_skspeech_format": FORMAT}
+        state = {
+            name: value
+            for name, value in super().__getstate__().items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+        return {**state, "_skspeech_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)

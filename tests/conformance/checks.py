@@ -132,7 +132,7 @@ def damaged_arrays_are_refused_or_unused(case):
         for damaged, must_notice in damage(sound):
             holder[key] = damaged
             try:
-                result = outputs(model, X)
+                result = outputs(copy.deepcopy(model), X)
             except ValueError:
                 continue
             if must_notice:
