@@ -1,21 +1,22 @@
-"""A language model as the search sees it: a back-off automaton in flat arrays."""
+"""A language model as the search sees it: a vocabulary and an automaton in flat arrays."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from .._core.types import Array, Floats
-from ._ngram_model import NGramLanguageModel
-from ._trie import END, ROOT, START
+from ._trie import END, ROOT, START, Trie
+
+NO_STATE = -1
 
 
 class Automaton(NamedTuple):
-    """A state is a history that the model tells apart. Logs are natural, indices int32.
+    """A deterministic weighted automaton over word ids. Logs are natural, indices int32.
 
     The arcs of state ``s`` are ``arc_offsets[s]:arc_offsets[s + 1]``, sorted by word id. A word
     without an arc costs ``backoff_weight[s]`` and is sought in ``backoff_state[s]``, which is
-    less than ``s``. State 0 is the empty history: its arc ``i`` is word ``i``, and its back-off
-    state is -1. ``final_log_prob`` is the score of ending the sentence, back-off included.
+    less than ``s``; where that is -1, the word cannot follow. ``final_log_prob`` is the score of
+    ending the sentence, back-off included, and minus infinity where it may not end.
     """
 
     arc_offsets: Array
@@ -28,21 +29,39 @@ class Automaton(NamedTuple):
     start: int
 
     def step(self, state: int, word: int) -> tuple[float, int]:
-        """The log probability of ``word`` in ``state``, and the state it leads to."""
+        """The log probability of ``word`` in ``state`` and the next state, or -inf and -1."""
         weight = 0.0
-        while state != ROOT:
+        while state != NO_STATE:
             first, stop = self.arc_offsets[state : state + 2]
-            arc = first + np.searchsorted(self.arc_word[first:stop], word)
+            arc = first + self.arc_word[first:stop].searchsorted(np.int32(word))
             if arc < stop and self.arc_word[arc] == word:
                 return weight + float(self.arc_log_prob[arc]), int(self.arc_next[arc])
             weight += float(self.backoff_weight[state])
             state = self.backoff_state[state]
-        return weight + float(self.arc_log_prob[word]), int(self.arc_next[word])
+        return -np.inf, NO_STATE
 
 
-def build_automaton(model: NGramLanguageModel) -> Automaton:
-    """The smallest such automaton that gives each word the model's score."""
-    trie = model._trie()
+@runtime_checkable
+class LanguageModel(Protocol):
+    """All that a recogniser needs of a language model."""
+
+    @property
+    def vocabulary_(self) -> list[str]:
+        """The word of each id: ``<unk>``, ``<s>`` and ``</s>``, then the words."""
+
+    def automaton(self) -> Automaton:
+        """Which words may follow which, and how likely they are. It is safe for a kernel."""
+
+
+def build_automaton(model: LanguageModel) -> Automaton:
+    return model.automaton()
+
+
+def backoff_automaton(trie: Trie) -> Automaton:
+    """The smallest automaton that gives each word the n-grams' score.
+
+    State 0 is the empty history, and its arc ``i`` is word ``i``.
+    """
     suffixes = trie.suffixes()
     blocks = list(trie.blocks())
     n_arcs = np.bincount(trie.contexts[1:], minlength=len(suffixes))
@@ -64,7 +83,7 @@ def build_automaton(model: NGramLanguageModel) -> Automaton:
     final[has_end] = trie.log_probs[ends]
     for _ in range(1, trie.order):
         final = np.where(has_end, final, backoff_weight + final[backoff_state])
-    backoff_state[ROOT] = -1
+    backoff_state[ROOT] = NO_STATE
 
     return Automaton(
         arc_offsets=np.append(0, np.cumsum(n_arcs[rows])).astype(np.int32),

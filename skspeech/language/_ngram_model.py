@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.base import Estimator
 from .._core.params import check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array
+from ._automaton import Automaton, backoff_automaton
 from ._kneser_ney import estimate
 from ._trie import ABSENT, END, MARKS, MAX_ORDER, NEVER, ROOT, START, UNKNOWN, Trie
 from ._vocabulary import check_words, choose_vocabulary, look_up, tokenize
@@ -231,6 +232,16 @@ class NGramLanguageModel(Estimator):
         probability = check_number("probability", probability, above=0, below=1 / len(new))
         trie = trie.with_words(len(new), probability)
         return copy.copy(self)._store([*self.vocabulary_, *new], trie)
+
+    def automaton(self) -> Automaton:
+        """Give the model in the form that a decoder searches.
+
+        Returns
+        -------
+        Automaton
+            Flat arrays with a state for each history that the model tells apart.
+        """
+        return backoff_automaton(self._trie())
 
     def __sklearn_clone__(self) -> Self:
         # A copy rather than self, so that refitting the clone leaves this model alone.

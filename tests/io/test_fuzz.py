@@ -20,7 +20,6 @@ from skspeech.io import (
     write_ctm,
     write_textgrid,
 )
-from skspeech.language._automaton import build_automaton
 
 ROUNDS = int(os.environ.get("SKSPEECH_FUZZ_ROUNDS", "400"))
 SPANS = [("café", 0.1, 0.3, 0.5), ("noir", 0.3, 0.75)]
@@ -48,7 +47,7 @@ def mutate(data, rng):
 
 def use_arpa(path):
     model = read_arpa(path)
-    automaton = build_automaton(model)
+    automaton = model.automaton()
     assert 0 <= automaton.arc_next.min() <= automaton.arc_next.max() < len(automaton.backoff_state)
     assert np.isfinite(automaton.final_log_prob).all()
 

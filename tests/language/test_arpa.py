@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from skspeech import NGramLanguageModel
 from skspeech.io import read_arpa, write_arpa
-from skspeech.language._automaton import build_automaton
 
 from .plain_ngrams import arpa_text, backed_off, sentence_score
 
@@ -76,7 +75,7 @@ def test_model_and_automaton_score_any_pruned_file(tmp_path_factory, unigrams, l
     order = max(map(len, table))
     table = {key: (p, b if len(key) < order else 0) for key, (p, b) in table.items()}
     model = load(tmp_path_factory.getbasetemp(), arpa_text(table))
-    automaton = build_automaton(model)
+    automaton = model.automaton()
     assert (automaton.backoff_state < np.arange(len(automaton.backoff_state))).all()
     for words in [letters, *([w for w in key if w in "ab"] for key in longer)]:
         expected = sentence_score(partial(backed_off, table), " ".join(words))

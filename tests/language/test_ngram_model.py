@@ -14,7 +14,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from skspeech import Lexicon, NGramLanguageModel
-from skspeech.language._automaton import build_automaton
 
 from .plain_ngrams import kneser_ney, sentence_score
 
@@ -30,7 +29,7 @@ def zipf_text(n_sentences, seed=0):
 
 def totals(model):
     """The sum of the probabilities of all words, in each state."""
-    automaton = build_automaton(model)
+    automaton = model.automaton()
     words = range(len(model.vocabulary_))
     states = range(len(automaton.backoff_state))
     return [sum(math.exp(automaton.step(state, word)[0]) for word in words) for state in states]
@@ -66,7 +65,7 @@ def test_added_words_leave_the_original_and_its_ids_alone():
     larger = model.with_words(["back", "LEFT"], probability=0.01)
     assert joblib.hash(model) == before
     assert larger.vocabulary_ == [*model.vocabulary_, "back"]
-    assert build_automaton(larger).step(0, 8)[0] == pytest.approx(math.log(0.01))
+    assert larger.automaton().step(0, 8)[0] == pytest.approx(math.log(0.01))
     np.testing.assert_allclose(larger.score_samples(TEXT), model.score_samples(TEXT), atol=0.03)
 
 
@@ -170,7 +169,7 @@ def test_damaged_arrays_are_refused(name, row):
     array = getattr(model, name)
     array[row] = np.nan if array.dtype.kind == "f" else 1000
     with pytest.raises(ValueError, match="damaged"):
-        build_automaton(model)
+        model.automaton()
 
 
 def test_scores_in_a_pipeline_with_metadata_routing():
