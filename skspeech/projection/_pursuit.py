@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, gen_batches
 
 from .._core.base import Estimator, RowTransformerMixin, unchanged_on_error
+from .._core.blas import single_blas_thread
 from .._core.parallel import progress_bar
 from .._core.params import check_choice, check_fitted_array, check_integer, check_number
 from .._core.types import Array, Seed, Utterances
@@ -30,6 +31,9 @@ _ROWS_PER_AXIS = 10
 # Where axes must be left out anyway, the last of those kept add more noise than structure.
 _ROWS_PER_LEADING_AXIS = 25
 _ROWS_AT_ONCE = 8192
+# What a search needs to find planted clusters reliably, and the least and most to keep for it.
+_EARLY_ROWS_PER_FEATURE = 50
+_EARLY_ROWS = (1000, 3000)
 
 
 class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimator):
@@ -95,6 +99,8 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         Mean and variance of the rows seen.
     scatter_factor_ : ndarray of shape (n_kept_axes, n_features)
         Their principal axes, kept so that ``partial_fit`` can go on.
+    early_rows_ : ndarray of shape (n_kept_rows, n_features)
+        The rows of a stream that is still short; empty after ``fit``, and once it is long enough.
     n_samples_seen_ : int
         The number of rows or frames seen.
     n_iter_ : int
@@ -171,15 +177,17 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         self
             The fitted transformer.
         """
-        with unchanged_on_error(self):
-            return self._fit(X)
+        with unchanged_on_error(self), single_blas_thread():
+            self._fit(X)
+        return self
 
     def partial_fit(self, X: Utterances, y: Any = None) -> Self:
         """Take one pass of the on-line rule over a batch. The first call is ``fit``.
 
-        Only that call tries several starts: after a first batch of under ten rows per feature, the
-        units may take thousands of rows to find the clusters. These must be mixed within each few
-        hundred rows, which is as far back as the threshold remembers.
+        The rule refines directions well but finds them slowly. The first 1,000 to 3,000 rows (50
+        for each feature) are therefore kept, and the units are searched for afresh, as in ``fit``,
+        each time that their number doubles. After that the clusters must be mixed within each
+        few hundred rows, which is as far back as the threshold remembers.
 
         Parameters
         ----------
@@ -194,8 +202,26 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
             The updated transformer.
         """
         learning_rate = check_number("learning_rate", self.learning_rate, above=0, at_most=1)
-        if not hasattr(self, "components_"):
-            return self.fit(X)
+        with unchanged_on_error(self), single_blas_thread():
+            if hasattr(self, "components_"):
+                return self._update(X, learning_rate)
+            rows = self._fit(X)
+            if len(rows) < self._rows_to_keep():
+                self.early_rows_ = rows.astype(np.float64)
+            return self
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def _fit(self, X: Utterances) -> Array:
+        """Start afresh, and return the checked rows."""
+        rows = self._check_rows(X, reset=True).values
+        self.early_rows_: Array = np.zeros((0, rows.shape[1]))
+        self._search(Spread.empty(rows.shape[1]).updated(rows, self._max_axes()), rows)
+        return rows
+
+    def _update(self, X: Utterances, learning_rate: float) -> Self:
         ceiling = None if self.ceiling_ is None else self.ceiling_[:, None]
         objective = self._objective()[0]
         if objective.saturating != (ceiling is not None):
@@ -210,9 +236,19 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
                 f"n_components has changed from {len(self.components_)} to {self.n_components} "
                 "between calls of partial_fit. Call fit to start again."
             )
-        rng = check_random_state(self.random_state)
-        spread = Spread(self.n_samples_seen_, self.mean_, self.var_, self.scatter_factor_)
+        n_before = self.n_samples_seen_
+        spread = Spread(n_before, self.mean_, self.var_, self.scatter_factor_)
         spread = spread.updated(rows, self._max_axes())
+        if n_before < self._rows_to_keep():
+            early = np.vstack([self.early_rows_, rows])
+            is_last = spread.n_rows >= self._rows_to_keep()
+            self.early_rows_ = early[:0].copy() if is_last else early
+            has_doubled = spread.n_rows.bit_length() > n_before.bit_length()
+            # ``fit`` keeps no rows, and a search on fewer than it saw would be a step back.
+            if (is_last or has_doubled) and 2 * len(early) > spread.n_rows:
+                return self._search(spread, early)
+
+        rng = check_random_state(self.random_state)
         sphering, inverse = self._maps(spread)
         weights = np.column_stack([self.components_ @ inverse.T, self.intercept_])
         idle = ~weights[:, :-1].any(axis=1)
@@ -221,22 +257,20 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         weights, sliding = learn_online(objective, weights, self.moments_, sphered, learning_rate)
         return self._store(objective, spread, sphering, weights, sliding)
 
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
+    def _rows_to_keep(self) -> int:
+        return int(np.clip(_EARLY_ROWS_PER_FEATURE * self.n_features_in_, *_EARLY_ROWS))
 
-    def _fit(self, X: Utterances) -> Self:
+    def _search(self, spread: Spread, rows: Array) -> Self:
+        """Train the units one after another, each from several starts."""
         objective, ceilings = self._objective()
         n_init = check_integer("n_init", self.n_init, at_least=1, at_most=MAX_STARTS)
         max_iter = check_integer("max_iter", self.max_iter, at_least=1)
         tol = check_number("tol", self.tol, at_least=0)
         if self.max_samples is not None:
             check_integer("max_samples", self.max_samples, at_least=2)
-        rows = self._check_rows(X, reset=True).values
         n_units = self._count_units()
         rng = check_random_state(self.random_state)
 
-        spread = Spread.empty(rows.shape[1]).updated(rows, self._max_axes())
         sphering, _ = self._maps(spread)
         sphered = _sphere(rows[rng.permutation(len(rows))[: self.max_samples]], spread, sphering)
         weights = objective.with_bias(np.zeros((n_units, len(sphering))))
@@ -250,7 +284,7 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
                 bar.update()
         if n_iter >= max_iter:
             message = f"A unit did not converge in {max_iter} iterations. Raise max_iter or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         self.n_iter_ = max(n_iter, 1)
         if objective.saturating:
             objective = replace(objective, ceiling=np.array(chosen)[:, None])
@@ -262,6 +296,7 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
         dtype: Any = np.float32 if holds_utterances(X) else [np.float64, np.float32]
         return check_rows(self, X, reset=reset, dtype=dtype)
 
+    @single_blas_thread()
     def _transform_rows(self, rows: Rows) -> Array:
         components = check_fitted_array(
             "components_", self.components_, (None, self.n_features_in_), np.float64

@@ -118,6 +118,17 @@ def test_partial_fit_finds_clusters_in_a_stream(shares, first):
     assert bcm.n_samples_seen_ == len(X)
 
 
+@pytest.mark.parametrize("first", [2, 5, 10])
+def test_a_tiny_first_batch_is_made_up_for(first):
+    signal = clusters((0.5, 0.5), 1400)
+    X = hide(signal, 20)
+    bcm = BCMProjectionPursuit(2, random_state=first)
+    for batch in np.split(X, range(first, len(X), 100)):
+        bcm.partial_fit(batch)
+    assert match(bcm.transform(X), signal).max() > 0.95
+    assert len(bcm.early_rows_) == 0
+
+
 @pytest.mark.parametrize("ceiling", [None, 2.4])
 @pytest.mark.parametrize("index", ["bcm", "skewness", "kurtosis"])
 def test_gradient_matches_finite_differences(index, ceiling):
