@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -222,7 +223,33 @@ def speed():
     )
 
 
+def single_rows():
+    hertz, y, _ = load_vowels()
+    frames, phones = load_phone_frames("test")
+    tasks = {"Ten vowels": (hertz, y), "Two classes": (hertz, y == "i"), "Phones": (frames, phones)}
+
+    def row(name, task):
+        order = np.random.RandomState(0).permutation(len(task[1]))[:5000]
+        X, y = task[0][order], task[1][order]
+        cells = []
+        for predicts in (False, True):
+            models = [EFuNN().fit(X, y), SGDClassifier().partial_fit(X, y, np.unique(y))]
+
+            def stream(model, predicts=predicts):
+                for index in range(50):
+                    if predicts:
+                        model.predict(X[[index]])
+                    model.partial_fit(X[[index]], y[[index]])
+
+            seconds = best_times({model: partial(stream, model) for model in models})
+            cells += [f"{1000 * each / 50:.2f}" for each in seconds.values()]
+        return name, *cells
+
+    header = ["ms a row", "`EFuNN`", "`SGDClassifier`", "`EFuNN`, predicting", "SGD, predicting"]
+    print_table(header, map(row, tasks, tasks.values()))
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
-        run_parts(__doc__, vowels, incremental, categories, digits, speed)
+        run_parts(__doc__, vowels, incremental, categories, digits, speed, single_rows)

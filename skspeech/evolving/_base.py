@@ -24,6 +24,7 @@ from ._nodes import (
     activations,
     aggregate,
     learn,
+    making_room,
     survivors,
     with_borrowed_features,
 )
@@ -121,7 +122,8 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
         self.feature_births_ = np.append(self.feature_births_, [nodes.n_rows_seen] * count)
         degrees = np.pad(nodes.degrees, ((0, 0), (0, count), (0, 0)))
         ranges = np.pad(nodes.ranges, ((0, count), (0, 0)))
-        return self._store(replace(nodes, degrees=degrees, ranges=ranges))
+        recent = np.zeros((0, nodes.recent.shape[1] + count))
+        return self._store(replace(nodes, degrees=degrees, ranges=ranges, recent=recent))
 
     def extract_rules(self) -> list[FuzzyRule]:
         """Return the nodes as rules. An unfitted clone that is given them predicts the same.
@@ -300,15 +302,17 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
         n_rows = len(rows.values)
         codes = np.zeros(n_rows, np.int64) if codes is None else codes.astype(np.int64)
         values = np.zeros((n_rows, 0)) if values is None else np.ascontiguousarray(values)
+        births = self.feature_births_ if len(nodes) else np.zeros(self.n_features_in_)
+        settings = self._settings()
+        nodes = making_room(nodes, rows.values, codes, values, nodes.n_rows_seen - births)
         with progress_bar(n_rows, type(self).__name__, self.verbose) as bar:
-            is_new = len(nodes) == 0
-            nodes = learn(nodes, rows, codes, values, self._settings(), bar)
-        if is_new:
-            self.feature_births_ = np.zeros(self.n_features_in_)
-        births = self.feature_births_
+            nodes = learn(nodes, rows, codes, values, settings, bar)
+        self.feature_births_ = births
+        if not births.any():
+            return nodes
         settled = nodes.n_rows_seen - births >= _ROWS_BEFORE_BORROWING
         wanted = settled & (nodes.statistics[:, [BIRTH]] < births)
-        return with_borrowed_features(nodes, wanted, self._settings())
+        return with_borrowed_features(nodes, wanted, settings)
 
     def _transform_rows(self, rows: Rows) -> Array:
         nodes = self._nodes()
@@ -326,7 +330,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
         if n_nodes == 0 or n_terms < 2:
             check_fitted_array("node_degrees_", degrees, (max(n_nodes, 1), width, max(n_terms, 2)))
 
-        def doubles(name: str, *shape: int) -> Array:
+        def doubles(name: str, *shape: int | None) -> Array:
             return check_fitted_array(name, getattr(self, name), shape, np.float64)
 
         columns = [
@@ -349,6 +353,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
             value_ranges=value_ranges,
             statistics=statistics,
             links=doubles("node_links_", n_linked, n_linked),
+            recent=doubles("recent_examples_", None, width + 1 + values.shape[1]),
             n_rows_seen=self.n_samples_seen_,
         )
 
@@ -363,6 +368,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
         self.node_births_ = nodes.statistics[:, BIRTH].copy()
         self.node_merge_state_ = nodes.statistics[:, BIRTH + 1 :].copy()
         self.node_links_: Array = nodes.links
+        self.recent_examples_ = nodes.recent
         self.n_samples_seen_: int = nodes.n_rows_seen
         return self
 

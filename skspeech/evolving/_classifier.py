@@ -1,7 +1,7 @@
 """The evolving fuzzy neural network as a classifier."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,6 @@ from .._core.labels import target_kind
 from .._core.params import check_fitted_array, check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
-from ._docs import with_shared_entries
 from ._nodes import COUNT, Nodes
 from ._rules import FuzzyRule
 from ._voting import MAX_SPACING, VotingNet, explained_share, vote
@@ -28,7 +27,6 @@ _RELATIVE_SHARPNESS = 0.6 * 1.5 ** np.arange(7)
 _TOLERANCE = 1.75
 
 
-@with_shared_entries
 class EFuNN(FrameClassifierMixin, VotingNet):
     """Kasabov's evolving fuzzy neural network: a one-pass classifier made of readable rules.
 
@@ -41,12 +39,32 @@ class EFuNN(FrameClassifierMixin, VotingNet):
 
     Parameters
     ----------
-    {sensitivity}
+    sensitivity : float, default=0.9
+        The activation at which a node accepts an example. Higher values give more nodes.
+    n_membership_functions : int, default=3
+        Triangular terms for each feature, spread evenly over the range seen so far.
     max_nodes : int or None, default=1000
         A net of this size makes room by aggregating nodes of one class. Each class keeps at least
         one node, or one for each state. None is no limit.
-    {voting}
-    {adaptation}
+    output : {"many_of_n", "one_of_n"}, default="many_of_n"
+        Whether all nodes vote, each by ``count * exp(sharpness * activation)`` with the features
+        weighed by ``feature_importances_``, or only the most active one.
+    sharpness : float or "auto", default="auto"
+        How fast a vote fades with distance. "auto" sets it from the nodes themselves.
+    learning_rate : float, default=0
+        The least step of a node toward an example. A node is the running mean of its examples
+        until ``1 / count`` falls to this; raise it to follow drift.
+    max_radius : float, optional
+        Let a node's radius, at first ``1 - sensitivity``, grow to this as the node moves.
+    memory : float, default=0
+        Short-term memory: a node's activation rises by this times the share of occasions on which
+        it followed the previous frame's winner. It resets between utterances. About 0.005 suits
+        cepstra; ten times that locks the net onto its last winner.
+    prune_age : int, optional
+        After every so many examples, drop the idle nodes that are at least this old. The last node
+        of a class stays. By default nothing is pruned.
+    prune_rate : float, default=0.001
+        A node is idle if it has won less than this share of the examples in its lifetime.
     n_states : int, default=3
         Ordered parts of an utterance with one label, or of each unit of a transcript. A node
         belongs to one of them.
@@ -61,8 +79,37 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         The classes so far, sorted.
     node_classes_, node_states_ : ndarray of shape (n_nodes,)
         Each node's index in ``classes_``, and its state.
-    {voting_attributes}
-    {attributes}
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's weight in the vote: the more it tells about the output, the higher.
+    auto_sharpness_ : float
+        The sharpness that "auto" stands for.
+    label_unit_ : str
+        "utterance" if y had one entry for each utterance, else "frame".
+    n_nodes_ : int
+        The number of rule nodes, and of columns in ``transform``.
+    node_degrees_ : ndarray of shape (n_nodes, n_features, n_membership_functions)
+        Each node's fuzzy conditions; all zero for a feature that it lacks.
+    node_centers_ : ndarray of shape (n_nodes, n_features)
+        The same in the features' own units; NaN for a feature that a node lacks.
+    node_counts_, node_radii_, node_births_ : ndarray of shape (n_nodes,)
+        How many examples each node stands for, the distance within which it accepts one, and how
+        many the net had seen when it was created.
+    node_links_ : ndarray of shape (n_nodes, n_nodes)
+        How strongly each winner (row) was followed by each other; empty without ``memory``.
+    node_merge_state_ : ndarray of shape (n_nodes, 3)
+        What aggregation carries from one call of ``partial_fit`` to the next.
+    feature_ranges_ : ndarray of shape (n_features, 2)
+        Where the outermost terms peak: the least and greatest values learned, wild outliers aside.
+    recent_examples_ : ndarray of shape (n_recent, n_features + 1 + n_outputs)
+        The last 128 rows and their targets, beside which a small batch's outliers are judged.
+    feature_births_ : ndarray of shape (n_features,)
+        How many examples the net had seen when each feature was added.
+    n_samples_seen_ : int
+        The number of rows or frames learned from, and of rules inserted.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had them.
 
     See Also
     --------
@@ -138,7 +185,8 @@ class EFuNN(FrameClassifierMixin, VotingNet):
             rows, nodes = self._begin(X, reset=True)
             targets = frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon)
             nodes = self._learn(nodes, rows, _codes(*np.divmod(targets.codes, targets.n_states)))
-            return self._store(nodes, classes_=targets.classes, label_unit_=targets.label_unit)
+            self._store(nodes, classes_=targets.classes, label_unit_=targets.label_unit)
+            return self._settle_vote()
 
     def partial_fit(self, X: Utterances, y: Any = None, classes: Any = None) -> Self:
         """Go on learning. The batch may hold new classes, a single class, or new ranges.
@@ -179,10 +227,12 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         old = [self.classes_] if self._is_fitted() else []
         if old:
             self._require_unit(unit)
+            if set(old[0].tolist()).issuperset(chain(*(each.tolist() for each in labels))):
+                return nodes, {"classes_": old[0]}
         classes = unique_labels(*old, *map(np.unique, labels))
         if old:
-            index, state = np.divmod(nodes.codes, MAX_STATES)
-            nodes = replace(nodes, codes=_codes(np.searchsorted(classes, old[0])[index], state))
+            places = np.searchsorted(classes, old[0])
+            nodes = nodes.recoded(lambda old: _codes(places[old // MAX_STATES], old % MAX_STATES))
         return nodes, {"classes_": classes, "label_unit_": unit}
 
     def _row_log_proba(self, rows: Rows) -> Array:
@@ -236,9 +286,12 @@ class EFuNN(FrameClassifierMixin, VotingNet):
 
     def _rule_fields(self, nodes: Nodes) -> list[dict[str, Any]]:
         index, states = np.divmod(nodes.codes, MAX_STATES)
-        per_utterance = self.label_unit_ == "utterance"
+        shared = {
+            "per_utterance": self.label_unit_ == "utterance",
+            "unseen_classes": tuple(np.delete(self.classes_, index).tolist()),
+        }
         return [
-            {"conclusion": label, "state": state, "per_utterance": per_utterance}
+            {"conclusion": label, "state": state, **shared}
             for label, state in zip(self.classes_[index].tolist(), states.tolist(), strict=True)
         ]
 
@@ -254,8 +307,9 @@ class EFuNN(FrameClassifierMixin, VotingNet):
             if not np.isscalar(rule.conclusion):
                 raise ValueError(f"Rule {index} must conclude a class; got {rule.conclusion!r}.")
         labels = [rule.conclusion for rule in rules]
+        unseen = (rule.unseen_classes for rule in rules)
         # Apart, so that a mix of strings and numbers is refused rather than made into strings.
-        distinct = [np.array([label]) for label in set(labels)]
+        distinct = [np.array([label]) for label in set(labels).union(*unseen)]
         nodes, learned = self._admit(nodes, self._unit_of(rules), *distinct)
         places = np.searchsorted(learned["classes_"], labels)
         codes = _codes(places, np.array([rule.state for rule in rules]))

@@ -12,12 +12,10 @@ from .._core.params import check_flag, check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
 from ._base import EvolvingNet
-from ._docs import with_shared_entries
 from ._nodes import Nodes, activations
 from ._rules import FuzzyRule
 
 
-@with_shared_entries
 class EFuNNClusterer(ClusterMixin, EvolvingNet):
     """Sound categories that emerge from a stream: EFuNN without labels, learned in one pass.
 
@@ -30,8 +28,12 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
     n_clusters : int or None, default=100
         The target number of nodes: a net of this size makes room by aggregating the pair whose
         merger loses least. It ends with fewer if they cover the data. None is no limit.
-    {sensitivity}
-    {adaptation}
+    sensitivity : float, default=0.9
+        The activation at which a node accepts an example. Higher values give more nodes.
+    n_membership_functions : int, default=3
+        Triangular terms for each feature, spread evenly over the range seen so far.
+    learning_rate, max_radius, memory, prune_age, prune_rate
+        How the nodes adapt, remember and are pruned, as in :class:`EFuNN`.
     compute_labels : bool, default=True
         Whether to set ``labels_``, which takes a second pass.
     verbose : int, default=0
@@ -41,7 +43,11 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
     ----------
     labels_ : ndarray of shape (n_samples,)
         What ``predict`` gives for the data last learned from.
-    {attributes}
+    n_nodes_ : int
+        The number of rule nodes, and of columns in ``transform``.
+    node_centers_ : ndarray of shape (n_nodes, n_features)
+        Where each node lies, in the features' own units. The other attributes that describe the
+        nodes, the features and the examples seen are those of :class:`EFuNN`.
 
     References
     ----------

@@ -1,6 +1,7 @@
 """Triangular membership functions, evenly spaced over each variable's range."""
 
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,12 @@ from .._core.types import Array
 _FOLD = 32
 # A fence stands this many widths beyond the middle 98% of the values: 9 sigma for a Gaussian.
 _FENCE = 1.5
-# If a value lies beyond it, the range ends this many widths out instead.
+# If a value lies beyond it, the range ends at the last tame value, at most this far out.
 _MARGIN = 0.4
 _FENCE_SAMPLE = 2000
-_FEWEST_WITH_STRAYS = 20
+_ROWS_PER_STRAY = 20
+_HANDFUL = 6
+FEWEST_WITH_MEDIAN = 3
 _TERMS = {
     2: ("low", "high"),
     3: ("low", "medium", "high"),
@@ -35,22 +38,38 @@ def ranges_of(rows: Array) -> Array:
     return np.column_stack([rows.min(axis=0), rows.max(axis=0)]).astype(np.float64)
 
 
-def fenced_ranges(rows: Array, groups: Array) -> Array:
+def fenced_ranges(rows: Array, groups: Array | None = None, trusted: Any = ()) -> Array:
     """The ranges of the rows, cut short where a few wild values would blunt a feature.
 
-    The fences lie well outside the bulk of every group, however small.
+    The fences lie well outside the bulk of the rows, and of each group that is large enough to
+    have a median. A smaller group counts only if it is among those ``trusted``.
     """
-    order = np.argsort(groups, kind="stable")
-    bulks = []
-    for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
-        sample = np.sort(rows[members[:: -(-len(members) // _FENCE_SAMPLE)]], axis=0)
-        strays = -(-len(sample) // 100) if len(sample) >= _FEWEST_WITH_STRAYS else 0
-        bulks.append(sample[[strays, -1 - strays]].T)
+    bulks = [_bulk(rows, len(rows) // _ROWS_PER_STRAY)]
+    if groups is not None:
+        order = np.argsort(groups, kind="stable")
+        for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+            if len(members) >= FEWEST_WITH_MEDIAN or groups[members[0]] in trusted:
+                bulks.append(_bulk(rows[_thinned(members)], (len(members) - 1) // 2))
     bulk, ranges = reduce(union, bulks), ranges_of(rows)
     outward = np.diff(bulk) * [-1, 1]
     # A feature that is nearly always the same has no bulk to measure its other values by.
     wild = (np.abs(ranges - bulk) > _FENCE * np.abs(outward)) & (outward != 0)
-    return np.where(wild, bulk + _MARGIN * outward, ranges)
+    for column, end in np.argwhere(wild):
+        beyond = (rows[:, column] - bulk[column, end]) / outward[column, end]
+        reach = min(beyond[beyond <= _FENCE].max(), _MARGIN)
+        ranges[column, end] = bulk[column, end] + reach * outward[column, end]
+    return ranges
+
+
+def _bulk(rows: Array, most_strays: int) -> Array:
+    """Each column's range without its outermost 1%, or a handful of values if that is more."""
+    sample = np.sort(_thinned(rows), axis=0)
+    strays = min(most_strays, max(_HANDFUL, -(-len(sample) // 100)))
+    return sample[[strays, -1 - strays]].T
+
+
+def _thinned(rows: Array) -> Array:
+    return rows[:: -(-len(rows) // _FENCE_SAMPLE)]
 
 
 def union(first: Array, second: Array) -> Array:
@@ -79,7 +98,7 @@ def defuzzify(degrees: Array, ranges: Array) -> Array:
 
 
 def refuzzify(degrees: Array, old: Array, new: Array) -> Array:
-    """Express (n_nodes, n_variables, n_terms) degrees over wider ranges.
+    """Express (n_nodes, n_variables, n_terms) degrees over other ranges.
 
     A node's degrees are a mean over its examples. One stand-in example between each two
     neighbouring peaks gives the same mean, and keeps the node's centre and its spread.

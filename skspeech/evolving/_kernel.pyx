@@ -74,10 +74,11 @@ cdef class RuleLayer:
         block = np.zeros(width * self.stride + 16, np.float32)
         aligned = block[-block.ctypes.data % 64 // 4 :][: width * self.stride]
         weights = aligned.reshape(width, self.stride)
-        weights[:, :n] = degrees.reshape(n, width).T
-        weights[:, :n] *= np.repeat(importance, self.n_terms).astype(np.float32)[:, None]
+        per_term = np.repeat(importance, self.n_terms).astype(np.float32)
+        np.multiply(degrees.reshape(n, width).T, per_term[:, None], out=weights[:, :n])
         self.weights = weights
-        known = degrees @ np.ones(self.n_terms, np.float32) > 0
+        totals = degrees.reshape(-1, self.n_terms) @ np.ones(self.n_terms, np.float32)
+        known = totals.reshape(n, self.n_inputs) > 0
         self.n_known = _grown(known.sum(axis=1, dtype=np.intp), capacity)
         per_known = 1 / np.maximum(known @ importance, SLACK)
         self.per_known = _grown(per_known.astype(np.float32), self.stride)

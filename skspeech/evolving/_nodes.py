@@ -1,6 +1,6 @@
 """The rule nodes as plain arrays, and the operations on them. None changes its input."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,15 @@ from sklearn.utils import gen_batches
 from .._core.cpu import instruction_set
 from .._core.types import Array
 from .._core.validation import Rows
-from ._fuzzy import fenced_ranges, fuzzify, per_span, ranges_of, refuzzify, union
+from ._fuzzy import (
+    FEWEST_WITH_MEDIAN,
+    fenced_ranges,
+    fuzzify,
+    per_span,
+    ranges_of,
+    refuzzify,
+    union,
+)
 from ._kernel import RuleLayer
 
 # Columns of ``statistics``. The last three steer aggregation; see ``RuleLayer._find_place``.
@@ -20,6 +28,7 @@ STATISTICS = COUNT, RADIUS, BIRTH, STRAIN, PROTECTION, MERGE_COST = range(6)
 _WORK_AT_ONCE = 2**29
 _NEW_NODES_AT_ONCE = 1024
 _ACTIVATIONS_AT_ONCE = 2**18
+_RECENT_EXAMPLES = 128
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,7 @@ class Nodes:
     value_ranges: Array  # (n_outputs, 2)
     statistics: Array  # (n_nodes, len(STATISTICS))
     links: Array  # (n_nodes, n_nodes), or (0, 0) without short-term memory
+    recent: Array  # (n_recent, n_features + 1 + n_outputs): the last rows, codes and values
     n_rows_seen: int
 
     @classmethod
@@ -59,6 +69,7 @@ class Nodes:
             value_ranges=np.zeros((n_outputs, 2)),
             statistics=np.zeros((0, len(STATISTICS))),
             links=np.zeros((0, 0)),
+            recent=np.zeros((0, n_features + 1 + n_outputs)),
             n_rows_seen=0,
         )
 
@@ -68,7 +79,9 @@ class Nodes:
     @property
     def knows(self) -> Array:
         """Which features each node has degrees for, as (n_nodes, n_features)."""
-        return self.degrees @ np.ones(self.degrees.shape[2], np.float32) > 0
+        n_nodes, n_features, n_terms = self.degrees.shape
+        totals = self.degrees.reshape(-1, n_terms) @ np.ones(n_terms, np.float32)
+        return totals.reshape(n_nodes, n_features) > 0
 
     @property
     def in_use(self) -> Array:
@@ -85,9 +98,17 @@ class Nodes:
             links=self.links[np.ix_(kept, kept)] if self.links.size else self.links,
         )
 
-    def covering(self, ranges: Array, value_ranges: Array) -> "Nodes":
-        """Stretch the membership functions over these ranges too. The nodes stay in place."""
-        ranges = np.where(self.in_use[:, None], union(self.ranges, ranges), ranges)
+    def recoded(self, recode: Callable[[Array], Array]) -> "Nodes":
+        recent, column = self.recent.copy(), len(self.ranges)
+        recent[:, column] = recode(recent[:, column].astype(np.int64))
+        return replace(self, codes=recode(self.codes), recent=recent)
+
+    def covering(self, ranges: Array, value_ranges: Array, anew: Any = np.False_) -> "Nodes":
+        """Stretch the membership functions over these ranges too. The nodes stay in place.
+
+        The features that ``anew`` marks give up their old ranges.
+        """
+        ranges = np.where((self.in_use & ~anew)[:, None], union(self.ranges, ranges), ranges)
         if len(self):
             value_ranges = union(self.value_ranges, value_ranges)
         if np.array_equal(ranges, self.ranges) and np.array_equal(value_ranges, self.value_ranges):
@@ -105,16 +126,39 @@ class Nodes:
         return replace(self, links=np.pad(self.links, (0, len(self) - len(self.links))))
 
 
+def making_room(nodes: Nodes, rows: Array, codes: Array, values: Array, ages: Array) -> Nodes:
+    """Fit the membership functions to a new batch, but not to its wild values.
+
+    A small batch cannot show which of its values are wild, so the recent examples are judged with
+    it. While they are all that a feature has seen (``ages``), its range may also shrink again.
+    """
+    latest = np.column_stack([each[-_RECENT_EXAMPLES:] for each in (rows, codes, values)])
+    recent = np.concatenate([nodes.recent, latest])[-_RECENT_EXAMPLES:]
+    young = ages <= len(nodes.recent)
+    ranges, value_ranges = ranges_of(rows), ranges_of(values)
+    if young.any() or not np.array_equal(union(nodes.ranges, ranges), nodes.ranges):
+        known, counts = np.unique(codes, return_counts=True)
+        if len(nodes.recent):
+            old_rows, old_codes, old_values = np.hsplit(nodes.recent, len(ranges) + np.arange(2))
+            rows, values = np.vstack([old_rows, rows]), np.vstack([old_values, values])
+            codes = np.append(old_codes, codes)
+        if values.size:
+            ranges = fenced_ranges(rows, _has_extreme_target(values), trusted=[1])
+        else:
+            seen = np.append(nodes.codes, known), np.append(nodes.statistics[:, COUNT], counts)
+            classes, index = np.unique(seen[0], return_inverse=True)
+            rare = classes[np.bincount(index, seen[1]) < FEWEST_WITH_MEDIAN]
+            ranges = fenced_ranges(rows, codes if len(classes) > 1 else None, trusted=rare)
+    return replace(nodes.covering(ranges, value_ranges, young), recent=recent)
+
+
 def learn(
     nodes: Nodes, rows: Rows, codes: Array, values: Array, settings: Settings, bar: Any
 ) -> Nodes:
     """One pass over the rows, in order."""
-    groups = _has_extreme_target(values) if values.size else codes
-    ranges = fenced_ranges(rows.values, groups)
-    nodes = nodes.covering(ranges, ranges_of(values))
-    limit = max(
-        settings.max_nodes, len(np.union1d(nodes.codes, codes[np.diff(codes, prepend=-1) != 0]))
-    )
+    limit = settings.max_nodes
+    if len(nodes) + len(codes) > limit:  # each class keeps a node
+        limit = max(limit, len(np.union1d(nodes.codes, codes[np.diff(codes, prepend=-1) != 0])))
     nodes = aggregate(nodes, limit, settings)
     starts = _utterance_starts(rows)
     first, previous = 0, (-1, 0.0)
@@ -152,9 +196,9 @@ def learn(
 
 def aggregate(nodes: Nodes, n_nodes: int, settings: Settings) -> Nodes:
     """Merge down to ``n_nodes``, or to one node for each class if that is more."""
-    excess = len(nodes) - max(n_nodes, len(np.unique(nodes.codes)))
-    if excess <= 0:
+    if len(nodes) <= n_nodes or len(nodes) == (n_classes := len(np.unique(nodes.codes))):
         return nodes
+    excess = len(nodes) - max(n_nodes, n_classes)
     statistics = nodes.statistics.copy()
     statistics[:, [PROTECTION, MERGE_COST]] = 0
     layer = _rule_layer(replace(nodes, statistics=statistics), len(nodes), settings)
@@ -220,7 +264,7 @@ def with_borrowed_features(nodes: Nodes, wanted: Array, settings: Settings) -> N
 
 def _has_extreme_target(values: Array) -> Array:
     """Rows whose wild target explains their wild features."""
-    low, high = fenced_ranges(values, np.zeros(len(values), np.int8)).T
+    low, high = fenced_ranges(values).T
     return np.asarray(((values < low) | (values > high)).any(axis=1), np.int8)
 
 
@@ -258,7 +302,7 @@ def _rule_layer(
         per_span(nodes.ranges[columns]) * (nodes.degrees.shape[2] - 1),
         np.ones(len(columns)) if importance is None else importance[columns],
         output_scale / max(np.count_nonzero(output_scale), 1),
-        nodes.degrees[:, columns],
+        nodes.degrees if len(columns) == len(nodes.ranges) else nodes.degrees[:, columns],
         nodes.codes,
         nodes.values,
         nodes.statistics,
@@ -270,9 +314,25 @@ def _rule_layer(
 
 
 def _exported(layer: RuleLayer, before: Nodes, n_rows_seen: int) -> Nodes:
-    varying, codes, values, statistics, links = layer.export()
-    # A constant feature is known to the nodes that knew it, and to those that have just won.
-    knows = np.ones((len(codes), before.degrees.shape[1]), bool)
+    degrees, codes, values, statistics, links = layer.export()
+    if degrees.shape[1] < len(before.ranges):
+        degrees = _with_constant_features(degrees, statistics, before, n_rows_seen)
+    return replace(
+        before,
+        degrees=np.ascontiguousarray(degrees),
+        codes=codes,
+        values=values,
+        statistics=statistics,
+        links=links,
+        n_rows_seen=n_rows_seen,
+    )
+
+
+def _with_constant_features(
+    varying: Array, statistics: Array, before: Nodes, n_rows_seen: int
+) -> Array:
+    """A constant feature is known to the nodes that knew it, and to those that have just won."""
+    knows = np.ones((len(varying), len(before.ranges)), bool)
     idle = statistics[: len(before), BIRTH] < before.n_rows_seen
     if n_rows_seen > before.n_rows_seen:
         idle &= statistics[: len(before), COUNT] == before.statistics[:, COUNT]
@@ -280,6 +340,4 @@ def _exported(layer: RuleLayer, before: Nodes, n_rows_seen: int) -> Nodes:
     medium = fuzzify(before.ranges[:, 0], before.ranges, before.degrees.shape[2])
     degrees = knows[:, :, None] * medium.astype(np.float32)
     degrees[:, _varying(before)] = varying
-    return Nodes(
-        degrees, before.ranges, codes, values, before.value_ranges, statistics, links, n_rows_seen
-    )
+    return degrees

@@ -11,11 +11,11 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import unchanged_on_error
+from .._core.blas import single_blas_thread
 from .._core.params import check_fitted_array, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
-from ._docs import with_shared_entries
 from ._fuzzy import fuzzify, per_span
 from ._nodes import COUNT, Nodes, Settings
 from ._rules import FuzzyRule, as_conditions, describe
@@ -28,7 +28,6 @@ _FEWEST_TO_COMPARE = 20
 _LEAST_DOUBT = 0.05
 
 
-@with_shared_entries
 class EFuNNRegressor(RegressorMixin, VotingNet):
     """An evolving fuzzy neural network for one or more numeric outputs, learned in one pass.
 
@@ -37,13 +36,18 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
 
     Parameters
     ----------
-    {sensitivity}
+    sensitivity : float, default=0.9
+        The activation at which a node accepts an example. Higher values give more nodes.
+    n_membership_functions : int, default=3
+        Triangular terms for each feature, spread evenly over the range seen so far.
     error_threshold : float, default=0.05
         The largest error that a node accepts, as a share of the target's range.
     max_nodes : int or None, default=1000
         A net of this size makes room by aggregating nodes. None is no limit.
-    {voting}
-    {adaptation}
+    output, sharpness
+        How the nodes vote, as in :class:`EFuNN`.
+    learning_rate, max_radius, memory, prune_age, prune_rate
+        How the nodes adapt, remember and are pruned, as in :class:`EFuNN`.
     verbose : int, default=0
         Show a progress bar.
 
@@ -53,8 +57,11 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
         What each node concludes.
     target_ranges_ : ndarray of shape (n_outputs, 2)
         The least and greatest targets seen.
-    {voting_attributes}
-    {attributes}
+    n_nodes_ : int
+        The number of rule nodes, and of columns in ``transform``.
+    node_centers_ : ndarray of shape (n_nodes, n_features)
+        Where each node lies, in the features' own units. The other attributes that describe the
+        nodes, the features and the examples seen are those of :class:`EFuNN`.
 
     Examples
     --------
@@ -114,7 +121,7 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
         self
             The fitted regressor.
         """
-        return self._fit(X, y, reset=True)
+        return self._fit(X, y, reset=True)._settle_vote()
 
     def partial_fit(self, X: Utterances, y: Any) -> Self:
         """Go on learning. Features and targets may lie outside the ranges seen so far.
@@ -216,6 +223,7 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
             )
         return nodes, values, {}
 
+    @single_blas_thread()
     def _predict_rows(self, rows: Rows) -> Array:
         nodes = self._nodes()
         values = nodes.values - nodes.values.mean(axis=0)

@@ -43,6 +43,9 @@ class FuzzyRule:
         Which part of its word or phone the rule describes.
     per_utterance : bool, default=False
         Whether the conclusion is about a whole utterance, rather than a row or frame.
+    unseen_classes : sequence of labels, default=()
+        Classes that the net was told of but has no rule for. They keep their columns in
+        ``predict_proba``.
     number : int, optional
         The node's column in ``transform``, when it was extracted.
     links : sequence of (int, float), default=()
@@ -73,6 +76,7 @@ class FuzzyRule:
     terms: Sequence[str] | None = field(default=None, repr=False)
     state: int = 0
     per_utterance: bool = False
+    unseen_classes: Sequence[Any] = field(default=(), repr=False)
     number: int | None = None
     links: Sequence[tuple[int, float]] = field(default=(), repr=False)
 

@@ -4,10 +4,12 @@ Everything here is computed from the nodes alone, so a net rebuilt from its rule
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from .._core.blas import single_blas_thread
 from .._core.params import check_choice, check_fitted_array, check_number
 from .._core.types import Array
 from .._core.validation import Rows
@@ -28,8 +30,6 @@ class VotingNet(EvolvingNet):
     output: str
     sharpness: float | str
     label_unit_: str
-    feature_importances_: Array
-    auto_sharpness_: float
 
     def _weigh_features(self, nodes: Nodes) -> Array:
         """How much each feature should count in the vote."""
@@ -59,9 +59,28 @@ class VotingNet(EvolvingNet):
         return super()._settings()
 
     def _store(self, nodes: Nodes, **learned: Any) -> Self:
+        # The vote's settings cost more than learning a row, so they wait until they are read.
+        self.__dict__.pop("feature_importances_", None)
+        self.__dict__.pop("auto_sharpness_", None)
+        return super()._store(nodes, **learned)
+
+    def _settle_vote(self) -> Self:
+        _ = self.auto_sharpness_
+        return self
+
+    @cached_property
+    def feature_importances_(self) -> Array:
+        """Each feature's weight in the vote."""
+        nodes = self._nodes()
         importance = self._weigh_features(nodes) * (per_span(nodes.ranges) > 0)
         importance = importance if importance.any() else np.ones_like(importance)
-        importance /= importance.sum()
+        return importance / importance.sum()
+
+    @cached_property
+    @single_blas_thread()
+    def auto_sharpness_(self) -> float:
+        """The sharpness that "auto" stands for."""
+        nodes, importance = self._nodes(), self._importance()
         by_count = np.argsort(-nodes.statistics[:, COUNT], kind="stable")
         chosen = by_count[:: -(-len(nodes) // _SPACING_SAMPLE)]
         apart = distances(nodes, chosen, self._settings(), importance)
@@ -70,17 +89,17 @@ class VotingNet(EvolvingNet):
         nearest = np.where(kin, apart, MAX_SPACING).min(axis=1).clip(max=MAX_SPACING)
         spacing = np.average(nearest, weights=nodes.statistics[chosen, COUNT])
         n_effective_features = 1 / (importance @ importance)
-        sharpness = self._choose_sharpness(nodes, chosen, apart, n_effective_features / spacing)
-        return super()._store(
-            nodes, feature_importances_=importance, auto_sharpness_=float(sharpness), **learned
+        return self._choose_sharpness(nodes, chosen, apart, n_effective_features / spacing)
+
+    def _importance(self) -> Array:
+        shape = (self.n_features_in_,)
+        return check_fitted_array(
+            "feature_importances_", self.feature_importances_, shape, np.float64
         )
 
     def _votes(self, nodes: Nodes, rows: Rows) -> Iterator[Array]:
         """Blocks of shape (some rows, n_nodes), in which each row sums to 1."""
-        settings = self._settings()
-        importance = check_fitted_array(
-            "feature_importances_", self.feature_importances_, (len(nodes.ranges),), np.float64
-        )
+        settings, importance = self._settings(), self._importance()
         if self.output == "one_of_n":
             for block in activations(nodes, rows, settings):
                 yield (np.arange(len(nodes)) == block.argmax(axis=1)[:, None]).astype(np.float32)

@@ -39,14 +39,43 @@ def test_outliers_in_every_batch_do_not_creep_into_the_range():
     rng, net = np.random.RandomState(0), EFuNNClusterer()
     for _ in range(10):
         net.partial_fit(np.vstack([rng.rand(200, 1), [[999]]]))
-    assert 1 < net.feature_ranges_[0, 1] < 1.5
+    assert 0.99 < net.feature_ranges_[0, 1] < 1
+
+
+@pytest.mark.parametrize(("batch", "slip"), [(100, 0), (100, 350), (10, 350), (1, 2), (1, 150)])
+def test_one_slipped_value_does_not_ruin_a_stream(vowels, batch, slip):
+    X, y, speakers = vowels
+    X, test = X.to_numpy(float), speakers % 4 == 0
+    order = np.random.RandomState(0).permutation(np.flatnonzero(~test))[: 200 + slip]
+    expected = EFuNN().fit(X[order], y[order]).score(X[test], y[test])
+    X[order[slip], 1], net = 9999, EFuNN()
+    for rows in np.split(order, range(batch, len(order), batch)):
+        net.partial_fit(X[rows], y[rows])
+    assert net.feature_ranges_[1, 1] < 1500
+    assert net.score(X[test], y[test]) > expected - 0.025
+
+
+@pytest.mark.parametrize("net", [EFuNN(), EFuNNRegressor(), EFuNNClusterer()], ids=repr)
+def test_single_rows_stretch_the_range_once_they_are_no_strays(net):
+    rng = np.random.RandomState(0)
+    net.fit(rng.rand(300, 2), np.arange(300) % 2)
+    for count in range(1, 12):
+        net.partial_fit(rng.rand(1, 2) + 50, [count % 2])
+        assert count > 3 or net.feature_ranges_.max() < 1.5
+    assert net.feature_ranges_.max() > 50
+
+
+def test_a_slip_among_few_examples_of_many_classes():
+    X, y = make_blobs(120, centers=30, cluster_std=0.05, random_state=0)
+    X[7, 0] = 9999
+    assert EFuNN().fit(X, y).feature_ranges_.max() < 25
 
 
 def test_wider_ranges_leave_the_nodes_in_place():
     X = np.random.RandomState(0).rand(200, 3)
     net = EFuNNClusterer(50, sensitivity=0.7).fit(X)
     before = net.node_centers_
-    net.partial_fit([[-3, 0.5, 7]])
+    net.partial_fit([[-3, 0.5, 7]] * 10)
     assert_allclose(net.node_centers_, [*before, [-3, 0.5, 7]], atol=1e-5)
 
 
@@ -76,8 +105,18 @@ def test_regressor_follows_new_inputs_and_targets():
 def test_declared_classes_get_a_column():
     net = EFuNN().partial_fit([[0.0], [1.0]], [3, 3], classes=[1, 3, 5])
     assert_allclose(net.predict_proba([[0.5]]), [[0, 1, 0]], atol=1e-4)
+    rebuilt = EFuNN().insert_rules(net.extract_rules())
+    assert_array_equal(rebuilt.classes_, [1, 3, 5])
+    assert_array_equal(rebuilt.predict_proba([[0.5]]), net.predict_proba([[0.5]]))
     with pytest.raises(ValueError, match="string and number"):
         net.partial_fit([[2.0]], ["a"])
+
+
+def test_the_vote_follows_each_batch():
+    X, y = make_blobs(200, n_features=4, cluster_std=4, random_state=0)
+    net = EFuNN().fit(X[:50], y[:50]).partial_fit(X[50:], y[50:])
+    rebuilt = EFuNN().insert_rules(net.extract_rules())
+    assert_array_equal(net.predict_proba(X), rebuilt.predict_proba(X))
 
 
 def test_words_arrive_one_after_another():
