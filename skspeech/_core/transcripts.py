@@ -1,6 +1,5 @@
 """The one parser of transcripts: strings or lists of words."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Number
 from reprlib import repr as short_repr
@@ -9,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from .params import is_missing
+from .spelling import compose as compose
+from .spelling import fold as fold
 
 # Sphinx transcripts and language-model text carry these; they are never spoken.
 _SENTENCE_MARKS = frozenset({"<s>", "</s>", "<S>", "</S>"})
@@ -45,16 +46,6 @@ def iterate_transcripts(y: Any, name: str) -> Iterator[list[str]]:
         text = transcript if isinstance(transcript, str) else _join(transcript, name, index)
         words = text.split()
         yield [word for word in words if word not in _SENTENCE_MARKS] if "<" in text else words
-
-
-def compose(word: str) -> str:
-    """One spelling for a letter and its accent, whether typed as one character or two."""
-    return unicodedata.normalize("NFC", word)
-
-
-def fold(word: str) -> str:
-    """The key under which spellings that differ only in case or apostrophe are the same."""
-    return compose(word.casefold().replace("\u2019", "'"))
 
 
 def _join(words: Any, name: str, index: int) -> str:

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from .._core.spelling import WordIndex, compose
 from .._core.text import read_lines
-from .._core.transcripts import compose, fold, iterate_transcripts
+from .._core.transcripts import iterate_transcripts
 from .._core.types import Array
 from ._trie import END, MARKS, START, UNKNOWN
 
@@ -79,14 +80,16 @@ def _count_listed(listed: list[str], totals: dict[str, int]) -> dict[str, int]:
 
 def look_up(vocabulary: Sequence[str], words: Iterable[str], *, any_case: bool) -> Array:
     """The id of each word, or ``UNKNOWN``. The exact spelling wins over another letter case."""
-    words = list(words)
-    exact = {word: index for index, word in enumerate(vocabulary)}
-    ids = np.array([exact.get(word, -1) for word in words], dtype=np.int32)
-    if len(missing := np.flatnonzero(ids < 0)):
-        key = fold if any_case else compose
-        loose = {key(word): index for word, index in reversed(exact.items())}
-        ids[missing] = [loose.get(key(words[index]), UNKNOWN) for index in missing]
-    return ids
+    ids = {word: index for index, word in enumerate(vocabulary)}
+    composed = {compose(word): index for word, index in reversed(ids.items())} | ids
+    find = WordIndex(composed).find if any_case else lambda word: (compose(word),)
+    found = (
+        ids[word]
+        if word in ids
+        else min((composed.get(each, UNKNOWN) for each in find(word)), default=UNKNOWN)
+        for word in words
+    )
+    return np.fromiter(found, dtype=np.int32)
 
 
 def check_words(name: str, words: Any) -> list[str]:

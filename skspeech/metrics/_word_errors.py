@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 from rapidfuzz.distance import Levenshtein
 
 from .._core.params import check_flag
-from .._core.transcripts import check_transcripts, compose, fold
+from .._core.spelling import compose, fold
+from .._core.transcripts import check_transcripts
 from .._core.types import Utterances
 
 Pair: TypeAlias = tuple[list[str], list[str]]
