@@ -8,11 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer import from_bytes
+
 from .types import FilePath
 
 MAX_LINE_LENGTH = 2**24
 # Text shrinks some 5 to 20 times; what shrinks far more was made to exhaust memory.
 MAX_EXPANSION = 200
+SMALL_FILE_BYTES = 2**23
 
 _BLOCK_LENGTH = 2**18
 
@@ -21,27 +24,37 @@ _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
 _WRITE_OPTIONS = {".gz": {"compresslevel": 4}, ".xz": {"preset": 1}}
 
 
-def read_lines(path: FilePath, *, keep_indent: bool = False) -> Iterator[tuple[int, str]]:
+def read_lines(
+    path: FilePath, *, keep_indent: bool = False, encoding: str | None = None
+) -> Iterator[tuple[int, str]]:
     """Yield the number and stripped text of each line that is not blank.
 
-    The file is UTF-8, with or without a byte-order mark, with any line ends, and may be
-    compressed as ``.gz`` or ``.xz``. ``keep_indent`` is for tables, whose rows may begin
-    with an empty cell.
+    The file may have a byte-order mark and any line ends, and may be compressed as ``.gz`` or
+    ``.xz``. Without ``encoding`` it is UTF-8, or, if it is small, UTF-16 or Latin-1.
+    ``keep_indent`` is for tables, whose rows may begin with an empty cell.
     """
-    for first, block in read_blocks(path):
+    for first, block in read_blocks(path, encoding):
         for number, line in enumerate(block.split("\n"), start=first):
             if text := line.rstrip() if keep_indent else line.strip():
                 yield number, text
 
 
-def read_blocks(path: FilePath) -> Iterator[tuple[int, str]]:
+def read_text(path: FilePath, encoding: str | None = None) -> str:
+    """The whole text of a file that ``read_lines`` takes, with line feeds as its line ends."""
+    return "".join(block for _, block in read_blocks(path, encoding))
+
+
+def read_blocks(path: FilePath, encoding: str | None = None) -> Iterator[tuple[int, str]]:
     """Yield many whole lines at a time, each ending in a line feed, with the first one's number."""
     path = Path(path)
     remaining = MAX_LINE_LENGTH + MAX_EXPANSION * path.stat().st_size
     opener = _OPENERS.get(path.suffix.lower(), open)
     number = 1
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        if encoding is None:
+            with opener(path, "rb") as file:
+                encoding = _encoding_of(file.read(SMALL_FILE_BYTES))
+        with opener(path, "rt", encoding=encoding) as file:
             while block := file.read(_BLOCK_LENGTH):
                 block += file.readline(MAX_LINE_LENGTH)
                 if len(block) - block.rfind("\n", 0, -1) > MAX_LINE_LENGTH:
@@ -53,10 +66,14 @@ def read_blocks(path: FilePath) -> Iterator[tuple[int, str]]:
                         f"{path} expands to over {MAX_EXPANSION} times its size. If that is "
                         "right, decompress it first."
                     )
+                block = block.removeprefix("\ufeff") if number == 1 else block
                 yield number, block if block.endswith("\n") else block + "\n"
                 number += block.count("\n")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
+    except UnicodeError:
+        raise ValueError(
+            f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding where the "
+            "reader takes encoding=."
+        ) from None
     except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
         problem = f"the compressed data is damaged here or further on ({error})."
         raise line_error(path, number, problem) from None
@@ -76,6 +93,14 @@ def check_output_path(function: str, path: Any) -> None:
         raise TypeError(
             f"{function} takes a path, then what to write there; got {type(path).__name__} first."
         )
+
+
+def _encoding_of(head: bytes) -> str:
+    # Left to itself, the library takes IPA in UTF-8 for Korean, and French for Czech.
+    if len(head) == SMALL_FILE_BYTES or head.decode(errors="ignore").encode() == head:
+        return "UTF-8"
+    match = from_bytes(head, cp_isolation=["utf_16", "cp1252"], threshold=0.1).best()
+    return "UTF-8" if match is None else match.encoding
 
 
 def line_error(path: FilePath, number: int, problem: str) -> ValueError:

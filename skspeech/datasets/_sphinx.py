@@ -1,6 +1,7 @@
 """SphinxTrain's layout."""
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -30,7 +31,7 @@ def load_sphinx(
     ``etc/NAME_SUBSET.fileids`` lists recordings below ``wav/``, and
     ``etc/NAME_SUBSET.transcription`` has lines like ``<s> GO </s> (id)``. Sentence marks, the
     words of ``etc/NAME.filler`` and pronunciation numbers are left out of the transcripts. A
-    recording's folder names its speaker.
+    recording's folder names its speaker. The two files must list the same recordings.
 
     Parameters
     ----------
@@ -97,36 +98,42 @@ def _fillers(path: Path) -> frozenset[str]:
 def _utterances(root: Path, listing: Path, fillers: frozenset[str]) -> Iterator[Utterance]:
     lines = ((number, line.replace("\\", "/"), None) for number, line in read_lines(listing))
     numbers = {PurePosixPath(key): row[0] for key, row in index_lines(listing, lines).items()}
-    transcripts = _transcripts(listing.with_suffix(".transcription"), list(numbers), fillers)
     audio = audio_by_stem(walk(check_folder(root / "wav")))
-    names_are_unique = len({file.name for file in numbers}) == len(numbers)
-    has_speakers = all(file.parent.name for file in numbers)
-    for (file, number), transcript in zip(numbers.items(), transcripts, strict=True):
-        if (recording := audio.get(root / "wav" / file)) is None:
+    for file, number in numbers.items():
+        if root / "wav" / file not in audio:
             problem = f"there is no audio file {root / 'wav' / file}.wav (or .flac, .sph, ...)."
             raise line_error(listing, number, f"{problem} Restore it or drop the line.")
+    transcripts = _transcripts(listing.with_suffix(".transcription"), list(numbers), fillers)
+    names_are_unique = len({file.name for file in numbers}) == len(numbers)
+    has_speakers = all(file.parent.name for file in numbers)
+    for file, transcript in zip(numbers, transcripts, strict=True):
         key = file.name if names_are_unique else str(file)
-        yield Utterance(key, recording, transcript, file.parent.name if has_speakers else None)
+        speaker = file.parent.name if has_speakers else None
+        yield Utterance(key, audio[root / "wav" / file], transcript, speaker)
 
 
 def _transcripts(path: Path, files: list[PurePosixPath], fillers: frozenset[str]) -> list[str]:
     """The words of each file. Lines that share a name are taken in the order of the files."""
-    by_name: dict[str, list[str]] = {}
+    unused: dict[str, deque[tuple[int, str]]] = defaultdict(deque)
     for number, line in read_lines(path):
         text, bracket, key = line.rpartition("(")
         if not (bracket and key.endswith(")")):
             raise line_error(path, number, "expected WORDS (id), with the id in brackets last.")
         words = (_PRONUNCIATION_NUMBER.sub("", word) for word in text.split())
         kept = (word for word in words if word not in fillers and word.lower() not in _SILENCES)
-        by_name.setdefault(key[:-1].strip().replace("\\", "/"), []).append(" ".join(kept))
-    unused = {key: texts[::-1] for key, texts in by_name.items()}
+        unused[key[:-1].strip().replace("\\", "/")].append((number, " ".join(kept)))
     transcripts = []
     for file in files:
         keys = ("/".join(file.parts[first:]) for first in range(len(file.parts)))
-        if (texts := next(filter(None, map(unused.get, keys)), None)) is None:
+        if (lines := next(filter(None, map(unused.get, keys)), None)) is None:
             raise ValueError(f"{path} has no line that ends in ({file.name}), for {file}. Add one.")
-        transcripts.append(texts.pop())
-    for key, texts in unused.items():
-        if 0 < len(texts) < len(by_name[key]):
-            raise ValueError(f"{path} has more lines for ({key}) than recordings. Keep one each.")
+        transcripts.append(lines.popleft()[1])
+    for key, lines in unused.items():
+        if lines:
+            raise line_error(
+                path,
+                lines[0][0],
+                f"there are more lines for ({key[:80]}) than recordings in {path.stem}.fileids. "
+                "List the recording there, or drop this line.",
+            )
     return transcripts

@@ -1,16 +1,14 @@
 """Praat's TextGrid files, through praatio."""
 
-import codecs
 import os
 import re
 from collections.abc import Mapping
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from .._core.params import check_number
 from .._core.spans import Span, check_spans
-from .._core.text import check_output_path
+from .._core.text import check_output_path, read_text
 from .._core.types import FilePath
 
 # How many tiers, and how many entries in each, the long and the short form announce.
@@ -25,9 +23,10 @@ _CLASSES = ("ooTextFile", "ooTextFile short", "TextGrid", "IntervalTier", "TextT
 _EXPONENT = re.compile(r"(?<![\d.])\d++(\.\d*+)?[eE][-+]?\d{1,3}$", re.MULTILINE)
 # The last frame of an alignment can reach a little past the last sample.
 _FRAME_OVERHANG = 0.05
+_SQUEEZED = 0.001
 
 
-def read_textgrid(path: FilePath) -> dict[str, list[Span]]:
+def read_textgrid(path: FilePath, *, encoding: str | None = None) -> dict[str, list[Span]]:
     """Read the labelled intervals and points of a Praat TextGrid.
 
     Needs praatio: ``pip install "skspeech[textgrid]"``.
@@ -35,7 +34,9 @@ def read_textgrid(path: FilePath) -> dict[str, list[Span]]:
     Parameters
     ----------
     path : str or path-like
-        A TextGrid in the long or short text form, in UTF-8 or UTF-16.
+        A TextGrid in the long or short text form.
+    encoding : str, optional
+        Such as ``"cp1251"``, for a file that is not in UTF-8, UTF-16 or Latin-1.
 
     Returns
     -------
@@ -51,7 +52,7 @@ def read_textgrid(path: FilePath) -> dict[str, list[Span]]:
     {'words': [Span(label='yes', start=0.31, end=0.71, confidence=None)]}
     """
     praatio = _import_praatio()
-    text, labels = _read_text(path)
+    text, labels = _plain_text(path, encoding)
     try:
         tiers = praatio.utilities.textgrid_io.parseTextgridStr(text, True)["tiers"]
         spans = [
@@ -92,7 +93,8 @@ def write_textgrid(path: FilePath, tiers: Any, *, duration: float | None = None)
         alone. Spans in a tier must not overlap. A tier whose spans all have no length
         becomes a point tier.
     duration : float, optional
-        The length of the recording in seconds. By default, the end of the last span.
+        The length of the recording in seconds, at which the TextGrid ends. A last frame that
+        reaches past it is cut. By default the result's own, or the end of the last span.
 
     Examples
     --------
@@ -113,12 +115,14 @@ def write_textgrid(path: FilePath, tiers: Any, *, duration: float | None = None)
     tiers = {str(name): _check_tier(str(name), spans) for name, spans in tiers.items()}
     end = max((span.end for spans in tiers.values() for span in spans), default=0.0)
     if duration is not None:
-        end = max(end, check_number("duration (s)", duration, at_least=end - _FRAME_OVERHANG))
-    if not tiers or (end := round(end, 6)) <= 0:
+        end = check_number("duration (s)", duration, at_least=end - _FRAME_OVERHANG)
+    if not tiers or round(end, 6) <= 0:
         raise ValueError("There is no span to write. Pass a tier and the recording's duration.")
     grid = textgrid.Textgrid(0, end)
     for name, spans in tiers.items():
-        if spans and not any(span.duration for span in spans):
+        is_points = spans and not any(span.duration for span in spans)
+        spans = _within(spans, end)
+        if is_points:
             tier = textgrid.PointTier(name, [(s.start, s.label) for s in spans], 0, end)
         else:
             tier = textgrid.IntervalTier(name, [(s.start, s.end, s.label) for s in spans], 0, end)
@@ -143,23 +147,29 @@ def _check_tier(name: str, spans: Any) -> list[Span]:
     return spans
 
 
-def _read_text(path: FilePath) -> tuple[str, dict[str, str]]:
+def _within(spans: list[Span], end: float) -> list[Span]:
+    """The spans cut at ``end``. Those that begin after it are squeezed in, so no label is lost."""
+    fitted = []
+    for label, start, stop, _ in reversed(spans):
+        is_point = start == stop
+        stop = end if stop > end - 1e-6 else stop  # a rounded time leaves no sliver of a gap
+        start = stop if is_point else start if start < stop else max(stop - _SQUEEZED, stop / 2)
+        fitted.append(Span(label, start, stop))
+        end = end if is_point else start
+    return fitted[::-1]
+
+
+def _plain_text(path: FilePath, encoding: str | None) -> tuple[str, dict[str, str]]:
     """The text in the one form that praatio reads right, and what its labels stand for.
 
     praatio counts lines, finds its keywords inside labels too, and knows no exponents.
     """
-    data = Path(path).read_bytes()
-    # Praat itself saves UTF-16 as soon as a label is not ASCII.
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 or UTF-16 text. Save it as such.") from None
+    text = read_text(path, encoding)
     labels = {name: name for name in _CLASSES}
 
     def set_aside(quoted: re.Match[str]) -> str:
         key = quoted[1] if quoted[1] in _CLASSES else f"label{len(labels)}"
-        labels[key] = quoted[1].replace('""', '"').replace("\r\n", "\n").strip()
+        labels[key] = quoted[1].replace('""', '"').strip()
         return f'"{key}"'
 
     lines = [line.strip() for line in _QUOTED.sub(set_aside, text).splitlines() if line.strip()]

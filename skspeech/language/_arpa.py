@@ -13,7 +13,7 @@ from ._trie import ABSENT, LN_10, ROOT, Trie
 _LINES_PER_WRITE = 2**16
 
 
-def read_arpa(path: FilePath) -> NGramLanguageModel:
+def read_arpa(path: FilePath, *, encoding: str | None = None) -> NGramLanguageModel:
     r"""Read a back-off language model of order 1 to 10 from an ARPA file.
 
     Text before ``\data\`` is passed over. A model that lacks ``<unk>`` gives unknown words a
@@ -22,7 +22,9 @@ def read_arpa(path: FilePath) -> NGramLanguageModel:
     Parameters
     ----------
     path : str or path-like
-        A UTF-8 file, which may be compressed as ``.gz`` or ``.xz``.
+        A text file, which may be compressed as ``.gz`` or ``.xz``.
+    encoding : str, optional
+        Such as ``"cp1251"``. By default UTF-8; below 8 MB, also UTF-16 or Latin-1.
 
     Returns
     -------
@@ -38,7 +40,7 @@ def read_arpa(path: FilePath) -> NGramLanguageModel:
     >>> round(read_arpa("yes.arpa").perplexity(["yes yes"]), 2)
     2.0
     """
-    vocabulary, sections = read_sections(path)
+    vocabulary, sections = read_sections(path, encoding)
     trie = _assemble(path, sections)
     return NGramLanguageModel(order=trie.order)._store(vocabulary, trie)
 

@@ -16,6 +16,7 @@ _Line: TypeAlias = tuple[int, str]
 
 _COUNT = re.compile(r"ngram\s*([0-9]{1,9})\s*=\s*([0-9]{1,18})", re.IGNORECASE)
 _HEADING = re.compile(r"\\([0-9]{1,9})-grams\s*:?", re.IGNORECASE)
+_IRSTLM = re.compile(r"[iq]ARPA( [0-9 ]+)?$")
 # Other tools split at ASCII white space only, so their words may hold a no-break space.
 _FIELD = re.compile(r"[^ \t]+")
 _LOG10_OF_MISSING_MARKS = (-100.0, -99.0, 0.0)
@@ -37,8 +38,8 @@ class Section(NamedTuple):
 class _Lines:
     """The lines that are not blank: one at a time with their numbers, or scanned in runs."""
 
-    def __init__(self, path: FilePath) -> None:
-        self._blocks = read_blocks(path)
+    def __init__(self, path: FilePath, encoding: str | None) -> None:
+        self._blocks = read_blocks(path, encoding)
         self._block, self._position, self._number = b"", 0, 1
         self.last_number = 1
 
@@ -74,9 +75,9 @@ class _Lines:
         return bool(self._block)
 
 
-def read_sections(path: FilePath) -> tuple[list[str], list[Section]]:
+def read_sections(path: FilePath, encoding: str | None) -> tuple[list[str], list[Section]]:
     """The vocabulary, and a section for each order up to the highest that has n-grams."""
-    lines = _Lines(path)
+    lines = _Lines(path, encoding)
     counts, (number, line) = _read_header(path, lines)
     ids: dict[str, int] = {}
     sections, scanner = [], None
@@ -108,8 +109,17 @@ def read_sections(path: FilePath) -> tuple[list[str], list[Section]]:
 
 
 def _read_header(path: FilePath, lines: Iterator[_Line]) -> tuple[list[int], _Line]:
-    number = next((number for number, line in lines if line.lower() == "\\data\\"), None)
-    if number is None:
+    for number, line in lines:
+        if _IRSTLM.match(line):
+            raise line_error(
+                path,
+                number,
+                f"this is IRSTLM's {line[:5]} format, whose numbers are not those of an ARPA "
+                "file. Convert it with: compile-lm --text=yes IN OUT",
+            )
+        if line.lower() == "\\data\\":
+            break
+    else:
         raise ValueError(f"{path} has no \\data\\ line, so it is not an ARPA language model.")
     counts: list[int] = []
     for number, line in lines:

@@ -10,10 +10,10 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from .._core.params import check_flag
-from .._core.transcripts import compose, fold
+from .._core.spelling import WordIndex, compose
 from .._core.types import FilePath
 from ._lexicon_file import read_entries
-from ._phones import Entry, Pronunciation, normalize_phones
+from ._phones import Entry, Pronunciation, check_spaced, normalize_phones
 
 Pronunciations: TypeAlias = tuple[Pronunciation, ...]
 
@@ -53,12 +53,8 @@ class Lexicon(Mapping[str, Pronunciations]):
         if isinstance(entries, Lexicon):
             vars(self).update(vars(entries))
             return
-        self._keep_stress = check_flag("keep_stress", keep_stress)
-        pairs = _as_entries(entries)
-        if not pairs:
-            name = entries if isinstance(entries, str | os.PathLike) else short_repr(entries)
-            raise ValueError(f"The lexicon {name} is empty: it needs a word.")
-        self._entries = _group(normalize_phones(pairs, keep_stress), {})
+        is_path = isinstance(entries, str | os.PathLike)
+        self._fill(_as_entries(entries), entries if is_path else "given", keep_stress)
 
     @cached_property
     def phones(self) -> tuple[str, ...]:
@@ -103,6 +99,8 @@ class Lexicon(Mapping[str, Pronunciations]):
             return self._entries[word]
         if not (spellings := self._spellings(word)):
             raise KeyError(word)
+        if len(spellings) == 1:
+            return self._entries[spellings[0]]
         return tuple(dict.fromkeys(way for each in spellings for way in self._entries[each]))
 
     def __iter__(self) -> Iterator[str]:
@@ -130,18 +128,20 @@ class Lexicon(Mapping[str, Pronunciations]):
         self._keep_stress = state["keep_stress"]
         self._entries = _group(((row[0], row[1:]) for row in rows), {})
 
-    @cached_property
-    def _by_key(self) -> dict[str, list[str]]:
-        spellings: dict[str, list[str]] = {}
-        for word in self._entries:
-            spellings.setdefault(fold(word), []).append(word)
-        return spellings
+    def _fill(self, pairs: list[Entry], name: FilePath, keep_stress: bool) -> Self:
+        self._keep_stress = check_flag("keep_stress", keep_stress)
+        if not pairs:
+            raise ValueError(f"The lexicon {name} is empty: it needs a word.")
+        check_spaced(pairs, name)
+        self._entries = _group(normalize_phones(pairs, keep_stress), {})
+        return self
 
-    def _spellings(self, word: object) -> list[str]:
-        if not isinstance(word, str):
-            return []
-        word = compose(word)
-        return [word] if word in self._entries else self._by_key.get(fold(word), [])
+    @cached_property
+    def _index(self) -> WordIndex:
+        return WordIndex(self._entries)
+
+    def _spellings(self, word: object) -> tuple[str, ...]:
+        return self._index.find(word) if isinstance(word, str) else ()
 
     def _holding(self, entries: dict[str, Pronunciations]) -> "Lexicon":
         lexicon = object.__new__(Lexicon)
@@ -149,18 +149,23 @@ class Lexicon(Mapping[str, Pronunciations]):
         return lexicon
 
 
-def read_lexicon(path: FilePath, *, keep_stress: bool = False) -> Lexicon:
+def read_lexicon(
+    path: FilePath, *, keep_stress: bool = False, encoding: str | None = None
+) -> Lexicon:
     """Read a pronunciation dictionary in the layout of CMUdict, Sphinx, Kaldi or HTK.
 
     Each line holds a word and its phones. A word may have several lines, also numbered as
-    in ``READ(2)``. Comments (``;;;``, ``#``) and pronunciation probabilities are passed over.
+    in ``READ(2)``. Comments (``;;;``, ``#``) and pronunciation probabilities are passed over,
+    and HTK's quotes and backslashes are undone. The phones must have spaces between them.
 
     Parameters
     ----------
     path : str or path-like
-        A UTF-8 file, which may be compressed as ``.gz`` or ``.xz``.
+        A text file, which may be compressed as ``.gz`` or ``.xz``.
     keep_stress : bool, default=False
         Whether ARPAbet vowels keep their stress digit.
+    encoding : str, optional
+        Such as ``"cp1251"``, for a file that is not in UTF-8, UTF-16 or Latin-1.
 
     Returns
     -------
@@ -175,7 +180,8 @@ def read_lexicon(path: FilePath, *, keep_stress: bool = False) -> Lexicon:
     >>> read_lexicon("words.dic")["read"]
     (('R', 'IY', 'D'), ('R', 'EH', 'D'))
     """
-    return Lexicon(os.fspath(path), keep_stress=keep_stress)
+    pairs = _as_entries(os.fspath(path), encoding)
+    return object.__new__(Lexicon)._fill(pairs, path, keep_stress)
 
 
 def _group(pairs: Iterable[Entry], entries: dict[str, Pronunciations]) -> dict[str, Pronunciations]:
@@ -191,9 +197,9 @@ def _group(pairs: Iterable[Entry], entries: dict[str, Pronunciations]) -> dict[s
     return entries
 
 
-def _as_entries(entries: Any) -> list[Entry]:
+def _as_entries(entries: Any, encoding: str | None = None) -> list[Entry]:
     if isinstance(entries, str | os.PathLike):
-        pairs = read_entries(entries)
+        pairs = read_entries(entries, encoding)
     elif hasattr(entries, "columns"):
         pairs = _parse_items(entries.to_numpy().tolist())
     else:

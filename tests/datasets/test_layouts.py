@@ -138,6 +138,7 @@ def test_timit_sample(corpus):
         ("sphinx", "etc/toy_train.transcription", "GO (a)\nON", "line 2: expected WORDS"),
         ("sphinx", "etc/toy_train.transcription", "GO (a)", r"no line that ends in \(b\)"),
         ("sphinx", "etc/toy_train.transcription", "A (a)\nB (a)\nC (b)", r"more lines for \(a\)"),
+        ("sphinx", "etc/toy_train.transcription", "A (a)\nB (b)\nC (c)", r"line 3: .* \(c\)"),
         ("sphinx", "etc/toy_train.fileids", "ann/b", "line 1: there is no audio file"),
         ("sphinx", "etc/toy_train.fileids", "\n", "is empty"),
         ("librispeech", "dev/7/9/7-9.trans.txt", "7-9-5 HM", "line 1: no audio .* '7-9-5'"),

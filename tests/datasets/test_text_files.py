@@ -37,11 +37,11 @@ def test_habits_of_saving_change_nothing(layout, habit):
         assert load() == expected
 
 
-def test_utf16_is_refused_by_name(layout):
+def test_utf16_changes_nothing(layout):
     files, load = layout
+    expected = load()
     files[0].write_bytes(files[0].read_text("utf-8").encode("utf-16"))
-    with pytest.raises(ValueError, match=f"{files[0].name} is not UTF-8"):
-        load()
+    assert load() == expected
 
 
 @pytest.mark.filterwarnings("ignore:.*are left out")

@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import pytest
 from hypothesis import given
@@ -100,3 +101,27 @@ def test_the_spans_of_one_utterance(tmp_path):
 def test_writers_name_the_order_of_their_arguments(write):
     with pytest.raises(TypeError, match="takes a path, then"):
         write(EXPECTED, "words.txt")
+
+
+def test_lines_are_sorted_by_id_channel_and_time(tmp_path):
+    results = [[("b", 10, 11), ("a", 9, 10)], [("c", 0, 1)], [("d", 0, 1)]]
+    write_ctm(tmp_path / "a.ctm", results, ids=["u2", "u2", "u10"], channel=["B", "A", "A"])
+    lines = (tmp_path / "a.ctm").read_text().splitlines()
+    assert lines == ["u10 A 0 1 d", "u2 A 0 1 c", "u2 B 9 1 a", "u2 B 10 1 b"]
+
+
+def test_channels_survive_a_round_trip(tmp_path):
+    text = "call A 0 1 hello\ncall B 0 1 hi\nmemo A 0 1 note\n"
+    write_ctm(tmp_path / "again.ctm", pickle.loads(pickle.dumps(load(tmp_path, text))))
+    assert (tmp_path / "again.ctm").read_text() == text
+
+
+def test_the_first_alternative_is_read(tmp_path):
+    def ctm(labels):
+        return "".join(f"u A {'* *' if w[0] == '<' else '0 1'} {w}\n" for w in labels.split())
+
+    inner = "<ALT_BEGIN> @ <ALT> uh <ALT_END>"
+    text = ctm(f"so <ALT_BEGIN> it {inner} is <ALT> {inner} its <ALT> tis <ALT_END> on")
+    assert [span.label for span in load(tmp_path, text)["u"]] == ["so", "it", "is", "on"]
+    with pytest.raises(ValueError, match="line 2: this <ALT_BEGIN> has no"):
+        load(tmp_path, ctm("so <ALT_BEGIN> it <ALT> its"))

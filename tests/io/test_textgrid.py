@@ -22,7 +22,7 @@ def path(request, tmp_path):
     return path
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", " \n\n"])
 def test_round_trip_however_it_is_saved(path, encoding, line_end):
     path.write_bytes(path.read_text("utf-8").strip().replace("\n", line_end).encode(encoding))
@@ -74,9 +74,18 @@ def test_bad_spans_leave_the_file(path, spans, duration, message):
     assert read_textgrid(path) == TIERS
 
 
-def test_the_last_frame_may_overhang_the_recording(tmp_path):
-    write_textgrid(tmp_path / "a", [("a", 0, 1.0)], duration=0.996)
-    assert read_textgrid(tmp_path / "a") == {"words": [Span("a", 0, 1.0)]}
+@pytest.mark.parametrize("duration", [0.9951875, 0.9999996, 1.0000004, 0.985])
+def test_a_textgrid_ends_with_its_recording(duration, tmp_path):
+    tiers = {"words": [("a", 0, 0.99), ("b", 0.99, 1.0)], "tones": [("H", 1.0, 1.0)]}
+    write_textgrid(tmp_path / "a", tiers, duration=duration)
+    assert praatio.openTextgrid(str(tmp_path / "a"), True).maxTimestamp == duration
+    (a, b), (tone,) = read_textgrid(tmp_path / "a").values()
+    assert a.start < a.end == b.start < b.end == tone.end == duration
+
+
+def test_praat_s_latin_1(corpus):
+    tiers = read_textgrid(corpus("formats") / "everyday/latin1.TextGrid")
+    assert tiers == {"mots": [Span("café", 0, 1)]}
 
 
 def test_files_from_other_tools(corpus, tmp_path):

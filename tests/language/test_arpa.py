@@ -191,3 +191,12 @@ def test_line_numbers_hold_across_a_large_file(tmp_path):
 def test_a_word_may_hold_a_no_break_space(tmp_path):
     model = load(tmp_path, SMALL.replace("noir", "au\u00a0lait"))
     assert model.vocabulary_[-1] == "au\u00a0lait" and model.n_ngrams_[1] == 2
+
+
+@pytest.mark.parametrize("heading", ["iARPA", "qARPA 2 256 256"])
+def test_irstlm_s_own_formats_are_refused(heading, tmp_path):
+    path = tmp_path / "model.lm"
+    write_arpa(path, NGramLanguageModel(2).fit(["a b"]))
+    path.write_text(f"{heading}\n\n{path.read_text()}")
+    with pytest.raises(ValueError, match=r"line 1: .*IRSTLM.*compile-lm"):
+        read_arpa(path)

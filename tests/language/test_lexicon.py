@@ -40,6 +40,12 @@ def between_word_and_phones(separator):
         between_word_and_phones(" 1 ").replace("1 EY", "5e-1 EY"),
         between_word_and_phones("\t0.99\t0.1\t1.0\t1.0\t"),
         between_word_and_phones(" [out] "),
+        PLAIN.replace("a AH", "a 1 AH"),
+        PLAIN.replace("a AH", "a 1 0.0 0 1 AH").replace("a EY", "a 0.5 EY"),
+        between_word_and_phones("\t/").replace("\n", "/\n"),
+        between_word_and_phones(' "').replace("\n", '"\n'),
+        "Pronouncing dictionary\n" + PLAIN,
+        "CMU PRONOUNCING DICTIONARY\n" + PLAIN,
         between_word_and_phones(","),
         "word;pronunciation\n" + between_word_and_phones(";") + ";\n",
         "sep=,\nnote,Phones,Word\n"
@@ -152,3 +158,53 @@ def test_an4(corpus):
     lexicon = read_lexicon(corpus("an4") / "etc/an4.dic")
     assert {*lexicon.phones, "SIL"} == set((corpus("an4") / "etc/an4.phone").read_text().split())
     assert sum(map(len, lexicon.values())) == 130
+
+
+@pytest.mark.parametrize(
+    "first", ["装 zhuang", "zhuangjia zhuang jia", "Zhuang zhuang", "COUGH NOISE", "um filler"]
+)
+def test_a_first_entry_with_a_long_phone_is_no_title(first, tmp_path):
+    assert len(load(tmp_path, f"{first}\n妈 m a\n马 m a\n大 d a\n")) == 4
+
+
+def test_one_as_a_probability_and_as_a_phone(tmp_path):
+    assert load(tmp_path, "yk 1 1 k\nsy 0.5 s 1\nys 0.5 1 s\n") == Lexicon(
+        {"yk": "1 k", "sy": "s 1", "ys": "1 s"}
+    )
+    with pytest.raises(ValueError, match="line 1: 1 may be a probability or a phone"):
+        load(tmp_path, "yk 1 k\nsy 0.5 s 1\nka k a\n")
+
+
+def test_htk_s_quoting(tmp_path):
+    spelled = [r"\'EM", '"\'TIS"', "'\"QUOTE'", r"\042END", r"caf\303\251", r"na\357ve", "'A'"]
+    lexicon = load(tmp_path, "".join(f"{word} [x] ax m\n" for word in spelled))
+    assert list(lexicon) == ["'EM", "'TIS", '"QUOTE', '"END', "café", "naïve", "A"]
+    with pytest.raises(ValueError, match="line 1: 'NEW YORK' is several words"):
+        load(tmp_path, '"NEW YORK" n uw y ao k\n')
+
+
+def test_cmudict_s_quotes_and_latin_1(tmp_path):
+    words = ['"CLOSE-QUOTE', "'EM", "'N'", "DÉJÀ"]
+    (tmp_path / "a").write_text("".join(f"{word}  D EY2 JH AA1\n" for word in words), "latin-1")
+    assert list(read_lexicon(tmp_path / "a")) == words
+    (tmp_path / "a").write_text("дом d o m", "koi8-r")
+    assert list(read_lexicon(tmp_path / "a", encoding="koi8-r")) == ["дом"]
+
+
+@pytest.mark.parametrize("form", ["/{}/", "[{}]", "\u02c8{}"])
+def test_ipa_needs_spaces(form, tmp_path):
+    with pytest.raises(ValueError, match="spaces between"):
+        load(tmp_path, "".join(f"{word}\t{form.format(word)}\n" for word in ("talo", "kala")))
+
+
+def test_whole_words_and_syllables_may_be_units():
+    assert len(Lexicon({"one": "one", "þræll": "þræll", "two": "TWO"}).phones) == 3
+    assert len(Lexicon({"装": "ʈʂwaŋ", "妈": "ma"}).phones) == 2
+
+
+def test_everyday_files(corpus):
+    folder = corpus("formats") / "everyday"
+    assert read_lexicon(folder / "some_probabilities.dict")["дом"] == (("d", "o", "m"),)
+    assert len(read_lexicon(folder / "long_first_phone.dict")) == 4
+    with pytest.raises(ValueError, match="spaces between"):
+        read_lexicon(folder / "unspaced_ipa.txt")
