@@ -1,22 +1,27 @@
 """The one container."""
 
 import operator
-import os
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
-from typing import Any, NoReturn, SupportsIndex, TypeAlias, overload
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from typing import Any, NoReturn, SupportsIndex, overload
 
 import numpy as np
-from scipy.sparse import issparse
 
-from .audio import AudioSegment, file_sample_rate, read_audio
-from .params import check_flag, check_number, is_missing
+from .audio import (
+    MIN_SAMPLE_RATE,
+    AudioSegment,
+    check_sample_rate,
+    file_sample_rate,
+    one_line,
+    warn_if_upsampled,
+)
+from .containers import list_items, per_utterance, split_table
+from .items import Deferred, Item, as_item, default_id, load_audio, read_only
+from .items import is_path as is_path
+from .params import check_flag, check_number
 from .types import Array, Floats
 
-Item: TypeAlias = Floats | AudioSegment
-
-# (kind, bytes) -> (value of silence, full scale), as WAV files define them.
-_PCM = {("u", 1): (128, 2**7), ("i", 2): (0, 2**15), ("i", 4): (0, 2**31)}
+_CHECKED_AT_ONCE = 1024
 
 
 class _NotATable(TypeError, ValueError):
@@ -32,19 +37,23 @@ class Sequences:
 
     Parameters
     ----------
-    items : iterable of arrays or paths
-        One per utterance: a waveform of shape (n_samples,), frames of shape
-        (n_frames, n_features), or an audio file, which is read each time it is needed.
-        Arrays become float32; those that already are, are shared rather than copied.
-        Waveforms have full scale 1.0, to which int16, int32 and uint8 are scaled.
+    items : iterable of arrays or audio, or DataFrame
+        One per utterance: frames of shape (n_frames, n_features), a waveform of shape
+        (n_samples,), a pair ``(waveform, rate)``, a Hugging Face audio dict, or an audio file
+        (a path, :class:`~skspeech.io.AudioSegment`, bytes or file object), which is decoded each
+        time it is needed. Arrays become float32; those that already are, are shared rather than
+        copied. Waveforms have full scale 1.0, to which int16, int32 and uint8 are scaled.
+        A DataFrame has the audio in a column called "path" or "audio", and may have the
+        columns "speaker", and "start" and "end" in seconds.
     rate : float, optional
-        The sample rate or the frame rate, in Hz. Files are resampled to it; by default
-        they keep their own.
-    ids : array-like of shape (n_utterances,), optional
+        The sample rate or the frame rate, in Hz. Audio that has a rate of its own is resampled
+        to it, and by default keeps its own.
+    ids : array-like of shape (n_utterances,) or str, optional
         Names for error messages and results; for files, their paths by default. Utterances
         that share an id stay on one side of an estimator's internal validation split.
-    speakers : array-like of shape (n_utterances,), optional
-        Who speaks each utterance.
+        A string names a column of the DataFrame.
+    speakers : array-like of shape (n_utterances,) or str, optional
+        Who speaks each utterance, or the column that says so.
     activity : list of arrays of shape (n_frames,), optional
         Where the sound is in each utterance's frames, from 0 to 1: 0 is a pause, 0.5 and above
         is speech, and other sounds lie between. A front end finds it from the waveform.
@@ -103,15 +112,14 @@ class Sequences:
             items = items._items
         if rate is not None:
             rate = check_number("rate (Hz)", rate, above=0)
-        items = _list_items(items)
+        items, ids, speakers = split_table(items, ids, speakers)
+        items = list_items(items)
         if ids is None and items and all(map(is_path, items)):
-            ids = [
-                os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in items
-            ]
+            ids = None if None in (paths := list(map(default_id, items))) else paths
         self._rate = int(rate) if rate is not None and rate.is_integer() else rate
-        self._ids = _per_utterance("ids", ids, len(items))
-        self._speakers = _per_utterance("speakers", speakers, len(items))
-        self._items = tuple(self._convert(item, index) for index, item in enumerate(items))
+        self._ids = per_utterance("ids", ids, len(items))
+        self._speakers = per_utterance("speakers", speakers, len(items))
+        self._items = self._convert(items, is_audio=(rate or 0) >= MIN_SAMPLE_RATE)
         self._activity = None if activity is None else self._check_activity(activity)
         self._bands = check_flag("bands", bands)
 
@@ -209,6 +217,42 @@ class Sequences:
                 )
         return np.array(arrays, dtype=np.float32)
 
+    def to_padded(self, value: float = 0.0) -> tuple[Floats, Array]:
+        """Stack utterances of any length into one batch, as PyTorch and other frameworks take it.
+
+        Parameters
+        ----------
+        value : float, default=0.0
+            What fills the batch after the end of each utterance.
+
+        Returns
+        -------
+        batch : ndarray of shape (n_utterances, longest) or (n_utterances, longest, n_features)
+            A writable float32 copy of the waveforms or frames.
+        lengths : ndarray of shape (n_utterances,)
+            The number of samples or frames of each utterance, as int64.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from skspeech import Sequences
+        >>> batch, lengths = Sequences([np.ones((3, 2)), np.ones((5, 2))]).to_padded()
+        >>> batch.shape, lengths
+        ((2, 5, 2), array([3, 5]))
+        """
+        arrays = list(self)
+        lengths = np.array([len(array) for array in arrays], dtype=np.int64)
+        width = arrays[0].shape[1:] if arrays else ()
+        batch = np.full((len(arrays), lengths.max(initial=0), *width), value, dtype=np.float32)
+        for index, array in enumerate(arrays):
+            if array.shape[1:] != width:
+                raise ValueError(
+                    f"to_padded needs one number of features, but {self._name(index)} has shape "
+                    f"{array.shape} and {self._name(0)} has {arrays[0].shape}."
+                )
+            batch[index, : len(array)] = array
+        return batch, lengths
+
     def __len__(self) -> int:
         return len(self._items)
 
@@ -229,17 +273,14 @@ class Sequences:
         chosen = np.arange(len(self))[key]
         if chosen.ndim != 1:
             raise IndexError("Index Sequences with an integer, a slice, a mask or a 1-D array.")
-        part = Sequences(
-            [self._items[index] for index in chosen],
-            self._rate,
-            ids=None if self.ids is None else self.ids[chosen],
-            speakers=None if self.speakers is None else self.speakers[chosen],
-            bands=self.bands,
+        indices = chosen.tolist()
+        return self._with(
+            _items=tuple(self._items[index] for index in indices),
+            _activity=self.activity and tuple(self.activity[index] for index in indices),
+            _ids=None if self.ids is None else read_only(self.ids[chosen]),
+            _speakers=None if self.speakers is None else read_only(self.speakers[chosen]),
+            _row_labels=None if self._row_labels is None else self._row_labels[chosen],
         )
-        if self.activity is not None:
-            part._activity = tuple(self.activity[index] for index in chosen)
-        part._row_labels = None if self._row_labels is None else self._row_labels[chosen]
-        return part
 
     def __add__(self, other: "Sequences") -> "Sequences":
         if not isinstance(other, Sequences):
@@ -300,13 +341,30 @@ class Sequences:
 
     @cached_property
     def _item_rates(self) -> list[int | None]:
-        paths = [item.path if isinstance(item, AudioSegment) else None for item in self._items]
-        rates = {path: file_sample_rate(path) for path in dict.fromkeys(paths) if path is not None}
-        return [None if path is None else rates[path] for path in paths]
+        files = (item.path for item in self._items if isinstance(item, AudioSegment))
+        file_rates = {path: file_sample_rate(path) for path in dict.fromkeys(files)}
+
+        def rate_of(item: Item) -> int | None:
+            if isinstance(item, AudioSegment):
+                return file_rates[item.path]
+            if isinstance(item, Deferred):
+                return item.rate
+            return item[1] if isinstance(item, tuple) else None
+
+        return list(map(rate_of, self._items))
+
+    def _with(self, **changes: Any) -> "Sequences":
+        """A copy with some attributes replaced by values that need no check."""
+        kept = ("_items", "_rate", "_ids", "_speakers", "_activity", "_bands", "_row_labels")
+        other = Sequences.__new__(Sequences)
+        vars(other).update({name: getattr(self, name) for name in kept} | changes)
+        return other
 
     def _name(self, index: int) -> str:
         """How error messages refer to an utterance."""
-        return f"utterance {index}" if self.ids is None else f"utterance '{self.ids[index]}'"
+        if self.ids is None:
+            return f"utterance {index}"
+        return f"utterance '{one_line(self.ids[index])}'"
 
     def _fits(self, activity: tuple[Floats, ...]) -> bool:
         """Whether there is one weight for each frame."""
@@ -316,54 +374,28 @@ class Sequences:
         )
 
     def _check_activity(self, activity: Iterable[Any]) -> tuple[Floats, ...]:
-        weights = tuple(_read_only(np.asarray(each, dtype=np.float32)) for each in activity)
+        weights = tuple(read_only(np.asarray(each, dtype=np.float32)) for each in activity)
         if not self._fits(weights):
             raise ValueError("activity must hold an array of shape (n_frames,) for each utterance.")
-        joined = np.concatenate([np.zeros(1, np.float32), *weights])
-        if not 0 <= joined.min() <= joined.max() <= 1:
-            raise ValueError("activity must lie between 0 and 1.")
+        for start in range(0, len(weights), _CHECKED_AT_ONCE):
+            joined = np.concatenate(weights[start : start + _CHECKED_AT_ONCE])
+            if not 0 <= joined.min(initial=0) <= joined.max(initial=0) <= 1:
+                raise ValueError("activity must lie between 0 and 1.")
         return weights
 
     def _load(self, item: Item) -> Floats:
-        if isinstance(item, AudioSegment):
-            return read_audio(item, sample_rate=self._rate)[0]
-        return item
+        if isinstance(item, np.ndarray):
+            return item
+        target = None if self._rate is None else check_sample_rate("rate", self._rate)
+        samples, rate = load_audio(item, target, bare_rate=0)
+        warn_if_upsampled(rate, target or rate)
+        return samples
 
-    def _convert(self, item: Any, index: int) -> Item:
-        if is_path(item):
-            return item if isinstance(item, AudioSegment) else AudioSegment(os.fspath(item))
-        if isinstance(item, Sequences):
-            raise ValueError("X is a list of Sequences. Join them with + to make one.")
-        try:
-            array = np.asarray(item)
-            if array.dtype == object:  # as in np.array(equal_length_utterances, dtype=object)
-                array = np.array(array.tolist())
-        except ValueError:
-            raise ValueError(
-                f"The rows of {self._name(index)} differ in length. If it is a pair of samples "
-                "and rate, pass the samples alone: Sequences([samples, ...], rate)."
-            ) from None
-        if array.ndim not in (1, 2) or array.dtype.kind not in "biuf":
-            found = f"{array.dtype} of shape {array.shape}" if array.ndim else repr(item)
-            raise ValueError(
-                f"Expected real samples (n_samples,), frames (n_frames, n_features) or a path, "
-                f"but {self._name(index)} is {found}. X holds one such item per utterance; "
-                "wrap a single utterance in a list."
-            )
-        if array.ndim == 1 and array.dtype.kind != "f":
-            if (pcm := _PCM.get((array.dtype.kind, array.dtype.itemsize))) is None:
-                raise ValueError(
-                    f"The samples of {self._name(index)} are {array.dtype}, whose full scale is "
-                    "unknown. Pass floats with full scale 1.0, or int16, int32 or uint8."
-                )
-            array = array.astype(np.float32)
-            array -= pcm[0]
-            array /= pcm[1]
-        return _read_only(np.ascontiguousarray(array, dtype=np.float32))
-
-
-def is_path(item: Any) -> bool:
-    return isinstance(item, str | os.PathLike | AudioSegment)
+    def _convert(self, items: list[Any], *, is_audio: bool) -> tuple[Item, ...]:
+        return tuple(
+            as_item(item, partial(self._name, index), is_audio=is_audio)
+            for index, item in enumerate(items)
+        )
 
 
 def row_labels_of(X: Any) -> Any:
@@ -371,76 +403,6 @@ def row_labels_of(X: Any) -> Any:
     if isinstance(X, Sequences):
         return X._row_labels
     return X.index if hasattr(X, "iloc") else None
-
-
-def unwrap(X: Any) -> Any:
-    """Take utterances out of a Series, or the one column that ``ColumnTransformer`` selects."""
-    if hasattr(X, "to_numpy"):
-        X = X.to_numpy()
-    is_column = isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] == 1 and len(X) > 0
-    if is_column and (is_path(X[0, 0]) or np.ndim(X[0, 0]) > 0):
-        return X[:, 0]
-    return X
-
-
-def container_error(X: Any) -> TypeError:
-    """The error for an X that is no ordered collection of utterances."""
-    return TypeError(
-        "X must be a list of utterances (arrays or paths), a dense array or Sequences; "
-        f"got {type(X).__name__}."
-    )
-
-
-def _list_items(X: Any) -> list[Any]:
-    X = unwrap(X)
-    if is_path(X):
-        raise ValueError(f"Got the single path {str(X)!r}. Wrap it in a list.")
-    if issparse(X) or isinstance(X, Mapping | set):
-        raise container_error(X)
-    if isinstance(X, np.ndarray) and X.size:
-        if X.ndim == 1 and X.dtype.kind in "iuf":
-            raise ValueError(
-                f"X has shape {X.shape}, but must hold one item per utterance. Wrap a single "
-                "utterance in a list: [X]."
-            )
-        is_table = X.ndim == 2 and X.dtype.kind in "OU"
-        if is_table and any(is_path(cell) or np.ndim(cell) for cell in X[0]):
-            raise ValueError(
-                f"X is a table of {X.shape[1]} columns. Pass the one column that holds the "
-                "utterances, or select it with a ColumnTransformer."
-            )
-    return list(X)
-
-
-def _read_only(array: Array) -> Array:
-    if array.flags.writeable:
-        array = array.view()
-        array.flags.writeable = False
-    return array
-
-
-def _per_utterance(name: str, values: Iterable[Any] | None, count: int) -> Array | None:
-    if values is None:
-        return None
-    expected = f"{name} must hold one value for each of {count} utterances"
-    if isinstance(values, Mapping | set):
-        raise ValueError(f"{expected}, in their order; got a {type(values).__name__}.")
-    if hasattr(values, "to_numpy"):
-        table = values.to_numpy()
-        values = table[:, 0].tolist() if table.shape[1:] == (1,) else table.tolist()
-    values = values if isinstance(values, np.ndarray | str) else list(values)
-    array = np.array(values)
-    if array.shape != (count,):
-        raise ValueError(f"{expected}; got shape {array.shape}.")
-    # Gaps would all pass for one speaker, or for copies of one utterance.
-    if isinstance(values, list) or array.dtype.kind in "Of":
-        for index, value in enumerate(values):
-            if is_missing(value):
-                raise ValueError(
-                    f"{expected}, but utterance {index} has {value}. Fill the gaps, with a name "
-                    "of its own for each that is unknown."
-                )
-    return _read_only(array)
 
 
 def _join(name: str, first: Array | None, second: Array | None) -> Array | None:

@@ -8,38 +8,61 @@ import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.utils.validation import validate_data
 
-from .audio import AudioSegment
-from .sequences import Sequences, container_error, is_path, unwrap
+from .audio import is_file
+from .containers import container_error, unwrap
+from .items import MAX_CHANNELS, is_path
+from .sequences import Sequences
 from .types import Array, Floats, Utterances
 
-# Beyond these, squares and their sums overflow float32.
-MAX_SAMPLE_VALUE = 2.0**32
+# Beyond this, squares and their sums overflow float32.
 MAX_FEATURE_VALUE = 1e18
+# Gain or added noise can take a waveform past full scale, but not by 40 dB.
+MAX_SAMPLE_VALUE = 100.0
 
 _BATCH_FRAMES = 2**14
-_MAX_CHANNELS = 8
 
 
 def check_audio(X: Utterances) -> Sequences:
     """Return X as waveforms. Files are checked when they are read."""
     is_matrix = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "iuf"
-    if is_matrix and X.shape[1] <= _MAX_CHANNELS < len(X):
+    if is_matrix and X.shape[1] <= MAX_CHANNELS < len(X):
         raise ValueError(
             f"X has shape {X.shape}, like one stereo recording, but each row must be a waveform. "
             "For one recording, mix it down and wrap it in a list: [X.mean(axis=1)]."
         )
     audio = as_sequences(X)
+    if any(_has_one_channel(item) for item in audio._items):
+        # From X itself, since integers were not known to be samples.
+        given = zip(audio._items, unwrap(X), strict=True)
+        items = [np.ravel(raw) if _has_one_channel(item) else item for item, raw in given]
+        audio = audio._with(_items=audio._convert(items, is_audio=True), _activity=None)
     for index, item in enumerate(audio._items):
-        if isinstance(item, AudioSegment):
+        samples = item[0] if isinstance(item, tuple) else item
+        if not isinstance(samples, np.ndarray):
             continue
-        if item.ndim != 1:
+        if samples.ndim != 1:
             raise ValueError(
                 f"Expected a waveform of shape (n_samples,), but {audio._name(index)} has shape "
-                f"{item.shape}. If it is stereo, mix it down to mono with its mean over "
+                f"{samples.shape}. If it is stereo, mix it down to mono with its mean over "
                 "channels, or pass the file's path. If it holds frames, it needs no front end."
             )
-        check_values(item, audio._name(index), MAX_SAMPLE_VALUE)
+        check_samples(samples, audio._name(index))
     return audio
+
+
+def check_samples(samples: Floats, name: str) -> None:
+    """Refuse a waveform that is empty, not finite, or made of integers that were not scaled."""
+    peak = check_values(samples, name, MAX_FEATURE_VALUE)
+    # A quiet recording stays below the limit, but is told by its whole numbers.
+    if peak > MAX_SAMPLE_VALUE or (peak > 2 and not np.any(samples % 1) and np.ptp(samples) > 2):
+        raise ValueError(
+            f"The samples of {name} reach {peak:g}, but full scale is 1.0. If they are 16-bit "
+            "values held as floats, divide them by 32768, or pass them as int16."
+        )
+
+
+def _has_one_channel(item: Any) -> bool:
+    return isinstance(item, np.ndarray) and item.ndim == 2 and 1 in item.shape
 
 
 def check_frames(estimator: Any, X: Utterances, *, reset: bool) -> Sequences:
@@ -49,8 +72,8 @@ def check_frames(estimator: Any, X: Utterances, *, reset: bool) -> Sequences:
     width = None if reset else estimator.n_features_in_
     for index, item in enumerate(frames._items):
         name = frames._name(index)
-        if isinstance(item, AudioSegment) or item.ndim != 2:
-            found = "a file" if isinstance(item, AudioSegment) else f"of shape {item.shape}"
+        if not isinstance(item, np.ndarray) or item.ndim != 2:
+            found = f"of shape {item.shape}" if isinstance(item, np.ndarray) else "audio"
             raise ValueError(
                 f"{owner} takes frames of shape (n_frames, n_features), but {name} is {found}. "
                 "For audio, put a front end such as MFCCTransformer before it; wrap the frames "
@@ -69,7 +92,7 @@ def check_frames(estimator: Any, X: Utterances, *, reset: bool) -> Sequences:
     return frames
 
 
-@dataclass(frozen=True)
+@dataclass(init=False)
 class Rows:
     """A table, or the frames of all utterances end to end.
 
@@ -81,10 +104,26 @@ class Rows:
     offsets: Array
     sequences: Sequences | None
 
+    def __init__(
+        self,
+        values: Array | None,
+        offsets: Array,
+        sequences: Sequences | None,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        self._values, self._dtype = values, dtype
+        self.offsets, self.sequences = offsets, sequences
+
     @classmethod
     def from_frames(cls, frames: Sequences, dtype: DTypeLike = np.float32) -> "Rows":
-        offsets = np.concatenate([[0], np.cumsum(frames.lengths)])
-        return cls(np.concatenate(list(frames), dtype=dtype), offsets, frames)
+        return cls(None, np.concatenate([[0], np.cumsum(frames.lengths)]), frames, dtype)
+
+    @property  # type: ignore[no-redef]
+    def values(self) -> Array:
+        """All rows. Utterances are joined on first use, which copies them into memory."""
+        if self._values is None:
+            self._values = np.concatenate(list(self.sequences or ()), dtype=self._dtype)
+        return self._values
 
     @property
     def n_samples(self) -> int:
@@ -137,11 +176,12 @@ def holds_utterances(X: Utterances) -> bool:
     return np.ndim(X[0]) == 1 and any(np.shape(item) != np.shape(X[0]) for item in X)
 
 
-def check_values(array: Floats, name: str, limit: float) -> None:
-    """Refuse an utterance that is empty or not finite, without a copy of it."""
+def check_values(array: Floats, name: str, limit: float) -> float:
+    """Refuse an utterance that is empty or not finite, without a copy of it. Returns its peak."""
     if array.size == 0:
         raise ValueError(f"There is no data in {name}: it is empty, {array.shape}. Leave it out.")
-    if not -limit <= array.min() <= array.max() <= limit:
+    lowest, highest = float(array.min()), float(array.max())
+    if not -limit <= lowest <= highest <= limit:
         position = int(np.argmin(np.abs(array) <= limit))
         value = array.flat[position]
         found = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
@@ -150,13 +190,14 @@ def check_values(array: Floats, name: str, limit: float) -> None:
             f"must be finite and within ±{limit:.2g}. Repair it or leave it out; utterances may "
             "differ in length, so they need no padding."
         )
+    return max(-lowest, highest)
 
 
 def as_sequences(X: Utterances) -> Sequences:
     """Return X in the container, whether it holds audio or frames."""
     if not isinstance(X, Sequences):
         # An iterator would be used up by fit, before transform sees it.
-        if not (isinstance(X, Sized) or is_path(X)):
+        if not (isinstance(X, Sized) or is_file(X)):
             raise container_error(X)
         X = Sequences(X)
     if len(X) == 0:

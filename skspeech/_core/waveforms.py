@@ -4,11 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from .audio import AudioSegment, check_sample_rate, read_audio, resample, warn_if_upsampled
+import numpy as np
+
+from .audio import check_sample_rate, warn_if_upsampled
+from .items import Item, load_audio
 from .parallel import parallel_map
-from .sequences import Item, Sequences
+from .sequences import Sequences
 from .types import Floats
-from .validation import MAX_SAMPLE_VALUE, check_values
+from .validation import check_samples
 
 Result = TypeVar("Result")
 
@@ -68,7 +71,7 @@ def _require_known_rate(audio: Sequences) -> None:
     if audio._rate is not None:
         return
     for index, item in enumerate(audio._items):
-        if not isinstance(item, AudioSegment):
+        if isinstance(item, np.ndarray):
             raise ValueError(
                 f"The sample rate of {audio._name(index)} is unknown, as it is a bare array. Set "
                 "the estimator's sample_rate, or pass Sequences(arrays, rate) or file paths."
@@ -79,12 +82,10 @@ def _apply(
     function: Callable[[Floats], Result], array_rate: int, rate: int, task: tuple[Item, str]
 ) -> tuple[Result, int]:
     item, name = task
-    if isinstance(item, AudioSegment):
-        samples, source_rate = read_audio(item)
-        check_values(samples, name, MAX_SAMPLE_VALUE)
-    else:
-        samples, source_rate = item, array_rate
+    samples, source_rate = load_audio(item, rate, array_rate)
+    if not isinstance(item, np.ndarray | tuple):
+        check_samples(samples, name)
     try:
-        return function(resample(samples, source_rate, rate)), source_rate
+        return function(samples), source_rate
     except UtteranceError as error:
         raise ValueError(f"The {name} {error}") from None

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from typing import Self
 
 import numpy as np
+from scipy.signal import firwin, resample_poly
 
-from .._core.audio import resample
 from .._core.params import check_number
 from .._core.types import Floats, Seed, Utterances
 from ._base import Perturb, Perturbation, as_choices
@@ -87,4 +87,14 @@ class SpeedPerturbation(Perturbation):
 
 
 def _change_speed(factors: list[Fraction], samples: Floats, rng: np.random.Generator) -> Floats:
-    return resample(samples, *factors[rng.integers(len(factors))].as_integer_ratio())
+    down, up = factors[rng.integers(len(factors))].as_integer_ratio()
+    if up == down:
+        return samples
+    # The filter is our own, so that a fitted model's output never moves with a library's release.
+    return resample_poly(samples, up, down, window=_low_pass(max(up, down)))
+
+
+@lru_cache(maxsize=8)
+def _low_pass(factor: int) -> Floats:
+    # SciPy's default filter is shorter, and takes several dB off the highest mel band.
+    return firwin(48 * factor + 1, 1 / factor, window=("kaiser", 8.0)).astype(np.float32)

@@ -14,9 +14,8 @@ Value = TypeVar("Value")
 # In order of preference, where a recording is there in several forms.
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".sph", ".nist", ".aiff", ".aif", ".aifc", ".au", ".snd", ".caf"),
-    *(".w64", ".rf64", ".ogg", ".oga", ".opus", ".mp3"),
-    # libsndfile cannot read these. An error is better than a corpus that silently lacks them.
-    *(".m4a", ".aac", ".wma", ".webm", ".amr"),
+    *(".w64", ".rf64", ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".aac", ".wma", ".webm", ".amr"),
+    *(".mka", ".3gp", ".mp4"),
 )
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from .._core.audio import AudioSegment
+from .._core.audio import AudioSegment, file_duration, one_line
 from .._core.text import line_error
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
@@ -13,6 +13,9 @@ from ._docs import shared_parameters
 from ._files import check_folder, read_table
 
 _ARCHIVE_OFFSET = re.compile(r":[0-9]+$")
+# Seconds by which a segment may end after its file, as in Kaldi.
+_MAX_OVERSHOOT = 0.5
+_CHANNELS = {"A": 0, "B": 1}
 
 
 @shared_parameters
@@ -29,7 +32,8 @@ def load_kaldi(
     """Load a Kaldi data directory.
 
     Reads ``wav.scp`` and, where they are there, ``text``, ``utt2spk`` and ``segments``.
-    ``wav.scp`` must name files: a command in it is an error, and is never run.
+    ``wav.scp`` must name files: a command in it is an error, and is never run. A fifth column
+    in ``segments`` is the channel, counted from 0.
 
     Parameters
     ----------
@@ -95,7 +99,9 @@ def _read_recordings(path: Path, audio_root: FilePath | None) -> dict[str, Path]
     for number, entry in table.values():
         if not _is_file(root / entry):
             remedy = "Correct the path, or set audio_root to where relative paths start."
-            raise line_error(path, number, f"there is no audio file {root / entry}. {remedy}")
+            raise line_error(
+                path, number, f"there is no audio file {one_line(root / entry)}. {remedy}"
+            )
     return {key: root / entry for key, (_, entry) in table.items()}
 
 
@@ -105,17 +111,29 @@ def _is_file(path: Path) -> bool:
 
 def _read_segments(path: Path, recordings: dict[str, Path]) -> dict[str, AudioSegment]:
     segments = {}
+    latest: dict[str, tuple[float, int]] = {}
     for key, (number, entry) in read_table(path).items():
         try:
-            recording, start, end = entry.split()
+            recording, start, end, *rest = entry.split()
+            channel = int(_CHANNELS.get(name, name)) if (name := " ".join(rest)) else None
             stop = None if float(end) == -1 else float(end)
-            segments[key] = AudioSegment(str(recordings[recording]), float(start), stop)
+            segments[key] = AudioSegment(str(recordings[recording]), float(start), stop, channel)
         except KeyError:
-            raise line_error(path, number, f"wav.scp has no recording {recording!r}.") from None
+            problem = f"wav.scp has no recording {recording[:200]!r}."
+            raise line_error(path, number, problem) from None
         except ValueError:
             expected = "expected an id, a recording, a start and a later end (or -1) in seconds"
             problem = f"{expected}, as 'turn1 call 0.5 1.5'; got {f'{key} {entry}'[:200]!r}."
             raise line_error(path, number, problem) from None
+        latest[recording] = max(latest.get(recording, (0, 0)), (stop or float(start), number))
+    for recording, (time, number) in latest.items():
+        duration = file_duration(recordings[recording], at_least=time - _MAX_OVERSHOOT)
+        if time > duration + _MAX_OVERSHOOT:
+            problem = (
+                f"the segment reaches {time:g} s, but {recordings[recording]} lasts {duration:g} "
+                "s. Check that the times are in seconds, and that the file is whole."
+            )
+            raise line_error(path, number, problem)
     return segments
 
 

@@ -104,7 +104,7 @@ def test_real_noise_on_real_speech(corpus):
 
 @given(
     st.integers(1, 300),
-    st.sampled_from([0, 1e-40, 1e-3, 1e6]),
+    st.sampled_from([0, 1e-40, 1e-3, 10]),
     st.sampled_from(["white", "pink", [0.5, -0.5]]),
     st.sampled_from([None, -40]),
     st.floats(0.5, 2),

@@ -1,10 +1,75 @@
+import io
+import os
+from contextlib import suppress
+
+import av
 import numpy as np
 import pytest
 import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import correlate
 
+from skspeech._core.audio import resample
+from skspeech._core.audio.ffmpeg import FFmpegReader
 from skspeech.io import AudioSegment, read_audio
 
 SIGNAL = (0.1 * np.random.RandomState(0).randn(40000)).astype(np.float32)
+
+
+def encode(samples, kind, codec, rate=16000, **options):
+    """The contents of a file as FFmpeg writes it."""
+    planes = np.ascontiguousarray(np.atleast_2d(samples), dtype=np.float32)
+    layout = "mono" if len(planes) == 1 else "stereo"
+    with av.open(file := io.BytesIO(), "w", format=kind, options=options) as container:
+        stream = container.add_stream(codec, rate=rate, layout=layout)
+        frame = av.AudioFrame.from_ndarray(planes, format="fltp", layout=layout)
+        frame.sample_rate, frame.pts = rate, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue()
+
+
+def written(samples, rate=16000, **options):
+    """The contents of a file as libsndfile writes it."""
+    soundfile.write(file := io.BytesIO(), samples, rate, **options)
+    return file.getvalue()
+
+
+def sweep(seconds):
+    return 0.3 * np.sin(np.linspace(30, 120, seconds * 16000) ** 2 * seconds / 2)
+
+
+SMALL_FILES = [
+    written(SIGNAL, format="WAV"),
+    encode(SIGNAL, "mp3", "libmp3lame"),
+    encode(SIGNAL, "mp4", "aac"),
+    encode(SIGNAL, "webm", "libopus"),
+    written(SIGNAL, format="OGG"),
+]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "voice_memo.m4a",
+        "browser_recording.wav",
+        "variable_rate_no_index.mp3",
+        "no_end_flag.ogg",
+        "header_overstates.wav",
+        "opposite_phase.flac",
+    ],
+)
+def test_everyday_files_give_the_sentence(name, corpus):
+    sentence = read_audio(corpus("formats/audio/sox_pcm_le.sph"))[0]
+    samples = read_audio(corpus(f"formats/everyday/{name}"), sample_rate=16000)[0]
+    assert len(samples) > len(sentence) - 800
+    match = correlate(samples, sentence).max() / np.sum(sentence**2)
+    assert match == pytest.approx(1, abs=0.15)
+
+
+def test_half_a_download_behind_a_large_tag(corpus):
+    with pytest.raises(ValueError, match="truncated"):
+        read_audio(corpus("formats/everyday/half_downloaded_with_tag.mp3"))
 
 
 def test_one_sentence_saved_many_ways(corpus):
@@ -22,7 +87,7 @@ def test_one_sentence_saved_many_ways(corpus):
 
 
 @pytest.mark.parametrize(
-    "kind", ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "FLAC", "NIST", "OGG", "MP3"]
+    "kind", ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "FLAC", "NIST", "OGG", "MP3", "CAF"]
 )
 def test_truncated_file_is_an_error(kind, tmp_path):
     path = tmp_path / "cut.audio"
@@ -58,6 +123,115 @@ def test_channels_are_averaged_and_segments_cut(tmp_path):
     np.testing.assert_array_equal(read_audio(AudioSegment(path, 0.5, 1))[0], SIGNAL[8000:16000] / 2)
     with pytest.raises(ValueError, match=r"lasts 2\.5 s"):
         read_audio(AudioSegment(path, 3))
+
+
+@pytest.mark.parametrize("contents", SMALL_FILES[1:4], ids=["mp3", "m4a", "webm"])
+def test_truncated_container_is_an_error(contents):
+    samples, rate = read_audio(contents)
+    assert len(samples) / rate == pytest.approx(2.5, abs=0.07)
+    for file in (contents[:-4000], AudioSegment(contents[:-4000], 0.2, 0.4)):
+        with pytest.raises(ValueError, match="truncated"):
+            read_audio(file)
+
+
+def test_only_a_sliver_may_be_missing_from_a_wav():
+    contents = written(SIGNAL, format="WAV")
+    assert len(read_audio(contents[:-1440])[0]) == len(SIGNAL) - 720
+    notes = b"".join(b"note" + bytes([2, 0, 0, 0, 65, 0]) for _ in range(200))
+    short = written(SIGNAL[:3000], format="WAV")
+    for cut in (contents[:-4000], short[:-1440], contents[:36] + notes + contents[36:-4000]):
+        with pytest.raises(ValueError, match="truncated"):
+            read_audio(cut)
+
+
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+def test_chained_ogg_is_read_whole(subtype):
+    chain = 2 * written(SIGNAL, format="OGG", subtype=subtype)
+    samples, rate = read_audio(chain)
+    assert len(samples) / rate == pytest.approx(5, abs=0.02)
+    part = read_audio(AudioSegment(chain, 3.5, 4))[0]
+    np.testing.assert_allclose(part, samples[7 * rate // 2 : 4 * rate], atol=2e-3)
+
+
+def test_joined_mp3_files_of_different_formats():
+    second = encode([SIGNAL, SIGNAL], "mp3", "libmp3lame", rate=32000)
+    samples, rate = read_audio(encode(SIGNAL, "mp3", "libmp3lame") + second + b"TAG" + bytes(125))
+    assert len(samples) / rate == pytest.approx(3.75, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "codec", "options"),
+    [
+        ("mp3", "libmp3lame", {}),
+        ("mp3", "libmp3lame", {"write_xing": "0"}),
+        ("adts", "aac", {}),
+        ("mp4", "aac", {}),
+        ("webm", "libopus", {"live": "1", "cluster_time_limit": "1000"}),
+    ],
+)
+def test_segments_are_exact_and_decode_only_their_part(kind, codec, options, monkeypatch):
+    contents = encode(sweep(12), kind, codec, **options)
+    whole, rate = read_audio(contents)
+    assert len(read_audio(AudioSegment(contents, 11))[0]) == len(whole) - 11 * rate
+    decoded, length = [], FFmpegReader._length
+    monkeypatch.setattr(FFmpegReader, "_length", lambda *a: decoded.append(a[1]) or length(*a))
+    for start in (9.25, 0, 0.25, 5, 1.125):
+        decoded.clear()
+        part = read_audio(AudioSegment(contents, start, start + 0.5))[0]
+        np.testing.assert_allclose(part, whole[int(start * rate) :][: rate // 2], atol=0.01)
+        assert 0 < sum(frame.samples for frame in decoded) < 2 * rate
+
+
+def test_a_rewritten_file_is_indexed_again(tmp_path):
+    for seconds in (2, 4):
+        (path := tmp_path / "a.mp3").write_bytes(encode(sweep(seconds), "mp3", "libmp3lame"))
+        part = read_audio(AudioSegment(path, seconds - 0.5))[0]
+        np.testing.assert_allclose(part, read_audio(path)[0][-8000:], atol=1e-4)
+
+
+def test_a_playlist_opens_no_other_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("other.wav", SIGNAL, 16000)
+    with pytest.raises(ValueError, match="not audio"):
+        read_audio(b"ffconcat version 1.0\nfile other.wav\n")
+
+
+@given(st.integers(0, 2**31), st.integers(0, 4))
+def test_damaged_files_give_audio_or_a_value_error(seed, kind):
+    rng = np.random.default_rng(seed)
+    contents = np.frombuffer(SMALL_FILES[kind], np.uint8).copy()
+    contents[(len(contents) * rng.random(5) ** 4).astype(int)] = rng.integers(256, size=5)
+    for start in (0, 1.2):
+        with suppress(ValueError):
+            assert read_audio(AudioSegment(contents.tobytes(), start))[0].ndim == 1
+
+
+def test_a_name_that_is_not_utf8(tmp_path):
+    for contents in SMALL_FILES[:2]:
+        try:
+            (path := tmp_path / os.fsdecode(b"caf\xe9.wav")).write_bytes(contents)
+        except (OSError, UnicodeError):
+            return  # this system has no such names
+        np.testing.assert_array_equal(read_audio(path)[0], read_audio(contents)[0])
+
+
+def test_channels_in_opposite_phase_do_not_cancel():
+    other = SIGNAL[::-1]
+    for channels, expected in [
+        ([SIGNAL, -SIGNAL], SIGNAL),
+        ([SIGNAL, -2 * SIGNAL, 3 * SIGNAL], 2 * SIGNAL),
+        ([SIGNAL + 0.3, other - 0.3], (SIGNAL + other) / 2),
+    ]:
+        contents = written(np.transpose(channels), format="WAV", subtype="FLOAT")
+        np.testing.assert_allclose(read_audio(contents)[0], expected, atol=1e-6)
+    np.testing.assert_allclose(read_audio(AudioSegment(contents, channel=1))[0], other - 0.3)
+    with pytest.raises(ValueError, match="no channel 2"):
+        read_audio(AudioSegment(contents, channel=2))
+
+
+@given(st.integers(1, 140_000), st.sampled_from([1000, 8000, 22050, 44100, 384_000]))
+def test_resampled_length_is_rounded_up(length, rate):
+    assert len(resample(np.ones(length, np.float32), rate, 16000)) == -(-length * 16000 // rate)
 
 
 def test_resampling_keeps_the_band_and_stops_aliases(tmp_path):

@@ -81,7 +81,7 @@ def test_other_integers_are_refused(item):
         ({"items": [None]}, "utterance 0 is None"),
         ({"items": [np.ones(3, complex)]}, "real samples"),
         ({"items": [[[1.0], [1.0, 2.0]]]}, "differ in length"),
-        ({"items": [(np.ones(3), 8000)]}, "pass the samples alone"),
+        ({"items": [(np.ones(3), 8)]}, "sample rate of utterance 0"),
         ({"items": [Sequences([np.ones(3)])]}, "Join them"),
         ({"items": [np.ones(3)], "rate": 0}, "rate"),
         ({"items": [np.ones(3)], "speakers": ["a", "b"]}, "speakers must hold one value"),
@@ -115,7 +115,27 @@ def test_a_table_gives_its_column_and_never_its_header():
     assert (X.ids.tolist(), X.speakers.tolist()) == (["a.wav", "b.wav"], ["ann", "bo"])
     assert Sequences(pd.DataFrame(np.zeros((2, 5)))).lengths.tolist() == [5, 5]
     with pytest.raises(ValueError, match="one column"):
-        Sequences(table)
+        Sequences(table.rename(columns={"path": "clip"}))
+
+
+def test_a_table_of_recordings_in_one_call():
+    table = pd.DataFrame({"word": ["no", "yes"], "Path": ["a.wav", "b.wav"], "speaker": [7, 8]})
+    X = Sequences(table)
+    assert (X.ids.tolist(), X.speakers.tolist()) == (["a.wav", "b.wav"], [7, 8])
+    assert Sequences(table, speakers="word").speakers.tolist() == ["no", "yes"]
+    turns = Sequences(table.assign(start=[0.5, 1], end=[1, None]))
+    assert turns.ids.tolist() == ["a.wav[0.5:1.0]", "b.wav[1.0:]"]
+    with pytest.raises(ValueError, match="no column 'talker'"):
+        Sequences(table, speakers="talker")
+
+
+def test_padding(frames):
+    batch, lengths = frames.to_padded(-1)
+    assert batch.flags.writeable and batch.dtype == np.float32 and lengths.tolist() == [3, 4, 6]
+    assert batch[..., 1].tolist() == [[3, 3, 3, -1, -1, -1], [4, 4, 4, 4, -1, -1], [6] * 6]
+    assert Sequences([np.ones(1), np.ones(2)]).to_padded()[0].tolist() == [[1, 0], [1, 1]]
+    with pytest.raises(ValueError, match="one number of features"):
+        Sequences([np.ones((2, 2)), np.ones((2, 1))]).to_padded()
 
 
 @pytest.mark.parametrize("unordered", [{"a.wav": "ann"}, {"a.wav"}])

@@ -1,3 +1,6 @@
+import io
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ from scipy.sparse import csr_array
 from skspeech import Deltas, MFCCTransformer, Sequences
 from skspeech._core.params import check_fitted_array, check_integer, check_number
 from skspeech._core.validation import holds_utterances
+from skspeech.io import read_audio
 
 SECOND = 0.1 * np.random.RandomState(0).randn(8000)
 
@@ -22,8 +26,12 @@ SECOND = 0.1 * np.random.RandomState(0).randn(8000)
         (np.zeros((8000, 2)), r"\(8000, 2\).*mix it down"),
         ([SECOND, SECOND * 1e30], "utterance 1.*within"),
         ([SECOND, np.r_[SECOND, -np.inf]], "infinity in utterance 1, at index 8000"),
+        ([SECOND * 32767], "utterance 0 reach.*divide them by 32768"),
+        ([(np.round(SECOND * 50), 8000)], "divide them by 32768"),
+        ([{"array": SECOND}], "'array' and 'sampling_rate'"),
+        (b"RIFF", "single file"),
         (pd.Series(["a.wav", None]), "utterance 1 is"),
-        (pd.DataFrame({"path": ["a.wav"], "word": ["yes"]}), "one column"),
+        (pd.DataFrame({"clip": ["a.wav"], "word": ["yes"]}), "one column"),
     ],
 )
 def test_bad_audio_gets_a_remedy(X, message):
@@ -55,6 +63,53 @@ def test_rate_is_never_guessed(tmp_path):
     assert MFCCTransformer(sample_rate=8000).fit_transform(paths).lengths.tolist() == [100, 100]
     with pytest.warns(UserWarning, match="upsampled"):
         MFCCTransformer(sample_rate=16000).fit_transform(paths)
+
+
+def test_every_unambiguous_form_gives_the_same_features(tmp_path):
+    pcm = (SECOND * 32768).astype(np.int16)
+    samples, path = pcm / 32768, tmp_path / "a.flac"
+    soundfile.write(path, pcm, 8000)
+    expected = MFCCTransformer().fit_transform([path])[0]
+    with path.open("rb") as file:
+        with_rate = [
+            file,
+            path.read_bytes(),
+            io.BytesIO(path.read_bytes()),
+            read_audio(path),
+            (8000, pcm),
+            (np.c_[samples, -samples], 8000),
+            {"array": samples, "sampling_rate": 8000, "path": "gone.wav"},
+            {"bytes": path.read_bytes(), "path": "gone.wav"},
+            {"bytes": None, "path": str(path)},
+        ]
+        found = [*MFCCTransformer().fit_transform(with_rate)]
+        found += MFCCTransformer().fit_transform(pd.DataFrame({"any": with_rate}))
+    for bare in ([samples[None], pcm[:, None], pcm[None]], samples[None, None], pcm[None, :, None]):
+        found += MFCCTransformer(sample_rate=8000).fit_transform(bare)
+        found += MFCCTransformer().fit_transform(Sequences(bare, 8000))
+    assert len(found) == 28
+    for frames in found:
+        np.testing.assert_array_equal(frames, expected)
+
+
+def test_pairs_keep_their_own_rates():
+    pairs = pickle.loads(pickle.dumps(Sequences([(SECOND, 8000), (SECOND, 16000)])))
+    with pytest.raises(ValueError, match="mixed sample rates"):
+        MFCCTransformer().fit(pairs)
+    assert MFCCTransformer(sample_rate=8000).fit_transform(pairs).lengths.tolist() == [100, 50]
+    assert Sequences(pairs, 8000).lengths.tolist() == [8000, 4000]
+
+
+@pytest.mark.parametrize(
+    "item",
+    ["word " * 9999, "a\n" * 9999, b"\x07" * 9999, dict.fromkeys(range(9999)), range(0)],
+    ids=type,
+)
+def test_no_message_quotes_much_of_the_data(item):
+    for X in ([item], item):
+        with pytest.raises((ValueError, TypeError, OSError)) as error:
+            MFCCTransformer().fit_transform(X)
+        assert len(str(error.value)) < 500 and "\n" not in str(error.value)
 
 
 def test_nan_in_a_file_names_the_file(tmp_path):

@@ -3,7 +3,9 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
 from skspeech.datasets import load_kaldi, load_librispeech, load_sphinx, load_timit
 from skspeech.io import Span
@@ -18,6 +20,14 @@ from .corpora import (
     write_text,
     write_timit,
 )
+
+
+def test_kaldi_channels_and_a_small_overshoot(tmp_path):
+    soundfile.write(tmp_path / "call.wav", np.full((8000, 2), [0.25, 0.5]), 8000)
+    (tmp_path / "wav.scp").write_text("call call.wav")
+    (tmp_path / "segments").write_text("a call 0 1.3 0\nb call 0 1 1\nc call 0 1 B\nd call 0 1")
+    calls = load_kaldi(tmp_path, shuffle=False).data
+    assert [samples[7999] for samples in calls] == [0.25, 0.5, 0.5, 0.375]
 
 
 def test_kaldi_segments(tmp_path):
@@ -130,6 +140,8 @@ def test_timit_sample(corpus):
         ("kaldi", "wav.scp", "r1", "an id and a path"),
         ("kaldi", "segments", "a r1 0,5 1", "segments, line 1: .*0,5"),
         ("kaldi", "segments", "a r1 1 0.5", "later end"),
+        ("kaldi", "segments", "a r1 0 1\nb r1 0 1500", "line 2: the segment reaches 1500 s"),
+        ("kaldi", "segments", "a r1 0 1 left", "expected an id"),
         ("kaldi", "segments", "a r9 0 1", "no recording 'r9'"),
         ("kaldi", "text", "a x\nb y", "lacks 1 .* 'c'"),
         ("kaldi", "text", "a x\nb y\nc z\n\na w", "line 5: the id 'a' is already on line 1"),

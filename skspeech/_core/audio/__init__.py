@@ -1,0 +1,25 @@
+"""Reading and resampling audio.
+
+libsndfile reads uncompressed audio, FLAC and plain Ogg; FFmpeg, through PyAV, reads the rest.
+"""
+
+from .channels import mix_down
+from .rates import MIN_SAMPLE_RATE, check_sample_rate, resample, warn_if_upsampled
+from .reading import file_duration, file_sample_rate, read_audio, read_segment
+from .sources import AudioSegment, as_segment, is_file, one_line
+
+__all__ = [
+    "MIN_SAMPLE_RATE",
+    "AudioSegment",
+    "as_segment",
+    "check_sample_rate",
+    "file_duration",
+    "file_sample_rate",
+    "is_file",
+    "mix_down",
+    "one_line",
+    "read_audio",
+    "read_segment",
+    "resample",
+    "warn_if_upsampled",
+]

@@ -1,0 +1,134 @@
+"""Uncompressed audio, FLAC and plain Ogg, through libsndfile."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import soundfile
+
+from ..types import Floats
+from .rates import BLOCK
+from .sources import Source, check_complete, damaged, open_bytes, remember, truncated
+
+# A program that writes to a pipe cannot go back to fill in the size, and leaves a huge one.
+_PLACEHOLDER_SIZE = 0x7E00_0000
+_UNKNOWN_LENGTH = 2**62
+_MALFORMED = 3
+_OGG_PAGE_HEADER = 27
+_OGG_FIRST_PAGE = 0x02
+
+
+class SoundFileReader:
+    """An open file whose length is known and whose samples can be sought exactly."""
+
+    def __init__(self, source: Source, header: bytes, file: Any) -> None:
+        self._source, self._header, self._file = source, header, file
+        self.rate: int = file.samplerate
+        self.n_channels: int = file.channels
+        self.duration: float = file.frames / file.samplerate
+
+    @classmethod
+    def open(cls, source: Source, header: bytes) -> "SoundFileReader | None":
+        """The reader, or None for a file that libsndfile would not read whole."""
+        if header.startswith(b"OggS") and remember(_count_ogg_streams, source) > 1:
+            return None
+        if header.startswith((b"ID3", b"\xff")):  # MP3, whose length it may only estimate
+            return None
+        try:
+            file = soundfile.SoundFile(_argument(source))
+        except TypeError:  # a name that ends in .raw
+            return None
+        except soundfile.LibsndfileError as error:
+            if error.code == _MALFORMED and header.startswith(b"caff"):  # FFmpeg would read a part
+                raise damaged(source, error.error_string) from None
+            return None
+        if 0 < file.frames < _UNKNOWN_LENGTH and not file.subtype.startswith("MPEG"):
+            return cls(source, header, file)
+        file.close()
+        return None
+
+    def close(self) -> None:
+        self._file.close()
+
+    def blocks(self, first: int, last: int | None) -> Iterator[Floats]:
+        """Yield the samples from ``first`` to ``last`` in arrays of (n_samples, n_channels)."""
+        file = self._file
+        check_complete(self._source, self.duration, self._stated_length() / self.rate)
+        last = file.frames if last is None else min(last, file.frames)
+        try:
+            if first < last and first != file.tell():
+                file.seek(first)
+            for start in range(first, last, BLOCK):
+                wanted = min(BLOCK, last - start)
+                block = file.read(wanted, dtype="float32", always_2d=True)
+                if len(block) < wanted:
+                    raise truncated(self._source)
+                yield block
+        except soundfile.LibsndfileError as error:
+            raise damaged(self._source, error.error_string) from None
+
+    def _stated_length(self) -> float:
+        """The samples that the header promises. libsndfile itself counts those that are there."""
+        file, header = self._file, self._header
+        if file.format in ("FLAC", "OGG"):
+            return file.frames
+        if file.format == "NIST":
+            count = re.search(rb"sample_count -i (\d{1,15})", header)
+            return file.frames if count is None else int(count[1])
+        source = self._source
+        size = len(source) if isinstance(source, bytes) else os.stat(source).st_size  # noqa: PTH116
+        if header.startswith(b"RIFF") and int.from_bytes(header[4:8], "little") + 8 == size:
+            return file.frames
+        if file.format == "W64":
+            stated = file.frames * int.from_bytes(header[16:24], "little") / size
+        else:
+            try:
+                with open_bytes(source) as raw, soundfile.SoundFile(_Endless(raw)) as endless:
+                    stated = endless.frames
+            except soundfile.LibsndfileError:
+                return file.frames
+        return stated if stated * size / file.frames < _PLACEHOLDER_SIZE else file.frames
+
+
+class _Endless:
+    """A file that claims to be huge, so that libsndfile believes its header."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.read, self.tell, self._seek = file.read, file.tell, file.seek
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence == os.SEEK_END:
+            return self._seek(2**36 + offset)
+        return self._seek(offset, whence)
+
+
+def _argument(source: Source) -> Any:
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    # soundfile cannot encode a name that is not UTF-8; Windows has no such names.
+    return os.fspath(source) if os.name == "nt" else os.fsencode(source)
+
+
+def _count_ogg_streams(source: Source) -> int:
+    """Walk the pages: libsndfile would stop after the first stream, or at a cut, and say nothing.
+
+    A last page without the end-of-stream flag is no sign of damage, as Android never sets it.
+    """
+    n_streams = 0
+    with open_bytes(source) as file:
+        size, position = file.seek(0, os.SEEK_END), 0
+        while position < size:
+            file.seek(position)
+            page = file.read(_OGG_PAGE_HEADER + 255)
+            if not b"OggS".startswith(page[:4]):  # a tag after the last page
+                break
+            if len(page) < _OGG_PAGE_HEADER:
+                raise truncated(source)
+            n_streams += bool(page[5] & _OGG_FIRST_PAGE)
+            body = _OGG_PAGE_HEADER + page[_OGG_PAGE_HEADER - 1]
+            position += body + sum(page[_OGG_PAGE_HEADER:body])
+    if position > size:
+        raise truncated(source)
+    return n_streams
