@@ -1,7 +1,8 @@
 """What every front end shares."""
 
-from collections.abc import Iterable
-from typing import Any, Protocol, Self
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -14,9 +15,12 @@ from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_audio
 from .._core.waveforms import map_waveforms, resolve_sample_rate
+from ._detector import design_detector
 from ._framing import to_samples
 
 MAX_CHANNELS = 1024
+
+Result = TypeVar("Result")
 
 
 class Extractor(Protocol):
@@ -73,10 +77,14 @@ class FrontEnd(SequenceTransformer):
         -------
         Sequences
             float32 arrays of shape (n_frames, n_features), with the frame rate, ids and speakers.
+            Its ``activity`` says which frames hold speech, another sound or a pause.
         """
         rate = self._fitted_rate()
         audio = check_audio(X)
-        return audio.with_items(self._map(self._design(rate), audio), rate / self._hop(rate))
+        hop = self._hop(rate)
+        analyse = partial(_frames_and_activity, self._design(rate), rate, hop)
+        frames, activity = zip(*self._map(analyse, audio), strict=True)
+        return audio.with_items(frames, rate / hop, activity=activity, bands=self._gives_bands())
 
     def frame_times(self, n_frames: int) -> Array:
         """The times on which an utterance's frames are centred.
@@ -119,6 +127,10 @@ class FrontEnd(SequenceTransformer):
         """Further fitted attributes, by name."""
         return {}
 
+    def _gives_bands(self) -> bool:
+        """Whether the columns are log-like levels of frequency bands, from low to high."""
+        return False
+
     def _feature_names(self) -> list[str]:
         raise NotImplementedError
 
@@ -129,7 +141,7 @@ class FrontEnd(SequenceTransformer):
         check_is_fitted(self)
         return check_sample_rate("sample_rate_", self.sample_rate_)
 
-    def _map(self, function: Extractor, audio: Sequences) -> list[Floats]:
+    def _map(self, function: Callable[[Floats], Result], audio: Sequences) -> list[Result]:
         return map_waveforms(
             function,
             audio,
@@ -139,6 +151,16 @@ class FrontEnd(SequenceTransformer):
             verbose=self.verbose,
             description=type(self).__name__,
         )
+
+
+def _frames_and_activity(
+    extractor: Extractor, rate: int, hop: int, samples: Floats
+) -> tuple[Floats, Floats]:
+    samples, activity = design_detector(rate)(samples, hop)
+    frames = extractor(samples)
+    if len(frames) > len(activity):
+        activity = np.pad(activity, (0, len(frames) - len(activity)), "edge")
+    return frames, activity[: len(frames)]
 
 
 def numbered(prefix: str, count: int) -> list[str]:

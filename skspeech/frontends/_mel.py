@@ -156,6 +156,9 @@ class FilterbankTransformer(_MelFrontEnd):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def _gives_bands(self) -> bool:
+        return self.compression is not None
+
     def _feature_names(self) -> list[str]:
         return numbered("mel", self.n_bands)
 

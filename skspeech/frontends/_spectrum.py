@@ -91,24 +91,31 @@ class Framer:
         step = max(16, _BLOCK_VALUES // self.n_fft)
         for first in range(0, n_frames, step):
             count = min(step, n_frames - first)
-            in_bands = np.empty((count, len(bands.spans)), np.float32)
-            energies = np.empty(count, np.float32)
-            band_energies(
-                instruction_set(),
-                samples,
-                first,
-                self.hop,
-                self.window,
-                self.preemphasis,
-                *_fft_tables(self.n_fft),
-                bands.spans,
-                bands.weights,
-                in_bands,
-                energies,
-            )
+            in_bands, energies = self.analyse(samples, bands, first, count)
             energies *= PCM_SCALE**2
             features[first : first + count] = function(in_bands, energies)
         return features
+
+    def analyse(
+        self, samples: Floats, bands: Bands, first: int, count: int
+    ) -> tuple[Floats, Floats]:
+        """The band energies of ``count`` frames from ``first`` on, and each one's energy."""
+        in_bands = np.empty((count, len(bands.spans)), np.float32)
+        energies = np.empty(count, np.float32)
+        band_energies(
+            instruction_set(),
+            samples,
+            first,
+            self.hop,
+            self.window,
+            self.preemphasis,
+            *_fft_tables(self.n_fft),
+            bands.spans,
+            bands.weights,
+            in_bands,
+            energies,
+        )
+        return in_bands, energies
 
 
 @cache

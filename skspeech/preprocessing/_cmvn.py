@@ -1,12 +1,14 @@
 """Mean and variance normalisation."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from scipy.ndimage import binary_opening
 from sklearn.base import OneToOneFeatureMixin
 
+from .._core.activity import check_margin, without_pauses
 from .._core.params import check_choice, check_flag
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -26,8 +28,9 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
     single trimmed words an utterance's mean also says which word it is, so prefer
     ``per="speaker"`` or no normalisation there.
 
-    Digital silence, as left by padding or editing, would swamp the statistics. Runs of three or
-    more identical frames are therefore left out of them, as long as ten other frames remain.
+    Pauses would swamp the statistics, so these are taken from the frames in or near the sound
+    that the front end found (``Sequences.activity``). Runs of three or more identical frames,
+    which are digital silence, never count, as long as ten other frames remain.
 
     Parameters
     ----------
@@ -36,6 +39,8 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
         call that share ``Sequences.speakers``, so a result then depends on its batch.
     with_std : bool, default=True
         Whether to divide by the standard deviation. A constant feature becomes zero.
+    margin : float or None, default=0.2
+        Seconds of pause on each side of a sound that count with it. None counts every pause.
 
     Attributes
     ----------
@@ -50,17 +55,28 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
     array([1., 1.], dtype=float32)
     """
 
-    def __init__(self, per: str = "utterance", *, with_std: bool = True) -> None:
+    def __init__(
+        self, per: str = "utterance", *, with_std: bool = True, margin: float | None = 0.2
+    ) -> None:
         self.per = per
         self.with_std = with_std
+        self.margin = margin
 
     def _check_parameters(self) -> None:
         check_choice("per", self.per, ("utterance", "speaker"))
         check_flag("with_std", self.with_std)
+        check_margin(self.margin)
 
     def _transform_frames(self, frames: Sequences) -> Sequences:
+        results: dict[int, Array] = {}
+        for group in self._groups(frames):
+            results.update(zip(group, self._normalise(frames, group), strict=True))
+        return frames.with_items((results[i] for i in range(len(frames))), bands=frames.bands)
+
+    def _groups(self, frames: Sequences) -> Iterable[list[int]]:
+        """The indices of the utterances that share statistics."""
         if self.per == "utterance":
-            return frames.with_items(self._normalise([item])[0] for item in frames)
+            return ([index] for index in range(len(frames)))
         if frames.speakers is None:
             raise ValueError(
                 'CMVN(per="speaker") needs speakers, and X has none. Pass '
@@ -69,13 +85,16 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
         members: dict[Any, list[int]] = defaultdict(list)
         for index, speaker in enumerate(frames.speakers.astype(str)):
             members[speaker].append(index)
-        results: dict[int, Array] = {}
-        for indices in members.values():
-            results.update(zip(indices, self._normalise([frames[i] for i in indices]), strict=True))
-        return frames.with_items(results[index] for index in range(len(frames)))
+        return members.values()
 
-    def _normalise(self, group: list[Floats]) -> list[Array]:
-        sound = [_without_digital_silence(item) for item in group]
+    def _normalise(self, frames: Sequences, indices: list[int]) -> list[Array]:
+        group = [frames[index] for index in indices]
+        # A speaker's recordings that are all pause must not count beside the others.
+        heard = [i for i in indices if frames.activity is None or frames.activity[i].any()]
+        sound = [
+            _without_digital_silence(without_pauses(frames, index, self.margin))
+            for index in (indices if self.margin is None else heard or indices)
+        ]
         if sum(map(len, sound)) < _LEAST_SOUND:
             sound = group
         count = sum(map(len, sound))

@@ -2,30 +2,31 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, Self
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.activity import check_margin, without_pauses
 from .._core.base import Estimator, SequenceInputMixin, input_feature_names
 from .._core.params import check_choice, check_integer
 from .._core.sequences import Sequences, row_labels_of
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_frames
+from ._pooling_kernel import edges_of_equal_change, segment_means
 
 # Each takes a segment's frames, and the share of the segment that each frame fills.
-_STATISTICS: dict[str, Callable[[Array, Array], Array]] = {
-    "mean": lambda frames, shares: shares @ frames,
+_OTHER_STATISTICS: dict[str, Callable[[Array, Array], Array]] = {
     "std": lambda frames, shares: np.sqrt(shares @ (frames - shares @ frames) ** 2),
     "min": lambda frames, _: frames.min(axis=0),
     "max": lambda frames, _: frames.max(axis=0),
     "median": lambda frames, _: np.median(frames, axis=0),
 }
-# In frames: smooths away the flicker that pitch and noise cause.
-_CHANGE_SMOOTHING = 2.0
+_STATISTICS = ("mean", *_OTHER_STATISTICS)
+# The slope of a Gaussian two frames wide, which smooths away the flicker of pitch and noise.
+_SLOPE_TAPS = np.array([lag * math.exp(-(lag**2) / 8) for lag in range(1, 9)], np.float32) / 20
 
 
 class _ConfiguredOutput(TransformerMixin):
@@ -40,7 +41,8 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
 
     The utterance is cut into segments, which keeps coarse time order, and each feature's
     statistics are taken in each. A frame that a boundary cuts is shared by both sides, so even
-    one frame is enough.
+    one frame is enough. The pauses that the front end found (``Sequences.activity``) are left
+    out first, so a word gives the same row wherever it lies in the recording.
 
     Parameters
     ----------
@@ -53,6 +55,9 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         What is equal among the segments: how far the features move in them, or their duration.
         "change" spends few segments on silence and drawn-out sounds, so that a segment holds
         the same part of a word at any speaking rate.
+    margin : float or None, default=0.0
+        Seconds of pause that are kept on each side of a sound. None keeps every pause, as does
+        ``n_segments=None``.
 
     Attributes
     ----------
@@ -77,10 +82,12 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         *,
         statistics: str | Sequence[str] = "mean",
         spacing: str = "change",
+        margin: float | None = 0.0,
     ) -> None:
         self.n_segments = n_segments
         self.statistics = statistics
         self.spacing = spacing
+        self.margin = margin
 
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Check the parameters and record the shape of the input.
@@ -99,6 +106,7 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         """
         self._statistic_names()
         check_choice("spacing", self.spacing, ("change", "time"))
+        check_margin(self.margin)
         if self.n_segments is not None:
             check_integer("n_segments", self.n_segments, at_least=1, at_most=10_000)
         frames = check_frames(self, X, reset=True)
@@ -150,13 +158,21 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         check_is_fitted(self)
         frames = check_frames(self, X, reset=False)
         self._check_lengths(frames)
-        statistics = [_STATISTICS[name] for name in self._statistic_names()]
-        count = self.n_segments_
-        table = np.empty((len(frames), count, len(statistics), frames[0].shape[1]), np.float32)
-        by_change = self.spacing == "change" and self.n_segments is not None
-        for row, item in zip(table, frames, strict=True):
-            for cells, segment in zip(row, _segments(item, count, by_change), strict=True):
-                cells[:] = [statistic(*segment) for statistic in statistics]
+        names, count = self._statistic_names(), self.n_segments_
+        table = np.empty((len(frames), count, len(names), frames[0].shape[1]), np.float32)
+        flattens = self.n_segments is None
+        edges, even = np.empty(count + 1), np.arange(count + 1.0)
+        for index, row in enumerate(table):
+            item = without_pauses(frames, index, None if flattens else self.margin)
+            if self.spacing == "change" and not flattens:
+                edges_of_equal_change(item, _SLOPE_TAPS, edges)
+            else:
+                edges = even * len(item) / count
+            for column, name in enumerate(names):
+                if name == "mean":
+                    segment_means(item, edges, row[:, column])
+                else:
+                    row[:, column] = list(starmap(_OTHER_STATISTICS[name], _segments(item, edges)))
         return table.reshape(len(frames), -1)
 
     def _statistic_names(self) -> list[str]:
@@ -175,17 +191,9 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
                 )
 
 
-def _segments(frames: Floats, count: int, by_change: bool) -> Iterator[tuple[Floats, Array]]:
+def _segments(frames: Floats, edges: Array) -> Iterator[tuple[Floats, Array]]:
     """Yield each segment's frames, and the share of it that each fills."""
-    progress = np.arange(len(frames) + 1.0)
-    if by_change:
-        slopes = gaussian_filter1d(frames, _CHANGE_SMOOTHING, axis=0, order=1, mode="nearest")
-        speed = np.sqrt(np.einsum("tf,tf->t", slopes, slopes, dtype=np.float64))
-        # Time must keep moving where the features stand still.
-        progress[1:] = np.cumsum(speed + (1e-3 * speed.mean() or 1.0))
-    times = np.arange(len(frames) + 1.0)
-    edges = np.interp(np.arange(count + 1) * progress[-1] / count, progress, times)
     for start, stop in pairwise(edges):
         first, last = math.floor(start), math.ceil(stop)
-        inside = np.clip(times[first : last + 1], start, stop)
+        inside = np.clip(np.arange(first, last + 1.0), start, stop)
         yield frames[first:last], (inside[1:] - inside[:-1]) / (stop - start)

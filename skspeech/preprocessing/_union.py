@@ -150,4 +150,9 @@ def _join(outputs: dict[str, Any]) -> Sequences:
                 f"For {first._name(index)}, {first_name!r} gives {len(first[index])} frames and "
                 f"{name!r} {len(frames[index])}. Give them the same framing."
             )
-    return first.with_items(np.hstack(parts) for parts in zip(*outputs.values(), strict=True))
+    known = (frames.activity for frames in outputs.values() if frames.activity is not None)
+    return first.with_items(
+        (np.hstack(parts) for parts in zip(*outputs.values(), strict=True)),
+        activity=next(known, None),
+        bands=first.bands and len(outputs) == 1,
+    )

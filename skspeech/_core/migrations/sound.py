@@ -3,4 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-FROM_FORMAT_1: dict[str, Callable[[dict[str, Any]], None]] = {}
+
+def _keep_ordinary_pauses(state: dict[str, Any]) -> None:
+    """Later steps were trained on statistics that included the pauses round an utterance."""
+    state["margin"] = 0.5
+
+
+def _keep_every_pause(state: dict[str, Any]) -> None:
+    """Later steps learned which segments hold the pauses."""
+    state["margin"] = None
+
+
+FROM_FORMAT_1: dict[str, Callable[[dict[str, Any]], None]] = {
+    "CMVN": _keep_ordinary_pauses,
+    "TimePooling": _keep_every_pause,
+}

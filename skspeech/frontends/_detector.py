@@ -1,0 +1,86 @@
+"""The one estimate of where the sound is, from the waveform.
+
+A small network, trained by ``tools/detector/train.py``, reads a coarse spectrum of the telephone
+band every 20 ms. It looks 0.2 s ahead and 2 s back, and gain does not matter to it.
+"""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib.resources import files
+
+import numpy as np
+
+from .._core.cpu import instruction_set
+from .._core.types import Floats
+from ._detector_kernel import Weights, activity_from_logits, constant_runs, network_logits
+from ._dropouts import SHORTEST_DROPOUT, conceal, is_dropout
+from ._framing import count_frames
+from ._spectrum import Bands, Framer
+
+FRAME_RATE = 50
+# In the detector's frames: how much on each side bears on a frame's estimate.
+LOOK_BACK, LOOK_AHEAD = 100, 10
+
+# Of 32 triangular bands, evenly spaced in mel. They are fixed, as the network was trained on them.
+_EDGES = np.geomspace(700 + 60, 700 + 3800, 34) - 700
+_WINDOW_SECONDS = 0.032
+_BLOCK_FRAMES = 2048
+
+
+@dataclass(frozen=True)
+class Detector:
+    """The detector's analysis, designed for one sample rate."""
+
+    rate: int
+    framer: Framer
+    bands: Bands
+
+    def __call__(self, samples: Floats, hop: int) -> tuple[Floats, Floats]:
+        """The waveform with its drop-outs concealed, and the activity of frames ``hop`` apart."""
+        activity = self._activity(samples, hop)
+        silences = constant_runs(samples, max(8, round(SHORTEST_DROPOUT * self.rate)))
+        dropouts = [run for run in silences if is_dropout(samples, *run, activity, self.rate)]
+        if dropouts:
+            samples = conceal(samples, dropouts, self.rate)
+            activity = self._activity(samples, hop)
+        for start, stop in set(silences) - set(dropouts):
+            # The frames that are centred in it.
+            activity[(start + (hop - 1) // 2) // hop : (stop + (hop - 1) // 2) // hop] = 0
+        return samples, activity
+
+    def _activity(self, samples: Floats, hop: int) -> Floats:
+        activity = np.empty(count_frames(len(samples), hop), np.float32)
+        activity_from_logits(self.logits(samples), hop / self.framer.hop, activity)
+        return activity
+
+    def logits(self, samples: Floats) -> Floats:
+        """The log odds of speech and of any foreground sound, a block of frames at a time."""
+        n_frames = max(1, round(len(samples) / self.framer.hop))
+        blocks = []
+        for start in range(0, n_frames, _BLOCK_FRAMES):
+            first = max(0, start - LOOK_BACK)
+            count = min(n_frames, start + _BLOCK_FRAMES + LOOK_AHEAD) - first
+            logits = np.empty((count, 2), np.float32)
+            spectra = self.framer.analyse(samples, self.bands, first, count)[0]
+            network_logits(instruction_set(), _weights(), spectra, logits)
+            blocks.append(logits[start - first :][:_BLOCK_FRAMES])
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+
+@lru_cache(maxsize=8)
+def design_detector(rate: int) -> Detector:
+    """At any rate, the bands hold the mean power density at the same frequencies."""
+    length = max(32, round(_WINDOW_SECONDS * rate))
+    window = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
+    hop, n_fft = max(1, round(rate / FRAME_RATE)), 1 << (length - 1).bit_length()
+    framer = Framer(hop, window.astype(np.float32), 0.0, n_fft)
+    bins = framer.bin_frequencies(rate)
+    weights = np.column_stack([np.interp(bins, _EDGES, peak) for peak in np.eye(len(_EDGES))[1:-1]])
+    return Detector(rate, framer, Bands.pack(weights / np.maximum(weights.sum(axis=0), 1e-9)))
+
+
+@cache
+def _weights() -> Weights:
+    with files(__package__).joinpath("_detector.npz").open("rb") as file, np.load(file) as saved:
+        arrays = [saved[name].astype(np.float32) for name in ("entry", "layers", "readout")]
+        return Weights(saved["taps"].astype(np.intc), *arrays)

@@ -1,0 +1,233 @@
+"""The detector's training audio: speech, other sounds and backgrounds, mixed afresh each time.
+
+Only training speakers, the sound clips for tuning and the first halves of the noises are read.
+"""
+
+import csv
+from dataclasses import dataclass
+
+import numpy as np
+import synthesis as fx
+from scipy import ndimage
+from synthesis import RATE, log_uniform
+
+from skspeech.datasets import make_spoken_digits, make_syllables
+from skspeech.frontends._detector import FRAME_RATE
+from skspeech.io import read_audio
+
+HOP = RATE // FRAME_RATE
+EMODB_SPEAKERS = ("03", "08", "09", "10", "13")
+STEADY_CLASSES = ("rain", "sea_waves", "helicopter", "fire_crackling", "chainsaw")
+
+
+@dataclass
+class Source:
+    """A waveform whose sound has an rms of 1, and the frames that hold that sound."""
+
+    samples: np.ndarray
+    sounding: np.ndarray
+
+    def cut(self, start, stop):
+        return Source(self.samples[start * HOP : stop * HOP], self.sounding[start:stop])
+
+
+def read_recordings(data):
+    """Lists of waveforms, by corpus."""
+
+    def read(paths):
+        return [read_audio(path, sample_rate=RATE)[0] for path in sorted(paths)]
+
+    with (data / "persian/train.tsv").open(encoding="utf-8") as file:
+        by_speaker = {}
+        for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
+            by_speaker.setdefault(row["client_id"], []).append(data / "persian/clips" / row["path"])
+    an4 = (data / "an4/etc/an4_train.fileids").read_text().split()
+    sounds = sorted(data.glob("sounds/*/1-*.ogg"))
+    voices = {"n_speakers": 40, "sample_rate": RATE, "snr": None, "random_state": 12345}
+    return {
+        "an4": read(data / "an4/wav" / f"{name}.flac" for name in an4),
+        "librispeech": read(sorted(data.glob("librispeech/train/*/*/*.opus"))[::5]),
+        "persian": read(path for paths in by_speaker.values() for path in paths[:40]),
+        "emodb": read(
+            path for name in EMODB_SPEAKERS for path in data.glob(f"emodb/{name}/*.flac")
+        ),
+        "synthesised": [
+            *make_spoken_digits(120, n_words=(1, 3), **voices).data,
+            *make_syllables(60, **voices).data,
+        ],
+        "noises": [each[: len(each) // 2] for each in read(data.glob("noise/*.flac"))],
+        "steady": read(path for path in sounds if path.parent.name in STEADY_CLASSES),
+        "events": read(path for path in sounds if path.parent.name not in STEADY_CLASSES),
+        "rooms": [each[np.abs(each).argmax() :] for each in read(data.glob("rooms/*.flac"))],
+    }
+
+
+def levels(samples):
+    """Each frame's level in dB, with rumble taken down."""
+    tilted = np.diff(samples, prepend=samples[0]) + 0.15 * (samples - samples.mean())
+    frames = tilted[: len(tilted) // HOP * HOP].reshape(-1, HOP)
+    return 10 * np.log10(np.einsum("tn,tn->t", frames, frames) + 1e-12)
+
+
+def speech_frames(samples):
+    """Where a recording of speech rises above its floor, less clicks and breaths."""
+    level = levels(samples)
+    peak = ndimage.median_filter(level, 5).max()
+    floor = np.quantile(level[level > peak - 90], 0.05)
+    runs, _ = ndimage.label(level > np.clip(floor + 9, peak - 38, peak - 15))
+    strong = ndimage.binary_opening(level > max(peak - 22, min(floor + 14, peak - 10)), np.ones(3))
+    weak = np.isin(runs, runs[ndimage.binary_dilation(strong, np.ones(13))]) & (runs > 0)
+    return ndimage.binary_closing(np.pad(weak, 9), np.ones(9))[9:-9]
+
+
+def as_source(samples, sounding):
+    frames = samples[: len(sounding) * HOP].reshape(-1, HOP)
+    scale = np.sqrt(np.mean(frames[sounding] ** 2)) + 1e-12
+    return Source((frames.ravel() / scale).astype(np.float32), sounding)
+
+
+def pick(rng, items):
+    return items[rng.integers(len(items))]
+
+
+def stretch(rng, samples, length):
+    """A random stretch, mirrored where the recording is too short."""
+    samples = np.pad(samples, (0, max(0, length - len(samples))), "reflect")
+    start = rng.integers(len(samples) - length + 1)
+    return samples[start : start + length]
+
+
+class Mixer:
+    """Banks of varied sources, from which each example is mixed."""
+
+    def __init__(self, recordings, size, rng):
+        self.recordings, self.rng = recordings, rng
+        self.speech = self._bank(self._speech, size)
+        self.events = self._bank(self._event, size)
+        self.backgrounds = [fx.unit(self._background()) for _ in range(size // 2)]
+
+    def example(self, n_frames):
+        """A waveform of up to ``n_frames``, and which frames hold speech and any sound."""
+        rng = self.rng
+        kind = rng.choice(["sentence", "word", "event", "background"], p=[0.25, 0.27, 0.33, 0.15])
+        samples, truth = np.zeros(n_frames * HOP, np.float32), np.zeros((n_frames, 2), bool)
+        start, stop = 0, n_frames
+        if kind != "background":
+            source = pick(rng, self.events if kind == "event" else self.speech)
+            if kind == "word" or (kind == "event" and rng.random() < 0.1):
+                source = self._word(source)
+            start, stop = self._add(source, samples, truth, 1.0, is_speech=kind != "event")
+        if kind in ("sentence", "word") and rng.random() < 0.2:
+            gain = log_uniform(rng, 0.05, 0.7 if kind == "sentence" else 0.3)
+            self._add(pick(rng, self.events), samples, truth, gain, is_speech=False)
+        if kind == "background" or rng.random() < 0.7:
+            snr = rng.uniform(-2, 20) if rng.random() < 0.5 else rng.uniform(15, 60)
+            noise = self._noise(len(samples)) * np.float32(10 ** (-snr / 20))
+            if snr > 20 and rng.random() < 0.4:
+                noise[start * HOP : stop * HOP] = 0
+            samples += noise
+        self._damage(samples)
+        if kind == "background" and rng.random() < 0.4:
+            stop = rng.integers(10, n_frames)
+        elif rng.random() < 0.65:
+            start, stop = 0, n_frames
+        return samples[start * HOP : stop * HOP], truth[start:stop]
+
+    def _bank(self, make, size):
+        made = (make() for _ in range(size))
+        return [as_source(samples, sounding) for samples, sounding in made if sounding.any()]
+
+    def _speech(self):
+        rng = self.rng
+        corpora = ["an4", "librispeech", "persian", "emodb", "synthesised"]
+        samples = pick(rng, self.recordings[rng.choice(corpora, p=[0.33, 0.2, 0.22, 0.18, 0.07])])
+        samples = stretch(rng, samples, min(len(samples), 5 * RATE))
+        # Faster speech has a child's pitch and formants.
+        speed = rng.uniform(1.15, 1.5) if rng.random() < 0.2 else rng.uniform(0.8, 1.15)
+        samples = fx.at_speed(samples, speed)
+        sounding = speech_frames(samples)
+        if rng.random() < 0.06:
+            samples = fx.whispered(rng, samples)
+        return self._placed(samples), sounding
+
+    def _event(self):
+        rng = self.rng
+        if rng.random() < 0.4:
+            samples = fx.at_speed(pick(rng, self.recordings["events"]), log_uniform(rng, 0.65, 1.4))
+            samples = samples[::-1] if rng.random() < 0.15 else samples
+        else:
+            samples = pick(rng, [fx.melody, fx.melody, fx.tone, fx.knocks, fx.calls])(rng)
+        samples = np.pad(samples, (0, -len(samples) % HOP)).astype(np.float32)
+        level = levels(samples)
+        floor = np.quantile(level, 0.1)
+        lowest = max(level.max() - 35, floor + 10 if floor < level.max() - 18 else -np.inf)
+        return self._placed(samples), level > lowest
+
+    def _background(self):
+        rng, length = self.rng, 5 * RATE
+        kind = rng.choice(
+            ["made", "noises", "steady", "babble", "pauses"], p=[3, 3, 2, 1, 1] / np.float64(10)
+        )
+        if kind == "made":
+            return fx.steady_noise(rng, length)
+        if kind == "babble":
+            talkers = (pick(rng, self.speech).samples for _ in range(rng.integers(12, 30)))
+            babble = sum(np.roll(np.resize(each, length), rng.integers(length)) for each in talkers)
+            return fx.reverberated(rng, babble, self.recordings["rooms"])
+        if kind == "pauses":
+            samples = pick(rng, self.recordings[pick(rng, ["an4", "persian"])])
+            is_pause = ~ndimage.binary_dilation(speech_frames(samples), np.ones(13))
+            pauses = samples[: len(is_pause) * HOP].reshape(-1, HOP)[is_pause].ravel()
+            return stretch(rng, pauses, length) if pauses.any() else fx.steady_noise(rng, length)
+        samples = fx.at_speed(pick(rng, self.recordings[kind]), log_uniform(rng, 0.7, 1.4))
+        return self._placed(stretch(rng, samples, length)[:: pick(rng, [1, 1, -1])])
+
+    def _placed(self, samples):
+        """As another microphone in another room would have recorded it."""
+        rng = self.rng
+        if rng.random() < 0.3:
+            samples = fx.reverberated(rng, samples, self.recordings["rooms"])
+        if rng.random() < 0.6:
+            samples = fx.filtered(samples, fx.colour(rng, rng.uniform(0, 5), rng.normal(0, 2)))
+        return samples
+
+    def _word(self, source):
+        """From 0.12 to 0.8 s round a peak, cut where the level is lowest."""
+        rng, level = self.rng, levels(source.samples)
+        loud = source.sounding & (level >= level[source.sounding].max() - 10)
+        peak, reach = pick(rng, np.flatnonzero(loud)), pick(rng, [5, 8, 12, 20])
+        before, after = np.arange(peak - reach, peak - 2), np.arange(peak + 3, peak + reach + 1)
+        start, stop = (side[level.take(side, mode="clip").argmin()] for side in (before, after))
+        return source.cut(max(start, 0), stop + 1)
+
+    def _add(self, source, samples, truth, gain, *, is_speech):
+        """Add it at a random place, and return the frames that it spans."""
+        spare = len(truth) - len(source.sounding)
+        shift = self.rng.integers(abs(spare) + 1)
+        if spare < 0:
+            source, shift = source.cut(shift, shift + len(truth)), 0
+        stop = shift + len(source.sounding)
+        samples[shift * HOP : stop * HOP] += np.float32(gain) * source.samples
+        truth[shift:stop] |= source.sounding[:, None] & [is_speech, True]
+        return shift, stop
+
+    def _noise(self, length):
+        rng = self.rng
+        noise, other = (stretch(rng, pick(rng, self.backgrounds), length) for _ in range(2))
+        chance, join = rng.random(), rng.integers(length)
+        if chance < 0.15:
+            return np.r_[noise[:join], other[join:] * np.float32(log_uniform(rng, 0.3, 3))]
+        return noise + other * np.float32(rng.random()) if chance < 0.4 else noise
+
+    def _damage(self, samples):
+        """Clip, quantise coarsely or lose a packet, in place."""
+        rng, peak = self.rng, np.abs(samples).max() + 1e-9
+        if rng.random() < 0.1:
+            limit = peak * log_uniform(rng, 0.02, 0.5)
+            np.clip(samples, -limit, limit, out=samples)
+        elif rng.random() < 0.08:
+            step = peak / log_uniform(rng, 5, 100)
+            samples[:] = np.round(samples / step) * step
+        if rng.random() < 0.08:
+            start = max(0, np.abs(samples).argmax() + rng.integers(-1200, 800))
+            samples[start : start + rng.integers(80, 640)] = 0
