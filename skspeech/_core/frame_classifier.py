@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -73,6 +73,29 @@ class FrameClassifierMixin(ClassifierMixin):
         """
         return self._map_to_sequences(X, np.exp)
 
+    def predict_log_proba(self, X: Utterances) -> Array | Sequences:
+        """Natural-log posteriors of the classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or frames
+            A table, or utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or Sequences
+            As for ``predict_proba``.
+        """
+        check_is_fitted(self)
+        if self._predicts_frames(X):
+            return self.predict_frame_log_proba(X)
+        if holds_utterances(X):
+            frames = check_frames(self, X, reset=False)
+            log_proba = np.array(self._map(frames, lambda scores: scores.mean(axis=0)))
+        else:
+            log_proba = self._row_log_proba(check_rows(self, X, reset=False))
+        return log_softmax(log_proba.astype(np.float64), axis=1)
+
     def predict_proba(self, X: Utterances) -> Array | Sequences:
         """Posteriors of the classes.
 
@@ -90,14 +113,9 @@ class FrameClassifierMixin(ClassifierMixin):
             labels or on a table.
         """
         check_is_fitted(self)
-        if not holds_utterances(X):
-            log_proba = self._row_log_proba(check_rows(self, X, reset=False))
-        elif self.label_unit_ == "frame":
+        if self._predicts_frames(X):
             return self.predict_frame_proba(X)
-        else:
-            frames = check_frames(self, X, reset=False)
-            log_proba = np.array(self._map(frames, lambda scores: scores.mean(axis=0)))
-        return softmax(log_proba.astype(np.float64), axis=1)
+        return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: Utterances) -> Array:
         """The most probable class.

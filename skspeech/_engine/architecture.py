@@ -1,5 +1,6 @@
 """From an estimator's parameters to a stack of layers."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,10 +60,20 @@ def check_windows(context: Any, dilation: Any, n_layers: int) -> list[tuple[int,
 
 def hidden_layers(
     sizes: Sequence[int], windows: Sequence[tuple[int, int]], activation: Any, dropout: Any
-) -> list[Layer]:
-    """A time-delay layer for each size, each followed by dropout."""
+) -> dict[str, Layer]:
+    """A time-delay layer for each size, "hidden1" and so on, each followed by any dropout."""
     activation = check_choice("activation", activation, ACTIVATIONS)
-    layers: list[Layer] = []
-    for size, window in zip(sizes, windows, strict=False):
-        layers += [TimeDelay(size, activation, *window), Dropout(dropout)]
+    layers: dict[str, Layer] = {}
+    for depth, (size, window) in enumerate(zip(sizes, windows, strict=False), start=1):
+        layers[f"hidden{depth}"] = TimeDelay(size, activation, *window)
+        if Dropout(dropout).rate:
+            layers[f"dropout{depth}"] = Dropout(dropout)
     return layers
+
+
+def upper_stride(windows: Sequence[tuple[int, int]]) -> int:
+    """How far apart outputs can lie and still share all their work above the first layer.
+
+    It is 0 if no upper layer has a window.
+    """
+    return math.gcd(*(dilation for taps, dilation in windows[1:] if taps > 1))

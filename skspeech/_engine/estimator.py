@@ -1,16 +1,16 @@
-"""What every estimator on the engine shares: settings, validation, warm starts, saved weights."""
+"""The estimators' side of the engine: from parameters, X and y to a training run, and back."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import copy
 from dataclasses import replace
-from itertools import takewhile
-from typing import Any, ClassVar
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils import check_random_state, get_tags
+from sklearn.utils import check_array, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import Estimator, unchanged_on_error
+from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.holdout import hold_out_samples
 from .._core.params import (
     check_fitted_array,
@@ -20,27 +20,26 @@ from .._core.params import (
     check_positive_array,
     draw_seed,
 )
-from .._core.types import Array, Utterances
+from .._core.types import Array, Floats, Utterances
 from .._core.validation import Rows, check_frames, check_rows
 from .architecture import is_word
-from .batches import Examples, run_network, standardisation
+from .batches import Examples, require_context, run_network
+from .classes import carry_classes_over, class_indices, class_weights, hold_out_but_keep_classes
+from .evidence import EvidenceAdam
 from .layers import Layer
-from .losses import CrossEntropy, Loss
+from .losses import CrossEntropy, Loss, log_softmax
 from .network import Network
-from .time_layers import Pooling
-from .training import Settings, Training, train
-
-# Outside training, utterances are cut into runs of this many frames, which bounds memory.
-_LONGEST_RUN = 1024
-
-Course = Callable[[Training], None]
+from .plan import Settings, Training
+from .scaling import Scaling, blocks, standardisation
+from .training import train
 
 
 class NetworkEstimator(Estimator):
-    """An estimator that is an architecture (``_layers``) and a loss (``_loss``).
+    """An estimator that is an architecture (``_layers``), a loss and a way to read y.
 
     A subclass's constructor takes those it offers of the parameters below; the rest keep these
-    values. Its fitted state is ``mean_``, ``scale_``, ``coefs_`` and ``intercepts_``.
+    values. What is saved is ``mean_``, ``scale_`` and ``weights_``, from which the network is
+    built and checked once.
     """
 
     batch_size: Any = "auto"
@@ -50,7 +49,9 @@ class NetworkEstimator(Estimator):
     early_stopping: bool = False
     validation_fraction: float = 0.1
     n_iter_no_change: int = 5
+    class_weight: Any = None
     warm_start: bool = False
+    n_jobs: int | None = None
     random_state: Any = None
     verbose: int = 0
 
@@ -58,110 +59,171 @@ class NetworkEstimator(Estimator):
     _auto_batch_size: ClassVar[int] = 256
     _auto_updates: ClassVar[int] = 1000
     _auto_epochs: ClassVar[tuple[int, int]] = (8, 200)
+    # The parameters that have entries for each class, and the axis on which they lie.
+    _class_axes: ClassVar[dict[str, int]] = {"output.coef": -1, "output.intercept": -1}
 
     n_features_in_: int
-    coefs_: list[Array]
-    intercepts_: list[Array]
+    classes_: Array
 
-    def _layers(self) -> list[Layer]:
+    def _layers(self) -> dict[str, Layer]:
         """New layers, from the parameters and from what ``fit`` has learned about X and y."""
         raise NotImplementedError
 
     def _loss(self) -> Loss:
+        return CrossEntropy()
+
+    def _fit_targets(self, rows: Rows, y: Any) -> Array:
+        """Learn what y holds. Return a class's index, or a row, for each frame or utterance."""
         raise NotImplementedError
 
-    def _cut(self, examples: Examples) -> Examples:
-        """Say how training cuts utterances into runs; by default into single frames."""
-        return examples
+    def _encode_targets(self, rows: Rows, y: Any) -> Array:
+        """The targets for other data, in the terms that ``_fit_targets`` has learned."""
+        raise NotImplementedError
+
+    def _examples(self, rows: Rows, **fields: Any) -> Examples:
+        """How training cuts utterances into runs; by default into single frames."""
+        return Examples(rows, **fields)
+
+    def fit(
+        self,
+        X: Utterances,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Utterances = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Train the network.
+
+        Parameters
+        ----------
+        X : frames, or array-like of shape (n_samples, n_features)
+            Utterances of shape (n_frames, n_features), or a table.
+        y : array-like of shape (n_samples,)
+            One target per sample. A classifier of frames also takes one array of shape
+            (n_frames,) per utterance.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each sample's weight in the loss, which every frame of an utterance shares.
+        X_val, y_val : like X and y, optional
+            Validation data for ``validation_loss_curve_``. ``early_stopping`` then uses it in
+            place of a held-out part of X.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        with unchanged_on_error(self):
+            training = self._prepare(X, y, sample_weight, X_val, y_val)
+            self._train(training)
+            self._keep(training.network)
+        return self
+
+    def _prepare(
+        self, X: Utterances, y: Any, sample_weight: Any = None, X_val: Any = None, y_val: Any = None
+    ) -> Training:
+        """Check the data, learn its scale and its classes, and plan the training."""
+        if (X_val is None) != (y_val is None):
+            raise ValueError("Pass both X_val and y_val, or neither.")
+        warm = check_flag("warm_start", self.warm_start) and hasattr(self, "weights_")
+        old_classes = getattr(self, "classes_", None) if warm else None
+        rows = self._check_rows(X, reset=not warm)
+        held = None if X_val is None else self._check_rows(X_val, reset=False)
+        if not warm:
+            vars(self).pop("weights_", None)
+            self._fit_input(rows)
+        targets, validation = self._read_targets(rows, y, held, y_val)
+        if old_classes is not None:
+            self.weights_ = carry_classes_over(
+                self.weights_, self._new_network(), self._class_axes, old_classes, self.classes_
+            )
+        return self._plan(rows, targets, sample_weight, validation)
 
     def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
         if get_tags(self).input_tags.two_d_array:
             return check_rows(self, X, reset=reset)
         return Rows.from_frames(check_frames(self, X, reset=reset))
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coefs_")
+    def _fit_input(self, rows: Rows) -> None:
+        """Learn what a warm start keeps about X."""
+        self.mean_, self.scale_ = standardisation(blocks(rows))
 
-    @contextmanager
-    def _fitting(self, X_val: Any, y_val: Any) -> Iterator[bool]:
-        """Yield whether this fit continues the last. One that fails leaves the last as it was."""
-        if (X_val is None) != (y_val is None):
-            raise ValueError("Pass both X_val and y_val, or neither.")
-        with unchanged_on_error(self):
-            warm = check_flag("warm_start", self.warm_start) and hasattr(self, "coefs_")
-            self.__dict__.pop("weight_precisions_", None)
-            if not warm:
-                self.__dict__.pop("coefs_", None)
-            yield warm
+    def _read_targets(
+        self, rows: Rows, y: Any, held: Rows | None, y_val: Any
+    ) -> tuple[Array, tuple[Rows, Array] | None]:
+        targets = self._fit_targets(rows, y)
+        return targets, None if held is None else (held, self._encode_targets(held, y_val))
 
-    def _fit_network(
+    def _plan(
         self,
         rows: Rows,
         targets: Array,
+        sample_weight: Any = None,
         validation: tuple[Rows, Array] | None = None,
-        class_weights: Array | None = None,
-        course: Course | None = None,
-    ) -> None:
-        """Train inside ``_fitting``: from ``coefs_`` if there are any, else from new weights.
-
-        A meta-estimator gives a ``course`` to follow in place of ``_train``.
-        """
+    ) -> Training:
+        """A run that starts from ``weights_`` if there are any, and else from random weights."""
         seeds = check_random_state(self.random_state)
         split_seed, seed = draw_seed(seeds), draw_seed(seeds)
-        warm = hasattr(self, "coefs_")
-        if not warm:
-            self._fit_input(rows)
+        if not hasattr(self, "weights_"):
             self.loss_curve_: list[float] = []
             self.validation_loss_curve_: list[float] = []
+        self._fitted_params = self.get_params(deep=False)
         rng = np.random.default_rng([seed, len(self.loss_curve_)])
-        network = self._new_network(rng)
-        if warm:
-            self._resume(network)
-        self._require_context(network, rows)
+        network = self._starting_network(rng)
+        require_context(network, rows)
 
-        examples = self._cut(self._examples(rows, targets=targets, class_weights=class_weights))
-        held_out = None
+        examples, held_out = self._weighted_examples(rows, targets, sample_weight), None
         if validation is not None:
-            self._require_context(network, validation[0])
-            held_out = self._cut(
-                self._examples(validation[0], targets=validation[1], class_weights=class_weights)
+            require_context(network, validation[0])
+            held_out = self._examples(
+                validation[0], targets=validation[1], class_weights=examples.class_weights
             )
         elif check_flag("early_stopping", self.early_stopping):
             held = self._hold_out(rows, targets, split_seed)
             examples, held_out = replace(examples, chosen=~held), replace(examples, chosen=held)
-        (course or self._train)(
-            Training(network, self._loss(), examples, self._settings(examples), rng, held_out)
+        return Training(network, self._loss(), examples, self._settings(examples), rng, held_out)
+
+    def _starting_network(self, rng: np.random.Generator) -> Network:
+        network = self._new_network()
+        network.initialise(rng)
+        if hasattr(self, "weights_"):
+            try:
+                network.load(self.weights_)
+            except ValueError as error:
+                raise ValueError(
+                    "warm_start needs the layers of the last fit; after changing them, fit once "
+                    "with warm_start=False."
+                ) from error
+        return network
+
+    def _weighted_examples(self, rows: Rows, targets: Array, sample_weight: Any = None) -> Examples:
+        """The examples, with weights for samples and for classes that each average 1."""
+        by_sample = by_target = by_class = None
+        if sample_weight is not None:
+            sizes = rows.lengths if len(targets) > rows.n_samples else np.ones_like(rows.lengths)
+            checked = check_sample_weight(sample_weight, rows.n_samples)
+            by_sample = (checked / np.average(checked, weights=sizes)).astype(np.float32)
+            by_target = by_sample.repeat(sizes)
+        if self.class_weight is not None:
+            n_states = getattr(self, "n_states_", 1)  # the targets that each class is cut into
+            counts = np.bincount(targets // n_states, by_target, len(self.classes_))
+            by_class = class_weights(self.class_weight, self.classes_, counts).repeat(n_states)
+        return self._examples(
+            rows, targets=targets, class_weights=by_class, sample_weights=by_sample
         )
-        self._keep(network)
 
-    def _resume(self, network: Network) -> None:
-        try:
-            network.load(self.coefs_, self.intercepts_)
-        except ValueError as error:
+    def _hold_out(self, rows: Rows, targets: Array, seed: int) -> Array:
+        fraction = check_number("validation_fraction", self.validation_fraction, above=0, below=1)
+        if targets.ndim == 1:
+            held = hold_out_but_keep_classes(rows, targets, fraction, seed)
+        else:
+            held = hold_out_samples(rows, fraction, seed)
+        if not held.any():
             raise ValueError(
-                "warm_start needs the layers of the last fit; after changing them, fit once with "
-                "warm_start=False."
-            ) from error
-
-    def _fit_input(self, rows: Rows) -> None:
-        self.mean_, self.scale_ = standardisation(rows.values)
-
-    def _train(self, training: Training) -> None:
-        """Train in one stage. A subclass may vary ``training`` to make several."""
-        self._train_stage(training)
-
-    def _train_stage(self, training: Training) -> None:
-        """Train, and add the epochs to the curves."""
-        history = train(*training)
-        self.loss_curve_ = self.loss_curve_ + history.training
-        self.validation_loss_curve_ = self.validation_loss_curve_ + history.validation
-        self.n_iter_ = len(self.loss_curve_)
-        if history.precisions is not None:
-            self.weight_precisions_ = history.precisions
-
-    def _keep(self, network: Network) -> None:
-        self.coefs_ = [np.array(each.value) for each in network.of_kind("coef")]
-        self.intercepts_ = [np.array(each.value) for each in network.of_kind("intercept")]
+                "early_stopping holds out whole utterances, but X has only one, or one id. "
+                "Pass X_val and y_val, or set early_stopping=False."
+            )
+        return held
 
     def _settings(self, examples: Examples) -> Settings:
         if is_word(self.batch_size, "auto"):
@@ -174,68 +236,69 @@ class NetworkEstimator(Estimator):
         else:
             n_epochs = check_integer('max_iter, unless "auto",', self.max_iter, at_least=1)
         patience = check_integer("n_iter_no_change", self.n_iter_no_change, at_least=1)
-        # The rule takes the loss for a log likelihood.
-        evidence = is_word(self.weight_decay, "evidence")
-        if evidence and not isinstance(self._loss(), CrossEntropy):
-            raise ValueError(
-                'weight_decay="evidence" needs a cross-entropy loss. Give a number instead.'
-            )
+        decay = 0 if is_word(self.weight_decay, "evidence") else self.weight_decay
         return Settings(
             n_epochs,
             batch_size,
             check_number("learning_rate_init", self.learning_rate_init, above=0),
-            0.0 if evidence else check_number("weight_decay", self.weight_decay, at_least=0),
+            check_number("weight_decay", decay, at_least=0),
             patience if check_flag("early_stopping", self.early_stopping) else None,
-            self.verbose,
-            type(self).__name__,
-            evidence,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            description=type(self).__name__,
         )
 
-    def _hold_out(self, rows: Rows, targets: Array, seed: int) -> Array:
-        fraction = check_number("validation_fraction", self.validation_fraction, above=0, below=1)
-        held = hold_out_samples(rows, fraction, seed)
-        if not held.any():
-            raise ValueError(
-                "early_stopping holds out whole utterances, but X has only one, or one id. "
-                "Pass X_val and y_val, or set early_stopping=False."
-            )
-        return held
+    def _train(self, training: Training) -> None:
+        """Train, and add the epochs to the curves."""
+        vars(self).pop("weight_precisions_", None)
+        optimizer = EvidenceAdam(training) if is_word(self.weight_decay, "evidence") else None
+        history = train(training, optimizer)
+        if optimizer is not None:
+            self.weight_precisions_ = optimizer.precisions
+        self.loss_curve_ = self.loss_curve_ + history.training
+        self.validation_loss_curve_ = self.validation_loss_curve_ + history.validation
+        self.n_iter_ = len(self.loss_curve_)
 
-    def _examples(self, rows: Rows, **options: Any) -> Examples:
-        shape = (rows.values.shape[1],)
-        mean = check_fitted_array("mean_", self.mean_, shape)
-        return Examples(rows, mean, check_positive_array("scale_", self.scale_, shape), **options)
+    def _keep(self, network: Network) -> None:
+        """Make these weights the fitted ones."""
+        self.weights_ = network.weights()
+        vars(self)["_network"] = self._load_network()
 
-    def _new_network(self, rng: np.random.Generator) -> Network:
-        network = Network(self._layers())
-        network.build(self.n_features_in_)
-        network.initialise(rng)
-        return network
-
+    @cached_property
     def _network(self) -> Network:
-        """The fitted network."""
+        """The fitted network. Threads share it, so only replicas of it are run."""
+        return self._load_network()
+
+    def _load_network(self) -> Network:
         check_is_fitted(self)
-        network = Network(self._layers())
-        network.build(self.n_features_in_)
-        network.load(self.coefs_, self.intercepts_)
+        network = self._as_fitted()._new_network()
+        network.load(self.weights_)
         return network
 
-    def _run_on_frames(self, network: Network, rows: Rows, finish: Any = np.asarray) -> Array:
-        """One row of the network's output for each row."""
-        self._require_context(network, rows)
-        return run_network(network, self._examples(rows, run_length=_LONGEST_RUN), finish)
+    def _as_fitted(self) -> Self:
+        """This estimator with the parameters of its last fit, whatever ``set_params`` did since."""
+        twin = copy.copy(self)
+        vars(twin).update(self._fitted_params)
+        return twin
 
-    def _require_context(self, network: Network, rows: Rows) -> None:
-        if rows.sequences is None and network.before + network.after > 0:
-            raise ValueError(
-                f"This {type(self).__name__} was fitted on utterances and reads neighbouring "
-                "frames, but X is a table. Wrap the frames of a single utterance in a list: [X]."
-            )
+    def _new_network(self) -> Network:
+        shape = (self.n_features_in_,)
+        mean = check_fitted_array("mean_", self.mean_, shape)
+        scale = check_positive_array("scale_", self.scale_, shape)
+        return Network(self._layers(), Scaling(mean, scale, getattr(self, "compresses_", False)))
 
-    def _visible_layers(self) -> list[Layer]:
-        """The fitted layers below the output, as far as they give a row for each frame."""
-        layers = self._network().layers[:-1]
-        return list(takewhile(lambda layer: not isinstance(layer, Pooling), layers))
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "weights_")
+
+    @property
+    def coefs_(self) -> list[Floats]:
+        """Each layer's weights, from the input up."""
+        return [each.value for each in self._network.parameters.values() if each.kind == "coef"]
+
+    @property
+    def intercepts_(self) -> list[Floats]:
+        """Each layer's biases, from the input up."""
+        return [each.value for each in self._network.parameters.values() if each.kind != "coef"]
 
     def layer_activations(self, X: Utterances) -> list[Any]:
         """The activity of each hidden layer.
@@ -251,10 +314,44 @@ class NetworkEstimator(Estimator):
             For each hidden layer from the input up, utterances of shape (n_frames, n_units),
             or for a table an array of shape (n_samples, n_units).
         """
-        layers = self._visible_layers()
+        network = self._network
         rows = self._check_rows(X, reset=False)
-        return [
-            rows.like_input(self._run_on_frames(Network(layers[: index + 1]), rows))
-            for index, layer in enumerate(layers)
-            if layer.has_units
-        ]
+        lower = [network.split(name)[0] for name in self._shown_layers()]
+        return [rows.like_input(run_network(each, rows)) for each in lower if not each.pools]
+
+    def _shown_layers(self) -> list[str]:
+        layers = self._network.layers
+        return [name for name in list(layers)[:-1] if layers[name].has_units]
+
+
+class FrameNetworkClassifier(FrameClassifierMixin, NetworkEstimator):
+    """A network that classifies each row or frame. Its last layer gives the classes' scores."""
+
+    @property
+    def context_frames_(self) -> tuple[int, int]:
+        """How many frames before and after its own an output depends on."""
+        return self._network.before, self._network.after
+
+    def _fit_targets(self, rows: Rows, y: Any) -> Array:
+        return self._fit_labels(rows, y)
+
+    def _encode_targets(self, rows: Rows, y: Any) -> Array:
+        return class_indices(row_labels(rows, y)[0], self.classes_)
+
+    def _row_log_proba(self, rows: Rows) -> Array:
+        return run_network(self._network, rows, log_softmax)
+
+
+def check_sample_weight(sample_weight: Any, n_samples: int) -> Array:
+    """Return one weight for each sample, of which none is negative and not all are zero."""
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_samples, sample_weight)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (n_samples,):
+        raise ValueError(
+            f"sample_weight must hold one weight for each of {n_samples} samples; got shape "
+            f"{weights.shape}."
+        )
+    if weights.min() < 0 or weights.max() == 0:
+        raise ValueError("sample_weight must hold no negative weight, and not only zero weights.")
+    return weights

@@ -1,27 +1,51 @@
 """A Gaussian prior for each layer's weights, set by MacKay's evidence rule."""
 
+from typing import Any
+
 import numpy as np
 
-from .._core.types import Array
+from .._core.types import Array, Floats
+from .losses import CrossEntropy
 from .optimizer import AdamW
+from .plan import Training
 
 _MAX_PRECISION = 1e6
 
 
-def update_priors(optimizer: AdamW, n_targets: int, batch_size: float) -> Array:
-    """Set each layer's precision to its number of well-determined weights over their squared norm.
+class EvidenceAdam(AdamW):
+    """Adam with priors in place of weight decay, whose precisions it sets after each epoch.
 
-    The curvature is diagonal and costs nothing: near a minimum, Adam's mean squared gradient is
-    one target's Fisher information over the batch size.
+    A layer's precision becomes its number of well-determined weights over their squared norm. The
+    curvature is diagonal and costs nothing: near a minimum, Adam's mean squared gradient is one
+    target's Fisher information over the batch size.
     """
-    precisions = []
-    for index, parameter in enumerate(optimizer.parameters):
-        if parameter.kind != "coef":
-            continue
-        norm = max(float(np.vdot(parameter.value, parameter.value)), 1e-30)
-        precision = optimizer.penalties[index] * n_targets or parameter.value.size / norm
-        curvature = optimizer.mean_square_gradient(index) * (n_targets * batch_size)
-        determined = float(np.sum(curvature / (curvature + precision)))
-        precisions.append(min(determined / norm, _MAX_PRECISION))
-        optimizer.penalties[index] = precisions[-1] / n_targets
-    return np.array(precisions)
+
+    def __init__(self, training: Training) -> None:
+        if not isinstance(training.loss, CrossEntropy):  # the rule needs a log likelihood
+            raise ValueError(
+                'weight_decay="evidence" needs a cross-entropy loss. Give a number instead.'
+            )
+        super().__init__(training.network, weight_decay=0)
+        self._n_targets = training.examples.n_targets
+        self._per_epoch = training.examples.count_batches(training.settings.batch_size)
+        self._names = [
+            name
+            for name, each in training.network.parameters.items()
+            if each.kind == "coef" and each.trainable
+        ]
+        self.precisions: Array = np.zeros(len(self._names))
+
+    def step(self, gradient: Floats, *args: Any, **options: Any) -> None:
+        for name, precision in zip(self._names, self.precisions.tolist(), strict=True):
+            place = self.places[name]
+            gradient[place] += precision / self._n_targets * self.weights[place]
+        super().step(gradient, *args, **options)
+        if self.n_steps % self._per_epoch == 0:
+            self.precisions[:] = list(map(self._estimate, self._names, self.precisions))
+
+    def _estimate(self, name: str, precision: float) -> float:
+        weights = self.weights[self.places[name]]
+        norm = max(float(weights @ weights), 1e-30)
+        curvature = self.mean_square_gradient(name) * (self._n_targets**2 / self._per_epoch)
+        determined = np.sum(curvature / (curvature + (precision or len(weights) / norm)))
+        return min(float(determined) / norm, _MAX_PRECISION)

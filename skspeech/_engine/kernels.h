@@ -146,13 +146,13 @@ SKS_DISPATCH(nn_cross_entropy,
              (x, labels, weights, g, rows, n, smoothing, loss))
 
 typedef struct {
-    float step, keep, penalty, beta1, beta2, epsilon;
+    float step, keep, gain, beta1, beta2, epsilon;
 } nn_adam_settings;
 
 SKS_INLINE void nn_adam_body(float *__restrict w, const float *__restrict g, float *__restrict m,
                              float *__restrict v, ptrdiff_t n, nn_adam_settings s) {
     for (ptrdiff_t j = 0; j < n; j++) {
-        const float gradient = g[j] + s.penalty * w[j];
+        const float gradient = g[j] * s.gain;
         m[j] = s.beta1 * m[j] + (1.0f - s.beta1) * gradient;
         v[j] = s.beta2 * v[j] + (1.0f - s.beta2) * gradient * gradient;
         w[j] = s.keep * w[j] - s.step * m[j] / (sqrtf(v[j]) + s.epsilon);
@@ -161,25 +161,42 @@ SKS_INLINE void nn_adam_body(float *__restrict w, const float *__restrict g, flo
 SKS_DISPATCH(nn_adam, (float *w, const float *g, float *m, float *v, ptrdiff_t n, nn_adam_settings s),
              (w, g, m, v, n, s))
 
-/* Standardised rows first to first + count, where rows outside [low, high) repeat the edge.
- * Values are limited so that no outlier can overflow the layers above. */
+/* The cube root to 3e-7, by Newton's method for its inverse, which needs no division. A third of
+ * the exponent's bits, negated, is the first guess. */
+SKS_INLINE float nn_cbrt(float x) {
+    float size = fabsf(x), inverse;
+    int32_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    bits = 0x54a21d2a - (int32_t)((float)bits * (1.0f / 3));
+    memcpy(&inverse, &bits, sizeof bits);
+    for (int step = 0; step < 3; step++)
+        inverse += inverse * (1.0f / 3) * (1.0f - (size * inverse) * (inverse * inverse));
+    return (x * inverse) * inverse;
+}
+
+SKS_INLINE float nn_limit(float x) {
+    x = x < -1e6f ? -1e6f : x;
+    return x > 1e6f ? 1e6f : x;
+}
+
+/* Standardised rows first to first + count of an utterance, whose edge rows stand in for those
+ * outside it. Values are limited so that no outlier can overflow the layers above. */
 SKS_INLINE void nn_read_frames_body(const float *__restrict x, const float *__restrict mean,
                                     const float *__restrict gain, float *__restrict out,
-                                    ptrdiff_t n, int64_t first, int64_t count, int64_t low,
-                                    int64_t high) {
+                                    ptrdiff_t n, int64_t first, int64_t count, int64_t length,
+                                    int cube_root) {
     for (int64_t t = first; t < first + count; t++, out += n) {
-        const float *row = x + (t < low ? low : t >= high ? high - 1 : t) * n;
-        for (ptrdiff_t j = 0; j < n; j++) {
-            float value = (row[j] - mean[j]) * gain[j];
-            value = value < -1e6f ? -1e6f : value;
-            out[j] = value > 1e6f ? 1e6f : value;
-        }
+        const float *row = x + (t < 0 ? 0 : t >= length ? length - 1 : t) * n;
+        if (cube_root)
+            for (ptrdiff_t j = 0; j < n; j++) out[j] = nn_limit((nn_cbrt(row[j]) - mean[j]) * gain[j]);
+        else
+            for (ptrdiff_t j = 0; j < n; j++) out[j] = nn_limit((row[j] - mean[j]) * gain[j]);
     }
 }
 SKS_DISPATCH(nn_read_frames,
              (const float *x, const float *mean, const float *gain, float *out, ptrdiff_t n,
-              int64_t first, int64_t count, int64_t low, int64_t high),
-             (x, mean, gain, out, n, first, count, low, high))
+              int64_t first, int64_t count, int64_t length, int cube_root),
+             (x, mean, gain, out, n, first, count, length, cube_root))
 
 SKS_INLINE void nn_add_windows_body(const float *__restrict windows, const int64_t *starts,
                                     float *__restrict out, ptrdiff_t rows, ptrdiff_t n,
@@ -225,47 +242,47 @@ SKS_DISPATCH(nn_pool_backward,
               ptrdiff_t n),
              (mean, peak, when, g, rows, n))
 
-/* A gated recurrent unit. Each row of gates and echo holds reset, update and candidate parts:
- * gates comes in as the input's share and leaves as activity; echo is the last state's share. */
-SKS_INLINE void nn_gru_body(float *__restrict gates, const float *__restrict echo,
+/* A gated recurrent unit. Each row of gates and recurrent holds reset, update and candidate parts:
+ * gates comes in as the input's share and leaves as activity; recurrent is the last state's share. */
+SKS_INLINE void nn_gru_body(float *__restrict gates, const float *__restrict recurrent,
                             const float *__restrict last, float *__restrict state, ptrdiff_t rows,
                             ptrdiff_t n) {
-    for (ptrdiff_t i = 0; i < rows; i++, gates += 3 * n, echo += 3 * n, last += n, state += n) {
-        for (ptrdiff_t j = 0; j < 2 * n; j++) gates[j] = nn_logistic(gates[j] + echo[j]);
+    for (ptrdiff_t i = 0; i < rows; i++, gates += 3 * n, recurrent += 3 * n, last += n, state += n) {
+        for (ptrdiff_t j = 0; j < 2 * n; j++) gates[j] = nn_logistic(gates[j] + recurrent[j]);
         for (ptrdiff_t j = 0; j < n; j++)
-            state[j] = nn_tanh(gates[2 * n + j] + gates[j] * echo[2 * n + j]);
+            state[j] = nn_tanh(gates[2 * n + j] + gates[j] * recurrent[2 * n + j]);
         memcpy(gates + 2 * n, state, (size_t)n * sizeof *state);
         for (ptrdiff_t j = 0; j < n; j++) state[j] += gates[n + j] * (last[j] - state[j]);
     }
 }
 SKS_DISPATCH(nn_gru,
-             (float *gates, const float *echo, const float *last, float *state, ptrdiff_t rows,
+             (float *gates, const float *recurrent, const float *last, float *state, ptrdiff_t rows,
               ptrdiff_t n),
-             (gates, echo, last, state, rows, n))
+             (gates, recurrent, last, state, rows, n))
 
 SKS_INLINE void nn_gru_row_backward(float *__restrict reset, float *__restrict update,
-                                    float *__restrict candidate, float *__restrict echo,
+                                    float *__restrict candidate, float *__restrict recurrent,
                                     const float *__restrict last, float *__restrict g, ptrdiff_t n) {
     for (ptrdiff_t j = 0; j < n; j++) {
         const float r = reset[j], z = update[j], c = candidate[j];
         candidate[j] = g[j] * (1.0f - z) * (1.0f - c * c);
         update[j] = g[j] * (last[j] - c) * z * (1.0f - z);
-        reset[j] = candidate[j] * echo[j] * r * (1.0f - r);
-        echo[j] = candidate[j] * r;
+        reset[j] = candidate[j] * recurrent[j] * r * (1.0f - r);
+        recurrent[j] = candidate[j] * r;
         g[j] *= z;
     }
 }
 
-/* gates and echo become their own gradients, and g, the state's, the part carried straight back. */
-SKS_INLINE void nn_gru_backward_body(float *gates, float *echo, const float *last, float *g,
+/* gates and recurrent become their own gradients, and g, the state's, the part carried straight back. */
+SKS_INLINE void nn_gru_backward_body(float *gates, float *recurrent, const float *last, float *g,
                                      ptrdiff_t rows, ptrdiff_t n) {
-    for (ptrdiff_t i = 0; i < rows; i++, gates += 3 * n, echo += 3 * n, last += n, g += n) {
-        nn_gru_row_backward(gates, gates + n, gates + 2 * n, echo + 2 * n, last, g, n);
-        memcpy(echo, gates, 2 * (size_t)n * sizeof *echo);
+    for (ptrdiff_t i = 0; i < rows; i++, gates += 3 * n, recurrent += 3 * n, last += n, g += n) {
+        nn_gru_row_backward(gates, gates + n, gates + 2 * n, recurrent + 2 * n, last, g, n);
+        memcpy(recurrent, gates, 2 * (size_t)n * sizeof *recurrent);
     }
 }
 SKS_DISPATCH(nn_gru_backward,
-             (float *gates, float *echo, const float *last, float *g, ptrdiff_t rows, ptrdiff_t n),
-             (gates, echo, last, g, rows, n))
+             (float *gates, float *recurrent, const float *last, float *g, ptrdiff_t rows, ptrdiff_t n),
+             (gates, recurrent, last, g, rows, n))
 
 #endif

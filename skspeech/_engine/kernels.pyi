@@ -19,25 +19,28 @@ def adam(
     square: Floats,
     step: float,
     keep: float,
-    penalty: float,
+    gain: float,
     beta1: float,
     beta2: float,
     epsilon: float,
 ) -> None: ...
 def read_frames(
     isa: int,
-    x: Floats,
-    mean: Floats,
-    gain: Floats,
+    addresses: Array,
+    lengths: Array,
     firsts: Array,
     counts: Array,
-    lows: Array,
-    highs: Array,
+    mean: Floats,
+    gain: Floats,
+    cube_root: bool,
     out: Floats,
 ) -> None: ...
+def address(frames: Floats) -> int: ...
 def take_windows(x: Floats, starts: Array, dilation: int, out: Floats) -> None: ...
 def add_windows(isa: int, windows: Floats, starts: Array, dilation: int, out: Floats) -> None: ...
 def pool(isa: int, x: Floats, lengths: Array, out: Floats, when: Array) -> None: ...
 def pool_backward(isa: int, gradient: Floats, lengths: Array, when: Array, out: Floats) -> None: ...
-def gru(isa: int, gates: Floats, echo: Floats, last: Floats, state: Floats) -> None: ...
-def gru_backward(isa: int, gates: Floats, echo: Floats, last: Floats, gradient: Floats) -> None: ...
+def gru(isa: int, gates: Floats, recurrent: Floats, last: Floats, state: Floats) -> None: ...
+def gru_backward(
+    isa: int, gates: Floats, recurrent: Floats, last: Floats, gradient: Floats
+) -> None: ...

@@ -1,12 +1,12 @@
 """Fused element-wise steps of the network engine. Callers own and size every array."""
 
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
 
 cdef extern from "kernels.h" nogil:
     ctypedef struct nn_adam_settings:
-        float step, keep, penalty, beta1, beta2, epsilon
+        float step, keep, gain, beta1, beta2, epsilon
 
     uint64_t sks_flush_denormals()
     void sks_restore_denormals(uint64_t)
@@ -21,7 +21,7 @@ cdef extern from "kernels.h" nogil:
     void nn_adam(int, float*, const float*, float*, float*, ptrdiff_t, nn_adam_settings)
     void nn_read_frames(
         int, const float*, const float*, const float*, float*, ptrdiff_t, int64_t, int64_t,
-        int64_t, int64_t
+        int64_t, int
     )
     void nn_add_windows(
         int, const float*, const int64_t*, float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t
@@ -92,13 +92,13 @@ def adam(
     float[::1] square,
     float step,
     float keep,
-    float penalty,
+    float gain,
     float beta1,
     float beta2,
     float epsilon,
 ):
-    """One update, in place. ``keep`` is decoupled decay; ``penalty`` joins the gradient."""
-    cdef nn_adam_settings settings = nn_adam_settings(step, keep, penalty, beta1, beta2, epsilon)
+    """One update, in place. ``keep`` is decoupled decay; ``gain`` scales the gradient."""
+    cdef nn_adam_settings settings = nn_adam_settings(step, keep, gain, beta1, beta2, epsilon)
     cdef uint64_t mode
     with nogil:
         mode = sks_flush_denormals()
@@ -108,24 +108,29 @@ def adam(
 
 def read_frames(
     int isa,
-    const float[:, ::1] x,
-    const float[::1] mean,
-    const float[::1] gain,
+    const uintptr_t[::1] addresses,
+    const int64_t[::1] lengths,
     const int64_t[::1] firsts,
     const int64_t[::1] counts,
-    const int64_t[::1] lows,
-    const int64_t[::1] highs,
+    const float[::1] mean,
+    const float[::1] gain,
+    bint cube_root,
     float[:, ::1] out,
 ):
-    """Write runs of standardised rows end to end; each repeats its edge outside [low, high)."""
+    """Write runs of standardised rows end to end, each from the utterance at its address."""
     cdef ptrdiff_t i, row = 0
     with nogil:
         for i in range(firsts.shape[0]):
             nn_read_frames(
-                isa, &x[0, 0], &mean[0], &gain[0], &out[row, 0], x.shape[1], firsts[i], counts[i],
-                lows[i], highs[i],
+                isa, <const float*>addresses[i], &mean[0], &gain[0], &out[row, 0], out.shape[1],
+                firsts[i], counts[i], lengths[i], cube_root,
             )
             row += counts[i]
+
+
+def address(const float[:, ::1] frames):
+    """Where the frames lie, for ``read_frames``. It holds only while the array lives."""
+    return <uintptr_t>&frames[0, 0]
 
 
 def take_windows(
@@ -195,27 +200,27 @@ def pool_backward(
 def gru(
     int isa,
     float[:, ::1] gates,
-    const float[:, ::1] echo,
+    const float[:, ::1] recurrent,
     const float[:, ::1] last,
     float[:, ::1] state,
 ):
     """One step of gated recurrent units: activate ``gates`` in place, and write ``state``."""
     with nogil:
         nn_gru(
-            isa, &gates[0, 0], &echo[0, 0], &last[0, 0], &state[0, 0], last.shape[0], last.shape[1]
+            isa, &gates[0, 0], &recurrent[0, 0], &last[0, 0], &state[0, 0], last.shape[0], last.shape[1]
         )
 
 
 def gru_backward(
     int isa,
     float[:, ::1] gates,
-    float[:, ::1] echo,
+    float[:, ::1] recurrent,
     const float[:, ::1] last,
     float[:, ::1] gradient,
 ):
-    """Turn ``gates`` and ``echo`` into their gradients, and the state's into its part in last's."""
+    """Turn ``gates`` and ``recurrent`` into their gradients, and the state's into its part in last's."""
     with nogil:
         nn_gru_backward(
-            isa, &gates[0, 0], &echo[0, 0], &last[0, 0], &gradient[0, 0], last.shape[0],
+            isa, &gates[0, 0], &recurrent[0, 0], &last[0, 0], &gradient[0, 0], last.shape[0],
             last.shape[1],
         )

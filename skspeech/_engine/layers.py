@@ -1,7 +1,6 @@
 """Layers that treat each row alike."""
 
 import math
-from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -10,13 +9,13 @@ from .._core.cpu import instruction_set
 from .._core.params import check_number
 from .._core.types import Array, Floats
 from . import kernels
-from .arrays import Buffer, Runs
+from .arrays import Buffer, Replicable, Runs
 
 # Variance of the initial weights times the number of inputs, which keeps activity level.
 _INITIAL_GAIN = {"identity": 1.0, "relu": 2.0, "tanh": 1.0, "logistic": 4.0}
 
 
-class Parameter:
+class Parameter(Replicable):
     """An array of weights with its gradient. Only a "coef" decays."""
 
     value: Floats
@@ -39,7 +38,7 @@ class Parameter:
         self.value += self.centre
 
 
-class Layer:
+class Layer(Replicable):
     """One step of a network. It keeps what ``backward`` needs from the last ``forward``."""
 
     # Frames of input needed before the first output and after the last.
@@ -49,11 +48,33 @@ class Layer:
     penalty = 0.0
     # Whether the output is the activity of units, which users may look at.
     has_units = False
+    # Whether the output has one row for each run.
+    pools = False
+    # Whether the windows below may reach beyond an utterance, where its edge frames are repeated.
+    pads = True
 
     def __init__(self) -> None:
-        self.parameters: list[Parameter] = []
         self._isa = instruction_set()
         self._outputs, self._input_gradients = Buffer(), Buffer()
+
+    def parts(self) -> dict[str, "Parameter | Layer"]:
+        """The public attributes that are parameters or layers."""
+        return {
+            name: part
+            for name, part in vars(self).items()
+            if isinstance(part, Parameter | Layer) and name[0] != "_"
+        }
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        """Every parameter in this layer, under a name such as "hidden1.coef"."""
+        found = {}
+        for name, part in self.parts().items():
+            if isinstance(part, Parameter):
+                found[name] = part
+            else:
+                found |= {f"{name}.{inner}": each for inner, each in part.parameters.items()}
+        return found
 
     def build(self, n_inputs: int) -> int:
         """Declare the parameters, and return the width of the output."""
@@ -72,7 +93,7 @@ class Layer:
 
     def freeze(self) -> None:
         """Keep this layer's parameters as they are in training."""
-        for parameter in self.parameters:
+        for parameter in self.parameters.values():
             parameter.trainable = False
 
 
@@ -94,7 +115,6 @@ class Dense(Layer):
         spread = math.sqrt(self.initial_gain / math.prod(inputs))
         self.coef = Parameter("coef", (*inputs, self.n_units), spread=spread)
         self.intercept = Parameter("intercept", (self.n_units,), centre=self.initial_bias)
-        self.parameters = [self.coef, self.intercept]
         return self.n_units
 
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
@@ -102,7 +122,7 @@ class Dense(Layer):
         self._output = self._outputs(len(runs.values), self.n_units)
         np.matmul(self._input, self.coef.value.reshape(-1, self.n_units), out=self._output)
         kernels.activate(self._isa, self._output, self.intercept.value, self._code)
-        return runs.holding(self._output)
+        return runs.with_values(self._output)
 
     def backward(self, gradient: Floats, propagate: bool) -> Floats:
         kernels.activate_backward(
@@ -126,12 +146,11 @@ class Scale(Layer):
     def build(self, n_inputs: int) -> int:
         self.coef = Parameter("coef", (n_inputs,), centre=self._initial[0])
         self.intercept = Parameter("intercept", (n_inputs,), centre=self._initial[1])
-        self.parameters = [self.coef, self.intercept]
         return n_inputs
 
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
         self._input = runs.values
-        return runs.holding(runs.values * self.coef.value + self.intercept.value)
+        return runs.with_values(runs.values * self.coef.value + self.intercept.value)
 
     def backward(self, gradient: Floats, propagate: bool) -> Floats:
         self.coef.gradient[:] = (gradient * self._input).sum(axis=0)
@@ -152,30 +171,9 @@ class Dropout(Layer):
         self._seed = int(rng.random() * 2**32)
         output = self._outputs(*runs.values.shape)
         kernels.dropout(self._isa, runs.values, output, self.rate, self._seed)
-        return runs.holding(output)
+        return runs.with_values(output)
 
     def backward(self, gradient: Floats, propagate: bool) -> Floats:
         if self.rate > 0:
             kernels.dropout(self._isa, gradient, gradient, self.rate, self._seed)
-        return gradient
-
-
-class ActivityPenalty(Layer):
-    """Adds ``function(activity)`` to the training loss, and passes the activity on unchanged.
-
-    ``function`` takes a batch's (n_rows, n_units) and returns the penalty and its gradient. The
-    loss that it joins is a mean over the batch.
-    """
-
-    def __init__(self, function: Callable[[Floats], tuple[float, Array]]) -> None:
-        super().__init__()
-        self.function = function
-
-    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
-        if rng is not None:
-            self.penalty, self._gradient = self.function(runs.values)
-        return runs
-
-    def backward(self, gradient: Floats, propagate: bool) -> Floats:
-        gradient += self._gradient
         return gradient

@@ -6,11 +6,11 @@ from scipy.special import expit, log_expit
 from .._core.cpu import instruction_set
 from .._core.types import Floats
 from . import kernels
-from .arrays import Buffer, Runs
+from .arrays import Buffer, Replicable, Runs
 from .batches import Batch
 
 
-class Loss:
+class Loss(Replicable):
     """What training minimises."""
 
     def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:

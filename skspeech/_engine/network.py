@@ -1,7 +1,9 @@
-"""Layers joined into a network, and its weights as plain arrays."""
+"""Named layers joined into a network, and its weights as plain arrays."""
 
+import copy
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
+from typing import Self
 
 import numpy as np
 
@@ -9,70 +11,93 @@ from .._core.params import check_fitted_array
 from .._core.types import Floats
 from .arrays import Runs
 from .layers import Layer, Parameter
+from .scaling import Scaling
 
 # Training keeps four arrays of this size: 8 GB.
 MAX_WEIGHTS = 500_000_000
 
 
-class Network(Layer):
-    """Layers in series. It holds buffers, so each call of an estimator makes its own."""
+class Series(Layer):
+    """Named layers, each of which reads the one before."""
 
-    def __init__(self, layers: Iterable[Layer]) -> None:
+    def __init__(self, layers: Mapping[str, Layer]) -> None:
         super().__init__()
-        self.layers = list(layers)
-        self.before = sum(layer.before for layer in self.layers)
-        self.after = sum(layer.after for layer in self.layers)
-        self._collect_parameters()
+        self.layers = dict(layers)
+        self.before = sum(layer.before for layer in layers.values())
+        self.after = sum(layer.after for layer in layers.values())
+        self.pools = any(layer.pools for layer in layers.values())
+        self.pads = all(layer.pads for layer in layers.values())
+
+    def __getitem__(self, name: str) -> Layer:
+        return self.layers[name]
+
+    def parts(self) -> dict[str, Parameter | Layer]:
+        return dict(self.layers)
 
     def build(self, n_inputs: int) -> int:
-        for layer in self.layers:
+        for layer in self.layers.values():
             n_inputs = layer.build(n_inputs)
-        self._collect_parameters()
-        if (size := sum(math.prod(each.shape) for each in self.parameters)) > MAX_WEIGHTS:
+        return n_inputs
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        for layer in self.layers.values():
+            runs = layer.forward(runs, rng)
+        self.penalty = sum(layer.penalty for layer in self.layers.values())
+        return runs
+
+    def backward(self, gradient: Floats, propagate: bool) -> Floats:
+        layers = list(self.layers.values())
+        while layers and not (propagate or _learns(layers[0])):
+            del layers[0]
+        for layer in reversed(layers):
+            gradient = layer.backward(gradient, propagate or layer is not layers[0])
+        return gradient
+
+
+class Network(Series):
+    """All that a fitted estimator computes with: the scaling of its input, and its layers."""
+
+    def __init__(self, layers: Mapping[str, Layer], scaling: Scaling) -> None:
+        super().__init__(layers)
+        self.scaling = scaling
+        self.build(len(scaling.mean))
+        if (size := sum(math.prod(each.shape) for each in self.parameters.values())) > MAX_WEIGHTS:
             raise ValueError(
                 f"This network would have {size:,} weights, and the limit is {MAX_WEIGHTS:,}. "
                 "Use smaller hidden_layer_sizes, less context or fewer classes."
             )
-        return n_inputs
-
-    def _collect_parameters(self) -> None:
-        self.parameters = [each for layer in self.layers for each in layer.parameters]
-
-    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
-        for layer in self.layers:
-            runs = layer.forward(runs, rng)
-        self.penalty = sum(layer.penalty for layer in self.layers)
-        return runs
-
-    def backward(self, gradient: Floats, propagate: bool) -> Floats:
-        lowest = 0
-        while not (propagate or lowest == len(self.layers) or _learns(self.layers[lowest])):
-            lowest += 1
-        for index in reversed(range(lowest, len(self.layers))):
-            gradient = self.layers[index].backward(gradient, propagate or index > lowest)
-        return gradient
 
     def initialise(self, rng: np.random.Generator) -> None:
         """Draw new weights."""
-        for parameter in self.parameters:
+        for parameter in self.parameters.values():
             parameter.initialise(rng)
 
-    def of_kind(self, kind: str) -> list[Parameter]:
-        """The parameters that are a "coef", or an "intercept", from input to output."""
-        return [parameter for parameter in self.parameters if parameter.kind == kind]
+    def weights(self) -> dict[str, Floats]:
+        """A copy of each parameter's value, by name."""
+        return {name: np.array(each.value) for name, each in self.parameters.items()}
 
-    def load(self, coefs: Sequence[Floats], intercepts: Sequence[Floats]) -> None:
-        """Use saved weights, which are checked, and never written to."""
-        for kind, arrays in (("coef", coefs), ("intercept", intercepts)):
-            parameters = self.of_kind(kind)
-            if len(arrays) != len(parameters):
-                raise ValueError(
-                    f"The fitted model is damaged, or its layers were changed after fit: {kind}s_ "
-                    f"holds {len(arrays)} arrays instead of {len(parameters)}. Fit it again."
-                )
-            for index, (parameter, array) in enumerate(zip(parameters, arrays, strict=True)):
-                parameter.value = check_fitted_array(f"{kind}s_[{index}]", array, parameter.shape)
+    def load(self, weights: Mapping[str, Floats]) -> None:
+        """Use these weights, which are checked, and never written to."""
+        parameters = self.parameters
+        if odd := sorted(parameters.keys() ^ weights.keys()):
+            raise ValueError(
+                f"The fitted model is damaged: its layers and its weights_ differ in {odd}. Load "
+                "or fit it again."
+            )
+        for name, each in parameters.items():
+            each.value = check_fitted_array(f"weights_[{name!r}]", weights[name], each.shape)
+
+    def with_layers(self, layers: Mapping[str, Layer]) -> Self:
+        """A network of other layers, which are already built, on the same input."""
+        network = copy.copy(self)
+        Series.__init__(network, layers)
+        return network
+
+    def split(self, name: str) -> tuple[Self, Self]:
+        """The layers up to and including this one, and the rest. Both share our weights."""
+        items, end = list(self.layers.items()), list(self.layers).index(name) + 1
+        return self.with_layers(dict(items[:end])), self.with_layers(dict(items[end:]))
 
 
 def _learns(layer: Layer) -> bool:
-    return any(parameter.trainable for parameter in layer.parameters)
+    return any(parameter.trainable for parameter in layer.parameters.values())

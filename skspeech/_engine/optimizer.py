@@ -1,53 +1,77 @@
 """AdamW, and its schedule."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
 from .._core.cpu import instruction_set
 from .._core.types import Floats
 from . import kernels
-from .arrays import aligned_zeros
-from .layers import Parameter
+from .arrays import LINE, aligned_zeros
+from .layers import Layer
 
-_BETA1, _BETA2, _EPSILON = 0.9, 0.99, 1e-8
+BETAS, EPSILON = (0.9, 0.99), 1e-8
 _WARM_UP = 0.05
+# Weights in one piece of a step's work, which a thread takes at a time.
+_BLOCK = 2**18
 
 
 class AdamW:
-    """Takes a copy of each parameter's value, which it then updates in place."""
+    """Moves a network's weights into one vector, which it then updates in place.
 
-    def __init__(self, parameters: Sequence[Parameter], weight_decay: float) -> None:
-        self.weight_decay = weight_decay
-        self.n_steps = 0
-        self._isa = instruction_set()
-        self.parameters = [parameter for parameter in parameters if parameter.trainable]
-        # Gaussian priors on the weights, which unlike decay pass through Adam's scaling.
-        self.penalties = [0.0] * len(self.parameters)
-        self._states: list[tuple[Floats, Floats, Floats, Floats]] = []
-        for parameter in parameters:
-            value, gradient = (aligned_zeros(parameter.value.size) for _ in range(2))
-            value[:] = parameter.value.ravel()
-            parameter.value = value.reshape(parameter.shape)
-            parameter.gradient = gradient.reshape(parameter.shape)
-            if parameter.trainable:
-                moments = aligned_zeros(value.size), aligned_zeros(value.size)
-                self._states.append((value, gradient, *moments))
+    The vector holds the weights that decay, then the other trainable ones, then the frozen ones.
+    """
 
-    def step(self, rate: float) -> None:
-        """Move each parameter against its gradient."""
+    def __init__(self, network: Layer, weight_decay: float) -> None:
+        self.weight_decay, self.n_steps, self._isa = weight_decay, 0, instruction_set()
+        parameters = network.parameters
+        groups = {
+            name: (each.kind != "coef") if each.trainable else 2
+            for name, each in parameters.items()
+        }
+        self.places: dict[str, slice] = {}
+        sizes = [0, 0, 0]
+        for name in sorted(parameters, key=groups.__getitem__):
+            size = parameters[name].value.size
+            self.places[name] = slice(sum(sizes), sum(sizes) + size)
+            sizes[groups[name]] += size + -size % LINE
+        self._n_decaying, n_trainable, size = accumulate(sizes)
+        self.blocks = [
+            slice(start, min(start + _BLOCK, end))
+            for first, end in ((0, self._n_decaying), (self._n_decaying, n_trainable))
+            for start in range(first, end, _BLOCK)
+        ]
+        self.weights = aligned_zeros(size)
+        self._means, self._squares = aligned_zeros(n_trainable), aligned_zeros(n_trainable)
+        for name, parameter in parameters.items():
+            self.weights[self.places[name]] = parameter.value.ravel()
+            parameter.value = self.weights[self.places[name]].reshape(parameter.shape)
+
+    def step(
+        self,
+        gradient: Floats,
+        rate: float,
+        gain: float = 1.0,
+        apply: Callable[..., Iterable[Any]] = map,
+    ) -> None:
+        """Move against ``gain`` times a gradient that is laid out as the weights are."""
         self.n_steps += 1
-        correction = math.sqrt(1 - _BETA2**self.n_steps)
-        step = rate * correction / (1 - _BETA1**self.n_steps)
-        constants = _BETA1, _BETA2, _EPSILON * correction
-        for each, state, penalty in zip(self.parameters, self._states, self.penalties, strict=True):
-            keep = 1 - rate * self.weight_decay if each.kind == "coef" else 1.0
-            kernels.adam(self._isa, *state, step, keep, penalty, *constants)
+        correction = math.sqrt(1 - BETAS[1] ** self.n_steps)
+        step = rate * correction / (1 - BETAS[0] ** self.n_steps)
 
-    def mean_square_gradient(self, index: int) -> np.ndarray:
+        def update(block: slice) -> None:
+            keep = 1 - rate * self.weight_decay * (block.start < self._n_decaying)
+            state = (each[block] for each in (self.weights, gradient, self._means, self._squares))
+            kernels.adam(self._isa, *state, step, keep, gain, *BETAS, EPSILON * correction)
+
+        list(apply(update, self.blocks))
+
+    def mean_square_gradient(self, name: str) -> np.ndarray:
         """The running mean of one parameter's squared gradient."""
-        return self._states[index][3] / (1 - _BETA2**self.n_steps)
+        return self._squares[self.places[name]] / (1 - BETAS[1] ** self.n_steps)
 
 
 def schedule(progress: float) -> float:

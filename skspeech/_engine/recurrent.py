@@ -1,52 +1,71 @@
 """Recurrent layers, trained by back-propagation through time."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
-from typing import ClassVar
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core.types import Floats
 from . import kernels
 from .arrays import Buffer, Runs, ranges
-from .layers import Dense, Layer, Parameter
-from .losses import log_softmax
+from .layers import Layer, Parameter
+
+
+class Cell(NamedTuple):
+    """A kind of state unit.
+
+    ``step`` takes an instruction set, what the gates get from the input and from the last states,
+    and the last states; it writes the new states. ``step_back`` takes the new states' gradient in
+    their place. It turns the gates' inputs into their gradients, and that gradient into the part
+    that reaches the last states directly.
+    """
+
+    n_gates: int
+    initial_gain: float
+    step: Callable[[int, Floats, Floats, Floats, Floats], None]
+    step_back: Callable[[int, Floats, Floats, Floats, Floats], None]
+
+
+def _logistic(isa: int, gates: Floats, recurrent: Floats, last: Floats, state: Floats) -> None:
+    # Less one half: centring changes only what the biases mean, and makes training much quicker.
+    gates[:] = state[:] = np.tanh((gates + recurrent) / 2) / 2
+
+
+def _logistic_back(
+    isa: int, gates: Floats, recurrent: Floats, last: Floats, gradient: Floats
+) -> None:
+    gates[:] = recurrent[:] = gradient * (0.25 - gates**2)
+    gradient[:] = 0
+
+
+CELLS = {
+    # Gated recurrent units, with the reset gate applied after the recurrent weights.
+    "gru": Cell(3, 1.0, kernels.gru, kernels.gru_backward),
+    # Robinson's state units: s(t) = logistic(input(t) + V s(t - 1)).
+    "logistic": Cell(1, 3.0, _logistic, _logistic_back),
+}
 
 
 class Recurrent(Layer):
-    """State units that start each run at zero. Its input is their drive, ``n_gates`` per unit.
-
-    With ``feedback``, that output layer's last posteriors drive the units too.
+    """State units that start each run at zero. Its input has ``cell.n_gates`` values for each.
 
     Inside, rows are in order of time and the longest runs come first, so that each step works on
     one block that holds only the runs still going.
     """
 
     has_units = True
-    n_gates: ClassVar[int]
-    _initial_gain: ClassVar[float]
 
-    def __init__(self, n_units: int, feedback: Dense | None = None) -> None:
+    def __init__(self, n_units: int, cell: Cell) -> None:
         super().__init__()
-        self.n_units, self.feedback = n_units, feedback
+        self.n_units, self.cell = n_units, cell
         self._buffers = Buffer(), Buffer(), Buffer(), Buffer()
 
     def build(self, n_inputs: int) -> int:
-        spread = self._initial_gain / math.sqrt(self.n_units)
+        spread = self.cell.initial_gain / math.sqrt(self.n_units)
         self.coef = Parameter("coef", (self.n_units, n_inputs), spread=spread)
-        self.parameters = [self.coef]
-        if self.feedback is not None:
-            self.feedback_coef = Parameter("coef", (self.feedback.n_units, n_inputs), spread=0.1)
-            self.parameters.append(self.feedback_coef)
         return self.n_units
-
-    def _step(self, now: slice) -> None:
-        """Write the states from the drives, the echoes and the last states."""
-        raise NotImplementedError
-
-    def _step_back(self, now: slice, gradient: Floats) -> None:
-        """Turn drives and echoes into their gradients, and ``gradient`` into what skips them."""
-        raise NotImplementedError
 
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
         n_rows, width = runs.values.shape
@@ -54,85 +73,40 @@ class Recurrent(Layer):
         starts = runs.starts[np.argsort(-runs.lengths, kind="stable")]
         self._order = starts[ranges(0 * going, going)] + np.arange(len(going)).repeat(going)
         self._steps = [slice(*each) for each in pairwise([0, *going.cumsum().tolist()])]
-        self._drives, self._echoes = (buffer(n_rows, width) for buffer in self._buffers[:2])
-        self._lasts, self._states = (buffer(n_rows, self.n_units) for buffer in self._buffers[2:])
-        runs.values.take(self._order, axis=0, out=self._drives, mode="clip")
-        if self.feedback is not None:
-            self._posteriors = np.zeros((n_rows, self.feedback.n_units), dtype=np.float32)
+        self._gates, self._recurrent = (buffer(n_rows, width) for buffer in self._buffers[:2])
+        self._lasts, states = (buffer(n_rows, self.n_units) for buffer in self._buffers[2:])
+        runs.values.take(self._order, axis=0, out=self._gates, mode="clip")
 
-        self._lasts[self._steps[0]] = self._echoes[self._steps[0]] = 0
-        self._step(self._steps[0])
-        for before, now in pairwise(self._steps):
-            last = self._lasts[now]
-            last[:] = self._states[before][: len(last)]
-            np.matmul(last, self.coef.value, out=self._echoes[now])
-            if self.feedback is not None:
-                scores = last @ self.feedback.coef.value + self.feedback.intercept.value
-                np.exp(np.maximum(log_softmax(scores), -30), out=self._posteriors[now])
-                self._drives[now] += self._posteriors[now] @ self.feedback_coef.value
-            self._step(now)
+        self._lasts[self._steps[0]] = self._recurrent[self._steps[0]] = 0
+        for before, now in pairwise([None, *self._steps]):
+            if before is not None:
+                self._lasts[now] = states[before][: now.stop - now.start]
+                self._recur(now)
+            self.cell.step(self._isa, *self._at(now), states[now])
         output = self._outputs(n_rows, self.n_units)
-        output[self._order] = self._states
-        return runs.holding(output)
+        output[self._order] = states
+        return runs.with_values(output)
 
     def backward(self, gradient: Floats, propagate: bool) -> Floats:
         gradient = gradient[self._order]
-        transposed = np.ascontiguousarray(self.coef.value.T)
-        if self.feedback is not None:
-            by_scores = np.zeros_like(self._posteriors)
-        for before, now in reversed(list(pairwise(self._steps))):
-            self._step_back(now, gradient[now])
-            carried = gradient[now] + self._echoes[now] @ transposed
-            if self.feedback is not None:
-                posteriors = self._posteriors[now]
-                pull = posteriors * (self._drives[now] @ self.feedback_coef.value.T)
-                by_scores[now] = pull - posteriors * pull.sum(axis=1, keepdims=True)
-                carried += by_scores[now] @ self.feedback.coef.value.T
-            gradient[before][: len(carried)] += carried
-        self._step_back(self._steps[0], gradient[self._steps[0]])
-
+        self._transposed = np.ascontiguousarray(self.coef.value.T)
+        for before, now in reversed(list(pairwise([None, *self._steps]))):
+            self.cell.step_back(self._isa, *self._at(now), gradient[now])
+            if before is not None:
+                gradient[before][: now.stop - now.start] += gradient[now] + self._recur_back(now)
         if self.coef.trainable:
-            np.matmul(self._lasts.T, self._echoes, out=self.coef.gradient)
-        if self.feedback is not None:
-            np.matmul(self._posteriors.T, self._drives, out=self.feedback_coef.gradient)
-            # The output layer lies above, so it has already written its own share.
-            self.feedback.coef.gradient += self._lasts.T @ by_scores
-            self.feedback.intercept.gradient += by_scores.sum(axis=0)
-        result = self._input_gradients(*self._drives.shape)
-        result[self._order] = self._drives
+            np.matmul(self._lasts.T, self._recurrent, out=self.coef.gradient)
+        result = self._input_gradients(*self._gates.shape)
+        result[self._order] = self._gates
         return result
 
+    def _at(self, now: slice) -> tuple[Floats, Floats, Floats]:
+        return self._gates[now], self._recurrent[now], self._lasts[now]
 
-class LogisticRecurrent(Recurrent):
-    """Robinson's state units: s(t) = logistic(drive(t) + V s(t - 1)), less one half."""
+    def _recur(self, now: slice) -> None:
+        """Give the gates what they get from the last states."""
+        np.matmul(self._lasts[now], self.coef.value, out=self._recurrent[now])
 
-    n_gates = 1
-    _initial_gain = 3.0
-
-    def _step(self, now: slice) -> None:
-        # Centring changes only what the biases mean, and training is much quicker for it.
-        self._states[now] = np.tanh((self._drives[now] + self._echoes[now]) / 2) / 2
-
-    def _step_back(self, now: slice, gradient: Floats) -> None:
-        self._drives[now] = self._echoes[now] = gradient * (0.25 - self._states[now] ** 2)
-        gradient[:] = 0
-
-
-class GatedRecurrent(Recurrent):
-    """Gated recurrent units, with the reset gate applied after the recurrent weights."""
-
-    n_gates = 3
-    _initial_gain = 1.0
-
-    def _step(self, now: slice) -> None:
-        kernels.gru(
-            self._isa, self._drives[now], self._echoes[now], self._lasts[now], self._states[now]
-        )
-
-    def _step_back(self, now: slice, gradient: Floats) -> None:
-        kernels.gru_backward(
-            self._isa, self._drives[now], self._echoes[now], self._lasts[now], gradient
-        )
-
-
-CELLS: dict[str, type[Recurrent]] = {"gru": GatedRecurrent, "logistic": LogisticRecurrent}
+    def _recur_back(self, now: slice) -> Floats:
+        """The last states' gradient through ``_recur``."""
+        return self._recurrent[now] @ self._transposed

@@ -1,12 +1,11 @@
 """Layers that look across the frames of a run."""
 
 import numpy as np
-from scipy.special import expit, gammaln, xlogy
 
-from .._core.types import Array, Floats
+from .._core.types import Floats
 from . import kernels
 from .arrays import Runs, ranges
-from .layers import Dense, Layer, Parameter
+from .layers import Dense, Layer
 
 
 class Windows(Layer):
@@ -96,63 +95,18 @@ class Trim(Layer):
         return result
 
 
-class GammaMemory(Layer):
-    """The taps of a gamma filter with a learned rate, from a window of ``span`` frames.
+class Pooling(Layer):
+    """One row for each run: its units' means over time, their maxima, or both.
 
-    Each tap follows the one before it: x_k(t) = (1 - rate) x_k(t - 1) + rate x_k-1(t - 1). The
-    filter starts at rest on the window's first frame. The deepest tap comes first.
+    Without ``pads``, only the positions whose windows lie inside the utterance are pooled.
     """
 
-    # One weight must travel as far as thousands do together, so its steps are magnified.
-    _LEVERAGE = 4.0
-
-    def __init__(self, taps: int, span: int) -> None:
-        super().__init__()
-        self.taps, self.span = taps, span
-
-    def build(self, n_inputs: int) -> int:
-        self.parameters = [Parameter("intercept", (1,), centre=1 / self._LEVERAGE)]
-        return n_inputs // self.span * self.taps
-
-    @property
-    def rate(self) -> float:
-        return float(expit(self._LEVERAGE * self.parameters[0].value[0]))
-
-    def responses(self) -> tuple[Array, Array]:
-        """Each tap's weight on each frame of the window, and its derivative in the rate."""
-        # A frame reaches tap k after n steps when its k-th move, of chance `rate`, is the n-th.
-        order, lag = np.arange(1, self.taps)[:, None], np.arange(self.span)
-        waits, rate = np.maximum(lag - order, 0), min(self.rate, 1 - 1e-9)
-        ways = np.where(lag >= order, gammaln(order + waits) - gammaln(waits + 1), -np.inf)
-        chance = np.exp(ways - gammaln(order) + xlogy(order, rate) + xlogy(waits, 1 - rate))
-        weights = np.vstack([lag == 0, chance])
-        slopes = np.vstack([0 * lag, chance * (order / max(rate, 1e-9) - waits / (1 - rate))])
-        weights[:, -1] += 1 - weights.sum(axis=1)
-        slopes[:, -1] -= slopes.sum(axis=1)
-        return np.flip(weights).astype(np.float32), np.flip(slopes).astype(np.float32)
-
-    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
-        self._weights, self._slopes = self.responses()
-        self._input = runs.values.reshape(len(runs.values), self.span, -1)
-        return runs.holding((self._weights @ self._input).reshape(len(self._input), -1))
-
-    def backward(self, gradient: Floats, propagate: bool) -> Floats:
-        by_rate = np.vdot(gradient, self._slopes @ self._input)
-        self.parameters[0].gradient[0] = by_rate * self._LEVERAGE * self.rate * (1 - self.rate)
-        if not propagate:
-            return gradient
-        by_tap = gradient.reshape(len(gradient), self.taps, -1)
-        return (self._weights.T @ by_tap).reshape(len(gradient), -1)
-
-
-class Pooling(Layer):
-    """One row for each run: its units' means over time, their maxima, or both."""
-
     KINDS = ("mean", "max", "mean_max")
+    pools = True
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, *, pads: bool = True) -> None:
         super().__init__()
-        self.kind = kind
+        self.kind, self.pads = kind, pads
 
     def build(self, n_inputs: int) -> int:
         first = n_inputs if self.kind == "max" else 0

@@ -3,13 +3,15 @@
 from ._bottleneck import BottleneckMLP
 from ._frame_mlp import FrameMLPClassifier
 from ._frame_rnn import FrameRNNClassifier
-from ._gamma import GammaMLPClassifier
 from ._mapper import FrameMapper
-from ._meta_pi import MetaPiClassifier
-from ._modular import ModularTDNNClassifier
-from ._multi_state import MultiStateTDNNClassifier
-from ._predictive import PredictiveNetwork
 from ._tdnn import TDNNClassifier
+from .classic import (
+    GammaMLPClassifier,
+    MetaPiClassifier,
+    ModularTDNNClassifier,
+    MultiStateTDNNClassifier,
+    PredictiveNetwork,
+)
 
 __all__ = [
     "BottleneckMLP",

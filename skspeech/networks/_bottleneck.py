@@ -15,9 +15,9 @@ from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import Rows, check_frames
 from .._engine.architecture import MAX_UNITS, check_sizes, check_windows, hidden_layers
-from .._engine.classifier import FrameNetworkClassifier
+from .._engine.batches import run_network
+from .._engine.estimator import FrameNetworkClassifier
 from .._engine.layers import Dense, Layer
-from .._engine.network import Network
 from .._engine.time_layers import TimeDelay
 
 
@@ -53,7 +53,7 @@ class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
         states.
     n_states_ : int
         Outputs for each class.
-    coefs_, intercepts_, mean_, scale_, label_unit_, uses_context_
+    coefs_, intercepts_, weights_, context_frames_, mean_, scale_, label_unit_, uses_context_
         As in :class:`FrameMLPClassifier`.
     loss_curve_, validation_loss_curve_, n_iter_, n_features_in_
         As in :class:`FrameMLPClassifier`.
@@ -155,41 +155,39 @@ class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
                 )
         return super().score(X, y, sample_weight)
 
-    def _fit_labels(self, rows: Rows, y: Any) -> Array:
+    def _fit_targets(self, rows: Rows, y: Any) -> Array:
         targets = frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon)
         self.classes_, self.n_states_ = targets.classes, targets.n_states
         self.label_unit_ = targets.label_unit
         return targets.codes
 
-    def _fit_targets(
+    def _read_targets(
         self, rows: Rows, y: Any, held: Rows | None, y_val: Any
     ) -> tuple[Array, tuple[Rows, Array] | None]:
         if held is None or rows.sequences is None or held.sequences is None:
-            return super()._fit_targets(rows, y, held, y_val)
+            return super()._read_targets(rows, y, held, y_val)
         # Only one alignment of both gives their states the same meaning.
         check_consistent_length(rows.sequences, y)
         both = Rows.from_frames(Sequences([*rows.sequences, *held.sequences], rows.sequences.rate))
-        codes = self._fit_labels(both, [*y, *y_val])
+        codes = self._fit_targets(both, [*y, *y_val])
         return codes[: len(rows.values)], (held, codes[len(rows.values) :])
 
-    def _outputs_per_class(self) -> int:
-        return self.n_states_
-
-    def _fit_architecture(self, rows: Rows) -> None:
+    def _fit_input(self, rows: Rows) -> None:
+        super()._fit_input(rows)
         self.uses_context_ = rows.sequences is not None
 
-    def _layers(self) -> list[Layer]:
+    def _layers(self) -> dict[str, Layer]:
         sizes = check_sizes(self.hidden_layer_sizes, at_least=1)
         (window,) = check_windows(self.context, 1, 1)
         windows = [window if self.uses_context_ else (1, 1)] + [(1, 1)] * len(sizes)
-        layers = hidden_layers(sizes, windows, self.activation, self.dropout)
         width = check_integer("n_components", self.n_components, at_least=1, at_most=MAX_UNITS)
-        layers.insert(self._bottleneck_index(), TimeDelay(width))
-        return [*layers, Dense(len(self.classes_) * self.n_states_)]
-
-    def _bottleneck_index(self) -> int:
-        """Its place among the layers, where each wide one is followed by its dropout."""
-        return 2 * max(len(check_sizes(self.hidden_layer_sizes)) - 1, 1)
+        layers: dict[str, Layer] = {}
+        for name, layer in hidden_layers(sizes, windows, self.activation, self.dropout).items():
+            if layers and name == f"hidden{len(sizes)}":
+                layers["bottleneck"] = TimeDelay(width)
+            layers[name] = layer
+        layers.setdefault("bottleneck", TimeDelay(width))
+        return {**layers, "output": Dense(len(self.classes_) * self.n_states_)}
 
     def _row_log_proba(self, rows: Rows) -> Array:
         by_state = super()._row_log_proba(rows)
@@ -198,5 +196,4 @@ class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
         return logsumexp(by_state.reshape(len(by_state), -1, self.n_states_), axis=2)
 
     def _transform_rows(self, rows: Rows) -> Array:
-        layers = self._network().layers[: self._bottleneck_index() + 1]
-        return self._run_on_frames(Network(layers), rows)
+        return run_network(self._network.split("bottleneck")[0], rows)

@@ -1,23 +1,20 @@
 """The feed-forward frame classifier."""
 
-import math
-from dataclasses import replace
 from typing import Any
 
 from .._core.types import Seed
 from .._core.validation import Rows
-from .._engine.architecture import check_sizes, check_windows, hidden_layers
+from .._engine.architecture import check_sizes, check_windows, hidden_layers, upper_stride
 from .._engine.batches import Examples
 from .._engine.layers import Layer
 from .._engine.time_layers import TimeDelay
-from ._adaptation import AdaptableClassifier
-from ._tandem import TandemMixin
+from ._acoustic import AcousticNetwork
 
 # Neighbouring outputs share the work of time-delay layers, but make a batch less varied.
 _OUTPUTS_PER_RUN = 16
 
 
-class FrameMLPClassifier(TandemMixin, AdaptableClassifier):
+class FrameMLPClassifier(AcousticNetwork):
     """A multi-layer perceptron that classifies each frame from a window around it.
 
     It is the hybrid recogniser's acoustic model. The window is gathered for each batch, so
@@ -76,6 +73,10 @@ class FrameMLPClassifier(TandemMixin, AdaptableClassifier):
         Each layer's weights, earliest frame first. The first act on standardised input.
     intercepts_ : list of ndarray of shape (n_units,)
         Each layer's biases.
+    weights_ : dict of ndarray
+        The same arrays by name, such as "hidden1.coef" and "output.intercept".
+    context_frames_ : tuple of int
+        How many frames before and after its own an output depends on.
     mean_, scale_ : ndarray of shape (n_features,)
         The input's standardisation.
     weight_precisions_ : ndarray of shape (n_layers,)
@@ -140,7 +141,8 @@ class FrameMLPClassifier(TandemMixin, AdaptableClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit_architecture(self, rows: Rows) -> None:
+    def _fit_input(self, rows: Rows) -> None:
+        super()._fit_input(rows)
         self.uses_context_ = rows.sequences is not None
 
     def _windows(self) -> list[tuple[int, int]]:
@@ -149,13 +151,12 @@ class FrameMLPClassifier(TandemMixin, AdaptableClassifier):
         windows = check_windows(self.context, self.dilation, n_layers)
         return windows if self.uses_context_ else [(1, 1)] * n_layers
 
-    def _layers(self) -> list[Layer]:
+    def _layers(self) -> dict[str, Layer]:
         sizes, windows = check_sizes(self.hidden_layer_sizes), self._windows()
         hidden = hidden_layers(sizes, windows, self.activation, self.dropout)
-        return [*hidden, TimeDelay(len(self.classes_), "identity", *windows[-1])]
+        return {**hidden, "output": TimeDelay(len(self.classes_), "identity", *windows[-1])}
 
-    def _cut(self, examples: Examples) -> Examples:
-        gaps = [gap for taps, gap in self._windows()[1:] if taps > 1]
-        if not gaps:
-            return examples
-        return replace(examples, run_length=_OUTPUTS_PER_RUN, stride=math.gcd(*gaps))
+    def _examples(self, rows: Rows, **fields: Any) -> Examples:
+        if stride := upper_stride(self._windows()):
+            return Examples(rows, run_length=_OUTPUTS_PER_RUN, stride=stride, **fields)
+        return Examples(rows, **fields)

@@ -1,26 +1,68 @@
 """The recurrent frame classifier."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
+
+import numpy as np
 
 from .._core.base import SequenceInputMixin
 from .._core.params import check_choice, check_flag, check_integer
-from .._core.types import Array, Seed
+from .._core.types import Floats, Seed
+from .._core.validation import Rows
 from .._engine.architecture import MAX_CONTEXT, check_sizes
+from .._engine.arrays import Runs
 from .._engine.batches import Examples
-from .._engine.classifier import find_labels
-from .._engine.layers import Dense, Dropout, Layer
-from .._engine.recurrent import CELLS
+from .._engine.layers import Dense, Dropout, Layer, Parameter
+from .._engine.losses import log_softmax
+from .._engine.recurrent import CELLS, Cell, Recurrent
 from .._engine.time_layers import TimeDelay, Trim
-from ._adaptation import AdaptableClassifier
-from ._tandem import TandemMixin
+from ._acoustic import AcousticNetwork
 
 # Gradients flow back through a run's targets and through the frames that warm up its state.
 _OUTPUTS_PER_RUN = 32
 _WARM_UP_FRAMES = 8
+# A state has no reason to remember more than training unrolls, and fades soon after that.
+_MEMORY_FRAMES = 2 * (_OUTPUTS_PER_RUN + _WARM_UP_FRAMES)
 
 
-class FrameRNNClassifier(SequenceInputMixin, TandemMixin, AdaptableClassifier):
+class PosteriorFeedback(Recurrent):
+    """State units that also read the posteriors that ``output`` makes of their last states."""
+
+    def __init__(self, n_units: int, cell: Cell, output: Dense) -> None:
+        super().__init__(n_units, cell)
+        self._output = output
+
+    def build(self, n_inputs: int) -> int:
+        super().build(n_inputs)
+        self.class_coef = Parameter("coef", (self._output.n_units, n_inputs), spread=0.1)
+        return self.n_units
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        self._posteriors = np.zeros((len(runs.values), self._output.n_units), dtype=np.float32)
+        return super().forward(runs, rng)
+
+    def backward(self, gradient: Floats, propagate: bool) -> Floats:
+        self._by_scores = np.zeros_like(self._posteriors)
+        result = super().backward(gradient, propagate)
+        np.matmul(self._posteriors.T, self._gates, out=self.class_coef.gradient)
+        # The output layer lies above, so it has already written its own share.
+        self._output.coef.gradient += self._lasts.T @ self._by_scores
+        self._output.intercept.gradient += self._by_scores.sum(axis=0)
+        return result
+
+    def _recur(self, now: slice) -> None:
+        super()._recur(now)
+        scores = self._lasts[now] @ self._output.coef.value + self._output.intercept.value
+        np.exp(np.maximum(log_softmax(scores), -30), out=self._posteriors[now])
+        self._gates[now] += self._posteriors[now] @ self.class_coef.value
+
+    def _recur_back(self, now: slice) -> Floats:
+        posteriors = self._posteriors[now]
+        pull = posteriors * (self._gates[now] @ self.class_coef.value.T)
+        self._by_scores[now] = pull - posteriors * pull.sum(axis=1, keepdims=True)
+        return super()._recur_back(now) + self._by_scores[now] @ self._output.coef.value.T
+
+
+class FrameRNNClassifier(SequenceInputMixin, AcousticNetwork):
     """A recurrent network that classifies each frame from its past and a few frames ahead.
 
     Robinson's acoustic model: the output at frame ``t + delay`` is trained on the label of frame
@@ -49,7 +91,9 @@ class FrameRNNClassifier(SequenceInputMixin, TandemMixin, AdaptableClassifier):
         recurrent weights; then any feedback weights; then the output weights.
     intercepts_ : list of ndarray
         Each layer's biases.
-    classes_, label_unit_, mean_, scale_, loss_curve_, validation_loss_curve_, n_iter_
+    context_frames_ : tuple of int
+        The frames before an output that matter in practice, 80, and the ``delay``.
+    classes_, label_unit_, weights_, mean_, scale_, loss_curve_, validation_loss_curve_, n_iter_
         As in :class:`FrameMLPClassifier`.
     n_features_in_ : int
         Features per frame.
@@ -68,6 +112,7 @@ class FrameRNNClassifier(SequenceInputMixin, TandemMixin, AdaptableClassifier):
     """
 
     _auto_batch_size = 512
+    _class_axes: ClassVar = {**AcousticNetwork._class_axes, "feedback.class_coef": 0}
 
     def __init__(
         self,
@@ -106,26 +151,26 @@ class FrameRNNClassifier(SequenceInputMixin, TandemMixin, AdaptableClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _layers(self) -> list[Layer]:
+    @property
+    def context_frames_(self) -> tuple[int, int]:
+        """How many frames before and after its own an output depends on, in practice."""
+        return _MEMORY_FRAMES, self._network.after
+
+    def _layers(self) -> dict[str, Layer]:
         sizes = check_sizes(self.hidden_layer_sizes, at_least=1)
         cell = CELLS[check_choice("cell", self.cell, CELLS)]
         delay = check_integer("delay", self.delay, at_least=0, at_most=MAX_CONTEXT)
         output = Dense(len(self.classes_))
-        fed_back = output if check_flag("feedback", self.feedback) else None
-        layers: list[Layer] = []
+        layers: dict[str, Layer] = {}
         for depth, size in enumerate(sizes, start=1):
-            drive = TimeDelay(cell.n_gates * size)
-            drive.has_units = False
-            state = cell(size, fed_back if depth == len(sizes) else None)
-            layers += [drive, state, Dropout(self.dropout)]
-        return [*layers, Trim(_WARM_UP_FRAMES, delay), output]
+            layers[f"gates{depth}"] = gates = TimeDelay(cell.n_gates * size)
+            gates.has_units = False
+            if check_flag("feedback", self.feedback) and depth == len(sizes):
+                layers["feedback"] = PosteriorFeedback(size, cell, output)
+            else:
+                layers[f"recurrent{depth}"] = Recurrent(size, cell)
+            layers[f"dropout{depth}"] = Dropout(self.dropout)
+        return {**layers, "delay": Trim(_WARM_UP_FRAMES, delay), "output": output}
 
-    def _carry_outputs_over(self, old_classes: Array, old_width: int) -> None:
-        super()._carry_outputs_over(old_classes, old_width)
-        if self.feedback and len(self.coefs_[-2]) == len(old_classes):
-            places = find_labels(self.classes_, old_classes)
-            fed_back = self.coefs_[-2][places] * (places >= 0)[:, None]
-            self.coefs_ = [*self.coefs_[:-2], fed_back, self.coefs_[-1]]
-
-    def _cut(self, examples: Examples) -> Examples:
-        return replace(examples, run_length=_OUTPUTS_PER_RUN)
+    def _examples(self, rows: Rows, **fields: Any) -> Examples:
+        return Examples(rows, run_length=_OUTPUTS_PER_RUN, **fields)

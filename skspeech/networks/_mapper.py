@@ -9,18 +9,18 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from .._core.base import SequenceTransformer, input_feature_names
+from .._core.base import SequenceTransformer, input_feature_names, unchanged_on_error
 from .._core.params import check_fitted_array, check_flag
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import Rows, check_frames
 from .._engine.architecture import check_sizes, check_windows, hidden_layers
-from .._engine.batches import standardisation
+from .._engine.batches import run_network
 from .._engine.estimator import NetworkEstimator
 from .._engine.layers import Layer
 from .._engine.losses import Loss, SquaredError
+from .._engine.scaling import blocks, standardisation
 from .._engine.time_layers import TimeDelay
-from .._engine.training import Training
 from .._search.paths import left_to_right_path
 
 # The frames of an utterance times those of its target: 50 s against 50 s.
@@ -58,7 +58,7 @@ class FrameMapper(SequenceTransformer, NetworkEstimator):
     ----------
     target_mean_, target_scale_ : ndarray of shape (n_features_out,)
         The targets' standardisation.
-    coefs_, intercepts_, mean_, scale_, loss_curve_, validation_loss_curve_, n_iter_
+    coefs_, intercepts_, weights_, mean_, scale_, loss_curve_, validation_loss_curve_, n_iter_
         As in :class:`FrameMLPClassifier`; the loss is half the mean squared standardised error.
     n_features_in_ : int
         Features per input frame.
@@ -117,7 +117,15 @@ class FrameMapper(SequenceTransformer, NetworkEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Utterances, y: Utterances, *, X_val: Any = None, y_val: Any = None) -> Self:
+    def fit(
+        self,
+        X: Utterances,
+        y: Utterances,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
         """Learn to map each utterance of X to its partner in y.
 
         Parameters
@@ -127,6 +135,8 @@ class FrameMapper(SequenceTransformer, NetworkEstimator):
         y : frames
             For each, the wanted output, of shape (n_frames, n_features_out); with ``time_warp``,
             of any length.
+        sample_weight : array-like of shape (n_utterances,), optional
+            The weight of each utterance's frames in the loss.
         X_val, y_val : like X and y, optional
             Validation data for ``validation_loss_curve_`` and ``early_stopping``.
 
@@ -135,28 +145,18 @@ class FrameMapper(SequenceTransformer, NetworkEstimator):
         self
             The fitted estimator.
         """
-        with self._fitting(X_val, y_val) as warm:
-            rows = self._check_rows(X, reset=not warm)
-            wanted = self._check_targets(rows, y, len(self.target_mean_) if warm else None)
-            if not warm:
-                self._fit_input(rows)
-                self.target_mean_, self.target_scale_ = standardisation(wanted.values)
-            pairs = [(rows, wanted)]
-            if X_val is not None:
-                held = self._check_rows(X_val, reset=False)
-                pairs.append((held, self._check_targets(held, y_val, len(self.target_mean_))))
-            targets = [self._frame_targets(*pair) for pair in pairs]
-
-            def align_twice(training: Training) -> None:
-                self._train_stage(training.stage(0.5))
+        with unchanged_on_error(self):
+            training = self._prepare(X, y, sample_weight, X_val, y_val)
+            if self.time_warp:
+                training = training.stage(0.5)
+                self._train(training)
                 self._keep(training.network)
-                for old, pair in zip(targets, pairs, strict=True):
-                    old[:] = self._frame_targets(*pair)
-                self._train_stage(training.stage(0.5))
-
-            validation = (pairs[1][0], targets[1]) if X_val is not None else None
-            course = align_twice if self.time_warp else None
-            self._fit_network(rows, targets[0], validation, course=course)
+                # A validation split of X shares the training examples' targets.
+                for examples, wanted in (training.examples, y), (training.validation, y_val):
+                    if examples is not None and examples.targets is not None and wanted is not None:
+                        examples.targets[:] = self._encode_targets(examples.rows, wanted)
+            self._train(training)
+            self._keep(training.network)
         return self
 
     def transform(self, X: Utterances) -> Sequences:
@@ -172,9 +172,9 @@ class FrameMapper(SequenceTransformer, NetworkEstimator):
         Sequences
             Utterances of shape (n_frames, n_features_out).
         """
-        network = self._network()
+        network = self._network
         rows = self._check_rows(X, reset=False)
-        mapped = self._run_on_frames(network, rows)
+        mapped = run_network(network, rows)
         mapped *= check_fitted_array("target_scale_", self.target_scale_, mapped.shape[1:])
         mapped += check_fitted_array("target_mean_", self.target_mean_, mapped.shape[1:])
         assert rows.sequences is not None
@@ -193,10 +193,10 @@ class FrameMapper(SequenceTransformer, NetworkEstimator):
         float
             R squared, averaged over the features; 1 is perfect.
         """
-        network = self._network()
+        network = self._network
         rows = self._check_rows(X, reset=False)
-        targets = self._frame_targets(rows, self._check_targets(rows, y, len(self.target_mean_)))
-        return float(r2_score(targets, self._run_on_frames(network, rows)))
+        targets = self._encode_targets(rows, y)
+        return float(r2_score(targets, run_network(network, rows)))
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the output's features.
@@ -219,11 +219,11 @@ class FrameMapper(SequenceTransformer, NetworkEstimator):
         tags.target_tags.required = True
         return tags
 
-    def _layers(self) -> list[Layer]:
+    def _layers(self) -> dict[str, Layer]:
         sizes = check_sizes(self.hidden_layer_sizes)
         windows = check_windows(self.context, self.dilation, 1) + [(1, 1)] * len(sizes)
         hidden = hidden_layers(sizes, windows, self.activation, self.dropout)
-        return [*hidden, TimeDelay(len(self.target_mean_), "identity", *windows[-1])]
+        return {**hidden, "output": TimeDelay(len(self.target_mean_), "identity", *windows[-1])}
 
     def _loss(self) -> Loss:
         return SquaredError()
@@ -261,13 +261,20 @@ class FrameMapper(SequenceTransformer, NetworkEstimator):
                 )
         return wanted
 
-    def _frame_targets(self, rows: Rows, wanted: Rows) -> Floats:
+    def _fit_targets(self, rows: Rows, y: Utterances) -> Floats:
+        if not hasattr(self, "weights_"):
+            wanted = self._check_targets(rows, y, None)
+            self.target_mean_, self.target_scale_ = standardisation(blocks(wanted))
+        return self._encode_targets(rows, y)
+
+    def _encode_targets(self, rows: Rows, y: Utterances) -> Floats:
         """A standardised target for each row."""
+        wanted = self._check_targets(rows, y, len(self.target_mean_))
         targets = (wanted.values - self.target_mean_) / self.target_scale_
         if not self.time_warp:
             return targets
-        if hasattr(self, "coefs_"):
-            guesses = self._run_on_frames(self._network(), rows)
+        if hasattr(self, "weights_"):
+            guesses = run_network(self._network, rows)
         else:
             guesses = (rows.values - self.mean_) / self.scale_
         pairs = zip(rows.split(guesses), wanted.split(targets), strict=True)

@@ -5,30 +5,31 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_array
 
 from .._core.labels import check_labels, encode_classes
 from .._core.params import check_choice, check_number
-from .._core.types import Array, Floats, Seed, Utterances
+from .._core.types import Array, Seed, Utterances
 from .._core.validation import Rows, check_frames, holds_utterances
-from .._engine.architecture import check_sizes, check_windows, hidden_layers, is_word
-from .._engine.batches import Examples, run_network, standardisation
-from .._engine.classifier import NetworkClassifier
+from .._engine.architecture import check_sizes, check_windows, hidden_layers, is_word, upper_stride
+from .._engine.batches import Examples, run_network
+from .._engine.classes import class_indices
 from .._engine.distortion import Distortion
+from .._engine.estimator import NetworkEstimator
 from .._engine.layers import Dense, Dropout, Layer, Scale
 from .._engine.losses import CLASS_LOSSES, ClassLoss, CrossEntropy
-from .._engine.network import Network
+from .._engine.network import Series
+from .._engine.scaling import blocks, has_long_tail, standardisation
 from .._engine.time_layers import Pooling
 from .._engine.training import Training
 
 _LABEL_SMOOTHING = 0.1
-_SAMPLED_ROWS = 10_000
 _FEWEST_POSITIONS = 4
 
 
-class TDNNClassifier(ClassifierMixin, NetworkClassifier):
+class TDNNClassifier(ClassifierMixin, NetworkEstimator):
     """A time-delay neural network: one label for an utterance of any length.
 
     Each layer applies the same weights to a window at every moment, and the last is pooled over
@@ -85,7 +86,7 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
         Whether the cube root of the input is taken.
     mean_, scale_ : ndarray of shape (n_features,)
         The input's standardisation, after any compression.
-    loss_curve_, validation_loss_curve_, n_iter_, n_features_in_
+    weights_, loss_curve_, validation_loss_curve_, n_iter_, n_features_in_
         As in :class:`FrameMLPClassifier`.
 
     Examples
@@ -112,9 +113,6 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
     _auto_batch_size = 32
     _auto_updates = 2000
     _auto_epochs = (12, 100)
-    _skips_positions = True
-    # Nets that are to be joined are told whether to compress.
-    _compression: bool | None = None
 
     def __init__(
         self,
@@ -161,6 +159,23 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
+    def predict_log_proba(self, X: Utterances) -> Array:
+        """The natural logarithm of each class's probability.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        ndarray of shape (n_utterances, n_classes)
+            Columns as in ``classes_``.
+        """
+        network, loss = self._network, self._loss()
+        scores = run_network(network, self._check_rows(X, reset=False), loss.log_proba)
+        return log_softmax(scores.astype(float), axis=1)
+
     def predict_proba(self, X: Utterances) -> Array:
         """The probability of each class.
 
@@ -174,9 +189,7 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
         ndarray of shape (n_utterances, n_classes)
             Columns as in ``classes_``.
         """
-        network = self._network()
-        examples = self._cut(self._examples(self._check_rows(X, reset=False)))
-        return softmax(run_network(network, examples, self._loss().log_proba).astype(float), axis=1)
+        return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: Utterances) -> Array:
         """The most probable class.
@@ -209,36 +222,29 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
                 )
         return Rows.from_frames(check_frames(self, X, reset=reset))
 
-    def _fit_labels(self, rows: Rows, y: Any) -> Array:
+    def _fit_input(self, rows: Rows, compress: bool | None = None) -> None:
+        self.compresses_ = has_long_tail(rows) if compress is None else compress
+        parts = map(np.cbrt, blocks(rows)) if self.compresses_ else blocks(rows)
+        self.mean_, self.scale_ = standardisation(parts)
+
+    def _fit_targets(self, rows: Rows, y: Any) -> Array:
         self.classes_, codes = encode_classes(check_labels(y, rows.n_samples))
         return codes
 
-    def _encode(self, rows: Rows, y: Any) -> Array:
-        return self._class_indices(check_labels(y, rows.n_samples))
+    def _encode_targets(self, rows: Rows, y: Any) -> Array:
+        return class_indices(check_labels(y, rows.n_samples), self.classes_)
 
-    def _fit_input(self, rows: Rows) -> None:
-        told = self._compression
-        self.compresses_: bool = has_long_tail(rows.values) if told is None else told
-        super()._fit_input(self._compress(rows))
+    def _examples(self, rows: Rows, **fields: Any) -> Examples:
+        return Examples(rows, run_length=None, **fields)
 
-    def _compress(self, rows: Rows) -> Rows:
-        return replace(rows, values=np.cbrt(rows.values)) if self.compresses_ else rows
+    def _train(self, training: Training) -> None:
+        examples = replace(training.examples, stride=self._stride(training.examples.rows))
+        super()._train(training._replace(examples=examples))
 
-    def _examples(self, rows: Rows, **options: Any) -> Examples:
-        return super()._examples(self._compress(rows), **options)
-
-    def _cut(self, examples: Examples) -> Examples:
-        return replace(examples, run_length=None, pad=self.pooling != "integrate")
-
-    def _train_stage(self, training: Training) -> None:
-        # Training skips the positions between the upper layers' taps, where enough others remain
-        # for their pooled activity to be like that of all.
-        examples = training.examples
-        stride = math.gcd(*(gap for taps, gap in self._windows()[1:] if taps > 1))
-        is_long = np.median(examples.rows.lengths) >= _FEWEST_POSITIONS * stride
-        if self._skips_positions and stride and is_long:
-            examples = replace(examples, stride=stride)
-        super()._train_stage(training._replace(examples=examples))
+    def _stride(self, rows: Rows) -> int:
+        """Training skips the positions between the upper layers' taps, if enough others remain."""
+        stride = upper_stride(self._windows())
+        return stride if 0 < _FEWEST_POSITIONS * stride <= np.median(rows.lengths) else 1
 
     def _windows(self) -> list[tuple[int, int]]:
         n_layers = len(check_sizes(self.hidden_layer_sizes, at_least=1))
@@ -247,45 +253,40 @@ class TDNNClassifier(ClassifierMixin, NetworkClassifier):
         dilation = spread if is_word(self.dilation, "auto") else self.dilation
         return check_windows(context, dilation, n_layers)
 
-    def _time_delay_layers(self, pad: bool) -> list[Layer]:
+    def _time_delay_layers(self, pad: bool) -> dict[str, Layer]:
         sizes = check_sizes(self.hidden_layer_sizes)
-        layers = hidden_layers(sizes, self._windows(), self.activation, 0)[::2]
-        reach = Network(layers)
+        layers = hidden_layers(sizes, self._windows(), self.activation, 0)
+        reach = Series(layers)
         distortion = Distortion(
             check_number("distortion", self.distortion, at_least=0, at_most=2),
             check_number("frequency_shift", self.frequency_shift, at_least=0),
             margins=(reach.before, reach.after) if pad else (0, 0),
             shortest=1 if pad else reach.before + reach.after + 1,
         )
-        return [distortion, *layers]
+        return {"distortion": distortion, **layers}
 
-    def _layers(self) -> list[Layer]:
+    def _layers(self) -> dict[str, Layer]:
         pooling = check_choice("pooling", self.pooling, (*Pooling.KINDS, "integrate"))
         layers, n_classes = self._time_delay_layers(pooling != "integrate"), len(self.classes_)
         if pooling != "integrate":
             # Outputs start near the classes' mean share, where logistic ones are not saturated.
             output = Dense(n_classes)
             output.initial_gain, output.initial_bias = 0.02, -math.log(n_classes - 1)
-            return [*layers, Pooling(pooling), Dropout(self.dropout), output]
+            return {
+                **layers,
+                "pooling": Pooling(pooling),
+                "dropout": Dropout(self.dropout),
+                "output": output,
+            }
         if check_sizes(self.hidden_layer_sizes)[-1] != n_classes:
             raise ValueError(
                 'pooling="integrate" needs one unit for each class in the last hidden layer, but '
                 f"hidden_layer_sizes is {self.hidden_layer_sizes} and y has {n_classes} classes."
             )
         # A logistic unit's range then spans most of the output's.
-        return [*layers, Pooling("mean"), Dropout(self.dropout), Scale(weight=8, bias=-4)]
+        top = {"dropout": Dropout(self.dropout), "output": Scale(weight=8, bias=-4)}
+        return {**layers, "pooling": Pooling("mean", pads=False), **top}
 
     def _loss(self) -> ClassLoss:
         loss = CLASS_LOSSES[check_choice("loss", self.loss, CLASS_LOSSES)]
         return CrossEntropy(_LABEL_SMOOTHING) if loss is CrossEntropy else loss()
-
-
-def has_long_tail(values: Floats) -> bool:
-    """Whether these are energies that a cube root makes more symmetric."""
-    sample = values[:: len(values) // _SAMPLED_ROWS + 1]
-    return bool(values.min() >= 0 and _skewness(sample) > max(0.5, abs(_skewness(np.cbrt(sample)))))
-
-
-def _skewness(values: Floats) -> float:
-    mean, scale = standardisation(values)
-    return float(np.mean(((values - mean) / scale) ** 3))

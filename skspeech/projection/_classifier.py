@@ -1,15 +1,15 @@
 """Intrator's hybrid of back-propagation and BCM learning."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._core.params import check_number
-from .._core.types import Array, Floats, Seed
+from .._core.types import Floats, Seed
 from .._engine.architecture import check_sizes
-from .._engine.classifier import FrameNetworkClassifier
-from .._engine.layers import ActivityPenalty, Dense, Dropout, Layer
+from .._engine.arrays import Runs
+from .._engine.estimator import FrameNetworkClassifier
+from .._engine.layers import Dense, Dropout, Layer
 from ._indices import bcm, modification, moments, saturate
 
 
@@ -66,6 +66,8 @@ class BCMClassifier(FrameNetworkClassifier):
         Each layer's weights. The first act on standardised input.
     intercepts_ : list of ndarray of shape (n_units,)
         Each layer's biases.
+    weights_ : dict of ndarray
+        The same arrays by name, such as "hidden1.coef" and "output.intercept".
     mean_, scale_ : ndarray of shape (n_features,)
         The input's standardisation.
     loss_curve_, validation_loss_curve_ : list of float
@@ -128,22 +130,35 @@ class BCMClassifier(FrameNetworkClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _layers(self) -> list[Layer]:
+    def _layers(self) -> dict[str, Layer]:
         strength = check_number("penalty", self.penalty, at_least=0)
         ceiling = check_number("ceiling", self.ceiling, above=0)
         rate = check_number("dropout", self.dropout, at_least=0, below=1)
-        layers: list[Layer] = []
-        for size in check_sizes(self.hidden_layer_sizes, at_least=1):
-            layers += [Dense(size, "relu"), Dropout(rate)]
-        if strength:
-            layers.insert(1, ActivityPenalty(partial(bcm_risk, strength=strength, ceiling=ceiling)))
-        return [*layers, Dense(len(self.classes_))]
+        layers: dict[str, Layer] = {}
+        for depth, size in enumerate(check_sizes(self.hidden_layer_sizes, at_least=1), start=1):
+            layers[f"hidden{depth}"] = Dense(size, "relu")
+            if strength and depth == 1:
+                layers["risk"] = BCMRisk(strength, ceiling)
+            layers[f"dropout{depth}"] = Dropout(rate)
+        return {**layers, "output": Dense(len(self.classes_))}
 
 
-def bcm_risk(activity: Floats, strength: float, ceiling: float) -> tuple[float, Array]:
-    """The units' mean risk over a batch of (n_rows, n_units), and its gradient."""
-    response = saturate(activity.T, ceiling)
-    index, by_moments = bcm(moments(response))
-    gradient = modification(response, by_moments * (-strength / activity.size))
-    gradient *= 1 - np.square(response / ceiling)
-    return -strength * float(index.mean()), gradient.T
+class BCMRisk(Layer):
+    """Adds the units' mean risk over a batch to the loss, and passes their activity on."""
+
+    def __init__(self, strength: float, ceiling: float) -> None:
+        super().__init__()
+        self.strength, self.ceiling = strength, ceiling
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        if rng is not None:
+            response = saturate(runs.values.T, self.ceiling)
+            index, by_moments = bcm(moments(response))
+            self.penalty = -self.strength * float(index.mean())
+            self._gradient = modification(response, by_moments * (-self.strength / response.size))
+            self._gradient *= 1 - np.square(response / self.ceiling)
+        return runs
+
+    def backward(self, gradient: Floats, propagate: bool) -> Floats:
+        gradient += self._gradient.T
+        return gradient

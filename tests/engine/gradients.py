@@ -5,6 +5,7 @@ import numpy as np
 from skspeech._engine.arrays import Runs
 from skspeech._engine.batches import Batch
 from skspeech._engine.network import Network
+from skspeech._engine.scaling import Scaling
 
 
 def make_runs(lengths, width, seed=0, stride=1):
@@ -12,11 +13,12 @@ def make_runs(lengths, width, seed=0, stride=1):
     return Runs(values, np.array(lengths, dtype=np.int64), 1, stride)
 
 
-def make_network(layers, width):
-    network, rng = Network(layers), np.random.default_rng(1)
-    network.build(width)
+def make_network(layers, width, scaling=None):
+    scaling = scaling or Scaling(np.zeros(width, np.float32), np.ones(width, np.float32))
+    named = {f"layer{index}": layer for index, layer in enumerate(layers)}
+    network, rng = Network(named, scaling), np.random.default_rng(1)
     network.initialise(rng)
-    for parameter in network.parameters:
+    for parameter in network.parameters.values():
         parameter.value += 0.1 * rng.standard_normal(parameter.shape)
         parameter.gradient = np.zeros_like(parameter.value)
     return network
@@ -54,7 +56,7 @@ def assert_layer_gradients(layers, runs):
 
     input_gradient = network.backward(probe.astype(np.float32), True).copy()
     assert_gradient(objective, runs.values, input_gradient)
-    for parameter in network.parameters:
+    for parameter in network.parameters.values():
         assert_gradient(objective, parameter.value, parameter.gradient)
 
 

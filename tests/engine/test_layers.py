@@ -4,9 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from skspeech._engine.layers import ActivityPenalty, Dense, Dropout, Scale
-from skspeech._engine.recurrent import CELLS
-from skspeech._engine.time_layers import GammaMemory, Pooling, TimeDelay, Trim, Windows
+from skspeech._engine.layers import Dense, Dropout, Scale
+from skspeech._engine.recurrent import CELLS, Recurrent
+from skspeech._engine.time_layers import Pooling, TimeDelay, Trim, Windows
+from skspeech.networks._frame_rnn import PosteriorFeedback
+from skspeech.networks.classic._gamma import GammaMemory
+from skspeech.projection._classifier import BCMRisk
 
 from .gradients import assert_layer_gradients, make_network, make_runs
 
@@ -18,14 +21,10 @@ TWINS = {
 }
 
 
-def quartic(activity):
-    return float(np.sum(activity.astype(float) ** 4)), 4 * activity**3
-
-
 def recurrent(cell, feedback):
     output = Dense(3)
-    state = CELLS[cell](4, output if feedback else None)
-    return [Dense(4 * state.n_gates), state, Trim(1, 2), output]
+    state = PosteriorFeedback(4, CELLS[cell], output) if feedback else Recurrent(4, CELLS[cell])
+    return [Dense(4 * state.cell.n_gates), state, Trim(1, 2), output]
 
 
 STACKS = {
@@ -35,7 +34,7 @@ STACKS = {
     **{name: lambda name=name: [Dense(4, name)] for name in TWINS},
     "scale": lambda: [Scale()],
     "dropout": lambda: [Dense(4, "tanh"), Dropout(0.3), Dense(2)],
-    "penalty": lambda: [Dense(4, "tanh"), ActivityPenalty(quartic), Dense(2)],
+    "penalty": lambda: [Dense(4, "tanh"), BCMRisk(500, 2), Dense(2)],
     "time delay": lambda: [TimeDelay(4, "tanh", 2), TimeDelay(2, "tanh", 3, 2)],
     **{f"pool {kind}": lambda kind=kind: [Pooling(kind)] for kind in Pooling.KINDS},
 }
@@ -60,7 +59,7 @@ def test_activations_match_numpy_over_the_whole_range(activation, instruction_se
     network = make_network([Dense(71, activation)], 5)
     runs = make_runs([40], 5)
     runs.values[:] *= np.logspace(-2, 3, 40, dtype=np.float32)[:, None]
-    coef, intercept = (each.value for each in network.parameters)
+    coef, intercept = (each.value for each in network.parameters.values())
     expected = TWINS[activation](runs.values @ coef + intercept)
     np.testing.assert_allclose(network.forward(runs, None).values, expected, rtol=2e-6, atol=5e-7)
 
@@ -76,7 +75,7 @@ def test_time_delay_is_a_convolution_within_each_run(extras, taps, dilation, str
     reach = (taps - 1) * dilation
     runs = make_runs([reach + 1 + extra for extra in extras], width, stride=stride)
     network = make_network([TimeDelay(3, "identity", taps, dilation)], width)
-    coef, intercept = (each.value for each in network.parameters)
+    coef, intercept = (each.value for each in network.parameters.values())
     expected = [
         np.einsum("ki,kij->j", run[t : t + reach + 1 : dilation], coef) + intercept
         for run in np.split(runs.values, runs.starts[1:])
@@ -108,12 +107,12 @@ def test_dropout_is_unbiased_and_independent(instruction_set):
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=4), st.integers(1, 20))
 def test_gated_units_follow_their_equations_in_each_run(lengths, width):
     runs = make_runs(lengths, 3 * width)
-    network = make_network([CELLS["gru"](width)], 3 * width)
+    network = make_network([Recurrent(width, CELLS["gru"])], 3 * width)
     expected = []
     for run in np.split(runs.values, runs.starts[1:]):
         state = np.zeros(width)
         for drive in run.reshape(-1, 3, width):
-            echo = (state @ network.parameters[0].value).reshape(3, width)
+            echo = (state @ network["layer0"].coef.value).reshape(3, width)
             reset, update = expit(drive[:2] + echo[:2])
             state = update * state + (1 - update) * np.tanh(drive[2] + reset * echo[2])
             expected.append(state)
@@ -124,7 +123,7 @@ def test_gated_units_follow_their_equations_in_each_run(lengths, width):
 def test_gamma_memory_equals_the_recursive_filter(logit):
     memory, runs = GammaMemory(4, 12), make_runs([12], 2)
     network = make_network([Windows(12), memory], 2)
-    memory.parameters[0].value[:] = logit
+    memory.logit.value[:] = logit
     taps = np.tile(runs.values[0], (4, 1))
     for frame in runs.values:
         taps = np.vstack([frame, (1 - memory.rate) * taps[1:] + memory.rate * taps[:-1]])

@@ -9,20 +9,23 @@ from .gradients import make_network
 
 def test_adamw_follows_its_equations(instruction_set):
     network, rng = make_network([Dense(37)], 3), np.random.default_rng(0)
-    expected = [each.value.astype(float) for each in network.parameters]
-    optimizer = AdamW(network.parameters, weight_decay=0.3)
+    parameters = network.parameters
+    expected = [each.value.astype(float) for each in parameters.values()]
+    optimizer = AdamW(network, weight_decay=0.3)
     means, squares = ([0 * each for each in expected] for _ in range(2))
     for step in range(1, 6):
-        for parameter, value, mean, square in zip(
-            network.parameters, expected, means, squares, strict=True
+        gradients = np.zeros_like(optimizer.weights)
+        for (name, parameter), value, mean, square in zip(
+            parameters.items(), expected, means, squares, strict=True
         ):
-            parameter.gradient[:] = gradient = rng.standard_normal(parameter.shape)
+            gradient = rng.standard_normal(parameter.shape)
+            gradients[optimizer.places[name]] = gradient.ravel()
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square)
             value *= 1 - 0.1 * 0.3 * (parameter.kind == "coef")
             value -= 0.1 * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-        optimizer.step(0.1)
-    for parameter, value in zip(network.parameters, expected, strict=True):
+        optimizer.step(gradients, 0.1)
+    for parameter, value in zip(parameters.values(), expected, strict=True):
         np.testing.assert_allclose(parameter.value, value, atol=1e-5)
 
 

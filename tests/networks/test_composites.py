@@ -6,8 +6,8 @@ from sklearn.frozen import FrozenEstimator
 
 from skspeech import MetaPiClassifier, ModularTDNNClassifier, Sequences, TDNNClassifier
 from skspeech._engine.time_layers import TimeDelay
-from skspeech.networks._meta_pi import MixtureError
-from skspeech.networks._modular import PartlyFrozen
+from skspeech.networks.classic._meta_pi import MixtureError
+from skspeech.networks.classic._modular import PartlyFrozen
 from tests.engine.gradients import (
     assert_gradient,
     assert_loss_gradient,
@@ -35,13 +35,13 @@ def test_glue_gradients():
     layer, runs = TimeDelay(5, "tanh", 2), make_runs([4, 6], 3)
     make_network([layer], 3)
     glued, probe = PartlyFrozen(layer, 3), make_runs([8], 5, seed=1).values
-    for parameter in glued.parameters:
+    for parameter in glued.parameters.values():
         parameter.gradient = np.zeros(parameter.shape, dtype=np.float32)
     np.testing.assert_allclose(
         glued.forward(runs, None).values, layer.forward(runs, None).values, atol=1e-6
     )
     glued.backward(probe.copy(), False)
-    for each in glued.parts[1].parameters:
+    for each in glued.halves[1].parameters.values():
         assert_gradient(
             lambda: np.vdot(glued.forward(runs, None).values, probe), each.value, each.gradient
         )

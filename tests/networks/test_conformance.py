@@ -45,9 +45,11 @@ ANY_LENGTH = "a row is a series of any length with one feature, so its length is
 
 
 def expected_failures(estimator):
+    weights = {"check_sample_weight_equivalence_on_dense_data": "repeated rows change the batches"}
     if not isinstance(estimator, TDNNClassifier):
-        return {}
+        return weights
     return {
+        **weights,
         "check_n_features_in": ANY_LENGTH,
         "check_n_features_in_after_fitting": ANY_LENGTH,
         "check_classifiers_train": "it wants rows of another length refused, and " + ANY_LENGTH,

@@ -19,8 +19,8 @@ from skspeech import (
     TimePooling,
 )
 from skspeech._engine.layers import Dense
-from skspeech.networks._adaptation import AnchoredCrossEntropy
-from skspeech.networks._predictive import HiddenControl
+from skspeech.networks._acoustic import AnchoredCrossEntropy
+from skspeech.networks.classic._predictive import HiddenControl
 from tests.conformance.data import make_corpus
 from tests.engine.gradients import (
     assert_layer_gradients,

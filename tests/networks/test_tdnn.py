@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 from skspeech import CochlearTransformer, MFCCTransformer, MultiStateTDNNClassifier, TDNNClassifier
 from skspeech._engine.distortion import Distortion
-from skspeech.networks._multi_state import BestPaths, EvenStates, best_states
+from skspeech.networks.classic._multi_state import BestPaths, EvenStates, best_states
 from tests.engine.gradients import (
     assert_layer_gradients,
     assert_loss_gradient,

@@ -1,5 +1,6 @@
 """What every network offers, tried on the frame perceptron."""
 
+import copy
 import tracemalloc
 
 import joblib
@@ -56,14 +57,14 @@ def test_early_stopping_keeps_the_best_epoch():
 def test_early_stopping_holds_out_whole_groups(tones, known, monkeypatch):
     X, y = tones
     groups = np.arange(len(X)) % 6
-    owner, trained, shuffled = groups.repeat(X.lengths), set(), Examples.shuffled
+    owner, trained, read = groups.repeat(X.lengths), set(), Examples.read
 
-    def spy(*arguments):
-        for batch in shuffled(*arguments):
-            trained.update(owner[batch.index])
-            yield batch
+    def spy(self, network, runs, buffer, rng):
+        batch = read(self, network, runs, buffer, rng)
+        trained.update(owner[batch.index] if rng else ())
+        return batch
 
-    monkeypatch.setattr(Examples, "shuffled", spy)
+    monkeypatch.setattr(Examples, "read", spy)
     net = small(early_stopping=True, validation_fraction=0.3, warm_start=True)
     grouped = Sequences(list(X), **{known: groups})
     net.fit(grouped, y).fit(grouped, y)
@@ -199,6 +200,6 @@ def test_bad_data_is_explained(tones):
     damaged = small().fit(X, y)
     damaged.scale_[0] = 0
     with pytest.raises(ValueError, match="scale_ is not positive"):
-        damaged.predict(X)
+        copy.copy(damaged).predict(X)
     with pytest.raises(ValueError, match="5 features"):
         small(warm_start=True).fit(X, y).fit([frames[:, :5] for frames in X], y)

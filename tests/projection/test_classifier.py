@@ -5,7 +5,8 @@ from scipy.optimize import approx_fprime
 from sklearn.datasets import make_blobs
 
 from skspeech import BCMClassifier, FrameMLPClassifier
-from skspeech.projection._classifier import bcm_risk
+from skspeech._engine.arrays import Runs
+from skspeech.projection._classifier import BCMRisk
 
 X, y = make_blobs(200, n_features=6, centers=4, cluster_std=3, random_state=0)
 
@@ -17,7 +18,9 @@ def risk(activity, ceiling=6.0):
 
 def test_penalty_is_the_bcm_risk_and_its_gradient():
     activity = np.random.RandomState(0).exponential(2, (12, 3))
-    value, gradient = bcm_risk(activity, strength=0.3, ceiling=6.0)
+    layer = BCMRisk(strength=0.3, ceiling=6.0)
+    layer.forward(Runs(activity, np.array([12])), np.random.default_rng(0))
+    value, gradient = layer.penalty, layer.backward(np.zeros_like(activity), True)
     numeric = approx_fprime(activity.ravel(), lambda flat: 0.3 * risk(flat.reshape(12, 3)), 1e-7)
     assert value == pytest.approx(0.3 * risk(activity))
     np.testing.assert_allclose(gradient.ravel(), numeric, rtol=1e-4, atol=1e-6)

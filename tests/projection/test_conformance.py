@@ -14,7 +14,10 @@ test_conformance = conformance_suite(
 
 
 @parametrize_with_checks(
-    [BCMProjectionPursuit(2, n_init=2), BCMClassifier(16, max_iter=15, learning_rate_init=0.02)]
+    [BCMProjectionPursuit(2, n_init=2), BCMClassifier(16, max_iter=15, learning_rate_init=0.02)],
+    expected_failed_checks=lambda estimator: {
+        "check_sample_weight_equivalence_on_dense_data": "repeated rows change the batches"
+    },
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

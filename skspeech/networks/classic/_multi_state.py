@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .._core.params import check_integer
-from .._core.types import Array, Floats, Seed
-from .._engine.arrays import Runs, ranges
-from .._engine.batches import Batch
-from .._engine.layers import Dense, Dropout, Layer
-from .._engine.losses import CrossEntropy
-from .._engine.network import Network
-from .._engine.training import Training
-from .._search.graph import NULL, Graph, make_graph
-from .._search.paths import search
-from ._tdnn import TDNNClassifier
+from ..._core.params import check_integer
+from ..._core.types import Array, Floats, Seed
+from ..._core.validation import Rows
+from ..._engine.arrays import Runs, ranges
+from ..._engine.batches import Batch
+from ..._engine.layers import Dense, Dropout, Layer
+from ..._engine.losses import CrossEntropy
+from ..._engine.training import Training
+from ..._search.graph import NULL, Graph, make_graph
+from ..._search.paths import search
+from .._tdnn import TDNNClassifier
 
 MAX_STATES = 100
 # The share of the epochs that trains on frames.
@@ -28,6 +28,8 @@ _FRAMES_PER_SEARCH = 4096
 
 class BestPaths(Layer):
     """From scores of each word's states to each word's mean score along its best path."""
+
+    pools = True
 
     def __init__(self, n_states: int) -> None:
         super().__init__()
@@ -138,7 +140,7 @@ class MultiStateTDNNClassifier(TDNNClassifier):
 
     Attributes
     ----------
-    classes_, coefs_, intercepts_, compresses_, mean_, scale_, n_iter_, n_features_in_
+    classes_, coefs_, intercepts_, weights_, compresses_, mean_, scale_, n_iter_, n_features_in_
         As in :class:`TDNNClassifier`. The last of ``layer_activations`` is the state scores.
     loss_curve_, validation_loss_curve_ : list of float
         The loss in each epoch, on frames and then on words.
@@ -159,7 +161,6 @@ class MultiStateTDNNClassifier(TDNNClassifier):
     activation = "relu"
     pooling = "paths"
     frequency_shift = 0
-    _skips_positions = False  # a short state would fall between them
 
     def __init__(
         self,
@@ -202,23 +203,21 @@ class MultiStateTDNNClassifier(TDNNClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _outputs_per_class(self) -> int:
-        return check_integer("n_states", self.n_states, at_least=1, at_most=MAX_STATES)
+    def _layers(self) -> dict[str, Layer]:
+        n_states = check_integer("n_states", self.n_states, at_least=1, at_most=MAX_STATES)
+        return {
+            **self._time_delay_layers(True),
+            "dropout": Dropout(self.dropout),
+            "output": Dense(len(self.classes_) * n_states),
+            "paths": BestPaths(n_states),
+        }
 
-    def _class_weights(self, targets: Any) -> Floats | None:
-        weights = super()._class_weights(targets * self._outputs_per_class())
-        return None if weights is None else weights[:: self.n_states]
-
-    def _layers(self) -> list[Layer]:
-        n_states = self._outputs_per_class()
-        scores = Dense(len(self.classes_) * n_states)
-        return [*self._time_delay_layers(True), Dropout(self.dropout), scores, BestPaths(n_states)]
+    def _stride(self, rows: Rows) -> int:
+        return 1  # a short state would fall between the positions
 
     def _train(self, training: Training) -> None:
-        if self.loss_curve_ or training.settings.n_epochs == 1:
-            self._train_stage(training)
-            return
-        on_frames = Network(training.network.layers[:-1])
-        loss = EvenStates(self.n_states)
-        self._train_stage(training.stage(_FRAME_EPOCHS, network=on_frames, loss=loss))
-        self._train_stage(training.stage(1 - _FRAME_EPOCHS))
+        if not self.loss_curve_ and training.settings.n_epochs > 1:
+            on_frames, loss = training.network.split("output")[0], EvenStates(self.n_states)
+            super()._train(training.stage(_FRAME_EPOCHS, network=on_frames, loss=loss))
+            training = training.stage(1 - _FRAME_EPOCHS)
+        super()._train(training)

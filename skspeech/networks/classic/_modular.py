@@ -8,21 +8,21 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import unchanged_on_error
-from .._core.parallel import parallel_map
-from .._core.params import check_flag, check_integer
-from .._core.sequences import Sequences
-from .._core.types import Array, Floats, Seed, Utterances
-from .._core.validation import check_frames
-from .._engine.architecture import check_sizes
-from .._engine.arrays import Runs
-from .._engine.classifier import find_labels
-from .._engine.layers import Dense, Layer
-from .._engine.network import Network
-from .._engine.time_layers import TimeDelay
-from .._engine.training import Training
+from ..._core.base import unchanged_on_error
+from ..._core.parallel import parallel_map
+from ..._core.params import check_flag, check_integer
+from ..._core.sequences import Sequences
+from ..._core.types import Array, Floats, Seed, Utterances
+from ..._core.validation import Rows, check_frames
+from ..._engine.architecture import check_sizes
+from ..._engine.arrays import Runs
+from ..._engine.classes import find_labels
+from ..._engine.layers import Dense, Layer, Parameter
+from ..._engine.scaling import has_long_tail
+from ..._engine.time_layers import TimeDelay
+from ..._engine.training import Training
+from .._tdnn import TDNNClassifier
 from ._composite import TDNNComposite
-from ._tdnn import TDNNClassifier, has_long_tail
 
 # Shares of the estimator's epochs, and of its learning rate.
 _UPPER_STAGE, _FINE_TUNING = (0.3, 1.0), (0.2, 0.4)
@@ -34,34 +34,36 @@ class PartlyFrozen(Layer):
 
     def __init__(self, layer: TimeDelay, n_frozen: int) -> None:
         super().__init__()
-        self.layer, self.before, self.after = layer, layer.before, layer.after
+        self._whole, self.before, self.after = layer, layer.before, layer.after
         self.columns = [slice(0, n_frozen), slice(n_frozen, layer.n_units)][
             : 1 + (n_frozen < layer.n_units)
         ]
-        self.parts = [Dense(each.stop - each.start, layer.activation) for each in self.columns]
-        for part, columns in zip(self.parts, self.columns, strict=True):
+        self.halves = [Dense(each.stop - each.start, layer.activation) for each in self.columns]
+        for part, columns in zip(self.halves, self.columns, strict=True):
             part.build(layer.coef.value[..., 0].size)
             part.coef.value = layer.coef.value.reshape(-1, layer.n_units)[:, columns]
             part.intercept.value = layer.intercept.value[columns]
-            self.parameters += part.parameters
-        self.parts[0].freeze()
+        self.halves[0].freeze()
+
+    def parts(self) -> dict[str, Parameter | Layer]:
+        return dict(zip(("frozen", "glue"), self.halves, strict=False))
 
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
-        windows = self.layer.windows.forward(runs, rng)
-        return windows.holding(
-            np.hstack([part.forward(windows, rng).values for part in self.parts])
+        windows = self._whole.windows.forward(runs, rng)
+        return windows.with_values(
+            np.hstack([part.forward(windows, rng).values for part in self.halves])
         )
 
     def backward(self, gradient: Floats, propagate: bool) -> Floats:
-        for part, columns in zip(self.parts[1:], self.columns[1:], strict=True):
+        for part, columns in zip(self.halves[1:], self.columns[1:], strict=True):
             part.backward(np.ascontiguousarray(gradient[:, columns]), False)
         return gradient
 
     def write_back(self) -> None:
         """Give the whole layer what its parts have learned."""
-        coef = np.hstack([part.coef.value for part in self.parts])
-        self.layer.coef.value = coef.reshape(self.layer.coef.shape)
-        self.layer.intercept.value = np.hstack([part.intercept.value for part in self.parts])
+        coef = np.hstack([part.coef.value for part in self.halves])
+        self._whole.coef.value = coef.reshape(self._whole.coef.shape)
+        self._whole.intercept.value = np.hstack([part.intercept.value for part in self.halves])
 
 
 class ModularTDNNClassifier(TDNNComposite):
@@ -130,7 +132,7 @@ class ModularTDNNClassifier(TDNNComposite):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Utterances, y: Any) -> Self:
+    def fit(self, X: Utterances, y: Any, sample_weight: Any = None) -> Self:
         """Train the groups' nets, and assemble them.
 
         Parameters
@@ -139,6 +141,8 @@ class ModularTDNNClassifier(TDNNComposite):
             Utterances of shape (n_frames, n_features), of all classes.
         y : array-like of shape (n_utterances,)
             The labels.
+        sample_weight : array-like of shape (n_utterances,), optional
+            Each utterance's weight in the loss.
 
         Returns
         -------
@@ -146,20 +150,21 @@ class ModularTDNNClassifier(TDNNComposite):
             The fitted estimator.
         """
         with unchanged_on_error(self):
-            frames, labels = self._check_training_data(X, y)
+            frames, labels, weights = self._check_training_data(X, y, sample_weight)
             n_glue = check_integer("n_glue", self.n_glue, at_least=0, at_most=_MAX_GLUE)
             check_flag("fine_tune", self.fine_tune)
             net, groups = self._template("estimator", TDNNClassifier()), self._check_groups()
             if net.pooling == "integrate":
                 raise ValueError('pooling="integrate" ties the layers to one number of classes.')
             reused = [each.compresses_ for each in groups if isinstance(each, TDNNClassifier)]
-            compress = reused[0] if reused else has_long_tail(np.concatenate(list(frames)))
-            fit_module = partial(_fit_module, net, compress, frames, labels)
+            compress = reused[0] if reused else has_long_tail(Rows.from_frames(frames))
+            fit_module = partial(_fit_module, net, compress, frames, labels, weights)
             self.modules_ = parallel_map(fit_module, groups, n_jobs=self.n_jobs)
-            n_frozen = sum(len(module.intercepts_[0]) for module in self.modules_)
+            n_frozen = sum(len(module.weights_["hidden1.intercept"]) for module in self.modules_)
             upper_sizes = check_sizes(net.hidden_layer_sizes, at_least=1)[1:]
             net.set_params(hidden_layer_sizes=(n_frozen + n_glue, *upper_sizes))
-            self.network_ = _fit(net, compress, frames, labels, partial(self._assemble, net))
+            self._assemble(net, _plan(net, compress, frames, labels, weights))
+            self.network_ = net
         return self
 
     def predict_proba(self, X: Utterances) -> Array:
@@ -206,7 +211,7 @@ class ModularTDNNClassifier(TDNNComposite):
         return [*groups, self.classes_[~covered]] if np.count_nonzero(~covered) >= 2 else groups
 
     def _assemble(self, net: TDNNClassifier, training: Training) -> None:
-        distortion, first, *upper = training.network.layers
+        network, first = training.network, training.network["hidden1"]
         assert isinstance(first, TimeDelay)
         coefs, intercepts = zip(*(_first_layer(each, net) for each in self.modules_), strict=True)
         n_frozen = sum(map(len, intercepts))
@@ -214,30 +219,43 @@ class ModularTDNNClassifier(TDNNComposite):
         first.intercept.value[:n_frozen] = np.concatenate(intercepts)
         glued = PartlyFrozen(first, n_frozen)
         stage = _UPPER_STAGE if self.fine_tune else (_UPPER_STAGE[0] + _FINE_TUNING[0], 1.0)
-        net._train_stage(training.stage(*stage, network=Network([distortion, glued, *upper])))
+        net._train(
+            training.stage(
+                *stage, network=network.with_layers({**network.layers, "hidden1": glued})
+            )
+        )
         glued.write_back()
         if self.fine_tune:
-            net._train_stage(training.stage(*_FINE_TUNING))
+            net._train(training.stage(*_FINE_TUNING))
+        net._keep(network)
 
 
-def _fit(
-    net: TDNNClassifier, compress: bool, frames: Sequences, labels: Array, course: Any
-) -> TDNNClassifier:
-    net._compression = compress
-    net._fit(frames, labels, course=course)
-    del net._compression
-    return net
+def _plan(
+    net: TDNNClassifier, compress: bool, frames: Sequences, labels: Array, weights: Array
+) -> Training:
+    """As the net would plan its own fit, except that nets to be joined must compress alike."""
+    rows = net._check_rows(frames, reset=True)
+    net._fit_input(rows, compress)
+    return net._plan(rows, net._fit_targets(rows, labels), weights)
 
 
 def _fit_module(
-    net: TDNNClassifier, compress: bool, frames: Sequences, labels: Array, group: Any
+    net: TDNNClassifier,
+    compress: bool,
+    frames: Sequences,
+    labels: Array,
+    weights: Array,
+    group: Any,
 ) -> TDNNClassifier:
     if isinstance(group, TDNNClassifier):
         return group
     module, members = clone(net), np.isin(labels, group)
     if isinstance(net.class_weight, dict):
         module.class_weight = {label: net.class_weight.get(label, 1) for label in group.tolist()}
-    return _fit(module, compress, frames[members], labels[members], None)
+    training = _plan(module, compress, frames[members], labels[members], weights[members])
+    module._train(training)
+    module._keep(training.network)
+    return module
 
 
 def _first_layer(module: TDNNClassifier, net: TDNNClassifier) -> tuple[Array, Array]:
@@ -252,6 +270,6 @@ def _first_layer(module: TDNNClassifier, net: TDNNClassifier) -> tuple[Array, Ar
             f"(context, dilation), activation and compression are {forms[0]}, not {forms[1]}. "
             "Use one front end and one estimator for all."
         )
-    coef, intercept = (each.value for each in module._network().parameters[:2])
+    coef, intercept = (each.value for each in module._network["hidden1"].parameters.values())
     shift = (net.mean_ - module.mean_) / module.scale_
     return coef * (net.scale_ / module.scale_)[:, None], intercept + shift @ coef.sum(axis=0)

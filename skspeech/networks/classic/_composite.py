@@ -2,15 +2,17 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import ClassifierMixin, clone
 
-from .._core.base import Estimator, SequenceInputMixin
-from .._core.labels import check_labels, encode_classes
-from .._core.params import draw_seed
-from .._core.sequences import Sequences
-from .._core.types import Array, Seed, Utterances
-from .._core.validation import check_frames
-from ._tdnn import TDNNClassifier
+from ..._core.base import Estimator, SequenceInputMixin
+from ..._core.labels import check_labels, encode_classes
+from ..._core.params import draw_seed
+from ..._core.sequences import Sequences
+from ..._core.types import Array, Seed, Utterances
+from ..._core.validation import check_frames
+from ..._engine.estimator import check_sample_weight
+from .._tdnn import TDNNClassifier
 
 
 class TDNNComposite(SequenceInputMixin, ClassifierMixin, Estimator):
@@ -18,11 +20,17 @@ class TDNNComposite(SequenceInputMixin, ClassifierMixin, Estimator):
 
     random_state: Seed
 
-    def _check_training_data(self, X: Utterances, y: Any) -> tuple[Sequences, Array]:
+    def _check_training_data(
+        self, X: Utterances, y: Any, sample_weight: Any
+    ) -> tuple[Sequences, Array, Array]:
         frames = check_frames(self, X, reset=True)
         labels = check_labels(y, len(frames))
         self.classes_ = encode_classes(labels)[0]
-        return frames, labels
+        return (
+            frames,
+            labels,
+            check_sample_weight(1 if sample_weight is None else sample_weight, len(frames)),
+        )
 
     def _template(self, name: str, default: TDNNClassifier) -> TDNNClassifier:
         """An unfitted copy of the parameter ``name``, with our seed if we have one."""
@@ -36,5 +44,20 @@ class TDNNComposite(SequenceInputMixin, ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Utterances) -> Array:
         raise NotImplementedError
+
+    def predict_log_proba(self, X: Utterances) -> Array:
+        """The natural logarithm of each class's probability.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        ndarray of shape (n_utterances, n_classes)
+            Columns as in ``classes_``.
+        """
+        return np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
 
     predict = TDNNClassifier.predict

@@ -1,21 +1,25 @@
-"""Speaker adaptation of a frame network."""
+"""What a frame network offers a recogniser: adaptation to a speaker, and tandem features."""
 
 import copy
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 
+from .._core.base import RowTransformerMixin, input_feature_names
 from .._core.params import check_choice, check_integer, check_number, draw_seed
-from .._core.types import Floats, Utterances
-from .._engine.arrays import Runs
-from .._engine.batches import Batch
-from .._engine.classifier import FrameNetworkClassifier
+from .._core.types import Array, Floats, Utterances
+from .._core.validation import Rows
+from .._engine.arrays import Runs, replicate
+from .._engine.batches import Batch, require_context
+from .._engine.estimator import FrameNetworkClassifier
 from .._engine.layers import Dense
 from .._engine.losses import CrossEntropy, Loss, log_softmax
 from .._engine.network import Network
-from .._engine.training import Settings, train
+from .._engine.training import Settings, Training, train
 
+# Further down, log posteriors are large and mean little, and would swamp the next step.
+_TANDEM_FLOOR = -20.0
 _LEARNING_RATES = {"input": 0.002, "output": 0.0001, "all": 0.0001}
 # Batches grow with the data, so that an epoch moves the weights about as far on any amount.
 _STEPS_PER_EPOCH = 50
@@ -41,8 +45,8 @@ class AnchoredCrossEntropy(Loss):
         return (1 - self.anchor) * loss + drift, gradient
 
 
-class AdaptableClassifier(FrameNetworkClassifier):
-    """A frame network whose first dense layer reads frames, or linear mixtures of frames."""
+class AcousticNetwork(RowTransformerMixin, FrameNetworkClassifier):
+    """A frame network that adapts to a speaker, and whose ``transform`` is its log posteriors."""
 
     def adapt(
         self,
@@ -80,31 +84,59 @@ class AdaptableClassifier(FrameNetworkClassifier):
         estimator
             The adapted copy. This network is unchanged.
         """
-        network = self._network()
+        network = replicate(self._network)
         method = check_choice("method", method, _LEARNING_RATES)
         rate = _LEARNING_RATES[method] if learning_rate_init is None else learning_rate_init
         anchor = check_number("anchor", anchor, at_least=0, below=1)
         rows = self._check_rows(X, reset=False)
-        self._require_context(network, rows)
-        examples = self._cut(self._examples(rows, targets=self._encode(rows, y)))
-        examples = replace(examples, class_weights=self._class_weights(examples.targets))
+        require_context(network, rows)
+        examples = self._as_fitted()._weighted_examples(rows, self._encode_targets(rows, y))
         settings = Settings(
             check_integer("max_iter", max_iter, at_least=0),
             int(np.clip(examples.n_targets // _STEPS_PER_EPOCH, *_BATCH_SIZES)),
             check_number("learning_rate_init", rate, above=0),
         )
-
-        for layer in {"input": network.layers, "output": network.layers[:-1], "all": []}[method]:
-            layer.freeze()
-        mapping = _identity(self.n_features_in_)
-        trained = Network([mapping, network]) if method == "input" else network
         rng = np.random.default_rng(draw_seed(self.random_state))
-        train(trained, AnchoredCrossEntropy(self._network(), anchor), examples, settings, rng)
+        loss = AnchoredCrossEntropy(self._network, anchor)
+        training = Training(network, loss, examples, settings, rng)
+
+        if method != "all":
+            for name, layer in network.layers.items():
+                if (method, name) != ("output", "output"):
+                    layer.freeze()
         if method == "input":
-            _fold(mapping, next(layer for layer in network.layers if isinstance(layer, Dense)))
+            self._adapt_input(training)
+        else:
+            train(training)
         adapted = copy.copy(self)
         adapted._keep(network)
         return adapted
+
+    def _adapt_input(self, training: Training) -> None:
+        """Learn an affine map of each frame below the frozen network, and fold it in."""
+        network, mapping = training.network, _identity(self.n_features_in_)
+        mapped = network.with_layers({"mapping": mapping, **network.layers})
+        train(training._replace(network=mapped))
+        _fold(mapping, next(each for each in network.layers.values() if isinstance(each, Dense)))
+
+    def _transform_rows(self, rows: Rows) -> Array:
+        return np.maximum(self._row_log_proba(rows), _TANDEM_FLOOR)
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """Name the columns of ``transform``, which are the classes' log posteriors.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The input's names, which are only checked.
+
+        Returns
+        -------
+        ndarray of shape (n_classes,)
+            ``log_p_`` and each label.
+        """
+        input_feature_names(self, input_features)
+        return np.array([f"log_p_{label}" for label in self.classes_], dtype=object)
 
 
 def _identity(width: int) -> Dense:

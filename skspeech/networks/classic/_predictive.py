@@ -1,24 +1,24 @@
 """The predictive acoustic model."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._core.base import SequenceInputMixin
-from .._core.params import check_integer, check_positive_array
-from .._core.types import Array, Floats, Seed
-from .._core.validation import Rows
-from .._engine.architecture import MAX_CONTEXT, check_sizes, hidden_layers
-from .._engine.arrays import Runs
-from .._engine.batches import Batch
-from .._engine.classifier import FrameNetworkClassifier, find_labels
-from .._engine.layers import Dense, Layer, Parameter
-from .._engine.losses import SquaredError, log_softmax
-from .._engine.network import Network
-from .._engine.time_layers import TimeDelay, Trim
-from .._engine.training import Training
+from ..._core.base import SequenceInputMixin
+from ..._core.blas import single_blas_thread
+from ..._core.params import check_integer, check_positive_array
+from ..._core.types import Array, Floats, Seed
+from ..._core.validation import Rows
+from ..._engine.architecture import MAX_CONTEXT, check_sizes, hidden_layers
+from ..._engine.arrays import Runs, replicate
+from ..._engine.batches import Batch, Examples, forward_passes, require_context
+from ..._engine.estimator import FrameNetworkClassifier
+from ..._engine.layers import Dense, Layer, Parameter
+from ..._engine.losses import SquaredError, log_softmax
+from ..._engine.time_layers import TimeDelay, Trim
+from ..._engine.training import Training
 
 # A class's error variance is blended with that of all classes, which counts as this many frames.
 _POOLED_FRAMES = 20
@@ -34,14 +34,13 @@ class HiddenControl(Layer):
 
     def build(self, n_inputs: int) -> int:
         self.biases = Parameter("coef", (self.n_labels, n_inputs), spread=0.3)
-        self.parameters = [self.biases]
         return n_inputs
 
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
         self._labels = runs.labels
         self._output = self._outputs(*runs.values.shape)
         np.add(runs.values, self.biases.value[runs.labels], out=self._output)
-        return runs.holding(np.maximum(self._output, 0, out=self._output))
+        return runs.with_values(np.maximum(self._output, 0, out=self._output))
 
     def backward(self, gradient: Floats, propagate: bool) -> Floats:
         gradient *= self._output > 0
@@ -89,7 +88,9 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
         Each class's share of the training frames.
     coefs_, intercepts_ : list of ndarray
         Each layer's weights and biases. ``coefs_[1]`` holds a row of biases for each class.
-    classes_, label_unit_, mean_, scale_, loss_curve_, validation_loss_curve_, n_iter_
+    classes_, label_unit_, weights_, context_frames_, mean_, scale_
+        As in :class:`FrameMLPClassifier`.
+    loss_curve_, validation_loss_curve_, n_iter_
         As in :class:`FrameMLPClassifier`; the loss is half the mean squared error.
     n_features_in_ : int
         Features per frame.
@@ -106,6 +107,8 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
     >>> net.set_params(random_state=0).fit(X, y).predict(X).tolist()
     ['slow', 'fast']
     """
+
+    _class_axes: ClassVar = {"control.biases": 0}
 
     def __init__(
         self,
@@ -138,52 +141,54 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _layers(self) -> list[Layer]:
+    def _layers(self) -> dict[str, Layer]:
         first, *rest = check_sizes(self.hidden_layer_sizes, at_least=1)
         taps = check_integer("context", self.context, at_least=1, at_most=MAX_CONTEXT)
         gap = check_integer("dilation", self.dilation, at_least=1, at_most=MAX_CONTEXT // taps)
         past = TimeDelay(first, "identity", taps, gap, ahead=0)
         upper = hidden_layers(rest, [(1, 1)] * len(rest), "relu", 0)
         control = HiddenControl(len(self.classes_))
-        return [Trim(gap, 0, from_end=True), past, control, *upper, Dense(self.n_features_in_)]
+        lower = {"gap": Trim(gap, 0, from_end=True), "past": past, "control": control}
+        return {**lower, **upper, "output": Dense(self.n_features_in_)}
 
-    def _visible_layers(self) -> list[Layer]:
-        # Above the drive that all classes share, activity depends on the class being tried.
-        return self._network().layers[:2]
+    def _shown_layers(self) -> list[str]:
+        # Above the layer that all classes share, activity depends on the class being tried.
+        return ["past"]
 
     def _loss(self) -> Any:
         return PredictionError()
 
-    def _carry_outputs_over(self, old_classes: Array, old_width: int) -> None:
-        places = find_labels(self.classes_, old_classes)
-        biases = self.coefs_[1][places] * (places >= 0)[:, None]
-        self.coefs_ = [self.coefs_[0], biases, *self.coefs_[2:]]
-
+    @single_blas_thread()
     def _train(self, training: Training) -> None:
         super()._train(training)
-        network, examples = training.network, training.examples
-        counts = np.bincount(np.asarray(examples.targets), minlength=len(self.classes_))
+        counts = np.zeros(len(self.classes_))
         squares = np.zeros((len(counts), self.n_features_in_))
-        for batch in replace(examples, chosen=None).in_order(network):
-            errors = network.forward(batch.inputs, None).values - _last_frames(batch)
-            np.add.at(squares, batch.targets, np.square(errors, dtype=np.float64))
+        for outputs, batch in forward_passes(
+            training.network, replace(training.examples, chosen=None)
+        ):
+            weights = batch.weights.astype(float) * len(batch.weights)
+            errors = np.square(outputs.values - _last_frames(batch), dtype=np.float64)
+            np.add.at(squares, batch.targets, errors * weights[:, None])
+            np.add.at(counts, batch.targets, weights)
         squares += _POOLED_FRAMES * squares.sum(axis=0) / counts.sum()
         variances = squares / (counts[:, None] + _POOLED_FRAMES)
         self.variances_ = np.maximum(variances, _MIN_VARIANCE).astype(np.float32)
-        self.class_prior_ = (counts / counts.sum()).astype(np.float32)
+        self.class_prior_ = np.maximum(counts / counts.sum(), 1e-30).astype(np.float32)
 
+    @single_blas_thread()
     def _row_log_proba(self, rows: Rows) -> Array:
-        network, n_classes = self._network(), len(self.classes_)
-        shared, controlled = Network(network.layers[:2]), Network(network.layers[2:])
+        shared, controlled = self._network.split("past")
+        controlled, n_classes = replicate(controlled), len(self.classes_)
+        require_context(shared, rows)
         variances = check_positive_array(
-            "variances_", self.variances_, (n_classes, rows.values.shape[1])
+            "variances_", self.variances_, (n_classes, self.n_features_in_)
         )
         priors = check_positive_array("class_prior_", self.class_prior_, (n_classes,))
-        scores = np.empty((n_classes, len(rows.values)), dtype=np.float32)
-        for batch in self._examples(rows).in_order(network):
-            drive, frames = shared.forward(batch.inputs, None), _last_frames(batch)
+        scores = np.empty((n_classes, rows.offsets[-1]), dtype=np.float32)
+        for past, batch in forward_passes(shared, Examples(rows)):
+            frames = _last_frames(batch)
             for code in range(n_classes):
-                errors = controlled.forward(drive._replace(labels=np.array([code])), None).values
+                errors = controlled.forward(past._replace(labels=np.array([code])), None).values
                 errors -= frames
                 scores[code, batch.index] = np.square(errors, out=errors) @ (-0.5 / variances[code])
         return log_softmax(scores.T + np.log(priors) - np.log(variances).sum(axis=1) / 2)

@@ -8,18 +8,18 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import unchanged_on_error
-from .._core.parallel import parallel_map
-from .._core.params import check_flag, check_integer
-from .._core.sequences import Sequences
-from .._core.types import Array, Floats, Seed, Utterances
-from .._core.validation import check_frames
-from .._engine.arrays import Runs
-from .._engine.batches import Batch, standardisation
-from .._engine.losses import Loss
-from .._engine.training import Training
+from ..._core.base import unchanged_on_error
+from ..._core.parallel import parallel_map
+from ..._core.params import check_flag, check_integer
+from ..._core.sequences import Sequences
+from ..._core.types import Array, Floats, Seed, Utterances
+from ..._core.validation import check_frames
+from ..._engine.arrays import Runs
+from ..._engine.batches import Batch
+from ..._engine.losses import Loss
+from ..._engine.scaling import standardisation
+from .._tdnn import TDNNClassifier
 from ._composite import TDNNComposite
-from ._tdnn import TDNNClassifier
 
 # An expert that starts from the pooled net gets these shares of the epochs and the learning rate.
 _SPECIALISING = (0.5, 0.2)
@@ -105,7 +105,9 @@ class MetaPiClassifier(TDNNComposite):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Utterances, y: Any, *, speakers: Any = None) -> Self:
+    def fit(
+        self, X: Utterances, y: Any, sample_weight: Any = None, *, speakers: Any = None
+    ) -> Self:
         """Train the experts, and then the gate.
 
         Parameters
@@ -114,6 +116,8 @@ class MetaPiClassifier(TDNNComposite):
             Utterances of shape (n_frames, n_features).
         y : array-like of shape (n_utterances,)
             The labels.
+        sample_weight : array-like of shape (n_utterances,), optional
+            Each utterance's weight in the loss.
         speakers : array-like of shape (n_utterances,), optional
             Who speaks each utterance; by default ``X.speakers``.
 
@@ -123,31 +127,35 @@ class MetaPiClassifier(TDNNComposite):
             The fitted estimator.
         """
         with unchanged_on_error(self):
-            frames, labels = self._check_training_data(X, y)
-            self._fit(Sequences(frames, speakers=speakers), labels)
+            frames, labels, weights = self._check_training_data(X, y, sample_weight)
+            self._fit(Sequences(frames, speakers=speakers), labels, weights)
         return self
 
-    def _fit(self, frames: Sequences, labels: Array) -> None:
+    def _fit(self, frames: Sequences, labels: Array, weights: Array) -> None:
         net = self._template("estimator", TDNNClassifier())
         gate = self._template("gate", TDNNClassifier((32, 32), distortion=0, max_iter=30))
+        if not (used := weights > 0).all():  # a speaker without weight needs no expert
+            frames, labels, weights = frames[used], labels[used], weights[used]
+            self.classes_ = np.unique(labels)
         groups = self._group(frames, net.random_state)
         if check_flag("shared_start", self.shared_start):
-            net.fit(frames, labels)
+            net.fit(frames, labels, weights)
         else:
             net.classes_, net.n_features_in_ = self.classes_, self.n_features_in_
-        parts = [(frames[groups == each], labels[groups == each]) for each in np.unique(groups)]
-        experts = parallel_map(partial(_fit_expert, net), parts, n_jobs=self.n_jobs)
-        loss = MixtureError(_opinions(experts, frames), labels[:, None] == self.classes_)
-
-        def course(training: Training) -> None:
-            if self.shared_start:
-                # Such experts all know the training words, so their errors hardly guide the gate.
-                training = training.stage(0.5)
-                gate._train_stage(training)
-            gate._train_stage(training._replace(loss=loss))
-
-        self.gate_ = gate._fit(frames, groups, course=course) if len(experts) > 1 else None
-        self.experts_ = experts
+        masks = [groups == each for each in np.unique(groups)]
+        parts = [(frames[mask], labels[mask], weights[mask]) for mask in masks]
+        self.experts_ = parallel_map(partial(_fit_expert, net), parts, n_jobs=self.n_jobs)
+        self.gate_ = gate if len(parts) > 1 else None
+        if self.gate_ is None:
+            return
+        training = gate._prepare(frames, groups, weights)
+        if self.shared_start:
+            # Such experts all know the training words, so their errors hardly guide the gate.
+            training = training.stage(0.5)
+            gate._train(training)
+        loss = MixtureError(_opinions(self.experts_, frames), labels[:, None] == self.classes_)
+        gate._train(training._replace(loss=loss))
+        gate._keep(training.network)
 
     def predict_proba(self, X: Utterances) -> Array:
         """The experts' probabilities, weighted by the gate.
@@ -181,23 +189,24 @@ class MetaPiClassifier(TDNNComposite):
         voices = np.zeros((len(counts), self.n_features_in_), dtype=np.float32)
         np.add.at(voices, speakers, [utterance.mean(axis=0) for utterance in frames])
         voices /= counts[:, None]
-        clusters = KMeans(limit, random_state=seed).fit_predict(voices / standardisation(voices)[1])
+        clusters = KMeans(limit, random_state=seed).fit_predict(
+            voices / standardisation([voices])[1]
+        )
         return np.unique(clusters, return_inverse=True)[1][speakers]
 
 
-def _fit_expert(net: TDNNClassifier, part: tuple[Sequences, Array]) -> TDNNClassifier:
+def _fit_expert(net: TDNNClassifier, part: tuple[Sequences, Array, Array]) -> TDNNClassifier:
     """Train a copy on one speaker. It keeps an output for every class, said or not."""
-    expert, stage = copy.deepcopy(net), (1.0, 1.0)
-    if hasattr(net, "coefs_"):
-        stage, expert.distortion = _SPECIALISING, _SPECIALISING_DISTORTION * net.distortion
+    (frames, labels, weights), expert, stage = part, copy.deepcopy(net), (1.0, 1.0)
     expert.early_stopping = False  # one speaker has too little to hold any out
-    rows = expert._check_rows(part[0], reset=False)
-    targets = expert._encode(rows, part[1])
-
-    def course(training: Training) -> None:
-        expert._train(training.stage(*stage))
-
-    expert._fit_network(rows, targets, None, expert._class_weights(targets), course)
+    rows = expert._check_rows(frames, reset=False)
+    if hasattr(net, "weights_"):
+        stage, expert.distortion = _SPECIALISING, _SPECIALISING_DISTORTION * net.distortion
+    else:
+        expert._fit_input(rows)
+    training = expert._plan(rows, expert._encode_targets(rows, labels), weights)
+    expert._train(training.stage(*stage))
+    expert._keep(training.network)
     return expert
 
 
