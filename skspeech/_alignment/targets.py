@@ -41,7 +41,7 @@ def frame_targets(rows: Rows, y: Any, *, n_states: int, lexicon: Any = None) -> 
     if rows.sequences is None:
         classes, codes = encode_classes(check_labels(y, rows.n_samples))
         return FrameTargets(codes, classes, 1, "frame_labels")
-    kind = target_kind(y, rows.sequences)
+    kind = target_kind(y, rows.sequences, has_lexicon=lexicon is not None)
     if kind == "frame_labels":
         classes, codes = encode_classes(check_frame_labels(y, rows.sequences))
         return FrameTargets(codes, classes, 1, kind)

@@ -12,13 +12,16 @@ from .types import Array
 
 TargetKind = Literal["labels", "frame_labels", "transcripts"]
 
+# So few different phrases are always classes; and names of classes average no more words than this.
+_FEW_PHRASES, _WORDS_IN_A_NAME = 5, 3
 
-def target_kind(y: Any, frames: Sequences) -> TargetKind:
-    """What y holds for these utterances."""
+
+def target_kind(y: Any, frames: Sequences, *, has_lexicon: bool = False) -> TargetKind:
+    """What y holds for these utterances. With a lexicon, any string is a transcript."""
     entries = _entries(y, len(frames))
     if all(np.ndim(entry) == 0 for entry in entries):
-        is_sentence = (isinstance(entry, str) and len(entry.split()) != 1 for entry in entries)
-        return "transcripts" if any(is_sentence) else "labels"
+        is_text = all(isinstance(entry, str) for entry in entries)
+        return "transcripts" if is_text and (has_lexicon or _is_running_text(entries)) else "labels"
     is_text = all(isinstance(each, str) for entry in entries for each in np.ravel(entry)[:1])
     # Frame labels of slightly wrong lengths must not pass for words, which last several frames.
     few = 2 * sum(map(np.size, entries)) <= frames.lengths.sum()
@@ -94,14 +97,31 @@ def _require_count(n_targets: int, n_samples: int) -> None:
         )
 
 
-def _refuse_sentences(labels: Array) -> None:
-    if not isinstance(labels[0], str):
-        return
-    distinct = set(labels.tolist())
-    sentences = [label for label in distinct if len(str(label).split()) > 1]
+def _phrases(labels: list[Any]) -> set[str]:
+    return {label for label in set(labels) if len(str(label).split()) > 1}
+
+
+def _are_sentences(labels: list[Any]) -> bool:
     # Phrases such as "lights on" recur, as classes do; sentences do not.
-    if len(sentences) > max(len(labels) / 2, 5):
+    return len(_phrases(labels)) > max(len(labels) / 2, _FEW_PHRASES)
+
+
+def _is_running_text(labels: list[str]) -> bool:
+    """Whether these strings seldom recur, are long, or join a few words in many ways.
+
+    Each is a property of the whole, so that one odd label changes nothing and folds agree.
+    """
+    words = [word for label in labels for word in label.split()]
+    return (
+        _are_sentences(labels)
+        or len(words) > _WORDS_IN_A_NAME * len(labels)
+        or len(_phrases(labels)) > max(len(set(words)), _FEW_PHRASES)
+    )
+
+
+def _refuse_sentences(labels: Array) -> None:
+    if isinstance(labels[0], str) and _are_sentences(labels.tolist()):
         raise ValueError(
-            f"y holds sentences, such as {min(sentences)!r}, and each would become a class. "
-            "To recognise word sequences use HybridHMMDecoder."
+            f"y holds sentences, such as {min(_phrases(labels.tolist()))!r}, and each would "
+            "become a class. To recognise word sequences use HybridHMMDecoder."
         )

@@ -28,6 +28,9 @@ class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
     stand as they are; one label per utterance, which is cut into ``n_states`` ordered parts;
     or transcripts, which are force-aligned. A 2-D table takes one label per row.
 
+    Short phrases that recur, such as "thank you", are labels, and running text is transcripts.
+    Lists of words are always transcripts, and so is any string when there is a ``lexicon``.
+
     Parameters
     ----------
     n_components : int, default=42
@@ -40,7 +43,7 @@ class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
     n_states : int, default=5
         Targets for each label of an utterance, or for each unit of a transcript.
     lexicon : Lexicon, dict or path, optional
-        Pronunciations, so that the units of a transcript are phones.
+        Pronunciations, so that the units are phones, also where each utterance is a single word.
     activation, dropout, weight_decay, learning_rate_init, batch_size, max_iter, early_stopping
         As in :class:`FrameMLPClassifier`.
     validation_fraction, n_iter_no_change, class_weight, warm_start, random_state, verbose
@@ -148,7 +151,7 @@ class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
         check_is_fitted(self)
         if self._predicts_frames(X):
             frames = check_frames(self, X, reset=False)
-            if target_kind(y, frames) == "transcripts":
+            if target_kind(y, frames, has_lexicon=self.lexicon is not None) == "transcripts":
                 raise ValueError(
                     "BottleneckMLP predicts no words, so it cannot be scored on transcripts. "
                     "Score a Pipeline that ends in HybridHMMDecoder."

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import KFold
 
 from skspeech import FrameGMMClassifier, Sequences
 from skspeech._core.labels import check_frame_labels, check_labels, encode_classes, target_kind
@@ -14,8 +15,8 @@ FRAMES = Sequences([np.zeros((10, 2)), np.zeros((12, 2))], ids=["first", "second
         ([3, 4], "labels"),
         (pd.Series(["yes", "no"], index=[5, 2]), "labels"),
         (np.array([["yes"], ["no"]]), "labels"),
-        (["yes", "no thanks"], "transcripts"),
-        (["yes", ""], "transcripts"),
+        (["yes", "no thanks"], "labels"),
+        (["yes it is so", "no thank you"], "transcripts"),
         ([["yes"], ["no", "thanks"]], "transcripts"),
         ([[], ["no"]], "transcripts"),
         ([[0] * 10, [1] * 12], "frame_labels"),
@@ -25,6 +26,24 @@ FRAMES = Sequences([np.zeros((10, 2)), np.zeros((12, 2))], ids=["first", "second
 )
 def test_what_y_holds(y, kind):
     assert target_kind(y, FRAMES) == kind
+
+
+@pytest.mark.parametrize(
+    ("y", "kind"),
+    [
+        (["one", "two", "three"] * 10 + ["one two"], "labels"),
+        (["dog", "crying baby", "sea waves", "clock tick", "rain"] * 8, "labels"),
+        (["lights on", "lights off", ""] * 10, "labels"),
+        ([f"{first} {second}" for first in "abc" for second in "abc"] * 4 + ["a"], "transcripts"),
+        ([f"call {n}" for n in range(30)] + ["stop"] * 5, "transcripts"),
+        (["the cloth lies on the fridge", "she will hand it in today"] * 15, "transcripts"),
+    ],
+)
+def test_every_fold_reads_strings_alike(y, kind):
+    for train, _ in KFold(5, shuffle=True, random_state=0).split(y):
+        frames, labels = FRAMES[0 * train], np.array(y)[train]
+        assert target_kind(labels, frames) == kind
+        assert target_kind(labels, frames, has_lexicon=True) == "transcripts"
 
 
 def test_frame_labels_of_the_wrong_length_name_the_utterance():

@@ -29,6 +29,7 @@ from tests.engine.gradients import (
     make_network,
     make_runs,
 )
+from tests.recognition.tones import LEXICON
 
 QUICK = {"max_iter": 8, "learning_rate_init": 0.02, "random_state": 0}
 ADAPTABLE = [
@@ -163,6 +164,21 @@ def test_bottleneck_learns_from_every_kind_of_target(kind):
     if kind == "transcripts":
         with pytest.raises(ValueError, match="cannot be scored on transcripts"):
             net.score(X, y)
+
+
+def test_one_label_of_two_words_is_one_more_class(words):
+    X, y = words
+    net = BottleneckMLP(4, hidden_layer_sizes=(16,), **QUICK).fit(X, ["low mid", *y[1:]])
+    assert net.classes_.tolist() == ["high", "low", "low mid", "mid"]
+    assert net.score(X[1:], y[1:]) == 1
+
+
+def test_a_lexicon_makes_phones_of_single_words(words):
+    X, y = words
+    net = BottleneckMLP(4, hidden_layer_sizes=(16,), lexicon=LEXICON, **QUICK).fit(X, y)
+    assert net.classes_.tolist() == ["<sil>", *"ABCDEF"]
+    with pytest.raises(ValueError, match="cannot be scored on transcripts"):
+        net.score(X, y)
 
 
 def test_the_lectures_chain_recognises_real_digits(fsdd):
