@@ -60,6 +60,9 @@ class Sequences:
     bands : bool, default=False
         Whether the columns of the frames are log-like levels of frequency bands, from low to
         high, so that a network may warp and convolve along them. A front end sets it.
+    durations : array-like of shape (n_utterances,), optional
+        The seconds of audio that each utterance's frames came from, which their number gives
+        only to the nearest frame. A front end sets it.
 
     Attributes
     ----------
@@ -96,6 +99,7 @@ class Sequences:
         speakers: Iterable[Any] | None = None,
         activity: Iterable[Any] | None = None,
         bands: bool = False,
+        durations: Iterable[float] | None = None,
     ) -> None:
         self._row_labels = row_labels_of(items)
         if isinstance(items, Sequences):
@@ -109,6 +113,7 @@ class Sequences:
             speakers = items.speakers if speakers is None else speakers
             activity = items.activity if activity is None else activity
             bands = bands or items.bands
+            durations = items._durations if durations is None else durations
             items = items._items
         if rate is not None:
             rate = check_number("rate (Hz)", rate, above=0)
@@ -122,6 +127,7 @@ class Sequences:
         self._items = self._convert(items, is_audio=(rate or 0) >= MIN_SAMPLE_RATE)
         self._activity = None if activity is None else self._check_activity(activity)
         self._bands = check_flag("bands", bands)
+        self._durations = _check_durations(durations, len(items))
 
     @property
     def rate(self) -> float | None:
@@ -160,6 +166,14 @@ class Sequences:
         """The number of samples or frames in each utterance. Files are read to count them."""
         return np.array([len(item) for item in self], dtype=np.int64)
 
+    @property
+    def durations(self) -> Array | None:
+        """Each utterance's length in seconds, or None if the rate is unknown."""
+        if self._durations is not None:
+            return self._durations
+        rates = [self._rate] if self._rate is not None else self._item_rates
+        return None if None in rates else self.lengths / np.array(rates)
+
     def with_items(
         self,
         items: Iterable[Any],
@@ -167,6 +181,7 @@ class Sequences:
         *,
         activity: Iterable[Any] | None = None,
         bands: bool = False,
+        durations: Iterable[float] | None = None,
     ) -> "Sequences":
         """Return new items under these ids and speakers, as a transformer does.
 
@@ -180,6 +195,8 @@ class Sequences:
             Where their sound is. By default it stays as it is, if the numbers of frames do.
         bands : bool, default=False
             Whether their columns are frequency bands.
+        durations : array-like of shape (n_utterances,), optional
+            The seconds of audio behind them. By default these stay, if the numbers of frames do.
 
         Returns
         -------
@@ -193,10 +210,20 @@ class Sequences:
                 f"Expected one item for each of {len(self)} utterances; got {len(items)}."
             )
         result = Sequences(
-            items, rate, ids=self.ids, speakers=self.speakers, activity=activity, bands=bands
+            items,
+            rate,
+            ids=self.ids,
+            speakers=self.speakers,
+            activity=activity,
+            bands=bands,
+            durations=durations,
         )
         if activity is None and self.activity is not None and result._fits(self.activity):
             result._activity = self.activity
+        if durations is None and self._durations is not None and rate == self._rate:
+            is_frames = all(isinstance(item, np.ndarray) for item in result._items)
+            if is_frames and np.array_equal(result.lengths, self.lengths):
+                result._durations = self._durations
         result._row_labels = self._row_labels
         return result
 
@@ -279,6 +306,7 @@ class Sequences:
             _activity=self.activity and tuple(self.activity[index] for index in indices),
             _ids=None if self.ids is None else read_only(self.ids[chosen]),
             _speakers=None if self.speakers is None else read_only(self.speakers[chosen]),
+            _durations=None if self._durations is None else read_only(self._durations[chosen]),
             _row_labels=None if self._row_labels is None else self._row_labels[chosen],
         )
 
@@ -287,6 +315,7 @@ class Sequences:
             return NotImplemented
         if self._rate != other._rate and self.rate != other.rate:
             raise ValueError(f"Cannot join Sequences at {self.rate} Hz and at {other.rate} Hz.")
+        are_timed = self._durations is not None and other._durations is not None
         return Sequences(
             self._items + other._items,
             self._rate or other._rate,
@@ -294,6 +323,7 @@ class Sequences:
             speakers=_join("speakers", self.speakers, other.speakers),
             activity=self.activity + other.activity if self.activity and other.activity else None,
             bands=self.bands and other.bands,
+            durations=np.r_[self._durations, other._durations] if are_timed else None,
         )
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -325,6 +355,7 @@ class Sequences:
             "row_labels": self._row_labels,
             "activity": None if self.activity is None else list(self.activity),
             "bands": self.bands,
+            "durations": self._durations,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -336,6 +367,7 @@ class Sequences:
             speakers=state["speakers"],
             activity=state.get("activity"),
             bands=state.get("bands", False),
+            durations=state.get("durations"),
         )
         self._row_labels = state["row_labels"]
 
@@ -355,9 +387,9 @@ class Sequences:
 
     def _with(self, **changes: Any) -> "Sequences":
         """A copy with some attributes replaced by values that need no check."""
-        kept = ("_items", "_rate", "_ids", "_speakers", "_activity", "_bands", "_row_labels")
         other = Sequences.__new__(Sequences)
-        vars(other).update({name: getattr(self, name) for name in kept} | changes)
+        vars(other).update(vars(self) | changes)
+        vars(other).pop("_item_rates", None)
         return other
 
     def _name(self, index: int) -> str:
@@ -403,6 +435,15 @@ def row_labels_of(X: Any) -> Any:
     if isinstance(X, Sequences):
         return X._row_labels
     return X.index if hasattr(X, "iloc") else None
+
+
+def _check_durations(durations: Iterable[float] | None, count: int) -> Array | None:
+    seconds = per_utterance("durations", durations, count)
+    if seconds is None:
+        return None
+    if seconds.dtype.kind not in "iuf" or not np.all((seconds >= 0) & np.isfinite(seconds)):
+        raise ValueError("durations must be seconds: finite numbers that are not negative.")
+    return read_only(seconds.astype(np.float64))
 
 
 def _join(name: str, first: Array | None, second: Array | None) -> Array | None:

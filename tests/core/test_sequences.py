@@ -129,6 +129,15 @@ def test_a_table_of_recordings_in_one_call():
         Sequences(table, speakers="talker")
 
 
+def test_durations_follow_the_frames(frames):
+    assert frames.durations.tolist() == [0.03, 0.04, 0.06]
+    timed = frames.with_items(frames, durations=[0.027, 0.044, 0.06])
+    handed_on = pickle.loads(pickle.dumps(timed[1:] + timed.with_items(timed)[:1]))
+    assert handed_on.durations.tolist() == [0.044, 0.06, 0.027]
+    assert timed.with_items(item[1:] for item in timed).durations.tolist() == [0.02, 0.03, 0.05]
+    assert Sequences([np.ones(3)]).durations is None
+
+
 def test_padding(frames):
     batch, lengths = frames.to_padded(-1)
     assert batch.flags.writeable and batch.dtype == np.float32 and lengths.tolist() == [3, 4, 6]

@@ -5,7 +5,7 @@ libsndfile reads uncompressed audio, FLAC and plain Ogg; FFmpeg, through PyAV, r
 
 from .channels import mix_down
 from .rates import MIN_SAMPLE_RATE, check_sample_rate, resample, warn_if_upsampled
-from .reading import file_duration, file_sample_rate, read_audio, read_segment
+from .reading import file_duration, file_sample_rate, read_audio, read_segment, scan_file
 from .sources import AudioSegment, as_segment, is_file, one_line
 
 __all__ = [
@@ -21,5 +21,6 @@ __all__ = [
     "read_audio",
     "read_segment",
     "resample",
+    "scan_file",
     "warn_if_upsampled",
 ]

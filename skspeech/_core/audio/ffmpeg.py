@@ -148,12 +148,15 @@ class FFmpegReader:
                 return
 
     def _convert(self, frames: Iterator[Any]) -> Iterator[Floats]:
-        """Gather frames into blocks of floats; files that were joined may change format midway."""
-        for _, run in groupby(frames, lambda f: (f.sample_rate, f.layout.name, f.format.name)):
-            converter = av.AudioResampler("flt", self._layout, self.rate, frame_size=BLOCK)
-            for frame in chain(run, [None]):
-                for block in converter.resample(frame):
-                    yield block.to_ndarray().reshape(block.samples, -1)  # type: ignore[misc]
+        """Blocks of floats in the first frame's form, which joined files may change midway."""
+        for form, run in groupby(frames, lambda f: (f.sample_rate, f.layout.name, f.format.name)):
+            blocks = _gathered(run)
+            if form == (self.rate, self._layout, "fltp") and self.n_channels <= 2:
+                yield from (block.to_ndarray().T for block in blocks)
+                continue
+            converter = av.AudioResampler("flt", self._layout, self.rate)
+            for block in chain.from_iterable(map(converter.resample, chain(blocks, [None]))):
+                yield block.to_ndarray().reshape(block.samples, -1)
 
     def _stated_end(self) -> float:
         stream = self._stream
@@ -197,6 +200,18 @@ class _Nameless:
             return self._seek(offset, whence)
         except (OSError, ValueError, OverflowError):  # a damaged file points outside itself
             return -1
+
+
+def _gathered(frames: Iterable[Any]) -> Iterator[Any]:
+    """Fewer and longer frames, since each costs more to convert than to decode."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        queue.write(frame)
+        if queue.samples >= BLOCK:
+            yield queue.read()
+    if queue.samples:
+        yield queue.read()
 
 
 def _find_checkpoints(source: Source) -> Array:

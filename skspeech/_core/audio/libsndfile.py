@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+import numpy as np
 import soundfile
 
 from ..types import Floats
@@ -57,15 +58,17 @@ class SoundFileReader:
         file = self._file
         check_complete(self._source, self.duration, self._stated_length() / self.rate)
         last = file.frames if last is None else min(last, file.frames)
+        # libsndfile copies 16-bit samples faster than it converts them, and NumPy converts faster.
+        is_pcm16 = file.subtype == "PCM_16"
         try:
             if first < last and first != file.tell():
                 file.seek(first)
             for start in range(first, last, BLOCK):
                 wanted = min(BLOCK, last - start)
-                block = file.read(wanted, dtype="float32", always_2d=True)
+                block = file.read(wanted, dtype="int16" if is_pcm16 else "float32", always_2d=True)
                 if len(block) < wanted:
                     raise truncated(self._source)
-                yield block
+                yield block * np.float32(2**-15) if is_pcm16 else block
         except soundfile.LibsndfileError as error:
             raise damaged(self._source, error.error_string) from None
 

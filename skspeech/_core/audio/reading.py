@@ -9,7 +9,13 @@ import numpy as np
 from ..types import Floats
 from .channels import Mixer
 from .libsndfile import SoundFileReader
-from .rates import check_sample_rate, join_blocks, warn_if_upsampled
+from .rates import (
+    MAX_SAMPLE_RATE,
+    MIN_SAMPLE_RATE,
+    check_sample_rate,
+    join_blocks,
+    warn_if_upsampled,
+)
 from .sources import AudioSegment, Source, as_segment, name_of, one_line, open_bytes
 
 if TYPE_CHECKING:
@@ -67,7 +73,7 @@ def read_segment(segment: AudioSegment, target: int | None) -> tuple[Floats, int
             return join_blocks(mixed, reader.rate, target or reader.rate)
 
         samples = read(mixer := Mixer())
-        if (inverted := mixer.opposed_channels()).any():
+        if reader.n_channels > 1 and (inverted := mixer.opposed_channels()).any():
             samples = read(Mixer(inverted))
         if not len(samples):
             raise ValueError(
@@ -88,7 +94,16 @@ def file_duration(source: Source, at_least: float) -> float:
     with _open(source) as reader:
         if reader.duration >= at_least:
             return reader.duration
-        return sum(map(len, reader.blocks(0, None))) / reader.rate
+    return scan_file(source)[0]
+
+
+def scan_file(source: Source) -> tuple[float, int, float]:
+    """Decode a whole file, keeping only its length in seconds, its rate and its peak."""
+    n_samples, peak = 0, 0.0
+    with _open(source) as reader:
+        for block in reader.blocks(0, None):
+            n_samples, peak = n_samples + len(block), np.max([peak, block.max(), -block.min()])
+        return n_samples / reader.rate, reader.rate, float(peak)
 
 
 @contextmanager
@@ -108,7 +123,8 @@ def _open(source: Source) -> Iterator[Reader]:
 
         reader = FFmpegReader(source)
     with closing(reader):
-        check_sample_rate(f"The sample rate of {name_of(source)}", reader.rate)
+        if not MIN_SAMPLE_RATE <= reader.rate <= MAX_SAMPLE_RATE:
+            check_sample_rate(f"The sample rate of {name_of(source)}", reader.rate)
         yield reader
 
 

@@ -52,6 +52,8 @@ class AudioSegment:
     channel: int | None = None
 
     def __post_init__(self) -> None:
+        if (self.start, self.stop, self.channel) == (0, None, None):
+            return
         name = name_of(self.path)
         check_number(f"The start in {name}", self.start, at_least=0)
         if self.stop is not None:
@@ -114,16 +116,16 @@ def name_of(source: Source) -> str:
 def open_bytes(source: Source) -> BinaryIO:
     if isinstance(source, bytes):
         return io.BytesIO(source)
-    if os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
-        raise IsADirectoryError(
-            f"{name_of(source)} is a folder. Pass audio files, or use "
-            "skspeech.datasets.load_audio_folder."
-        )
     try:
-        return Path(source).open("rb")
-    except PermissionError:
-        raise
-    except (OSError, ValueError):
+        return open(source, "rb")  # noqa: PTH123 (a Path would take longer than a short file)
+    except (OSError, ValueError) as error:
+        if os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
+            raise IsADirectoryError(
+                f"{name_of(source)} is a folder. Pass audio files, or use "
+                "skspeech.datasets.load_audio_folder."
+            ) from None
+        if isinstance(error, PermissionError):
+            raise
         raise FileNotFoundError(
             f"Audio file {name_of(source)} does not exist. Check the path."
         ) from None
