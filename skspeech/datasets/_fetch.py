@@ -6,7 +6,6 @@ from typing import Any
 from .._core.params import check_choice
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus
-from ._docs import shared_parameters
 from ._download import Source, ensure_local_copy
 from ._folders import load_fsdd
 from ._sphinx import load_sphinx
@@ -30,7 +29,6 @@ AN4 = Source(
 )
 
 
-@shared_parameters
 def fetch_fsdd(
     subset: str = "all",
     *,
@@ -53,8 +51,15 @@ def fetch_fsdd(
     ----------
     subset : {"all", "train", "test"}, default="all"
         The official test set is takes 0 to 4 of every speaker.
-    {fetching}
-    {loading}
+    data_home : str or path-like, optional
+        Where corpora are kept, each in its own folder: by default ``$SKSPEECH_DATA``, or else
+        ``~/skspeech_data``. A copy that is already there is used as it is, and may be read-only.
+    download_if_missing : bool, default=True
+        If False, a missing corpus is an error.
+    verbose : int, default=0
+        Show the download's progress.
+    load_content, sample_rate, shuffle, random_state, return_X_y
+        As for :func:`load_audio_folder`.
 
     Returns
     -------
@@ -81,7 +86,6 @@ def fetch_fsdd(
     )
 
 
-@shared_parameters
 def fetch_an4(
     subset: str = "train",
     *,
@@ -104,8 +108,10 @@ def fetch_an4(
     ----------
     subset : {"train", "test"}, default="train"
         948 utterances by 74 speakers, or 130 by 10 others.
-    {fetching}
-    {loading}
+    data_home, download_if_missing, verbose
+        As for :func:`fetch_fsdd`.
+    load_content, sample_rate, shuffle, random_state, return_X_y
+        As for :func:`load_audio_folder`.
 
     Returns
     -------

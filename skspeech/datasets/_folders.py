@@ -9,14 +9,12 @@ from .._core.params import check_choice
 from .._core.transcripts import compose
 from .._core.types import FilePath, Seed
 from ._bunch import DIGITS, Corpus, Utterance, load_corpus
-from ._docs import shared_parameters
 from ._files import audio_by_stem, check_folder, is_audio, walk, warn_left_out
 
 _FSDD_NAME = re.compile(r"([0-9])_(.+)_([0-9]+)")
 _FSDD_TEST_TAKES = 5
 
 
-@shared_parameters
 def load_fsdd(
     folder: FilePath,
     subset: str = "all",
@@ -38,7 +36,8 @@ def load_fsdd(
         Holds files named ``DIGIT_SPEAKER_TAKE.wav``, or a ``recordings`` folder that does.
     subset : {"all", "train", "test"}, default="all"
         The official test set is takes 0 to 4 of every speaker.
-    {loading}
+    load_content, sample_rate, shuffle, random_state, return_X_y
+        As for :func:`load_audio_folder`.
 
     Returns
     -------
@@ -77,7 +76,6 @@ def load_fsdd(
     return load_corpus(utterances, load_content, sample_rate, shuffle, random_state, return_X_y)
 
 
-@shared_parameters
 def load_audio_folder(
     folder: FilePath,
     *,
@@ -105,7 +103,17 @@ def load_audio_folder(
     speaker_pattern : str, optional
         A regular expression whose one group finds the speaker in a file's path below its
         class's subfolder: ``"(.+?)_"`` for ``yes/ann_01.wav``, ``"(.+?)/"`` for ``yes/ann/01.wav``.
-    {loading}
+    load_content : bool, default=True
+        Whether to read the audio into memory now. Otherwise ``data`` holds paths, and a file
+        is read whenever it is needed.
+    sample_rate : int, optional
+        Resample to this rate, in Hz. By default the files keep their own.
+    shuffle : bool, default=True
+        Whether to shuffle the utterances. Otherwise they are sorted by id.
+    random_state : int, RandomState instance or None, default=0
+        Seeds the shuffle.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` instead of a Bunch.
 
     Returns
     -------

@@ -9,7 +9,6 @@ from .._core.audio import AudioSegment, file_duration, one_line
 from .._core.text import line_error
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
-from ._docs import shared_parameters
 from ._files import check_folder, read_table
 
 _ARCHIVE_OFFSET = re.compile(r":[0-9]+$")
@@ -18,7 +17,6 @@ _MAX_OVERSHOOT = 0.5
 _CHANNELS = {"A": 0, "B": 1}
 
 
-@shared_parameters
 def load_kaldi(
     folder: FilePath,
     *,
@@ -43,7 +41,8 @@ def load_kaldi(
         Where relative paths in ``wav.scp`` start. By default, the first of these that holds
         the audio: ``folder``, its parent, its grandparent (a recipe's folder) and the
         current directory.
-    {loading}
+    load_content, sample_rate, shuffle, random_state, return_X_y
+        As for :func:`load_audio_folder`.
 
     Returns
     -------

@@ -8,14 +8,12 @@ import numpy as np
 from .._core.params import check_choice, check_integer, check_number, draw_seed
 from .._core.types import Seed
 from ._bunch import DIGITS, Corpus, Utterance, as_bunch
-from ._docs import shared_parameters
 from ._phones import DIGIT_PRONUNCIATIONS, STOPS, VOWELS
 from ._synthesiser import Speech, Voice, synthesise
 
 MAX_WORDS = 10_000
 
 
-@shared_parameters
 def make_spoken_digits(
     n_samples: int = 200,
     *,
@@ -43,7 +41,15 @@ def make_spoken_digits(
         The number of different digits, counted from "zero".
     n_words : int or (int, int), default=1
         Digits in an utterance, or the least and the most; at most 10,000.
-    {synthesis}
+    sample_rate : int, default=8000
+        In Hz, from 8,000 to 48,000.
+    snr : float, (float, float) or None, default=(10, 30)
+        The ratio of speech to background noise in dB, or a range to draw it from for each
+        utterance. With None there is no noise, and pauses are digital silence.
+    random_state : int, RandomState instance or None, default=0
+        Seeds the voices, the utterances and their order. Another seed gives other speakers.
+    return_X_y : bool, default=False
+        Return ``(data, target)`` instead of a Bunch.
 
     Returns
     -------
@@ -73,7 +79,6 @@ def make_spoken_digits(
     return as_bunch(utterances, sample_rate, return_X_y, lexicon=lexicon)
 
 
-@shared_parameters
 def make_syllables(
     n_samples: int = 240,
     *,
@@ -100,7 +105,8 @@ def make_syllables(
         Any of the ARPAbet's AA, AE, AH, AO, AY, EH, ER, EY, IH, IY, OW, UH and UW.
     n_speakers : int, default=6
         The number of voices.
-    {synthesis}
+    sample_rate, snr, random_state, return_X_y
+        As for :func:`make_spoken_digits`.
 
     Returns
     -------
