@@ -1,8 +1,10 @@
 """Finding a corpus's files, and reading its tables."""
 
 import os
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,6 +13,8 @@ from .._core.types import FilePath
 
 Value = TypeVar("Value")
 
+# Seconds by which a stretch may end after its recording, as in Kaldi.
+MAX_OVERSHOOT = 0.5
 # In order of preference, where a recording is there in several forms.
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".sph", ".nist", ".aiff", ".aif", ".aifc", ".au", ".snd", ".caf"),
@@ -81,3 +85,26 @@ def index_lines(path: Path, rows: Iterable[tuple[int, str, Value]]) -> dict[str,
     if not table:
         raise ValueError(f"{path} is empty. It should have a line for each utterance.")
     return table
+
+
+def check_speaker_pattern(speaker_pattern: str | None) -> re.Pattern[str] | None:
+    if speaker_pattern is None:
+        return None
+    with suppress(re.error, TypeError):
+        if (pattern := re.compile(speaker_pattern)).groups == 1:
+            return pattern
+    raise ValueError(
+        "speaker_pattern must be a regular expression with one group, such as '(.+?)_'; got "
+        f"{speaker_pattern!r}."
+    )
+
+
+def find_speaker(pattern: re.Pattern[str] | None, name: str, path: Path) -> str | None:
+    if pattern is None:
+        return None
+    if (found := pattern.search(name)) is None or not found[1]:
+        raise ValueError(
+            f"speaker_pattern {pattern.pattern!r} finds no speaker in {name!r} ({path}). Change "
+            "the pattern or rename the file."
+        )
+    return found[1]

@@ -2,14 +2,21 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from .._core.params import check_choice
 from .._core.transcripts import compose
 from .._core.types import FilePath, Seed
 from ._bunch import DIGITS, Corpus, Utterance, load_corpus
-from ._files import audio_by_stem, check_folder, is_audio, walk, warn_left_out
+from ._files import (
+    audio_by_stem,
+    check_folder,
+    check_speaker_pattern,
+    find_speaker,
+    is_audio,
+    walk,
+    warn_left_out,
+)
 
 _FSDD_NAME = re.compile(r"([0-9])_(.+)_([0-9]+)")
 _FSDD_TEST_TAKES = 5
@@ -134,7 +141,7 @@ def load_audio_folder(
     ['no' 'yes'] ['ann' 'ann']
     """
     root = check_folder(folder)
-    pattern = _check_speaker_pattern(speaker_pattern)
+    pattern = check_speaker_pattern(speaker_pattern)
     files = set(filter(is_audio, walk(root)))
     recordings = set(audio_by_stem(sorted(files)).values())
     warn_left_out(files - recordings, "each has a namesake in another format, which is loaded")
@@ -154,7 +161,7 @@ def load_audio_folder(
             raise ValueError(f"categories must be among {list(classes)[:50]}; got {names!r}.")
         classes = {label: classes[label] for label in wanted}
     utterances = [
-        Utterance(f"{label}/{name}", path, label, _find_speaker(pattern, name, path))
+        Utterance(f"{label}/{name}", path, label, find_speaker(pattern, name, path))
         for label, members in classes.items()
         for name, path in members.items()
     ]
@@ -169,26 +176,3 @@ def _files_by_class(root: Path, files: Iterable[Path]) -> dict[str, dict[str, Pa
         label, _, name = compose(path.relative_to(root).as_posix()).partition("/")
         classes.setdefault(label if name else "", {})[name or label] = path
     return classes
-
-
-def _check_speaker_pattern(speaker_pattern: str | None) -> re.Pattern[str] | None:
-    if speaker_pattern is None:
-        return None
-    with suppress(re.error, TypeError):
-        if (pattern := re.compile(speaker_pattern)).groups == 1:
-            return pattern
-    raise ValueError(
-        "speaker_pattern must be a regular expression with one group, such as '(.+?)_'; got "
-        f"{speaker_pattern!r}."
-    )
-
-
-def _find_speaker(pattern: re.Pattern[str] | None, name: str, path: Path) -> str | None:
-    if pattern is None:
-        return None
-    if (found := pattern.search(name)) is None or not found[1]:
-        raise ValueError(
-            f"speaker_pattern {pattern.pattern!r} finds no speaker in {name!r} ({path}). Change "
-            "the pattern or rename the file."
-        )
-    return found[1]

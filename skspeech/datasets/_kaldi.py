@@ -9,11 +9,9 @@ from .._core.audio import AudioSegment, file_duration, one_line
 from .._core.text import line_error
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
-from ._files import check_folder, read_table
+from ._files import MAX_OVERSHOOT, check_folder, read_table
 
 _ARCHIVE_OFFSET = re.compile(r":[0-9]+$")
-# Seconds by which a segment may end after its file, as in Kaldi.
-_MAX_OVERSHOOT = 0.5
 _CHANNELS = {"A": 0, "B": 1}
 
 
@@ -126,8 +124,8 @@ def _read_segments(path: Path, recordings: dict[str, Path]) -> dict[str, AudioSe
             raise line_error(path, number, problem) from None
         latest[recording] = max(latest.get(recording, (0, 0)), (stop or float(start), number))
     for recording, (time, number) in latest.items():
-        duration = file_duration(recordings[recording], at_least=time - _MAX_OVERSHOOT)
-        if time > duration + _MAX_OVERSHOOT:
+        duration = file_duration(recordings[recording], at_least=time - MAX_OVERSHOOT)
+        if time > duration + MAX_OVERSHOOT:
             problem = (
                 f"the segment reaches {time:g} s, but {recordings[recording]} lasts {duration:g} "
                 "s. Check that the times are in seconds, and that the file is whole."

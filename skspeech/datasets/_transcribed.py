@@ -1,0 +1,211 @@
+"""A folder of recordings, each with its transcript beside it."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from .._core.audio import AudioSegment, one_line
+from .._core.transcripts import compose
+from .._core.types import FilePath, Seed
+from ._bunch import Corpus, Utterance, load_corpus
+from ._files import (
+    MAX_OVERSHOOT,
+    audio_by_stem,
+    check_folder,
+    check_speaker_pattern,
+    find_speaker,
+    is_audio,
+    walk,
+)
+from ._readable import SHORTEST, Recording, report_skipped, scan_recordings
+from ._sidecars import TRANSCRIPT_SUFFIXES, Stretch, read_transcript
+
+_ABOUT_THE_CORPUS = re.compile(r"read ?_?me|licen[cs]e|copying|credits|notes", re.IGNORECASE)
+
+
+def load_transcribed_folder(
+    folder: FilePath,
+    *,
+    speaker_pattern: str | None = None,
+    tiers: str | Iterable[str] | None = None,
+    encoding: str | None = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    load_content: bool = False,
+    sample_rate: int | None = None,
+    shuffle: bool = True,
+    random_state: Seed = 0,
+    return_X_y: bool = False,
+) -> Corpus:
+    """Load recordings that each have a transcript of the same name beside them.
+
+    A ``.lab`` or ``.txt`` file holds what is said in the whole recording. In a ``.TextGrid``, or
+    a ``.txt`` file of Audacity's labels, each interval that has text is an utterance. Every
+    recording is decoded once to check it. A file that cannot be used is left out, with a
+    warning, and listed in ``skipped``.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        Holds ``SPEAKER/take.wav`` and ``SPEAKER/take.txt``, at any depth, with audio in any
+        format that :func:`~skspeech.io.read_audio` reads. TextGrids need the extra ``textgrid``.
+    speaker_pattern : str, optional
+        A regular expression whose one group finds the speaker in a file's path below ``folder``:
+        ``"(.+?)_"`` for ``ann_01.wav``. By default the speaker is the name of a TextGrid's
+        tier, unless that is a word such as "text" or "words"; or else the first folder in
+        which the recordings' paths differ.
+    tiers : str or list of str, optional
+        The TextGrid tiers to read. By default, all interval tiers but those with names such as
+        "phones", "notes" or "translation". A tier called "words" is read if there is no other,
+        and is cut into utterances at pauses of a second.
+    encoding : str, optional
+        Such as ``"cp1251"``, for transcripts that are not in UTF-8, UTF-16 or Latin-1.
+    n_jobs : int, optional
+        Threads that check the recordings.
+    verbose : int, default=0
+        Whether to show progress.
+    load_content, sample_rate, shuffle, random_state, return_X_y
+        As for :func:`load_audio_folder`.
+
+    Returns
+    -------
+    Bunch
+        data : Sequences
+            The audio of each utterance.
+        target : ndarray of shape (n_utterances,)
+            The text as typed, on one line.
+        speakers : ndarray of shape (n_utterances,) or None
+            None if nothing tells them apart.
+        ids, recordings : ndarray of shape (n_utterances,)
+            Each utterance's unique name, and its recording's path below ``folder``.
+        starts, ends : ndarray of shape (n_utterances,)
+            Where the utterance lies in its recording, in seconds.
+        recording_durations, sample_rates : ndarray of shape (n_utterances,)
+            The whole recording's length in seconds, and its own rate in Hz.
+        filenames : ndarray of shape (n_utterances,)
+            The full path, or an :class:`~skspeech.io.AudioSegment`.
+        skipped : dict of str to str
+            The path below ``folder`` of each file that is left out, and the reason.
+
+    Examples
+    --------
+    >>> import numpy as np, pathlib, soundfile
+    >>> from skspeech.datasets import load_transcribed_folder
+    >>> pathlib.Path("stories/ann").mkdir(parents=True)
+    >>> soundfile.write("stories/ann/fox.wav", np.zeros(32000), 16000)
+    >>> _ = pathlib.Path("stories/ann/fox.txt").write_text("Once, there was a fox.")
+    >>> stories = load_transcribed_folder("stories")
+    >>> print(stories.target, stories.speakers, stories.recordings, stories.ends)
+    ['Once, there was a fox.'] ['ann'] ['ann/fox.wav'] [2.]
+    """
+    root = check_folder(folder)
+    pattern = check_speaker_pattern(speaker_pattern)
+    wanted = None if tiers is None else [tiers] if isinstance(tiers, str) else list(tiers)
+    skipped: dict[str, str] = {}
+    pairs = _pair_files(root, skipped)
+    texts = _read_transcripts(root, pairs, wanted, encoding, skipped)
+    scans = scan_recordings([root / name for name in texts], n_jobs, verbose)
+    folder_speakers = _speakers_by_folder(pairs)
+    utterances = []
+    for name, scan in zip(texts, scans, strict=True):
+        if isinstance(scan, str):
+            skipped[name] = scan
+            continue
+        named = find_speaker(pattern, compose(name), root / name)
+        for utterance in _utterances(root, name, texts[name], scan, skipped):
+            utterance.speaker = named or utterance.speaker or folder_speakers[name]
+            utterances.append(utterance)
+    report_skipped(skipped, len(utterances), root)
+    if any(utterance.speaker for utterance in utterances):
+        for utterance in utterances:  # those who are unknown must not pass for one person
+            utterance.speaker = utterance.speaker or utterance.details["recordings"]
+    skipped = dict(sorted(skipped.items()))
+    return load_corpus(
+        utterances, load_content, sample_rate, shuffle, random_state, return_X_y, skipped=skipped
+    )
+
+
+def _pair_files(root: Path, skipped: dict[str, str]) -> dict[str, Path]:
+    """Each recording's transcript, both by their paths below the root."""
+    files = [path.relative_to(root) for path in walk(root)]
+    transcripts = sorted(
+        (path for path in files if path.suffix.lower() in TRANSCRIPT_SUFFIXES),
+        key=lambda path: -TRANSCRIPT_SUFFIXES.index(path.suffix.lower()),
+    )
+    exact = {path.with_suffix(""): path for path in transcripts}
+    recordings = audio_by_stem(files)
+    # A transcript with a recording of exactly its name belongs to no other.
+    loose = {_loosely(stem): path for stem, path in exact.items() if stem not in recordings}
+    pairs = {}
+    for path in filter(is_audio, files):
+        stem = path.with_suffix("")
+        if recordings[stem] != path:
+            skipped[path.as_posix()] = f"{recordings[stem].name} is loaded in its place."
+        elif found := exact.get(stem) or loose.get(_loosely(stem)) or loose.get(_loosely(path)):
+            pairs[path.as_posix()] = found
+        else:
+            skipped[path.as_posix()] = "It has no .lab, .txt or .TextGrid file of the same name."
+    used = set(pairs.values())
+    for path in loose.values():
+        if path not in used and not _ABOUT_THE_CORPUS.match(path.name):
+            skipped[path.as_posix()] = "It has no audio file of the same name."
+    return pairs
+
+
+def _loosely(path: Path) -> str:
+    return compose(path.as_posix()).lower().strip()
+
+
+def _read_transcripts(
+    root: Path,
+    pairs: dict[str, Path],
+    tiers: Collection[str] | None,
+    encoding: str | None,
+    skipped: dict[str, str],
+) -> dict[str, list[Stretch]]:
+    texts = {}
+    for name, path in pairs.items():
+        try:
+            if stretches := read_transcript(root / path, tiers, encoding):
+                texts[name] = stretches
+            else:
+                where = " in the tiers that are read" if path.suffix.lower() == ".textgrid" else ""
+                skipped[name] = f"{one_line(path.name)} has no text{where}."
+        except (OSError, ValueError) as error:
+            skipped[name] = str(error)
+    return texts
+
+
+def _speakers_by_folder(names: Collection[str]) -> dict[str, str | None]:
+    """The first folder in which the paths differ; if they are all in one, that folder."""
+    folders = {name: compose(name).split("/")[:-1] for name in names}
+    depth = len(os.path.commonprefix(list(folders.values())))  # noqa: RUF071 (of lists)
+    return {name: parts[: depth + 1][-1] if parts else None for name, parts in folders.items()}
+
+
+def _utterances(
+    root: Path, name: str, stretches: list[Stretch], recording: Recording, skipped: dict[str, str]
+) -> Iterator[Utterance]:
+    duration = recording.duration
+    latest = max(stretch.end or 0 for stretch in stretches)
+    if latest > duration + MAX_OVERSHOOT:
+        skipped[name] = f"Its transcript reaches {latest:g} s, but it lasts only {duration:g} s."
+        return
+    for number, (text, start, stop, speaker) in enumerate(stretches, start=1):
+        end = duration if stop is None else min(stop, duration)
+        if end - start < SHORTEST:
+            skipped[f"{name}[{start}:{stop}]"] = "The interval is too short to hold speech."
+            continue
+        details = {
+            "recordings": name,
+            "starts": start,
+            "ends": end,
+            "recording_durations": duration,
+            "sample_rates": recording.sample_rate,
+        }
+        if stop is None:
+            yield Utterance(name, root / name, text, speaker, details)
+        else:
+            audio = AudioSegment(str(root / name), start, end)
+            yield Utterance(f"{name}#{number:05}", audio, text, speaker, details)

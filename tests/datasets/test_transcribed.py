@@ -1,0 +1,155 @@
+"""Folders of recordings with transcripts beside them, and Common Voice's tables."""
+
+import csv
+
+import numpy as np
+import pytest
+import soundfile
+
+from skspeech.datasets import load_common_voice, load_transcribed_folder
+from skspeech.io import write_textgrid
+
+
+def make(folder, files):
+    """A number stands for a recording of so many seconds, whose samples count the time."""
+    for name, content in files.items():
+        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, int | float):
+            soundfile.write(path, np.arange(content * 8000) / 80_000, 8000)
+        elif isinstance(content, dict):
+            write_textgrid(path, content)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def rows(corpus, *columns):
+    return list(zip(*(corpus[column].tolist() for column in columns), strict=True))
+
+
+def test_an_untidy_folder(tmp_path):
+    files = {
+        "README.txt": "About",
+        "ann/day 1/a.1.wav": 1,
+        "ann/day 1/a.1.txt": '\ufeffShe said:\r\n\r\n"Grüß  dich."\r\n',
+        "ann/B.WAV": 2,
+        "ann/b.LAB": "Ça va".encode("utf-16"),
+        "ann/b.TextGrid": "an aligner's, and not read",
+        "bo/c.flac": 1,
+        "bo/c.flac.txt": "1 2 three",
+        "bo/c.mp3": 1,
+        "bo/._c.flac": b"a fork",
+        "bo/broken.wav": b"RIFF and no more",
+        "bo/broken.txt": "lost",
+        "bo/blank.wav": 1,
+        "bo/blank.txt": " \n",
+        "bo/click.wav": 0.001,
+        "bo/click.txt": "hm",
+        "bo/grid.wav": 1,
+        "bo/grid.TextGrid": "damaged",
+        "bo/htk.wav": 1,
+        "bo/htk.lab": "0 1250000 sil\n1250000 9000000 yes",
+        "bo/untyped.wav": 1,
+        "bo/unrecorded.txt": "hello",
+    }
+    with pytest.warns(UserWarning, match="8 item"):
+        corpus = load_transcribed_folder(make(tmp_path, files), shuffle=False, n_jobs=2)
+    assert rows(corpus, "recordings", "speakers", "target", "starts", "ends") == [
+        ("ann/B.WAV", "ann", "Ça va", 0, 2),
+        ("ann/day 1/a.1.wav", "ann", 'She said: "Grüß dich."', 0, 1),
+        ("bo/c.flac", "bo", "1 2 three", 0, 1),
+    ]
+    causes = ["no text", "not audio", "in its place", "lasts only", "TextGrid", "HTK", "no audio"]
+    for cause, reason in zip([*causes, "no .lab"], corpus.skipped.values(), strict=True):
+        assert cause in reason
+
+
+def test_tiers_are_speakers_and_intervals_utterances(tmp_path):
+    talk = {
+        "Ann": [("Hello.", 0.5, 1), ("Bye.", 3, 4.2), ("x", 2, 2.001)],
+        "Bo": [("Hi!", 0.75, 2)],
+        "notes": [("a door", 0, 1)],
+        "words": [("hello", 0.5, 1)],
+        "bell": [("ding", 1, 1)],
+    }
+    files = {
+        "cy/talk.wav": 4,
+        "cy/talk.TextGrid": talk,
+        "cy/words.wav": 4,
+        "cy/words.TextGrid": {"words": [("a", 0, 1), ("b", 1, 1.5), ("c", 3, 3.5)]},
+        "di/labels.wav": 2,
+        "di/labels.txt": "0,500000\t1,500000\tOne, two\n\\\t100.0\t900.0\n1.600;1.900;\n",
+        "di/other.wav": 1,
+        "di/other.TextGrid": {"text": [("too late", 0, 3)]},
+    }
+    with pytest.warns(UserWarning, match="too short"):
+        corpus = load_transcribed_folder(make(tmp_path, files), shuffle=False)
+    assert rows(corpus, "speakers", "target", "starts", "ends", "recording_durations") == [
+        ("Ann", "Hello.", 0.5, 1, 4),
+        ("Bo", "Hi!", 0.75, 2, 4),
+        ("Ann", "Bye.", 3, 4, 4),
+        ("cy", "a b", 0, 1.75, 4),
+        ("cy", "c", 2.75, 3.75, 4),
+        ("di", "One, two", 0.5, 1.5, 2),
+    ]
+    np.testing.assert_allclose([10 * each[0] for each in corpus.data], corpus.starts, atol=1e-3)
+    assert list(corpus.skipped) == ["cy/talk.wav[2.0:2.001]", "di/other.wav"]
+    with pytest.warns(UserWarning, match="no text in the tiers"):
+        assert load_transcribed_folder(tmp_path / "cy", tiers="Bo").target.tolist() == ["Hi!"]
+
+
+@pytest.mark.parametrize(
+    ("names", "pattern", "speakers"),
+    [
+        (["a", "b"], None, None),
+        (["a", "bo/b"], None, ["a.wav", "bo"]),
+        (["wav/ann/1/a", "wav/bo/b"], None, ["ann", "bo"]),
+        (["ann_1", "bo_1"], "(.+)_", ["ann", "bo"]),
+    ],
+)
+def test_speakers(names, pattern, speakers, tmp_path):
+    make(tmp_path, {f"{name}.wav": 1 for name in names} | {f"{name}.lab": "a" for name in names})
+    found = load_transcribed_folder(tmp_path, speaker_pattern=pattern, shuffle=False).speakers
+    assert (found if found is None else found.tolist()) == speakers
+
+
+def test_nothing_usable_is_an_error_that_says_why(tmp_path):
+    with pytest.raises(ValueError, match=r"(?s)no readable audio.*a\.wav: It has no \.lab"):
+        load_transcribed_folder(make(tmp_path, {"a.wav": 1}))
+
+
+SENTENCES = ['"Go', 'Well, "no"; never.', '"Quoted."', 'home."']
+TABLE = [["client_id", "path", "sentence", "age"]] + [
+    ["ann", f"{index}.mp3", text, ""] for index, text in enumerate(SENTENCES)
+]
+
+
+@pytest.mark.parametrize("separator", [None, "\t", ",", ";"])
+def test_quotes_in_a_table_as_published_and_as_saved_again(separator, tmp_path):
+    make(tmp_path, {f"clips/{index}.wav": 1 for index in range(4)})
+    with (tmp_path / "train.tsv").open("w", newline="", encoding="utf-8-sig") as file:
+        if separator is None:
+            file.writelines("\t".join(row) + "\n" for row in TABLE)
+        else:
+            csv.writer(file, delimiter=separator).writerows([["Title"], *TABLE, [""] * 4, []])
+    corpus = load_common_voice(tmp_path, shuffle=False)
+    assert rows(corpus, "target", "speakers", "age") == [(text, "ann", "") for text in SENTENCES]
+
+
+def test_bad_rows_do_not_cost_the_rest(tmp_path):
+    table = "Path \tSentence\n1.mp3\tyes\n2.mp3\tcut\n3.mp3\tgone\n4.mp3\n1.mp3\tagain\n\tnone"
+    files = {"dev.tsv": table, "clips/1.mp3": 1, "clips/2.mp3": b"<html>", "clips/4.mp3": 1}
+    with pytest.warns(UserWarning, match="5 item"):
+        corpus = load_common_voice(make(tmp_path, files), "dev")
+    assert corpus.target.tolist() == ["yes"] and corpus.speakers is None
+    assert {"2.mp3", "3.mp3", "4.mp3", "dev.tsv, line 6"} < set(corpus.skipped)
+    with pytest.raises(FileNotFoundError, match=r"no train\.tsv.*dev\.tsv"):
+        load_common_voice(tmp_path)
+
+
+def test_real_corpora(corpus):
+    german = load_transcribed_folder(corpus("emodb"), shuffle=False)
+    assert (len(german.data), len(set(german.speakers)), german.skipped) == (339, 10, {})
+    assert german.target[0] == "Der Lappen liegt auf dem Eisschrank."
+    persian = load_common_voice(corpus("persian"), "dev")
+    assert (len(persian.data), len(set(persian.speakers)), persian.skipped) == (70, 3, {})
