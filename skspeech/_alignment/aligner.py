@@ -48,7 +48,7 @@ class Aligner:
         self,
         scores: Callable[[Array], Iterable[Floats]],
         n_frames: int,
-        stay: Floats,
+        self_loops: Floats,
         beam: float | None = None,
     ) -> StatePath | None:
         """The best path, or None if there are too few frames.
@@ -60,7 +60,7 @@ class Aligner:
         tries += [(np.inf, None)] if n_frames * len(graph.nodes) <= MAX_EXACT_CELLS else _WIDE_BEAMS
         for width, max_active in tries:
             blocks = scores(self.used)
-            paths = search(graph, blocks, stay[self.used], beam=width, max_active=max_active)
+            paths = search(graph, blocks, self_loops[self.used], beam=width, max_active=max_active)
             if paths.ends:
                 path = paths.best()
                 phones = self.states.phone_of[path["node"]]
@@ -91,7 +91,7 @@ def per_frame(per_visit: Array, alignments: Sequence[StatePath | None], n_frames
     return codes
 
 
-def self_loops(joined: StatePath, tying: Tying, min_frames: int) -> Floats:
+def count_self_loops(joined: StatePath, tying: Tying, min_frames: int) -> Floats:
     """Each tied state's probability of lasting one more frame, kept away from 0 and 1."""
     tied = tying(joined.phones, joined.states)
     visits = np.bincount(tied, minlength=tying.n_tied)

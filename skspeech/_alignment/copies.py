@@ -1,14 +1,13 @@
 """Telling augmented copies from their sources."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from .._core.sequences import Sequences
 from .._core.types import Array
+from .units import Transcripts
 
 
-def first_copies(frames: Sequences, transcripts: Sequence[Sequence[str]]) -> Array:
+def first_copies(frames: Sequences, transcripts: Transcripts) -> Array:
     """The utterances that do not repeat an earlier one's id, speaker and words."""
     if frames.ids is None:
         return np.arange(len(frames))

@@ -11,15 +11,18 @@ from .._core.sequences import Sequences
 from .._core.types import Array, Floats
 from .._core.validation import Rows
 from .._search.phones import GARBAGE, SILENCE
-from .aligner import Aligner, StatePath, join_paths, per_frame, self_loops
+from .aligner import Aligner, StatePath, count_self_loops, join_paths, per_frame
 from .copies import first_copies
 from .mixtures import Mixtures, fit_mixtures, rows_by_class
-from .projection import discriminant_projection, first_projection
+from .pauses import DEFAULT_FRAME_RATE, choose_speech_threshold, mark_speech
+from .projection import Projection, discriminant_projection, first_projection
 from .speaker_transforms import TransformEstimator, apply_transform, identity_transform
 from .tying import Tying, grow_tying
-from .units import Units, listing
+from .units import Transcripts, Units, listing
 
 PHONE_STATES = 3
+# At a lower frame rate three states would outlast many phones, so a phone has two.
+_LEAST_RATE_FOR_THREE_STATES = 70
 FRAMES_PER_BLOCK = 4096
 # Components per state in each pass of the flat start.
 _FIRST_PASSES = (1, 1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 8)
@@ -28,52 +31,60 @@ _FIRST_FRAMES, _LATER_FRAMES = 150_000, 800_000
 _COMPONENTS = 6
 _BEAM = 200.0
 _SETTLED = 0.005
-_FRAMES_PER_TIED_STATE = 100
-_FRAMES_PER_WORD_STATE = 4
+_SECONDS_PER_TIED_STATE = 1.0
+_SECONDS_PER_WORD_STATE = 0.04
 
 
 class GaussianTrainer:
-    """The stages of training. Each leaves ``paths`` and the model that made them."""
+    """The stages of training. Each leaves ``paths`` and the model that made them.
+
+    If the frames are a sample of a larger corpus, ``hours`` is that one's length.
+    """
 
     tying: Tying
-    stay: Floats
+    self_loops: Floats
     mixtures: Mixtures
     paths: list[StatePath | None]
 
     def __init__(
         self,
         frames: Sequences,
-        transcripts: Sequence[Sequence[str]],
+        transcripts: Transcripts,
         units: Units,
         *,
         min_frames: int = 1,
+        hours: float | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self.frames, self.units, self.min_frames = frames, units, min_frames
+        self.frames = mark_speech(frames, choose_speech_threshold(frames, transcripts), transcripts)
+        self.units, self.min_frames = units, min_frames
+        self._rate = frames.rate or DEFAULT_FRAME_RATE
         self.transcripts = [tuple(words) for words in transcripts]
         self._n_jobs, self._verbose = n_jobs, verbose
         self._rows = Rows.from_frames(frames)
         self._graphs = {words: units.graph(words) for words in dict.fromkeys(self.transcripts)}
         self._copies = len(frames) / len(first_copies(frames, transcripts))
+        self._hours = hours or len(self._rows.values) / self._copies / self._rate / 3600
         self.projection = first_projection(self._rows.values)
         self._values = self.projection.of_rows(self._rows)
 
-    def flat_start(self, n_states: int | None = None) -> None:
+    def train_monophones(self, n_states: int | None = None) -> None:
         """Train states without context, from an even segmentation.
 
         A whole word has ``n_states``, or by default as many as its duration suggests.
         """
-        sizes = np.full(len(self.units.names), n_states or PHONE_STATES)
+        usual = PHONE_STATES if self._rate >= _LEAST_RATE_FOR_THREE_STATES else 2
+        sizes = np.full(len(self.units.names), n_states or usual)
         sizes[: GARBAGE + 1] = PHONE_STATES
         if n_states is None and self.units.lexicon is None:
             self._train_from_even(self._word_sizes(self._shares_of_utterances(), 10))
             sizes = self._word_sizes(self._aligned_words(), 20)
         self._train_from_even(sizes)
 
-    def refine(self, max_tied: int | None = None) -> None:
-        """Learn discriminant features and states in context, twice."""
-        self._max_tied = max_tied or int(0.036 * (len(self._values) / self._copies) ** 0.75)
+    def train_triphones(self, max_tied: int | None = None) -> None:
+        """Learn LDA and MLLT features, and tie the states in context; then do both again."""
+        self._max_tied = max_tied or _usual_tied_states(self._hours)
         for is_last in (False, True):
             projection = discriminant_projection(self._rows, self.codes(), self.tying.n_tied)
             if projection is not None:
@@ -89,6 +100,7 @@ class GaussianTrainer:
         if self.units.in_context:
             joined = join_paths(self.paths)
             visits = per_frame(np.arange(len(joined.states)), self.paths, self._rows.lengths)
+            share = max(1, self._copies * np.mean(visits >= 0))
             self._use(
                 grow_tying(
                     self.tying.n_states,
@@ -97,7 +109,7 @@ class GaussianTrainer:
                     visits,
                     self._values,
                     max_tied=self._max_tied,
-                    min_frames=_FRAMES_PER_TIED_STATE * max(1, self._copies * np.mean(visits >= 0)),
+                    min_frames=_SECONDS_PER_TIED_STATE * self._rate * share,
                 )
             )
 
@@ -109,7 +121,7 @@ class GaussianTrainer:
         transforms = dict.fromkeys(groups, identity_transform(plain.shape[1]))
         for step in range(4):
             codes = self.codes()
-            codes[codes < first_speech_state(self.tying)] = -1
+            codes[codes < self.tying.n_nonspeech] = -1
             counts = np.bincount(codes[codes >= 0], minlength=self.tying.n_tied)
             estimator = TransformEstimator(self.mixtures, counts)
             components = self.mixtures.best_components(self._values, codes)
@@ -125,6 +137,24 @@ class GaussianTrainer:
         self._realign()
         return self.frames.with_items(self._rows.split(self._values))
 
+    def align(self, frames: Sequences, transcripts: Transcripts) -> list[StatePath | None]:
+        """The paths of other utterances, which are read one at a time."""
+        return parallel_map(
+            partial(
+                _align_new,
+                self.units,
+                self.tying,
+                self.min_frames,
+                self.projection,
+                self.mixtures,
+                self.self_loops,
+            ),
+            list(zip(frames, transcripts, strict=True)),
+            n_jobs=self._n_jobs,
+            verbose=self._verbose,
+            description=f"Aligning {self.tying.n_tied} states",
+        )
+
     def codes(self) -> Array:
         """The tied state of every frame, or -1 where alignment failed."""
         joined = join_paths(self.paths)
@@ -133,15 +163,12 @@ class GaussianTrainer:
 
     def _train_from_even(self, n_states: Array) -> None:
         self._use(Tying.without_context(n_states))
-        even = [
-            self._even_states(*each)
-            for each in zip(self.transcripts, self._rows.lengths, strict=True)
-        ]
+        even = [self._even_states(index) for index in range(len(self.frames))]
         fits = [states[0] >= 0 for states in even]
         chosen = self._some_utterances(fits, _FIRST_FRAMES)
         self._sample = self._some_utterances(fits, _LATER_FRAMES)
         codes = np.concatenate(even)
-        self.stay = np.full(self.tying.n_tied, 0.75, dtype=np.float32)
+        self.self_loops = np.full(self.tying.n_tied, 0.75, dtype=np.float32)
         self.mixtures = fit_mixtures(self._values, codes, self.tying.n_tied, 1)
         for n_components in _FIRST_PASSES:
             self._realign(chosen)
@@ -151,16 +178,32 @@ class GaussianTrainer:
                 break
         self._realign(self._sample)
 
-    def _even_states(self, words: Sequence[str], n_frames: int) -> Array:
-        """The transcript's states spread evenly, between silences if there is room; else -1."""
+    def _speech(self, index: int) -> Array:
+        """Mask an utterance's frames of speech; without an estimate, all of them."""
+        if self.frames.activity is None:
+            return np.ones(self._rows.lengths[index], dtype=bool)
+        return self.frames.activity[index] > 0
+
+    def _even_states(self, index: int) -> Array:
+        """Silence in the pauses, and the transcript's states spread evenly over the speech.
+
+        An end without a pause gives silence a share too, if there is room. All are -1 if the
+        utterance is too short.
+        """
+        words, speech = self.transcripts[index], self._speech(index)
         units = [unit for ways in self.units.said_as(words) for unit in min(ways, key=len)]
         sizes = self.tying.n_states
         first = np.cumsum(sizes) - sizes
-        for path in ([SILENCE, *units, SILENCE], units or [SILENCE]):
-            states = np.concatenate([first[unit] + np.arange(sizes[unit]) for unit in path])
-            if len(states) * self.min_frames <= n_frames:
-                return states[np.arange(n_frames) * len(states) // n_frames]
-        return np.full(n_frames, -1)
+        framed = [SILENCE] * int(speech[0]) + units + [SILENCE] * int(speech[-1])
+        codes = first[SILENCE] + np.arange(len(speech)) * sizes[SILENCE] // len(speech)
+        for path, room in ((framed, speech), (units, speech), (units, np.ones_like(speech))):
+            states = np.concatenate(
+                [first[unit] + np.arange(sizes[unit]) for unit in path or [SILENCE]]
+            )
+            if len(states) * self.min_frames <= (n_frames := np.count_nonzero(room)):
+                codes[room] = states[np.arange(n_frames) * len(states) // n_frames]
+                return codes
+        return np.full(len(speech), -1)
 
     def _some_utterances(self, fits: Sequence[bool], n_frames: int) -> Array:
         """A sample of about ``n_frames``, with some utterances of every unit."""
@@ -184,9 +227,9 @@ class GaussianTrainer:
 
     def _shares_of_utterances(self) -> Iterator[tuple[int, float]]:
         """Each word's unit and a first guess at its frames, of which half may be silence."""
-        for words, n_frames in zip(self.transcripts, self._rows.lengths, strict=True):
+        for index, words in enumerate(self.transcripts):
             for ways in self.units.said_as(words):
-                yield ways[0][0], n_frames / len(words) / 2
+                yield ways[0][0], np.count_nonzero(self._speech(index)) / len(words) / 2
 
     def _aligned_words(self) -> Iterator[tuple[int, float]]:
         joined = join_paths(self.paths)
@@ -198,10 +241,10 @@ class GaussianTrainer:
     def _word_sizes(self, durations: Iterator[tuple[int, float]], most: int) -> Array:
         units, frames = map(np.array, zip(*durations, strict=True))
         sizes = np.full(len(self.units.names), PHONE_STATES)
+        frames_per_state = max(_SECONDS_PER_WORD_STATE * self._rate, 2 * self.min_frames)
         for unit, rows in rows_by_class(units):
             if unit > GARBAGE:
-                typical = np.median(frames[rows]) / max(_FRAMES_PER_WORD_STATE, 2 * self.min_frames)
-                sizes[unit] = np.clip(round(typical), 2, most)
+                sizes[unit] = np.clip(round(np.median(frames[rows]) / frames_per_state), 2, most)
         return sizes
 
     def _use(self, tying: Tying) -> None:
@@ -215,13 +258,13 @@ class GaussianTrainer:
         start = None if afresh else self.mixtures
         n_tied = self.tying.n_tied
         self.mixtures = fit_mixtures(self._values, self.codes(), n_tied, n_components, start=start)
-        self.stay = self_loops(join_paths(self.paths), self.tying, self.min_frames)
+        self.self_loops = count_self_loops(join_paths(self.paths), self.tying, self.min_frames)
 
     def _realign(self, chosen: Array | None = None) -> None:
         values = self._rows.split(self._values)
         indices = range(len(values)) if chosen is None else chosen.tolist()
         found = parallel_map(
-            partial(_align, self.mixtures, self.stay),
+            partial(_align, self.mixtures, self.self_loops),
             [(self._aligners[self.transcripts[index]], values[index]) for index in indices],
             n_jobs=self._n_jobs,
             verbose=self._verbose,
@@ -231,9 +274,25 @@ class GaussianTrainer:
         self.paths = [by_index.get(index) for index in range(len(values))]
 
 
-def first_speech_state(tying: Tying) -> int:
-    """Tied states below this are silence or garbage."""
-    return int(tying.n_states[: GARBAGE + 1].sum())
+def _usual_tied_states(hours: float) -> int:
+    """A power law through what did best on AN4 and LibriSpeech: 400 at 0.7 hours, 1,400 at 3.8.
+
+    Beyond that it grows as Kaldi's recipes do, to about 4,000 at 100 hours.
+    """
+    return int(1400 * (hours / 3.7) ** (0.75 if hours < 3.7 else 0.32))
+
+
+def _align_new(
+    units: Units,
+    tying: Tying,
+    min_frames: int,
+    projection: Projection,
+    mixtures: Mixtures,
+    self_loops: Floats,
+    task: tuple[Floats, Sequence[str]],
+) -> StatePath | None:
+    aligner = Aligner.of(units.graph(task[1]), tying, min_frames)
+    return _align(mixtures, self_loops, (aligner, projection(task[0])))
 
 
 def warn_unaligned(frames: Sequences, alignments: Sequence[object], outcome: str) -> None:
@@ -247,11 +306,13 @@ def warn_unaligned(frames: Sequences, alignments: Sequence[object], outcome: str
         )
 
 
-def _align(mixtures: Mixtures, stay: Floats, task: tuple[Aligner, Floats]) -> StatePath | None:
+def _align(
+    mixtures: Mixtures, self_loops: Floats, task: tuple[Aligner, Floats]
+) -> StatePath | None:
     aligner, values = task
 
     def scores(used: Array) -> Iterator[Floats]:
         for start in range(0, len(values), FRAMES_PER_BLOCK):
             yield mixtures.log_likelihoods(values[start : start + FRAMES_PER_BLOCK], used)
 
-    return aligner.align(scores, len(values), stay, _BEAM)
+    return aligner.align(scores, len(values), self_loops, _BEAM)

@@ -11,10 +11,11 @@ from .._core.sequences import Sequences
 from .._core.transcripts import check_transcripts
 from .._core.types import Array
 from .._core.validation import Rows
-from .._search.phones import GARBAGE
+from .._search.phones import GARBAGE, SILENCE
 from ..language import Lexicon
 from .aligner import join_paths, per_frame
 from .flat_start import GaussianTrainer, warn_unaligned
+from .pauses import choose_speech_threshold, mark_speech, training_frames, without_long_pauses
 from .units import SPECIAL_UNITS, Units
 
 MAX_STATES = 1000
@@ -57,14 +58,19 @@ def _aligned_targets(frames: Sequences, y: Any, n_states: int, lexicon: Any) -> 
     """The classes are silence and the phones that occur, or the words if there is no lexicon."""
     transcripts = check_transcripts(y, len(frames))
     units = Units.for_training(transcripts, None if lexicon is None else Lexicon(lexicon))
-    trainer = GaussianTrainer(frames, transcripts, units)
-    trainer.flat_start()
-    trainer.refine()
+    marked = mark_speech(frames, choose_speech_threshold(frames, transcripts), transcripts)
+    trainer = GaussianTrainer(without_long_pauses(marked), transcripts, units)
+    trainer.train_monophones()
+    trainer.train_triphones()
     warn_unaligned(frames, trainer.paths, f"have the target {SPECIAL_UNITS[GARBAGE]}")
     joined = join_paths(trainer.paths)
     unit = joined.phones["unit"]
     per_visit = unit * n_states + joined.states * n_states // trainer.tying.n_states[unit]
-    codes = per_frame(per_visit, trainer.paths, frames.lengths)
+    is_trained = [np.zeros(length, dtype=bool) for length in frames.lengths]
+    for index, mask in enumerate(is_trained):
+        mask[training_frames(marked, index)] = True
+    codes = np.full(frames.lengths.sum(), SILENCE * n_states)
+    codes[np.concatenate(is_trained)] = per_frame(per_visit, trainer.paths, trainer.frames.lengths)
     codes[codes < 0] = GARBAGE * n_states
     classes, index = encode_classes(np.array(units.names)[codes // n_states])
     return FrameTargets(index * n_states + codes % n_states, classes, n_states, "transcripts")

@@ -2,6 +2,7 @@
 
 import heapq
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
@@ -55,9 +56,14 @@ class Tying:
             raise ValueError("The fitted model is damaged: tree_ is not a tree. Fit it again.")
         return cls(n_states, tree, questions)
 
-    @property
+    @cached_property
     def n_tied(self) -> int:
         return int(np.count_nonzero(self.tree[:, 0] == _LEAF))
+
+    @property
+    def n_nonspeech(self) -> int:
+        """Tied states below this are silence or garbage."""
+        return int(self.n_states[: GARBAGE + 1].sum())
 
     def roots(self, phones: Array, states: Array) -> Array:
         """The index of each state among those without context."""
@@ -114,7 +120,7 @@ def grow_tying(
                 heapq.heappush(splits, (-gains.max(), node, allowed[gains.argmax()], members))
 
     for root, members in rows_by_class(roots):
-        if root >= n_states[: GARBAGE + 1].sum():
+        if root >= plain.n_nonspeech:
             consider(root, members)
     for tied in range(len(tree), max_tied):
         if not splits:

@@ -4,10 +4,13 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import TypeAlias
 
-from .._core.transcripts import fold
+from .._core.spelling import WordIndex, fold
 from .._search.phones import GARBAGE, PhoneGraph, Pronunciation, transcript_graph
 from ..language import Lexicon
+
+Transcripts: TypeAlias = Sequence[Sequence[str]]
 
 # The names of units SILENCE and GARBAGE.
 SPECIAL_UNITS = ("<sil>", "<unk>")
@@ -26,7 +29,7 @@ class Units:
         self.lexicon = lexicon
 
     @classmethod
-    def for_training(cls, transcripts: Sequence[Sequence[str]], lexicon: Lexicon | None) -> "Units":
+    def for_training(cls, transcripts: Transcripts, lexicon: Lexicon | None) -> "Units":
         """The units for these transcripts, with a warning about words that the lexicon lacks."""
         counts = Counter(word for words in transcripts for word in words)
         if not counts:
@@ -52,7 +55,7 @@ class Units:
     def pronunciations(self, word: str) -> list[Pronunciation]:
         """The ways to say a word; none if it is unknown."""
         if self.lexicon is None:
-            return [(self._index[fold(word)],)] if fold(word) in self._index else []
+            return [(self._index[name],) for name in self._whole_words.find(word)[:1]]
         return [tuple(self._index[phone] for phone in way) for way in self.lexicon.get(word, ())]
 
     def said_as(self, words: Iterable[str]) -> list[list[Pronunciation]]:
@@ -69,7 +72,7 @@ class Units:
         said = [self.said_as(words) for words in transcripts]
         return transcript_graph(said, in_context=self.in_context)
 
-    def check_words(self, transcripts: Sequence[Sequence[str]], *, strict: bool = True) -> None:
+    def check_words(self, transcripts: Transcripts, *, strict: bool = True) -> None:
         """Warn about unknown words; if ``strict``, refuse transcripts that are mostly those."""
         counts = Counter(word for words in transcripts for word in words)
         unknown = Counter({word: n for word, n in counts.items() if not self.pronunciations(word)})
@@ -100,9 +103,11 @@ class Units:
 
     @cached_property
     def _index(self) -> dict[str, int]:
-        first = len(SPECIAL_UNITS)
-        keys = self.names[first:] if self.lexicon is not None else map(fold, self.names[first:])
-        return {key: unit for unit, key in enumerate(keys, first)}
+        return {name: unit for unit, name in enumerate(self.names) if unit > GARBAGE}
+
+    @cached_property
+    def _whole_words(self) -> WordIndex:
+        return WordIndex(self._index)
 
 
 def spellings(transcripts: Iterable[Sequence[str]]) -> dict[str, str]:

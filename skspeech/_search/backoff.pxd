@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 
 cdef enum:
-    BLOCK = 32  # arcs under one entry of block_best; grammar.py has the same number
+    BLOCK = 32  # arcs under one entry of block_best; leaf_automaton.py has the same number
 
 cdef struct Step:
     float weight  # log probability that is certain
@@ -71,7 +71,7 @@ cdef inline void work_out(Automaton *model, Memo *memo, int state, int low,
     if high < 0 and begin < end:
         step = Step(model.weights[begin], 0, model.targets[begin])
     else:
-        if state == 0:
+        if model.backoff_states[state] < 0:
             step = Step(-INFINITY, 0, 0)
         else:
             step = look_ahead(model, model.backoff_states[state], low, high)[0]

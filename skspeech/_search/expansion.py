@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._core.types import Array
-from .graph import MARKED, NULL, UNMARKED, Graph, make_graph
+from .graph import MARKED, NULL, UNMARKED, Graph, make_graph, repeat_with_rank
 from .phones import PhoneGraph
+
+# The log probability of passing over a state.
+_SKIP_WEIGHT = -0.3
 
 
 @dataclass(frozen=True)
@@ -27,21 +30,28 @@ def expand(
     *,
     min_frames: int = 1,
     for_alignment: bool,
+    skips: bool = False,
 ) -> StateGraph:
     """Replace each phone by its left-to-right states, each at least ``min_frames`` long.
 
-    ``tie(phone_nodes, states)`` gives their score columns. For alignment every state is marked;
+    ``tie(phone_nodes, states)`` gives their tied states. For alignment every state is marked;
     for decoding, phones that follow the same node share their first states where those are tied.
+    With ``skips`` a path may pass over a state, as it must when each frame stands for several.
+
+    For example, let the three states of K before AE be tied states 5, 9, 12, and before IY be
+    5, 9, 14. For decoding, the phones on the left become the states on the right::
+
+        start -+- K before AE -- ...        start -- 5 -- 9 -+- 12 -- ...
+               +- K before IY -- ...                         +- 14 -- ...
     """
     units = phones.nodes["unit"]
     sizes = np.where(units == NULL, 1, n_states[units] * min_frames)
     first = np.cumsum(sizes) - sizes
-    phone_of = np.repeat(np.arange(len(units)), sizes)
-    depth = np.arange(len(phone_of)) - first[phone_of]
+    phone_of, depth = repeat_with_rank(sizes)
     nodes, state_of = phones.nodes[phone_of], depth // min_frames
     emits = nodes["unit"] != NULL
-    columns = np.full(len(nodes), NULL)
-    columns[emits] = tie(nodes[emits], state_of[emits])
+    tied_states = np.full(len(nodes), NULL)
+    tied_states[emits] = tie(nodes[emits], state_of[emits])
 
     inner = np.flatnonzero(depth)
     sources = np.concatenate([inner - 1, (first + sizes - 1)[phones.sources]])
@@ -53,7 +63,7 @@ def expand(
     if for_alignment:
         nodes["label"] = np.where(emits, MARKED, UNMARKED)
     else:
-        twin = _first_twins(columns, depth, sources, targets, weights)
+        twin = _first_twins(tied_states, depth, sources, targets, weights)
         unbounded = twin[nodes["high"] == 0]
         for name, widen in (("low", np.minimum), ("high", np.maximum)):
             bound = nodes[name].copy()
@@ -64,8 +74,12 @@ def expand(
         sources, targets = renumbered[sources], renumbered[targets]
         _, distinct = np.unique(sources * len(kept) + targets, return_index=True)
         sources, targets, weights = sources[distinct], targets[distinct], weights[distinct]
+    if skips:
+        # A unit of a single state must take a frame, or a word could take none.
+        skippable = (emits & (sizes[phone_of] > 1))[kept]
+        sources, targets, weights = _with_skips(sources, targets, weights, skippable)
     graph = make_graph(
-        columns[kept],
+        tied_states[kept],
         sources,
         targets,
         weights,
@@ -78,16 +92,33 @@ def expand(
     return StateGraph(graph, phones.nodes, phone_of[kept], state_of[kept])
 
 
+def _with_skips(
+    sources: Array, targets: Array, weights: Array, skippable: Array
+) -> tuple[Array, Array, Array]:
+    """These arcs, and one for each pair of them that meets at a skippable node."""
+    by_source = np.argsort(sources, kind="stable")
+    n_arcs = np.bincount(sources, minlength=len(skippable))
+    first, nth = repeat_with_rank(n_arcs[targets] * skippable[targets])
+    second = by_source[(np.cumsum(n_arcs) - n_arcs)[targets[first]] + nth]
+    return (
+        np.concatenate([sources, sources[first]]),
+        np.concatenate([targets, targets[second]]),
+        np.concatenate([weights, weights[first] + weights[second] + _SKIP_WEIGHT]),
+    )
+
+
 def _first_twins(
-    columns: Array, depth: Array, sources: Array, targets: Array, weights: Array
+    tied_states: Array, depth: Array, sources: Array, targets: Array, weights: Array
 ) -> Array:
-    """For each node, the first that has its column and its only predecessor."""
-    twin = np.arange(len(columns))
-    only_way_in = (np.bincount(targets)[targets] == 1) & (weights == 0) & (columns[targets] >= 0)
+    """For each node, the first that has its tied state and its only predecessor."""
+    twin = np.arange(len(tied_states))
+    only_way_in = (
+        (np.bincount(targets)[targets] == 1) & (weights == 0) & (tied_states[targets] >= 0)
+    )
     sources, targets = sources[only_way_in], targets[only_way_in]
     for level in range(depth.max() + 1):
         here = depth[targets] == level
-        keys = twin[sources[here]] * (columns.max() + 1) + columns[targets[here]]
+        keys = twin[sources[here]] * (tied_states.max() + 1) + tied_states[targets[here]]
         _, firsts, group = np.unique(keys, return_index=True, return_inverse=True)
         twin[targets[here]] = targets[here][firsts][group]
     return twin

@@ -50,15 +50,15 @@ class Lattice:
         heap: list[tuple[float, int, int, tuple[int, ...]]] = [(0.0, self._paths.last, 0, ())]
         budget = np.inf
         while heap and len(results) < n and len(seen) < budget:
-            regret, record, suffix, turns = heapq.heappop(heap)
+            extra_cost, record, suffix, turns = heapq.heappop(heap)
             while (record, suffix) not in seen:
                 seen.add((record, suffix))
                 if record == 0:
-                    results.append((self._words(turns), self._paths.score - regret))
+                    results.append((self._words(turns), self._paths.score - extra_cost))
                     budget = n * _STEPS_PER_WORD * (len(results[0][0]) + 10)
                     break
                 if labels[record] == JOIN and n > 1:
-                    turn = (regret + margins[record], losers[record], suffix, (*turns, record))
+                    turn = (extra_cost + margins[record], losers[record], suffix, (*turns, record))
                     heapq.heappush(heap, turn)
                 elif labels[record] > MARKED:
                     suffix = suffixes.setdefault((labels[record], suffix), len(suffixes) + 1)
@@ -70,7 +70,7 @@ class Lattice:
 
         A word counts by the best path that has it there, with the score times ``scale``.
         """
-        labels, starts, ends, regrets = self._spans
+        labels, starts, ends, extra_costs = self._spans
         confidences = []
         for word in words:
             shares = []
@@ -78,16 +78,16 @@ class Lattice:
             for frame in word.start + (word.end - word.start) * np.array([0.2, 0.5, 0.8]):
                 here = near[(starts[near] <= frame) & (frame < ends[near])]
                 rivals, first = np.unique(labels[here], return_index=True)
-                weights = np.exp(-scale * regrets[here[first]])
+                weights = np.exp(-scale * extra_costs[here[first]])
                 shares.append(weights[rivals == word.word + 1].sum() / max(weights.sum(), 1.0))
             confidences.append(float(np.mean(shares)))
         return confidences
 
     @cached_property
     def _spans(self) -> tuple[Array, Array, Array, Array]:
-        """The label, frames and regret of every word and pause, by rising regret."""
+        """The label, frames and extra_cost of every word and pause, by rising extra_cost."""
         previous, losers, margins, frames = self._columns
-        labels, regrets = self._labels.tolist(), self._paths.records["regret"].tolist()
+        labels, extra_costs = self._labels.tolist(), self._paths.records["extra_cost"].tolist()
         spans = []
         # For each record: the label and start of what may be under way, and at what cost.
         open_spans: list[dict[tuple[int, int], float]] = [{(MARKED, 0): 0.0}]
@@ -100,14 +100,14 @@ class Lattice:
             elif labels[record] > MARKED:
                 after = {(labels[record], start): cost for (_, start), cost in before.items()}
             else:
-                end, regret = frames[record], regrets[record]
-                spans += [(*key, end, regret + cost) for key, cost in before.items()]
+                end, extra_cost = frames[record], extra_costs[record]
+                spans += [(*key, end, extra_cost + cost) for key, cost in before.items()]
                 after = {(MARKED, end): 0.0}
             open_spans.append(after)
         last = open_spans[self._paths.last]
         spans += [(*key, self._paths.n_frames, cost) for key, cost in last.items()]
-        label, start, end, regret = np.array(sorted(spans, key=lambda span: span[3])).T
-        return label, start, end, regret
+        label, start, end, extra_cost = np.array(sorted(spans, key=lambda span: span[3])).T
+        return label, start, end, extra_cost
 
     def _words(self, turns: tuple[int, ...]) -> list[Word]:
         previous, losers, scores, frames = self._columns

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.types import Array, Floats
-from .grammar import Grammar
 from .graph import NULL, Graph, make_graph
+from .leaf_automaton import LeafAutomaton
 from .viterbi import Search
 
 JOIN = -1  # the node of a record that keeps a losing path
@@ -50,8 +50,8 @@ class Paths:
 def search(
     graph: Graph,
     blocks: Iterable[Floats],
-    stay: Floats | None = None,
-    grammar: Grammar | None = None,
+    self_loops: Floats | None = None,
+    automaton: LeafAutomaton | None = None,
     *,
     beam: float = np.inf,
     max_active: int | None = None,
@@ -59,17 +59,17 @@ def search(
     lm_weight: float = 1.0,
     word_penalty: float = 0.0,
 ) -> Paths:
-    """Search ``graph`` with log scores that come in blocks of (n_frames, n_columns).
+    """Search ``graph`` with log scores that come in blocks of (n_frames, n_tied_states).
 
-    ``stay`` is each column's probability of a self-loop; without it, transitions are free.
-    ``lm_weight`` scales the grammar and the arcs. Without limits the search is exact.
+    ``self_loops`` is each tied state's probability of staying; without it, transitions are free.
+    ``lm_weight`` scales the automaton and the arcs. Without limits the search is exact.
     """
-    free = np.zeros(graph.n_columns, dtype=np.float32)
+    free = np.zeros(graph.n_tied_states, dtype=np.float32)
     run = Search(
         graph,
-        free if stay is None else np.log(stay, dtype=np.float32),
-        free if stay is None else np.log1p(-stay, dtype=np.float32),
-        grammar,
+        free if self_loops is None else np.log(self_loops, dtype=np.float32),
+        free if self_loops is None else np.log1p(-self_loops, dtype=np.float32),
+        automaton,
         beam=beam,
         max_active=min(max_active or _NO_LIMIT, _NO_LIMIT),
         lattice_beam=lattice_beam,
@@ -84,7 +84,7 @@ def search(
 
 
 def left_to_right_path(
-    scores: ArrayLike, stay: Floats | None = None, *, max_step: int = 1, beam: float = np.inf
+    scores: ArrayLike, self_loops: Floats | None = None, *, max_step: int = 1, beam: float = np.inf
 ) -> tuple[Array | None, float]:
     """The best way through the columns of ``scores`` (n_frames, n_states), first to last.
 
@@ -98,5 +98,5 @@ def left_to_right_path(
     targets = np.concatenate([[1], *(np.arange(1 + step, n_states + 1) for step in steps)])
     final = np.append(np.full(n_states, -np.inf), 0)
     graph = make_graph(np.arange(NULL, n_states), sources, targets, final=final)
-    paths = search(graph, [scores], stay, beam=beam)
+    paths = search(graph, [scores], self_loops, beam=beam)
     return (paths.node_per_frame() - 1, paths.score) if paths.ends else (None, -np.inf)

@@ -1,4 +1,4 @@
-"""Graphs of phones in context, for a transcript or for any word sequence."""
+"""Graphs of phones in context, and the one for a transcript."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .._core.types import Array
-from .graph import MARKED, NULL, UNMARKED, WORD
+from .graph import NULL, UNMARKED
 
 # Every model has these two units, which repeat freely, before its phones or whole words.
 SILENCE, GARBAGE = 0, 1
@@ -17,7 +17,7 @@ FIRST, LAST = 1, 2
 Pronunciation: TypeAlias = tuple[int, ...]
 
 _FIELDS = ("unit", "left", "right", "position", "low", "high", "label", "word", "variant")
-_PHONE = np.dtype([(name, "i4") for name in _FIELDS])
+PHONE = np.dtype([(name, "i4") for name in _FIELDS])
 
 
 @dataclass(frozen=True)
@@ -50,16 +50,13 @@ class _Builder:
         position: int = 0,
         *,
         after: int | None = None,
-        weight: float = 0.0,
-        scope: Sequence[int] = (0, 0),
-        label: int = UNMARKED,
         word: int = -1,
         variant: int = 0,
     ) -> int:
         node = len(self.nodes)
-        self.nodes.append((unit, left, right, position, *scope, label, word, variant))
+        self.nodes.append((unit, left, right, position, 0, 0, UNMARKED, word, variant))
         if after is not None:
-            self.link(after, node, weight)
+            self.link(after, node)
         if unit in (SILENCE, GARBAGE):
             self.link(node, node)
         return node
@@ -69,7 +66,7 @@ class _Builder:
 
     def build(self, finals: Sequence[int]) -> PhoneGraph:
         sources, targets, weights = map(np.array, zip(*self.arcs, strict=True))
-        return PhoneGraph(np.array(self.nodes, _PHONE), sources, targets, weights, np.array(finals))
+        return PhoneGraph(np.array(self.nodes, PHONE), sources, targets, weights, np.array(finals))
 
 
 def transcript_graph(
@@ -77,7 +74,11 @@ def transcript_graph(
 ) -> PhoneGraph:
     """Any one of the transcripts, each with its own final node, and optional silences.
 
-    A transcript lists the pronunciations of each of its words.
+    A transcript lists the pronunciations of each of its words. A phone at the end of a word
+    has a copy for each neighbour that it may have. For "go on", written left-phone+right::
+
+        sil-G+OW -+- G-OW+AA ----------- OW-AA+N -+- AA-N+sil
+                  +- G-OW+sil -- sil -- sil-AA+N -+
     """
     graph = _Builder(in_context)
     return graph.build([_add_transcript(graph, words) for words in transcripts])
@@ -121,68 +122,3 @@ def _add_transcript(graph: _Builder, words: Sequence[Sequence[Pronunciation]]) -
     for node in pausing:
         graph.link(node, end)
     return end
-
-
-def lexical_tree(
-    leaves: Sequence[tuple[Pronunciation, int, float]], *, in_context: bool, pause_weight: float
-) -> PhoneGraph:
-    """Any sequence of words, with optional silences and context across words.
-
-    ``leaves`` holds each pronunciation with its word's index and its log weight, sorted, so that
-    the leaves below any node are a range. A word is known before its last phone, which lets
-    words share the copies of that phone for each right context. Marked null nodes lie on the
-    boundaries between words.
-    """
-    graph = _Builder(in_context)
-    lefts = sorted({SILENCE} | {graph.context(units[-1]) for units, _, _ in leaves})
-    # The leaves that each right context leads to. After silence the sentence may end instead.
-    rights = {SILENCE: [0, 0]}
-    for leaf, (units, _, _) in enumerate(leaves):
-        rights.setdefault(graph.context(units[0]), [leaf, leaf])[1] = leaf + 1
-    boundary = {
-        (left, right): graph.add(label=MARKED, scope=scope)
-        for left in lefts
-        for right, scope in rights.items()
-    }
-    pause = graph.add(SILENCE)
-    resumed = graph.add(after=pause)
-    for left in lefts:
-        graph.link(boundary[left, SILENCE], pause, pause_weight * (left != SILENCE))
-    graph.link(graph.start, boundary[SILENCE, SILENCE])
-    for right in list(rights)[1:]:
-        graph.link(graph.start, boundary[SILENCE, right])
-        graph.link(resumed, boundary[SILENCE, right])
-
-    scopes: dict[Pronunciation, list[int]] = {}
-    for leaf, (units, _, _) in enumerate(leaves):
-        for length in range(2, len(units) + 1):
-            scopes.setdefault(units[:length], [leaf, leaf])[1] = leaf + 1
-    branches: dict[Pronunciation, int] = {}
-    for prefix, scope in scopes.items():
-        unit, right = prefix[-2:]
-        if len(prefix) > 2:
-            parent = branches[prefix[:-1]]
-            branches[prefix] = graph.add(unit, prefix[-3], right, after=parent, scope=scope)
-            continue
-        branches[prefix] = graph.add(scope=scope)
-        for left in lefts:
-            entry = boundary[left, graph.context(unit)]
-            phone = graph.add(unit, left, right, FIRST, after=entry, scope=scope)
-            graph.link(phone, branches[prefix])
-
-    endings: dict[tuple[int, int, int], int] = {}
-    for leaf, (units, word, weight) in enumerate(leaves):
-        unit, seen_as = units[-1], graph.context(units[-1])
-        if len(units) > 1:
-            entries = [(branches[units], graph.context(units[-2]), LAST)]
-        else:
-            entries = [(boundary[left, seen_as], left, FIRST + LAST) for left in lefts]
-        for entry, left, position in entries:
-            if (left, unit, position) not in endings:
-                ending = endings[left, unit, position] = graph.add()
-                for right, scope in rights.items():
-                    phone = graph.add(unit, left, right, position, after=ending, scope=scope)
-                    graph.link(phone, boundary[seen_as, right])
-            known = graph.add(after=entry, weight=weight, scope=(leaf, WORD), label=word + 1)
-            graph.link(known, endings[left, unit, position])
-    return graph.build([resumed, *(boundary[left, SILENCE] for left in lefts)])

@@ -14,7 +14,7 @@ cdef struct Record:
     int previous      # records point to earlier ones only; record 0 is the root
     int loser
     unsigned int history  # a hash of the words so far
-    float regret      # how far the best path through here is behind
+    float extra_cost  # how far the best path through here is behind
 
 cdef struct Trace:
     Record *records
@@ -61,26 +61,27 @@ cdef inline int join(Trace *trace, int winner, int loser, float margin) except -
 
 
 cdef inline void sweep(Trace *trace, float beam, int *moved) noexcept nogil:
-    """Keep the records within the beam of those whose regret is 0; moved[i] is where i went."""
+    """Keep the records within the beam of those whose extra_cost is 0; moved[i] is where i went."""
     cdef Record *records = trace.records
     cdef Record record
     cdef int index, kept = 0
-    cdef float regret
-    records[0].regret = 0
+    cdef float extra_cost
+    records[0].extra_cost = 0
     for index in range(trace.size - 1, 0, -1):
         record = records[index]
-        if record.regret > beam:
+        if record.extra_cost > beam:
             continue
-        records[record.previous].regret = min(records[record.previous].regret, record.regret)
+        extra_cost = record.extra_cost
+        records[record.previous].extra_cost = min(records[record.previous].extra_cost, extra_cost)
         if record.node == JOIN:
-            regret = record.regret + <float>record.score
-            if regret <= beam:
-                records[record.loser].regret = min(records[record.loser].regret, regret)
+            extra_cost += <float>record.score
+            if extra_cost <= beam:
+                records[record.loser].extra_cost = min(records[record.loser].extra_cost, extra_cost)
             else:
                 records[index].loser = -1
     for index in range(trace.size):
         record = records[index]
-        if record.regret > beam:
+        if record.extra_cost > beam:
             continue
         if record.node == JOIN and record.loser < 0:
             moved[index] = moved[record.previous]

@@ -1,14 +1,14 @@
 from .._core.types import Array, Floats
-from .grammar import Grammar
 from .graph import Graph
+from .leaf_automaton import LeafAutomaton
 
 class Search:
     def __init__(
         self,
         graph: Graph,
-        stay: Floats,
-        leave: Floats,
-        grammar: Grammar | None,
+        log_self_loops: Floats,
+        log_exits: Floats,
+        automaton: LeafAutomaton | None,
         *,
         beam: float,
         max_active: int,

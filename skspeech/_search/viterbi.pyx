@@ -19,25 +19,25 @@ cdef enum:
 
 # Node and Arc have the layout of NODE and ARC in graph.py.
 cdef struct Node:
-    int column, first_arc, end_arc, low, high, label
+    int tied_state, first_arc, end_arc, low, high, label
     short level, loops
     float final
 
 cdef struct Arc:
-    int target, column
+    int target, tied_state
     float weight
 
 cdef struct Token:
     int node, state
     float score  # relative to Search.offset, with the look-ahead
     float ahead  # the look-ahead
-    float paid   # back-off weights taken early for the word under way
+    float backoff  # back-off weights taken early for the word under way
     int record
     int entered  # it has just come from another node
 
 RECORD = np.dtype(
     [("score", "f8"), ("node", "i4"), ("frame", "i4"), ("previous", "i4"), ("loser", "i4"),
-     ("history", "u4"), ("regret", "f4")]
+     ("history", "u4"), ("extra_cost", "f4")]
 )
 
 
@@ -48,12 +48,12 @@ cdef class Search:
     cdef object owners
     cdef const Node *nodes
     cdef const Arc *arcs
-    cdef const float *stay
-    cdef const float *leave
+    cdef const float *log_self_loops
+    cdef const float *log_exits
     cdef const float *end_weights
     cdef Automaton model
     cdef Trace trace
-    cdef int n_columns, n_levels, max_active, frame, sweep_at
+    cdef int n_tied_states, n_levels, max_active, frame, sweep_at
     cdef float beam, lattice_beam, lm_weight, word_penalty
 
     # Tokens of the last frame, and those being made, which `slots` finds by node and state.
@@ -69,28 +69,28 @@ cdef class Search:
     cdef double offset
     cdef float floor, new_floor, new_best, new_beam
 
-    def __cinit__(self, graph, const float[::1] stay, const float[::1] leave, grammar, *,
-                  float beam, int max_active, float lattice_beam, float lm_weight,
+    def __cinit__(self, graph, const float[::1] log_self_loops, const float[::1] log_exits,
+                  automaton, *, float beam, int max_active, float lattice_beam, float lm_weight,
                   float word_penalty):
         cdef const unsigned char[::1] nodes = graph.nodes.view(np.uint8)
         cdef const unsigned char[::1] arcs = graph.arcs.view(np.uint8)
-        if min(stay.shape[0], leave.shape[0]) < max(graph.n_columns, 1):
-            raise ValueError(f"The graph needs transitions for {graph.n_columns} states.")
-        if graph.n_leaves and grammar is None:
-            raise ValueError("A graph with words needs a grammar.")
-        self.owners = (graph, stay, leave, grammar)
+        if min(log_self_loops.shape[0], log_exits.shape[0]) < max(graph.n_tied_states, 1):
+            raise ValueError(f"The graph needs transitions for {graph.n_tied_states} states.")
+        if graph.n_leaves and automaton is None:
+            raise ValueError("A graph with words needs an automaton.")
+        self.owners = (graph, log_self_loops, log_exits, automaton)
         self.nodes, self.arcs = <const Node *>&nodes[0], <const Arc *>&arcs[0]
-        self.stay, self.leave = &stay[0], &leave[0]
-        self.n_columns, self.n_levels = graph.n_columns, graph.n_levels
+        self.log_self_loops, self.log_exits = &log_self_loops[0], &log_exits[0]
+        self.n_tied_states, self.n_levels = graph.n_tied_states, graph.n_levels
         self.beam, self.max_active, self.lattice_beam = beam, max_active, lattice_beam
         self.new_beam = beam
         self.lm_weight, self.word_penalty = lm_weight, word_penalty
-        if grammar is not None:
-            self.read_grammar(grammar, graph.n_leaves)
+        if automaton is not None:
+            self.read_automaton(automaton, graph.n_leaves)
         self.sweep_at = RECORDS_PER_SWEEP
         append(&self.trace, Record(0, 0, 0, 0, 0, 0, INFINITY))
         self.make_room(1)
-        self.new[0] = Token(0, 0 if grammar is None else grammar.start, 0, 0, 0, 0, 1)
+        self.new[0] = Token(0, 0 if automaton is None else automaton.start, 0, 0, 0, 0, 1)
         self.n_new = 1
 
     def __dealloc__(self):
@@ -102,24 +102,24 @@ cdef class Search:
         free(self.model.memos)
         free(self.trace.records)
 
-    cdef read_grammar(self, grammar, int n_leaves):
+    cdef read_automaton(self, automaton, int n_leaves):
         cdef unsigned int n_memos = 1024
         while n_memos < 8u * min(n_leaves, 8192):
             n_memos *= 2
         self.model = Automaton(
-            integers(grammar.offsets), integers(grammar.leaves), integers(grammar.targets),
-            integers(grammar.backoff_states), floats(grammar.weights),
-            floats(grammar.backoff_weights), floats(grammar.block_best),
+            integers(automaton.offsets), integers(automaton.leaves), integers(automaton.targets),
+            integers(automaton.backoff_states), floats(automaton.weights),
+            floats(automaton.backoff_weights), floats(automaton.block_best),
             <Memo *>resized(NULL, n_memos, sizeof(Memo)), n_memos - 1,
         )
         memset(self.model.memos, 0xFF, n_memos * sizeof(Memo))
-        self.end_weights = floats(grammar.end_weights)
+        self.end_weights = floats(automaton.end_weights)
 
     def advance(self, const float[:, ::1] scores):
-        """Take in the next frames' log scores, of shape (n_frames, n_columns)."""
+        """Take in the next frames' log scores, of shape (n_frames, n_tied_states)."""
         cdef Py_ssize_t row = 0, work
-        if scores.shape[1] < max(self.n_columns, 1):
-            raise ValueError(f"The graph needs {self.n_columns} scores; got {scores.shape[1]}.")
+        if scores.shape[1] < max(self.n_tied_states, 1):
+            raise ValueError(f"The graph needs {self.n_tied_states} scores; got {scores.shape[1]}.")
         while row < scores.shape[0]:
             with nogil:
                 work = 0
@@ -167,7 +167,7 @@ cdef class Search:
         self.make_room(2 * self.n_old)
         self.scores, self.n_waiting = scores, 0
         self.new_best = self.new_floor = -INFINITY
-        self.mark_and_stay()
+        self.mark_and_loop()
         for index in range(self.n_old):
             self.move_on(&self.old[index])
         for level in range(self.n_levels):
@@ -225,14 +225,14 @@ cdef class Search:
         cdef Record *record = &self.trace.records[self.trace.size]
         cdef unsigned int history = self.trace.records[token.record].history
         record.history = (history ^ (history >> 13)) * 2654435761u + label if label else history
-        record.score = self.offset + token.score - token.ahead - token.paid
+        record.score = self.offset + token.score - token.ahead - token.backoff
         record.node, record.frame = token.node, self.frame
         record.previous, record.loser = token.record, 0
         # Whether it has just entered is unpredictable, so this is arithmetic and not a branch.
         token.record += token.entered * (self.trace.size - token.record)
         self.trace.size += token.entered
 
-    cdef int mark_and_stay(self) except -1 nogil:
+    cdef int mark_and_loop(self) except -1 nogil:
         """Take the self-loops. They come first, so none meets a rival, and they set the floor."""
         cdef Token *token
         cdef Token *made
@@ -245,13 +245,14 @@ cdef class Search:
             node = &self.nodes[token.node]
             self.mark(token)
             if node.loops and self.scores != NULL:
-                score = token.score + self.stay[node.column] + self.scores[node.column]
+                score = token.score + self.log_self_loops[node.tied_state]
+                score += self.scores[node.tied_state]
                 if score > best - self.new_beam:
                     best = max(best, score)
                     self.find(token.node, token.state)[0] = n_new
                     made = &self.new[n_new]
                     made.node, made.state, made.score = token.node, token.state, score
-                    made.ahead, made.paid = token.ahead, token.paid
+                    made.ahead, made.backoff = token.ahead, token.backoff
                     made.record, made.entered = token.record, 0
                     n_new += 1
         self.n_new, self.new_best, self.new_floor = n_new, best, best - self.new_beam
@@ -266,37 +267,38 @@ cdef class Search:
         cdef Token *made
         cdef int *slot
         cdef int index, state, record, old_state = token.state, old_record = token.record
-        cdef float score, ahead, paid, floor, old_ahead = token.ahead, old_paid = token.paid
-        cdef float leaving = token.score + (self.leave[node.column] if node.loops else 0)
+        cdef float score, ahead, backoff, floor
+        cdef float old_ahead = token.ahead, old_backoff = token.backoff
+        cdef float leaving = token.score + (self.log_exits[node.tied_state] if node.loops else 0)
         if self.n_new + node.end_arc - node.first_arc >= self.capacity:
             self.make_room(self.n_new + node.end_arc - node.first_arc)
         for index in range(node.first_arc, node.end_arc):
             arc = &self.arcs[index]
             score, floor = leaving + self.lm_weight * arc.weight, self.floor
-            if arc.column >= 0:
+            if arc.tied_state >= 0:
                 if self.scores == NULL:
                     continue
-                score, floor = score + self.scores[arc.column], self.new_floor
+                score, floor = score + self.scores[arc.tied_state], self.new_floor
                 if not score > floor:
                     continue
-            state, record, ahead, paid = old_state, old_record, old_ahead, old_paid
+            state, record, ahead, backoff = old_state, old_record, old_ahead, old_backoff
             target = &self.nodes[arc.target]
             if target.high and (target.high != node.high or target.low != node.low):
                 step = look_ahead(&self.model, state, target.low, target.high)
                 state, ahead = step.state, self.lm_weight * step.bound
                 score += self.lm_weight * step.weight + ahead - old_ahead
-                paid += self.lm_weight * step.weight
+                backoff += self.lm_weight * step.weight
                 if target.high < 0:
-                    score, paid = score - self.word_penalty, 0
+                    score, backoff = score - self.word_penalty, 0
             if not score > floor:
                 continue
-            if arc.column >= 0 and score > self.new_best:
+            if arc.tied_state >= 0 and score > self.new_best:
                 self.new_best, self.new_floor = score, score - self.new_beam
 
             slot = self.find(arc.target, state)
             if slot[0] < 0:
                 slot[0] = self.waiting[self.n_waiting] = self.n_new
-                self.n_waiting += arc.column < 0
+                self.n_waiting += arc.tied_state < 0
                 made = &self.new[self.n_new]
                 made.node, made.state, made.ahead = arc.target, state, ahead
                 self.n_new += 1
@@ -306,7 +308,7 @@ cdef class Search:
                     record = made.record = self.joined(made, score, record)
                 if score <= made.score:
                     continue
-            made.score, made.paid, made.record, made.entered = score, paid, record, 1
+            made.score, made.backoff, made.record, made.entered = score, backoff, record, 1
         return 0
 
     cdef inline int *find(self, int node, int state) noexcept nogil:
@@ -349,9 +351,9 @@ cdef class Search:
         cdef int index
         self.moved = <int *>resized(self.moved, self.trace.size, sizeof(int))
         for index in range(self.trace.size):
-            self.trace.records[index].regret = INFINITY
+            self.trace.records[index].extra_cost = INFINITY
         for index in range(self.n_old):
-            self.trace.records[self.old[index].record].regret = 0
+            self.trace.records[self.old[index].record].extra_cost = 0
         sweep(&self.trace, self.lattice_beam, self.moved)
         for index in range(self.n_old):
             self.old[index].record = self.moved[self.old[index].record]

@@ -1,19 +1,20 @@
 """Fitting the acoustic model to one speaker."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._alignment.flat_start import first_speech_state
-from .._alignment.mixtures import Mixtures
-from .._alignment.speaker_transforms import TransformEstimator, apply_transform
+from .._alignment.mixtures import rows_by_class
+from .._alignment.pauses import mark_speech, without_long_pauses
+from .._alignment.units import Transcripts
 from .._core.params import check_choice
 from .._core.sequences import Sequences
 from .._core.types import Array
-from ._acoustics import Acoustics
-from ._states import TRAINING_BEAM, StateModel
+from ._acoustic_model import TRAINING_BEAM, AcousticModel
+from ._class_recogniser import ClassRecogniser
+from ._recogniser import Recogniser
 
 METHODS = ("fmllr", "input", "output", "all")
 # The first pass is by a model that expects transformed features, so a second is much better.
@@ -41,55 +42,55 @@ def check_adaptable(methods: Sequence[str], estimator: Any, is_normalised: bool)
         )
 
 
-def adapt_acoustics(
-    acoustics: Acoustics,
+def speakers_of(frames: Sequences) -> Iterator[Array]:
+    """The indices of each speaker's utterances; without speakers, each utterance's."""
+    speakers = np.arange(len(frames)) if frames.speakers is None else frames.speakers.astype(str)
+    return (indices for _, indices in rows_by_class(np.unique(speakers, return_inverse=True)[1]))
+
+
+def adapt(
+    recogniser: Recogniser | ClassRecogniser,
     frames: Sequences,
-    transcribe: Callable[[Acoustics, Sequences], Sequence[Sequence[str]]],
     methods: Sequence[str],
-    states: StateModel,
-    mixtures: Mixtures | None,
-) -> Acoustics:
-    """Apply each method in turn, to the states of what ``transcribe`` says was spoken."""
+    transcripts: Transcripts | None = None,
+) -> AcousticModel:
+    """Apply each method in turn, to the states of the transcripts or else of a first pass."""
+    model = recogniser.model
+    check_adaptable(methods, model.scorer.estimator, model.scorer.speaker_model is not None)
+    frames = without_long_pauses(mark_speech(frames, model.scorer.speech_threshold, transcripts))
     for method in methods:
         for _ in range(_FMLLR_ROUNDS if method == "fmllr" else 1):
-            paths = states.align(acoustics, frames, transcribe(acoustics, frames), TRAINING_BEAM)
-            labels = {
-                i: path.tied(states.tying) for i, path in enumerate(paths) if path is not None
-            }
-            if method != "fmllr":
-                acoustics = _adapt_network(acoustics, frames, labels, method)
-            elif labels and mixtures is not None:
-                codes = np.concatenate(list(labels.values()))
-                acoustics = _adapt_features(
-                    acoustics, frames[list(labels)], codes, states, mixtures
-                )
-    return acoustics
+            said = transcripts or replace(recogniser.first_pass(), model=model).transcribe(frames)
+            paths = model.align(frames, said, TRAINING_BEAM)
+            labels = {index: path.tied(model.tying) for index, path in enumerate(paths) if path}
+            if method == "fmllr":
+                model = _adapt_features(model, frames, labels)
+            else:
+                model = adapt_network(model, frames, labels, method)
+    return model
+
+
+def adapt_network(
+    model: AcousticModel, frames: Sequences, labels: dict[int, Array], method: str
+) -> AcousticModel:
+    """Train the network a little on the utterances that have ``labels``, by their index."""
+    scorer = model.scorer
+    known = {i: each for i, each in labels.items() if np.isin(each, scorer.trained_states).all()}
+    if not known:
+        return model
+    features = scorer.features(frames[list(known)])
+    network = scorer.estimator.adapt(features, list(known.values()), method=method)
+    return model.with_scorer(estimator=network)
 
 
 def _adapt_features(
-    acoustics: Acoustics, frames: Sequences, codes: Array, states: StateModel, mixtures: Mixtures
-) -> Acoustics:
-    assert acoustics.projection is not None and acoustics.transform is not None
-    first = first_speech_state(states.tying)
-    speech = codes >= first
-    if not speech.any():
-        return acoustics
-    values = np.concatenate([acoustics.projection(each) for each in frames])[speech]
-    occupancy = np.exp(acoustics.log_priors) * (np.arange(states.tying.n_tied) >= first)
-    estimator, transform = TransformEstimator(mixtures, occupancy), acoustics.transform
-    for _ in range(3):
-        components = mixtures.best_components(apply_transform(transform, values), codes[speech])
-        transform = estimator.estimate(values, codes[speech], components, transform)
-    return replace(acoustics, transform=transform)
-
-
-def _adapt_network(
-    acoustics: Acoustics, frames: Sequences, labels: dict[int, Array], method: str
-) -> Acoustics:
-    known = acoustics.trained
-    labels = {index: each for index, each in labels.items() if np.isin(each, known).all()}
-    if not labels:
-        return acoustics
-    features = acoustics.features(frames[list(labels)])
-    adapted = acoustics.estimator.adapt(features, list(labels.values()), method=method)
-    return replace(acoustics, estimator=adapted)
+    model: AcousticModel, frames: Sequences, labels: dict[int, Array]
+) -> AcousticModel:
+    speaker_model = model.scorer.speaker_model
+    if not labels or speaker_model is None:
+        return model
+    occupancy = np.exp(model.scorer.log_priors)
+    occupancy[: model.tying.n_nonspeech] = 0
+    tied_states = np.concatenate(list(labels.values()))
+    adapted = speaker_model.adapted(frames[list(labels)], tied_states, occupancy)
+    return model.with_scorer(speaker_model=adapted)

@@ -1,7 +1,8 @@
 """The recogniser of one label per utterance."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,18 +10,17 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
 
-from .._alignment.aligner import Aligner
-from .._alignment.units import listing
+from .._alignment.units import Transcripts, Units, listing
 from .._core.base import unchanged_on_error
+from .._core.blas import single_blas_thread
 from .._core.labels import check_labels, encode_classes
 from .._core.params import check_fitted_array, check_number
 from .._core.sequences import Sequences
-from .._core.types import Array, Floats, Seed, Utterances
-from .._core.validation import check_frames
-from .._search.paths import search
+from .._core.types import Array, Seed, Utterances
 from ..language import Lexicon
-from ._acoustics import Acoustics, Scores
-from ._base import HybridHMM, Transcripts
+from ._base import HybridHMM
+from ._class_recogniser import ClassRecogniser
+from ._recipe import AlignedCorpus, bootstrap, retrain, split, train
 
 _TYPICAL_TEMPERATURE = 15.0
 
@@ -127,15 +127,28 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
         self
             The fitted classifier.
         """
-        with unchanged_on_error(self):
-            frames = check_frames(self, X, reset=True)
+        with unchanged_on_error(self), single_blas_thread():
+            frames = self._check_frames(X, reset=True)
             self.classes_, codes = encode_classes(check_labels(y, len(frames)))
             self.class_prior_ = np.bincount(codes) / len(codes)
+            recipe = self._recipe(frames)
+            lexicon = None if self.lexicon is None else Lexicon(self.lexicon)
+            phrases = _phrases(self.classes_, lexicon)
+            transcripts = [phrases[code] for code in codes]
+
+            corpus = bootstrap(
+                frames, transcripts, Units.for_training(transcripts, lexicon), recipe
+            )
+            training, held_out = split(corpus, recipe)
+            model = train(training, recipe, is_last=not (held_out or recipe.n_realignments))
+            self._compiled = ClassRecogniser.compile(model, phrases)
             self.temperature_ = _TYPICAL_TEMPERATURE
-            words = _class_words(self.classes_, self.lexicon is not None)
-            transcripts = [words[code] for code in codes]
-            self._check_pronounced(words)
-            self._train(frames, transcripts, self._fit_units(frames, transcripts))
+            if held_out is not None:
+                self.temperature_ = _calibrate(
+                    self._compiled, self.class_prior_, training, held_out
+                )
+            corpus, model = retrain(corpus, recipe, model, was_held_out=held_out is not None)
+            self._keep(model.with_scorer(speaker_model=corpus.speaker_model))
         return self
 
     def predict_log_proba(self, X: Utterances) -> Array:
@@ -152,10 +165,12 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
             Columns as in ``classes_``.
         """
         frames = self._check_frames(X)
-        scores = self._by_speaker(
-            lambda model, some: self._path_scores(model, frames[some]), frames
-        )
-        return self._log_proba(np.array(scores), self.temperature_)
+        scores = np.empty((len(frames), len(self.classes_)))
+        for indices, recogniser in self._by_speaker(frames):
+            scores[indices] = recogniser.path_scores(frames[indices])
+        priors = check_fitted_array("class_prior_", self.class_prior_, scores.shape[1:], float)
+        temperature = check_number("temperature_", self.temperature_, above=0)
+        return log_softmax(scores / temperature + np.log(priors), axis=1)
 
     def predict_proba(self, X: Utterances) -> Array:
         """Probabilities of the classes.
@@ -188,78 +203,52 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def _check_pronounced(self, words: list[list[str]]) -> None:
-        """Garbage cannot stand in for a label's words, since it would stand for any of them."""
-        if self.lexicon is not None:
-            lexicon = Lexicon(self.lexicon)
-            if unknown := sorted({repr(w) for each in words for w in each if w not in lexicon}):
-                raise ValueError(
-                    f"The lexicon lacks these words of the labels: {listing(unknown)}. Add them, "
-                    "or use lexicon=None for a model of each class."
-                )
+    @cached_property
+    def _compiled(self) -> ClassRecogniser:
+        model = self._fitted_model
+        return ClassRecogniser.compile(model, _phrases(self.classes_, model.units.lexicon))
 
-    def _words(self) -> list[list[str]]:
-        return _class_words(self.classes_, self.lexicon_ is not None)
+    def _recogniser(self) -> ClassRecogniser:
+        return replace(self._compiled, model=self._acoustic_model())
 
-    def _log_proba(self, scores: Array, temperature: float) -> Array:
-        priors = check_fitted_array("class_prior_", self.class_prior_, scores.shape[1:], float)
-        temperature = check_number("temperature_", temperature, above=0)
-        return log_softmax(scores / temperature + np.log(priors), axis=1)
-
-    def _path_scores(self, acoustics: Acoustics, frames: Sequences) -> list[Array]:
-        states = self._states()
-        aligner = Aligner.of(states.units.graph(*self._words()), states.tying, states.min_frames)
-        longest = max(map(states.least_frames, self._words()))
-        return acoustics.map(
-            partial(_class_scores, aligner, states.stay, longest), frames, frames.lengths.tolist()
-        )
-
-    def _spoken(self, y: Any, frames: Sequences) -> Transcripts:
-        words = dict(zip(self.classes_.tolist(), self._words(), strict=True))
+    def _transcripts(self, y: Any, frames: Sequences) -> Transcripts:
+        phrases = dict(zip(self.classes_.tolist(), self._compiled.phrases, strict=True))
         labels = check_labels(y, len(frames)).tolist()
-        if unknown := set(labels) - words.keys():
+        if unknown := set(labels) - phrases.keys():
             raise ValueError(f"y holds {unknown.pop()!r}, which is not among classes_.")
-        return [words[label] for label in labels]
-
-    def _transcribe(self, acoustics: Acoustics, frames: Sequences) -> Transcripts:
-        words = self._words()
-        return [words[scores.argmax()] for scores in self._path_scores(acoustics, frames)]
-
-    def _needs_tuning(self) -> bool:
-        return True
-
-    def _tune(
-        self, acoustics: Acoustics, frames: Sequences, transcripts: Transcripts, rest: Transcripts
-    ) -> None:
-        code_of = {tuple(words): code for code, words in enumerate(self._words())}
-        trained = set(map(tuple, rest))
-        fair = [index for index, words in enumerate(transcripts) if tuple(words) in trained]
-        if not fair:
-            return
-        codes = [code_of[tuple(transcripts[index])] for index in fair]
-        scores = np.array(self._path_scores(acoustics, frames[fair]))
-
-        def loss(log_ratio: float) -> float:
-            log_proba = self._log_proba(scores, _TYPICAL_TEMPERATURE * np.exp(log_ratio))
-            # The penalty keeps a sample without errors from making the model certain.
-            return log_ratio**2 - log_proba[np.arange(len(codes)), codes].sum()
-
-        log_ratio = minimize_scalar(loss, bounds=(-3, 3), method="bounded").x
-        self.temperature_ = round(float(_TYPICAL_TEMPERATURE * np.exp(log_ratio)), 2)
+        return [phrases[label] for label in labels]
 
 
-def _class_words(classes: Sequence[Any] | Array, has_lexicon: bool) -> list[list[str]]:
-    """Without a lexicon a class goes by its number, since labels may differ only in case."""
-    if has_lexicon:
-        return [str(label).split() for label in classes]
-    return [[str(code)] for code in range(len(classes))]
+def _phrases(classes: Sequence[Any] | Array, lexicon: Lexicon | None) -> list[list[str]]:
+    """Each class's words. Without a lexicon it goes by its number, as labels may be anything."""
+    if lexicon is None:
+        return [[str(code)] for code in range(len(classes))]
+    phrases = [str(label).split() for label in classes]
+    # Garbage cannot stand in for a label's words, since it would stand for any of them.
+    if unknown := sorted({repr(word) for each in phrases for word in each if word not in lexicon}):
+        raise ValueError(
+            f"The lexicon lacks these words of the labels: {listing(unknown)}. Add them, "
+            "or use lexicon=None for a model of each class."
+        )
+    return phrases
 
 
-def _class_scores(
-    aligner: Aligner, stay: Floats, longest: int, scores: Scores, n_frames: int
-) -> Array:
-    # A very short utterance is slowed down until every class has a path.
-    slowing = -(-longest // n_frames)
-    blocks = (block[:, aligner.used].repeat(slowing, axis=0) for block in scores())
-    ends = search(aligner.states.graph, blocks, stay[aligner.used]).ends
-    return np.array([ends[node] for node in sorted(ends)]) / slowing
+def _calibrate(
+    recogniser: ClassRecogniser, priors: Array, training: AlignedCorpus, held_out: AlignedCorpus
+) -> float:
+    """The temperature under which the held-out labels are likeliest, of classes that were seen."""
+    code_of = {tuple(words): code for code, words in enumerate(recogniser.phrases)}
+    trained = set(map(tuple, training.transcripts))
+    fair = held_out[np.flatnonzero([tuple(words) in trained for words in held_out.transcripts])]
+    if not fair.transcripts:
+        return _TYPICAL_TEMPERATURE
+    codes = [code_of[tuple(words)] for words in fair.transcripts]
+    scores = recogniser.path_scores(fair.frames) / _TYPICAL_TEMPERATURE
+
+    def loss(log_ratio: float) -> float:
+        log_proba = log_softmax(scores / np.exp(log_ratio) + np.log(priors), axis=1)
+        # The penalty keeps a sample without errors from making the model certain.
+        return log_ratio**2 - log_proba[np.arange(len(codes)), codes].sum()
+
+    log_ratio = minimize_scalar(loss, bounds=(-3, 3), method="bounded").x
+    return round(float(_TYPICAL_TEMPERATURE * np.exp(log_ratio)), 2)

@@ -2,52 +2,41 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from operator import is_
+from functools import cached_property
 from typing import Any, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._alignment.aligner import StatePath
 from .._alignment.copies import first_copies
 from .._alignment.flat_start import warn_unaligned
-from .._alignment.units import Units, spellings
+from .._alignment.pauses import DEFAULT_FRAME_RATE
+from .._alignment.units import Transcripts, Units, spellings
 from .._core.base import unchanged_on_error
+from .._core.blas import single_blas_thread
 from .._core.params import check_flag, check_integer, check_number
 from .._core.sequences import Sequences
-from .._core.transcripts import check_transcripts, fold
+from .._core.spelling import fold
+from .._core.transcripts import check_transcripts
 from .._core.types import Array, Seed, Utterances
-from .._core.validation import check_frames
 from ..language import Lexicon, NGramLanguageModel
+from ..language._automaton import LanguageModel
 from ._accuracy import word_accuracy
-from ._acoustics import Acoustics
-from ._base import HybridHMM, Result, Transcripts, is_auto
-from ._corrective import correct
+from ._base import HybridHMM, is_auto
+from ._decoding_graph import DecodingGraph, WordCounts
+from ._forced_alignment import align_transcripts
 from ._gmm import FrameGMMClassifier
-from ._language import (
-    check_vocabulary,
-    has_memorised,
-    learns_from_transcripts,
-    make_language_model,
-    source_of,
-)
-from ._results import Alignment, Hypothesis
-from ._silence import is_steady, persistence_floor
-from ._tuning import kept_scores, tune_settings, word_errors
-from ._word_counts import count_pronunciations, pause_probability
-from ._word_search import Settings, WordSearch
+from ._language import check_vocabulary, make_language_model, source_of, tuning_language_model
+from ._recipe import AlignedCorpus, bootstrap, correct, retrain, split, train
+from ._recogniser import Recogniser, SearchSettings
+from ._results import Alignment, Hypothesis, name_results
+from ._tuning import TuningSet, tune
 
 MAX_N_BEST = 10_000
+# Typical weights of the language model, at 100 frames a second.
 _NETWORK_WEIGHT, _GAUSSIAN_WEIGHT = 9.0, 13.0
 _LARGE_VOCABULARY = 1000
-
-# Each decoder's compiled search, with the objects that it was made from. It is kept here so that
-# it is never saved, and goes when the decoder does.
-_SEARCHES: WeakKeyDictionary[Any, tuple[list[Any], WordSearch]] = WeakKeyDictionary()
 
 
 class HybridHMMDecoder(HybridHMM):
@@ -148,10 +137,9 @@ class HybridHMMDecoder(HybridHMM):
         The training transcripts, from which another language model can be made.
     added_words_ : list of str
         Words from ``add_words``.
-    persistence_floor_ : float
-        Frames that are less correlated in time than this are steady noise, and give no words.
-    constant_is_silence_ : bool
-        Whether frames that repeat exactly count as silence; true unless speech did so in training.
+    speech_threshold_ : float
+        The least ``Sequences.activity`` of a word: 0.5 after training on speech, and less after
+        training on other sounds. Frames far from any that reach it are a pause.
     frame_rate_ : float or None
         Frames a second. Times assume 100 if X has no rate.
     n_features_in_ : int
@@ -169,6 +157,7 @@ class HybridHMMDecoder(HybridHMM):
     1.0
     """
 
+    added_words_: list[str]
     pronunciation_counts_: dict[str, list[int]]
 
     def __init__(
@@ -230,27 +219,40 @@ class HybridHMMDecoder(HybridHMM):
         self
             The fitted decoder.
         """
-        with unchanged_on_error(self):
-            frames = check_frames(self, X, reset=True)
+        with unchanged_on_error(self), single_blas_thread():
+            frames = self._check_frames(X, reset=True)
             transcripts = check_transcripts(y, len(frames))
+            recipe, n_corrections = self._recipe(frames), self._check_corrections()
             check_flag("learn_pronunciations", self.learn_pronunciations)
-            corrects = check_integer("n_corrections", self.n_corrections, at_least=0) > 0
-            if corrects and not (self.estimator is None or hasattr(self.estimator, "adapt")):
-                raise ValueError(
-                    f"n_corrections needs a network as estimator; got {self.estimator!r}."
+            lexicon = None if self.lexicon is None else Lexicon(self.lexicon)
+            units = Units.for_training(transcripts, lexicon)
+            self._start_language(frames, transcripts, units)
+            settings = self._search_settings()
+            if not (is_auto(self.lm_weight) or is_auto(self.word_penalty)):
+                recipe = replace(recipe, validation_fraction=0)
+
+            corpus = bootstrap(frames, transcripts, units, recipe)
+            training, held_out = split(corpus, recipe)
+            model = train(training, recipe, is_last=not (held_out or recipe.n_realignments))
+            if held_out is not None:
+                fair = tuning_language_model(
+                    self.language_model,
+                    self.language_model_,
+                    training.without_copies().transcripts,
+                    held_out.transcripts,
                 )
-            units = self._fit_units(frames, transcripts)
-            self.transcripts_ = [
-                " ".join(transcripts[index]) for index in first_copies(frames, transcripts)
-            ]
-            self.added_words_: list[str] = []
-            self._set_language_model(units)
-            is_gaussian = isinstance(self.estimator, FrameGMMClassifier)
-            self.lm_weight_ = _GAUSSIAN_WEIGHT if is_gaussian else _NETWORK_WEIGHT
-            self.word_penalty_ = 0.0
-            self._settings()
-            self.persistence_floor_ = persistence_floor(frames, self._rate(frames))
-            self._train(frames, transcripts, units)
+                graph = DecodingGraph.compile(model, fair, self._count_words(training), {})
+                recogniser = Recogniser(model, graph, settings)
+                self._tune([TuningSet(recogniser, held_out.frames, held_out.transcripts)])
+            corpus, model = retrain(corpus, recipe, model, was_held_out=held_out is not None)
+
+            counts = self._count_words(corpus)
+            self.pronunciation_counts_ = counts.pronunciations
+            self.pause_probability_ = counts.pause_probability
+            self._keep(model)
+            for _ in range(n_corrections):
+                self._keep(model := correct(corpus, self._recogniser()))
+            self._keep(model.with_scorer(speaker_model=corpus.speaker_model))
         return self
 
     def predict(self, X: Utterances) -> Array:
@@ -267,11 +269,10 @@ class HybridHMMDecoder(HybridHMM):
             Words joined by spaces and spelled as in training; "" for silence.
         """
         frames = self._check_frames(X)
-        settings = self._settings()
-        found = self._by_speaker(
-            lambda model, some: self._words(model, frames[some], settings), frames
-        )
-        return np.array([" ".join(words) for words in found], dtype=object)
+        texts = np.empty(len(frames), dtype=object)
+        for indices, recogniser in self._by_speaker(frames):
+            texts[indices] = [" ".join(words) for words in recogniser.transcribe(frames[indices])]
+        return texts
 
     def decode(self, X: Utterances, *, n_best: int = 1) -> list[Hypothesis]:
         """Recognise the words, with their times, scores and confidences.
@@ -290,11 +291,10 @@ class HybridHMMDecoder(HybridHMM):
         """
         frames = self._check_frames(X)
         n_best = check_integer("n_best", n_best, at_least=1, at_most=MAX_N_BEST)
-        find = partial(self._word_search().hypothesis, self._settings(), self._rate(frames), n_best)
-        found = self._by_speaker(
-            lambda model, some: self._map(model, find, frames[some], Hypothesis([])), frames
-        )
-        return self._identified(found, frames)
+        found = np.empty(len(frames), dtype=object)
+        for indices, recogniser in self._by_speaker(frames):
+            found[indices] = recogniser.decode(frames[indices], n_best)
+        return name_results(found, frames)
 
     def align(self, X: Utterances, y: Any) -> list[Alignment]:
         """Find when each word, phone and state of the transcripts is spoken.
@@ -315,18 +315,17 @@ class HybridHMMDecoder(HybridHMM):
             a warning.
         """
         frames = self._check_frames(X)
-        spoken, states = self._spoken(y, frames), self._states()
-        paths = self._by_speaker(
-            lambda model, some: states.align(model, frames[some], [spoken[i] for i in some]),
-            frames,
-            spoken,
+        transcripts, found = self._transcripts(y, frames), np.empty(len(frames), dtype=object)
+        if self.adaptation is None:  # then there is no need to compile the language model
+            found[:] = align_transcripts(self._acoustic_model(), frames, transcripts)
+        else:
+            for indices, recogniser in self._by_speaker(frames, transcripts):
+                said = [transcripts[index] for index in indices]
+                found[indices] = align_transcripts(recogniser.model, frames[indices], said)
+        warn_unaligned(
+            frames, [None if each.error else each for each in found], "have empty results"
         )
-        warn_unaligned(frames, paths, "have empty results")
-        found = [
-            states.describe(*each, self._rate(frames))
-            for each in zip(paths, spoken, frames.lengths, strict=True)
-        ]
-        return self._identified(found, frames)
+        return name_results(found, frames)
 
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
         """Word accuracy: 1 less the word error rate, pooled and blind to letter case.
@@ -348,7 +347,7 @@ class HybridHMMDecoder(HybridHMM):
         frames = self._check_frames(X)
         references = check_transcripts(y, len(frames))
         counts = Counter(fold(word) for words in references for word in words)
-        unknown = sorted(counts.keys() - self._word_search().vocabulary)
+        unknown = sorted(counts.keys() - self._graph.vocabulary)
         if 2 * sum(counts[word] for word in unknown) > counts.total():
             warnings.warn(
                 f"Most reference words were never trained and cannot be recognised, such as "
@@ -360,8 +359,8 @@ class HybridHMMDecoder(HybridHMM):
     def tune(self, X: Utterances, y: Any) -> Self:
         """Choose ``lm_weight_`` and ``word_penalty_`` again, on development data.
 
-        Use it after changing the language model, or if that was made from the training
-        transcripts, which misleads the tuning in ``fit``.
+        Use it after changing the language model, or when the speech to be recognised differs
+        from that of training.
 
         Parameters
         ----------
@@ -377,8 +376,12 @@ class HybridHMMDecoder(HybridHMM):
         """
         frames = self._check_frames(X)
         transcripts = check_transcripts(y, len(frames))
-        scores = self._by_speaker(lambda model, some: model.map(kept_scores, frames[some]), frames)
-        self._tune_on(self._word_search(), scores, transcripts)
+        self._tune(
+            [
+                TuningSet(recogniser, frames[indices], [transcripts[index] for index in indices])
+                for indices, recogniser in self._by_speaker(frames)
+            ]
+        )
         return self
 
     def add_words(self, pronunciations: Any) -> Self:
@@ -397,13 +400,16 @@ class HybridHMMDecoder(HybridHMM):
             This decoder.
         """
         check_is_fitted(self)
-        if self.lexicon_ is None:
+        model = self._fitted_model
+        if model.units.lexicon is None:
             raise ValueError("Whole-word models cannot take new words. Fit with a lexicon.")
-        lexicon = self.lexicon_.with_words(pronunciations)
-        if unknown := sorted(set(lexicon.phones) - set(self.units_)):
-            raise ValueError(f"The model has no phones {unknown}; it has {self.units_[2:]}.")
+        lexicon, names = model.units.lexicon.with_words(pronunciations), model.units.names
+        if unknown := sorted(set(lexicon.phones) - set(names)):
+            raise ValueError(f"The model has no phones {unknown}; it has {names[2:]}.")
         new = [word for word in Lexicon(pronunciations) if word not in self.added_words_]
-        self.lexicon_, self.added_words_ = lexicon, [*self.added_words_, *new]
+        self.added_words_ = [*self.added_words_, *new]
+        self._keep(replace(model, units=Units(names, lexicon)))
+        self.__dict__.pop("_graph", None)
         # A new way to say a known word must not count as one that is never used.
         keys, counts = {*map(fold, self.added_words_)}, self.pronunciation_counts_
         self.pronunciation_counts_ = {key: counts[key] for key in counts if key not in keys}
@@ -426,32 +432,64 @@ class HybridHMMDecoder(HybridHMM):
         super().set_params(**params)
         if self.__sklearn_is_fitted__() and any(key.startswith("language_model") for key in params):
             try:
-                self._set_language_model(self._states().units)
+                self._set_language_model(self._fitted_model.units)
             except Exception:
                 self.language_model = before
                 raise
         return self
 
+    def _check_corrections(self) -> int:
+        n_corrections = check_integer("n_corrections", self.n_corrections, at_least=0)
+        if n_corrections and not (self.estimator is None or hasattr(self.estimator, "adapt")):
+            raise ValueError(f"n_corrections needs a network as estimator; got {self.estimator!r}.")
+        return n_corrections
+
+    def _start_language(self, frames: Sequences, transcripts: Transcripts, units: Units) -> None:
+        """Make the language model and its typical weights first, so that errors come early."""
+        self.transcripts_ = [" ".join(transcripts[i]) for i in first_copies(frames, transcripts)]
+        self.added_words_ = []
+        self._set_language_model(units)
+        is_gaussian = isinstance(self.estimator, FrameGMMClassifier)
+        weight = _GAUSSIAN_WEIGHT if is_gaussian else _NETWORK_WEIGHT
+        self.lm_weight_ = weight * (frames.rate or DEFAULT_FRAME_RATE) / DEFAULT_FRAME_RATE
+        self.word_penalty_ = 0.0
+
     def _set_language_model(self, units: Units) -> None:
         model = make_language_model(self.language_model, self.transcripts_)
         check_vocabulary(model, units, self.transcripts_)
         self.language_model_, self.language_model_source_ = model, source_of(self.language_model)
+        self.__dict__.pop("_graph", None)
 
-    def _language_model(self) -> NGramLanguageModel:
-        """The stored model, unless the parameter was assigned since."""
-        source = source_of(self.language_model)
-        is_ready = source is None and not learns_from_transcripts(self.language_model)
-        if is_ready or source != self.language_model_source_:
-            return make_language_model(self.language_model, self.transcripts_)
-        return self.language_model_
+    def _count_words(self, corpus: AlignedCorpus) -> WordCounts:
+        lexicon = corpus.units.lexicon if self.learn_pronunciations else None
+        return WordCounts.of(lexicon, corpus.transcripts, corpus.paths)
 
-    def _settings(self) -> Settings:
+    def _tune(self, sets: list[TuningSet]) -> None:
+        weight, penalty = is_auto(self.lm_weight), is_auto(self.word_penalty)
+        best = tune(sets, weight=weight, penalty=penalty)
+        self.lm_weight_ = best.lm_weight if weight else self.lm_weight_
+        self.word_penalty_ = best.word_penalty if penalty else self.word_penalty_
+
+    @cached_property
+    def _graph(self) -> DecodingGraph:
+        language_model: LanguageModel = self.language_model_
+        if self.added_words_ and isinstance(language_model, NGramLanguageModel):
+            language_model = language_model.with_words(self.added_words_)
+        pauses = check_number("pause_probability_", self.pause_probability_, above=0, below=1)
+        return DecodingGraph.compile(
+            self._fitted_model,
+            language_model,
+            WordCounts(self.pronunciation_counts_, pauses),
+            spellings([self.added_words_]) | spellings(map(str.split, self.transcripts_)),
+        )
+
+    def _search_settings(self) -> SearchSettings:
         weight = self.lm_weight_ if is_auto(self.lm_weight) else self.lm_weight
         penalty = self.word_penalty_ if is_auto(self.word_penalty) else self.word_penalty
         n_words = len(self.language_model_.vocabulary_)
         beam = (14.0 if n_words > _LARGE_VOCABULARY else 12.0) if is_auto(self.beam) else self.beam
         enough = max(500, round(500 * (n_words / 100) ** (1 / 3)))
-        return Settings(
+        return SearchSettings(
             check_number("lm_weight", weight, at_least=0, at_most=1e4),
             check_number("word_penalty", penalty, at_least=-1e6, at_most=1e6),
             check_number("beam", beam, above=0),
@@ -460,88 +498,10 @@ class HybridHMMDecoder(HybridHMM):
             ),
         )
 
-    def _word_search(self) -> WordSearch:
-        parts = [self.language_model, self.lexicon_, self.added_words_, self.pronunciation_counts_]
-        parts += [self.tree_, self.questions_, self.n_states_, self.self_loops_]
-        for model in (self.language_model, self.language_model_):
-            parts += getattr(model, "__dict__", {}).values()
-        known, search = _SEARCHES.get(self, ([], None))
-        if search is None or len(known) != len(parts) or not all(map(is_, known, parts)):
-            search = self._compile(self._language_model())
-            _SEARCHES[self] = parts, search
-        return search
+    def _recogniser(self) -> Recogniser:
+        return Recogniser(self._acoustic_model(), self._graph, self._search_settings())
 
-    def _compile(self, model: NGramLanguageModel) -> WordSearch:
-        spelled = spellings([self.added_words_])
-        trained = spellings(text.split() for text in self.transcripts_)
-        return WordSearch(
-            self._states(),
-            model.with_words(self.added_words_) if self.added_words_ else model,
-            spellings=spelled | trained,
-            pronunciation_counts=self.pronunciation_counts_,
-            pause_probability=check_number(
-                "pause_probability_", self.pause_probability_, above=0, below=1
-            ),
-        )
-
-    def _map(
-        self, acoustics: Acoustics, find: Callable[..., Result], frames: Sequences, silent: Result
-    ) -> list[Result]:
-        """What ``find`` makes of each utterance's scores, or ``silent`` for steady noise."""
-        rate, floor = self._rate(frames), self.persistence_floor_
-        heard = [index for index, each in enumerate(frames) if not is_steady(each, rate, floor)]
-        found = dict(zip(heard, acoustics.map(find, frames[heard]) if heard else [], strict=True))
-        return [found.get(index, silent) for index in range(len(frames))]
-
-    def _words(self, acoustics: Acoustics, frames: Sequences, settings: Settings) -> Transcripts:
-        return self._map(acoustics, partial(self._word_search().words, settings), frames, [])
-
-    def _identified(self, results: list[Any], frames: Sequences) -> list[Any]:
-        ids = [None] * len(frames) if frames.ids is None else frames.ids.tolist()
-        durations = (frames.lengths / self._rate(frames)).tolist()
-        return [
-            replace(result, id=name, duration=duration)
-            for result, name, duration in zip(results, ids, durations, strict=True)
-        ]
-
-    def _spoken(self, y: Any, frames: Sequences) -> Transcripts:
+    def _transcripts(self, y: Any, frames: Sequences) -> Transcripts:
         transcripts = check_transcripts(y, len(frames))
-        self._states().units.check_words(transcripts, strict=False)
+        self._fitted_model.units.check_words(transcripts, strict=False)
         return transcripts
-
-    def _transcribe(self, acoustics: Acoustics, frames: Sequences) -> Transcripts:
-        return self._words(acoustics, frames, self._settings().narrowed())
-
-    def _needs_tuning(self) -> bool:
-        return is_auto(self.lm_weight) or is_auto(self.word_penalty)
-
-    def _tune(
-        self, acoustics: Acoustics, frames: Sequences, transcripts: Transcripts, rest: Transcripts
-    ) -> None:
-        others = [" ".join(words) for words in rest]
-        model = self.language_model_
-        if learns_from_transcripts(self.language_model):
-            model = make_language_model(self.language_model, others, self.transcripts_)
-        elif has_memorised(model, transcripts):
-            model = make_language_model("bigram", others, self.transcripts_)
-        self._tune_on(self._compile(model), acoustics.map(kept_scores, frames), transcripts)
-
-    def _tune_on(self, search: WordSearch, scores: list[Any], transcripts: Transcripts) -> None:
-        errors = partial(word_errors, search, scores, transcripts, self.n_jobs, self.verbose)
-        weight, penalty = is_auto(self.lm_weight), is_auto(self.word_penalty)
-        best = tune_settings(errors, self._settings(), weight=weight, penalty=penalty)
-        self.lm_weight_ = best.lm_weight if weight else self.lm_weight_
-        self.word_penalty_ = best.word_penalty if penalty else self.word_penalty_
-
-    def _corrected(
-        self, acoustics: Acoustics, frames: Sequences, transcripts: Transcripts, labels: list[Any]
-    ) -> Any:
-        for _ in range(self.n_corrections):
-            search, settings = self._word_search(), self._settings()
-            acoustics = correct(acoustics, search, settings, frames, transcripts, labels)
-        return acoustics.estimator
-
-    def _learn_from_paths(self, transcripts: Transcripts, paths: Sequence[StatePath]) -> None:
-        lexicon = self.lexicon_ if self.learn_pronunciations else None
-        self.pronunciation_counts_ = count_pronunciations(lexicon, transcripts, paths)
-        self.pause_probability_ = pause_probability(paths)

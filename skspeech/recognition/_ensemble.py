@@ -23,6 +23,7 @@ from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import Rows, check_rows
 from ._frame_models import (
     check_frame_model,
+    context_frames,
     continued,
     fit_frame_model,
     frame_log_proba,
@@ -197,6 +198,15 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
                     *_take(rows, codes, usable), method=method
                 )
         return adapted
+
+    @property
+    def context_frames_(self) -> tuple[int, int] | None:
+        """The widest of the members' contexts, in frames before and after."""
+        contexts = [context_frames(each) for each in self.estimators_]
+        known = [context for context in contexts if context is not None]
+        if len(known) < len(contexts):
+            return None
+        return max(before for before, _ in known), max(after for _, after in known)
 
     def _row_log_proba(self, rows: Rows) -> Array:
         weights = check_fitted_array("weights_", self.weights_, (len(self.estimators_),))

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import get_tags
 
-from .._core.base import SequenceInputMixin
+from .._core.base import Estimator
 from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -29,12 +30,17 @@ def check_frame_model(name: str, estimator: Any) -> None:
             f"{name} must be a frame classifier, such as FrameMLPClassifier(), or a scikit-learn "
             f"classifier with predict_proba; got {estimator!r}."
         )
-    steps = [step for _, step in getattr(estimator, "steps", ())]
-    if any(isinstance(step, SequenceInputMixin) for step in steps):
-        raise ValueError(
-            f"{name} is a Pipeline with steps that take utterances, but would be given single "
-            "frames. Put those steps before the recogniser, in the outer Pipeline."
-        )
+    if takes_frames(estimator):
+        return
+    for part in (estimator, *getattr(estimator, "get_params", dict)().values()):
+        if isinstance(part, Estimator) and get_tags(part).input_tags.three_d_array:
+            if takes_frames(part):
+                continue
+            raise ValueError(
+                f"{name} would be given single frames, but {type(part).__name__} takes whole "
+                "utterances. Use a frame classifier, such as FrameTDNNClassifier(), and put frame "
+                "steps before the recogniser, in the outer Pipeline."
+            )
 
 
 def fit_frame_model(estimator: Any, frames: Sequences, labels: Sequence[Array]) -> Any:
@@ -53,8 +59,17 @@ def continued(estimator: Any) -> Any:
     return clone(estimator)
 
 
-def frame_log_proba(estimator: Any, frames: Sequences) -> list[Floats]:
-    """Each utterance's log posteriors, of shape (n_frames, n_classes)."""
+def context_frames(estimator: Any) -> tuple[int, int] | None:
+    """The frames before and after that one output depends on; None if it does not say."""
+    return getattr(estimator, "context_frames_", None) if takes_frames(estimator) else (0, 0)
+
+
+def frame_log_proba(estimator: Any, frames: Sequences, subsampled: bool = False) -> list[Floats]:
+    """Each utterance's log posteriors, a row for each frame or for each ``subsampling_`` frames."""
+    if len(frames) == 0:
+        return []
+    if subsampled:
+        return list(estimator.predict_subsampled_log_proba(frames))
     if takes_frames(estimator):
         return list(estimator.predict_frame_log_proba(frames))
     log_proba = table_log_proba(estimator, np.concatenate(list(frames)))

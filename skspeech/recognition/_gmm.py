@@ -1,8 +1,10 @@
 """The Gaussian mixture frame classifier."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.mixtures import Mixtures, fit_mixtures
 from .._core.base import Estimator, unchanged_on_error
@@ -91,7 +93,7 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
         n_iter = check_integer("max_iter", self.max_iter, at_least=1)
         floor = check_number("variance_floor", self.variance_floor, at_least=1e-6)
         warm = check_flag("warm_start", self.warm_start) and hasattr(self, "weights_")
-        start, known = (self._mixtures(), self.classes_) if warm else (None, ())
+        start, known = (self._mixtures, self.classes_) if warm else (None, ())
         with unchanged_on_error(self):
             rows = check_rows(self, X, reset=not warm)
             codes = self._fit_labels(rows, y)
@@ -105,11 +107,18 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
                 variance_floor=floor,
             )
             self.weights_, self.means_ = mixtures.weights, mixtures.means
-            self.variances_ = mixtures.variances
+            self.variances_, self._mixtures = mixtures.variances, mixtures
             self.class_prior_ = np.bincount(codes) / len(codes)
             self.n_iter_ = n_iter
         return self
 
+    @property
+    def context_frames_(self) -> tuple[int, int]:
+        """Each frame is scored alone."""
+        check_is_fitted(self)
+        return 0, 0
+
+    @cached_property
     def _mixtures(self) -> Mixtures:
         return Mixtures.checked(
             self.weights_, self.means_, self.variances_, len(self.classes_), self.n_features_in_
@@ -117,7 +126,7 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
 
     def _row_log_proba(self, rows: Rows) -> Array:
         priors = check_fitted_array("class_prior_", self.class_prior_, (len(self.classes_),))
-        scores = self._mixtures().log_likelihoods(rows.values)
+        scores = self._mixtures.log_likelihoods(rows.values)
         scores += np.log(priors)
         scores -= scores.max(axis=1, keepdims=True)
         scores -= np.log(np.exp(np.maximum(scores, -50)).sum(axis=1, keepdims=True))

@@ -5,21 +5,25 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.base import clone
 
-from .._alignment.units import Units, spellings
-from .._core.transcripts import fold
+from .._alignment.units import Transcripts, Units, spellings
+from .._core.spelling import fold
 from ..language import NGramLanguageModel
 from ..language._arpa import read_arpa
-from ..language._automaton import build_automaton
-from ..language._trie import MARKS, ROOT
+from ..language._automaton import LanguageModel
+from ..language._trie import ABSENT, MARKS, START
 
 ORDERS = {"uniform": 0, "bigram": 2, "trigram": 3}
+# The highest count cut-off to look for, and the fewest n-grams that show one.
+_MAX_CUT_OFF, _ENOUGH_NGRAMS = 5, 20
 
 
 def source_of(language_model: Any) -> str | None:
     """The name or path that a model is made from; None for a model itself."""
-    if isinstance(language_model, NGramLanguageModel):
+    if isinstance(language_model, NGramLanguageModel | LanguageModel):
         return None
     if not isinstance(language_model, str | os.PathLike):
         raise ValueError(_expected(language_model))
@@ -33,7 +37,7 @@ def learns_from_transcripts(language_model: Any) -> bool:
 
 def make_language_model(
     language_model: Any, transcripts: Sequence[str], unseen: Sequence[str] = ()
-) -> NGramLanguageModel:
+) -> LanguageModel:
     """The fitted model. One made of ``transcripts`` has the words of ``unseen`` too."""
     source = source_of(language_model)
     if not learns_from_transcripts(language_model):
@@ -51,7 +55,7 @@ def make_language_model(
     return model.fit(sentences)
 
 
-def check_vocabulary(model: NGramLanguageModel, units: Units, transcripts: Sequence[str]) -> None:
+def check_vocabulary(model: LanguageModel, units: Units, transcripts: Sequence[str]) -> None:
     """Refuse a model with no word that can be said, and warn if that is true of most."""
     words = model.vocabulary_[len(MARKS) :]
     missing = [word for word in words if not units.pronunciations(word)]
@@ -67,16 +71,35 @@ def check_vocabulary(model: NGramLanguageModel, units: Units, transcripts: Seque
         warnings.warn(problem, stacklevel=4)
 
 
-def has_memorised(model: NGramLanguageModel, transcripts: Sequence[Sequence[str]]) -> bool:
-    """Whether the model holds nearly all these n-grams, as one fitted on them would."""
-    automaton, found = build_automaton(model), []
-    for words in transcripts:
-        state = automaton.start
-        for word in model.word_ids(words):
-            followers = automaton.arc_word[slice(*automaton.arc_offsets[state : state + 2])]
-            found.append(state != ROOT and word in followers)
-            state = automaton.step(state, word)[1]
-    return sum(found) > 0.95 * len(found)
+def tuning_language_model(
+    language_model: Any, fitted: LanguageModel, training: Transcripts, held_out: Transcripts
+) -> LanguageModel:
+    """A model that has not seen the held-out text. One that has would be trusted too much."""
+    if not learns_from_transcripts(language_model):
+        if not _has_seen(fitted, [*training, *held_out]):
+            return fitted
+        language_model = "bigram"
+    seen, unseen = ([" ".join(words) for words in part] for part in (training, held_out))
+    return make_language_model(language_model, seen, unseen)
+
+
+def _has_seen(model: LanguageModel, transcripts: Transcripts) -> bool:
+    """Whether it holds nearly all their longest n-grams that reach some count cut-off."""
+    if not isinstance(model, NGramLanguageModel) or (trie := model._trie()).order < 2:
+        return False
+    ids = model.word_ids([word for words in transcripts for word in (MARKS[START], *words)])
+    if len(ids) < trie.order:
+        return False
+    ngrams = sliding_window_view(ids, trie.order)
+    ngrams, counts = np.unique(ngrams[ngrams.min(axis=1) >= len(MARKS)], axis=0, return_counts=True)
+    rows = 1 + ngrams[:, 0]
+    for words in ngrams.T[1:]:
+        rows = trie.find(rows, words)
+    for cut_off in range(1, _MAX_CUT_OFF + 1):
+        is_held = rows[counts >= cut_off] != ABSENT
+        if len(is_held) >= (_ENOUGH_NGRAMS if cut_off > 1 else 1) and is_held.mean() > 0.99:
+            return True
+    return False
 
 
 def _expected(value: Any) -> str:

@@ -1,8 +1,10 @@
 """What decoding and alignment give for one utterance."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .._core.sequences import Sequences
 from .._core.spans import Span
 
 
@@ -99,3 +101,23 @@ class Alignment:
     error: str | None = None
     id: Any = None
     duration: float | None = None
+
+
+def name_results(results: Iterable[Any], frames: Sequences) -> list[Any]:
+    """Give each hypothesis or alignment the id and the duration of its utterance."""
+    ids = [None] * len(frames) if frames.ids is None else frames.ids.tolist()
+    assert frames.durations is not None
+    return [
+        _cut_to(replace(result, id=name), duration)
+        for result, name, duration in zip(results, ids, frames.durations.tolist(), strict=True)
+    ]
+
+
+def _cut_to(result: Any, duration: float) -> Any:
+    """The last frame may reach up to half a frame past the end of the audio."""
+    tiers = {
+        name: [*spans[:-1], spans[-1]._replace(end=max(spans[-1].start, duration))]
+        for name in ("words", "phones", "states")
+        if (spans := getattr(result, name, None)) and spans[-1].end > duration
+    }
+    return replace(result, duration=duration, **tiers)

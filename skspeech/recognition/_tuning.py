@@ -1,71 +1,76 @@
 """The choice of the language model's weight and the word penalty."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from .._core.parallel import parallel_map
-from .._core.transcripts import fold
+from .._alignment.units import Transcripts
+from .._core.sequences import Sequences
+from .._core.spelling import fold
 from .._core.types import Array
 from ..metrics._word_errors import count_errors
-from ._acoustics import Scores
-from ._word_search import Settings, WordSearch
+from ._recogniser import Recogniser, SearchSettings
 
+_N_BEST = 50
 _WEIGHT_STEP = 1.3
-_MAX_STEPS = 7
+# In steps of the grid: how far from a search its sentences say anything.
+_REACH = 2
+_MAX_SEARCHES = 10
 
 
-def kept_scores(scores: Scores) -> list[Array]:
-    """An utterance's scores, to search many times. Half precision halves their memory."""
-    return [block.astype(np.float16) for block in scores()]
+class TuningSet(NamedTuple):
+    """Utterances that were not trained on, with their recogniser, which may be adapted to them."""
+
+    recogniser: Recogniser
+    frames: Sequences
+    transcripts: Transcripts
 
 
-def word_errors(
-    search: WordSearch,
-    scores: list[list[Array]],
-    transcripts: Sequence[Sequence[str]],
-    n_jobs: int | None,
-    verbose: int,
-    settings: Settings,
-) -> int:
-    found = parallel_map(
-        partial(search.words, settings.narrowed()),
-        [partial(list, blocks) for blocks in scores],
-        n_jobs=n_jobs,
-        verbose=verbose,
-        description=f"Trying weight {settings.lm_weight}, penalty {settings.word_penalty}",
-    )
-    return sum(
-        count_errors([*map(fold, said)], [*map(fold, words)])
-        for said, words in zip(transcripts, found, strict=True)
-    )
+def tune(sets: Sequence[TuningSet], *, weight: bool, penalty: bool) -> SearchSettings:
+    """Search once, and rank its sentences again on a grid of weights and penalties.
 
-
-def tune_settings(
-    errors_with: Callable[[Settings], int], start: Settings, *, weight: bool, penalty: bool
-) -> Settings:
-    """Walk downhill on a grid from ``start``, in the weight and the penalty as asked.
-
-    Error counts are noisy, so a step away from the start has to earn its place.
+    Other weights may favour sentences that no search has found yet, so a new best point gets a
+    search of its own, whose sentences join the others (as in minimum error rate training).
     """
+    start = sets[0].recogniser.settings
 
-    def settings(point: tuple[int, int]) -> Settings:
+    def weights(point: tuple[int, int]) -> dict[str, float]:
         lm_weight = start.lm_weight * _WEIGHT_STEP ** point[0]
         word_penalty = start.word_penalty + point[1] * max(lm_weight, 1)
-        return replace(start, lm_weight=round(lm_weight, 2), word_penalty=round(word_penalty, 2))
+        return {"lm_weight": round(lm_weight, 2), "word_penalty": round(word_penalty, 2)}
 
-    errors = cache(lambda point: errors_with(settings(point)))
-    noise = 0.3 * np.sqrt(errors((0, 0)) + 1)
-    moves = [(1, 0), (-1, 0)] * weight + [(0, 1), (0, -1)] * penalty
-    best = (0, 0)
-    while True:
-        # Few errors make plateaus, which a second step crosses.
-        near = [best] + [(best[0] + n * a, best[1] + n * b) for n in (1, 2) for a, b in moves]
-        near = near[: 1 + len(moves) * (1 + (errors((0, 0)) < 200))]
-        allowed = [point for point in near if max(map(abs, point)) <= _MAX_STEPS]
-        chosen = min(allowed, key=lambda point: errors(point) + noise * np.abs(point).sum())
-        if chosen == best:
-            return settings(best)
-        best = chosen
+    steps = range(-_REACH, _REACH + 1)
+    offsets = list(product(steps if weight else [0], steps if penalty else [0]))
+    best, searched = (0, 0), set[tuple[int, int]]()
+    tables = [np.empty((0, 4)) for each in sets for _ in each.transcripts]
+    while best not in searched:
+        searched.add(best)
+        found = [table for each in sets for table in _candidates(each, weights(best))]
+        tables = [np.vstack(pair) for pair in zip(tables, found, strict=True)]
+        near = {(a + da, b + db) for a, b in searched for da, db in offsets}
+        grid = sorted(near if len(searched) < _MAX_SEARCHES else searched)
+        errors = np.array([_errors(tables, **weights(point)) for point in grid])
+        # Error counts are noisy, so each step away from the start has to earn its place.
+        best = grid[np.argmin(errors + 0.3 * np.sqrt(errors.min() + 1) * np.abs(grid).sum(axis=1))]
+    return sets[0].recogniser.with_settings(**weights(best)).settings
+
+
+def _candidates(data: TuningSet, weights: dict[str, float]) -> list[Array]:
+    """For each utterance, rows of a sentence's acoustic score, LM score, words and errors."""
+    found = data.recogniser.with_settings(**weights).first_pass().sentences(data.frames, _N_BEST)
+    tables = []
+    for said, sentences in zip(data.transcripts, found, strict=True):
+        reference = [*map(fold, said)]
+        rows = [
+            (acoustic, lm, len(words), count_errors(reference, [*map(fold, words)]))
+            for words, acoustic, lm in sentences
+        ]
+        tables.append(np.array(rows))
+    return tables
+
+
+def _errors(tables: Sequence[Array], lm_weight: float, word_penalty: float) -> float:
+    factors = np.array([1, lm_weight, -word_penalty])
+    return sum(table[(table[:, :3] @ factors).argmax(), 3] for table in tables)

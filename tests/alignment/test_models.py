@@ -16,7 +16,7 @@ from skspeech._alignment.speaker_transforms import (
 )
 from skspeech._alignment.tying import Tying, grow_tying
 from skspeech._core.validation import Rows
-from skspeech._search.phones import _PHONE
+from skspeech._search.phones import PHONE
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-6, 0), (10, 1e4)])
@@ -38,7 +38,7 @@ def test_a_tree_finds_the_context_that_matters_and_serves_unseen_ones():
     rng = np.random.default_rng(0)
     # Units 2 and 3 sound alike, as do 4 and 5. Unit 6 takes after its left neighbour, never 5.
     sound = np.array([0, 0, -5, -5.2, 5, 5.2, 0])
-    phones = np.zeros(4000, _PHONE)
+    phones = np.zeros(4000, PHONE)
     phones["unit"], phones["right"] = rng.integers(2, 7, 4000), rng.integers(2, 7, 4000)
     phones["left"] = rng.integers(2, 5, 4000)
     means = np.where(phones["unit"] == 6, sound[phones["left"]] / 2, sound[phones["unit"]])
@@ -46,7 +46,7 @@ def test_a_tree_finds_the_context_that_matters_and_serves_unseen_ones():
     states, sizes = np.zeros(4000, int), np.ones(7, int)
     tying = grow_tying(sizes, phones, states, np.arange(4000), values, max_tied=50, min_frames=20)
     assert tying.n_tied == 8
-    probe = np.zeros(4, _PHONE)
+    probe = np.zeros(4, PHONE)
     probe["unit"], probe["left"] = 6, [2, 3, 4, 5]
     tied = Tying.checked(sizes, tying.tree, tying.questions, 7)(probe, states[:4])
     assert tied[0] == tied[1] != tied[2] == tied[3]

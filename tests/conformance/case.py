@@ -42,10 +42,10 @@ class Case:
         return clone(self.estimator)
 
 
-def outputs(estimator, X):
+def outputs(estimator, X, methods=METHODS):
     """What each method gives, as one array per utterance."""
     results = {}
-    for method in METHODS:
+    for method in methods:
         if hasattr(estimator, method):
             results[method] = [np.asarray(item) for item in getattr(estimator, method)(X)]
             assert len(results[method]) == len(X), method

@@ -11,17 +11,13 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from skspeech import (
-    CMVN,
     Augmented,
     Deltas,
-    FrameGMMClassifier,
-    FrameMLPClassifier,
     HybridHMMDecoder,
     MFCCTransformer,
     NGramLanguageModel,
     Sequences,
 )
-from skspeech.datasets import load_sphinx
 from skspeech.io import write_arpa
 from skspeech.recognition import adapt, align, decode
 from tests.conformance.data import make_corpus
@@ -35,17 +31,6 @@ NEW_TONES = make_corpus("frames", "transcripts", seed=1)
 def test_recognises_a_new_speaker(trained, digits):
     assert trained.score(digits.X, digits.y) > 0.9
     assert trained.n_tied_states_ > trained.n_states_.sum()
-
-
-def test_learns_real_speech(corpus):
-    train, test = (load_sphinx(corpus("an4"), subset) for subset in ("train", "test"))
-    decoder = HybridHMMDecoder(
-        FrameGMMClassifier(4), lexicon=train.lexicon, lm_weight=13, word_penalty=0, n_realignments=0
-    )
-    asr = make_pipeline(MFCCTransformer(), CMVN(), Deltas(), decoder)
-    assert (
-        asr.fit(train.data[:250], train.target[:250]).score(test.data[:40], test.target[:40]) > 0.7
-    )
 
 
 @pytest.mark.parametrize(
@@ -84,7 +69,7 @@ def test_scores_add_up_and_match_the_language_model(trained, digits):
 
 def test_word_scores_are_those_of_their_own_frames():
     decoder = quick_decoder(language_model="trigram", lm_weight=5, word_penalty=2).fit(*TONES)
-    decoder.pause_probability_ = 0.5
+    decoder.pause_probability_ = 0.5  # before the first search compiles it
     for values, best in zip(NEW_TONES[0], decoder.decode(NEW_TONES[0]), strict=True):
         for word, score in zip(best.words, best.word_acoustic_scores, strict=True):
             piece = values[round(100 * word.start) : round(100 * word.end)]
@@ -108,7 +93,7 @@ def test_word_times_match_the_synthesiser(trained, digits):
 
 def test_a_long_recording_gives_the_words_and_times_of_its_parts(trained, digits, monkeypatch):
     monkeypatch.setattr("skspeech._alignment.aligner.MAX_EXACT_CELLS", 0)
-    monkeypatch.setattr("skspeech.recognition._acoustics.FRAMES_PER_BLOCK", 300)
+    monkeypatch.setattr("skspeech.recognition._scorer.FRAMES_PER_BLOCK", 300)
     whole, text = [np.concatenate(list(digits.X))], " ".join(digits.y)
     offsets = (np.cumsum(digits.X.lengths) - digits.X.lengths) / 100
     parts = zip(trained.align(digits.X, digits.y), offsets, strict=True)
@@ -168,8 +153,7 @@ def test_language_model_and_weights_change_without_training(trained, digits, tmp
     with pytest.raises(ValueError, match="no such file"):
         decoder.set_params(language_model="bigrams")
     assert decoder.language_model == tmp_path / "a.arpa"
-    decoder.language_model = "uniform"
-    assert decoder.score(digits.X, digits.y) > 0.9
+    assert decoder.set_params(language_model="uniform").score(digits.X, digits.y) > 0.9
     assert set(decoder.set_params(word_penalty=1e5).predict(digits.X)) == {""}
     assert decoder.estimator_ is trained.estimator_
 
@@ -190,41 +174,12 @@ def test_a_word_is_added_by_its_pronunciation():
         quick_decoder(lexicon=None).fit(X, y).add_words({"a": "A"})
 
 
-def test_pronunciations_are_counted():
-    decoder = quick_decoder(lexicon={**LEXICON, "low": ["E D F", "A B"]}).fit(*TONES)
-    assert decoder.pronunciation_counts_ == {"low": [0, " ".join(TONES[1]).count("low")]}
-
-
-@pytest.mark.parametrize("has_errors", [False, True])
-def test_corrective_training_changes_the_network_only_after_errors(has_errors):
-    X, y = TONES
-    y = ["mid", *y[1:]] if has_errors else y
-    network = FrameMLPClassifier((16,), context=1, max_iter=6, learning_rate_init=0.02)
-    plain, corrected = (
-        quick_decoder(estimator=network, n_corrections=n, random_state=0).fit(X, y) for n in (0, 1)
-    )
-    assert np.array_equal(plain.estimator_.coefs_[0], corrected.estimator_.coefs_[0]) != has_errors
-
-
 def test_tuning_repairs_a_bad_weight(trained, digits):
     decoder = copy.copy(trained)
     decoder.word_penalty_ = -12 * decoder.lm_weight_
     before = decoder.score(digits.X, digits.y)
     assert decoder.tune(digits.X, digits.y).score(digits.X, digits.y) > before
     assert decoder.word_penalty_ > -12 * decoder.lm_weight_
-
-
-@pytest.mark.parametrize("fitted", [False, True])
-def test_tuning_never_uses_a_language_model_that_saw_the_held_out_text(monkeypatch, fitted):
-    X, y = make_corpus("frames", "transcripts")
-    monkeypatch.setattr("skspeech.recognition._tuning_split._TUNING_WORDS", (1, 1500))
-    given = NGramLanguageModel(3).fit(y) if fitted else "trigram"
-    compiled, compile_ = [], HybridHMMDecoder._compile
-    monkeypatch.setattr(
-        HybridHMMDecoder, "_compile", lambda s, m: compiled.append(m) or compile_(s, m)
-    )
-    decoder = quick_decoder(language_model=given, random_state=0).fit(X, y)
-    assert compiled[0].perplexity(y) > decoder.language_model_.perplexity(y)
 
 
 def test_score_takes_weights_and_works_with_metadata_routing():

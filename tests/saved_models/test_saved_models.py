@@ -30,8 +30,8 @@ from tests.conformance.case import assert_same, outputs
 trusted = [f"skspeech.{name}" for name in skspeech.__all__]
 for path in Path(sys.argv[1]).glob("*.joblib"):
     model, X, expected = joblib.load(path, mmap_mode="r")
-    assert_same(outputs(model, X), expected)
-    assert_same(outputs(skops.io.load(path.with_suffix(".skops"), trusted=trusted), X), expected)
+    for each in (model, skops.io.load(path.with_suffix(".skops"), trusted=trusted)):
+        assert_same(outputs(each, X, expected), expected)
     print(path.stem)
 """
 
@@ -39,7 +39,7 @@ for path in Path(sys.argv[1]).glob("*.joblib"):
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.joblib")), ids=lambda path: path.stem)
 def test_stored_model_gives_its_stored_output(path):
     model, X, expected = joblib.load(path)
-    assert_same(outputs(model, X), expected)
+    assert_same(outputs(model, X, expected), expected)
 
 
 def test_every_case_has_a_stored_model():

@@ -7,11 +7,11 @@ import pytest
 
 from skspeech import NGramLanguageModel
 from skspeech._search.expansion import expand
-from skspeech._search.grammar import make_grammar
 from skspeech._search.lattice import Lattice
+from skspeech._search.leaf_automaton import make_leaf_automaton
+from skspeech._search.lexical_tree import lexical_tree
 from skspeech._search.paths import search
-from skspeech._search.phones import lexical_tree, transcript_graph
-from skspeech.language._automaton import build_automaton
+from skspeech._search.phones import transcript_graph
 
 # Homophones, a word that begins another, a word of one phone, and two ways to say one word.
 WORDS = {"a": [(2,)], "b": [(2, 3)], "c": [(2, 3)], "d": [(2, 3, 4), (4, 2)], "e": [(3, 2, 2)]}
@@ -53,7 +53,7 @@ def test_best_sentences_equal_brute_force(seed):
 
     leaves = sorted((way, model.word_ids([w])[0], 0.0) for w in WORDS for way in WORDS[w])
     graph = states(lexical_tree(leaves, in_context=in_context, pause_weight=0), False).graph
-    grammar = make_grammar(build_automaton(model), np.array([word for _, word, _ in leaves]))
+    grammar = make_leaf_automaton(model.automaton(), np.array([word for _, word, _ in leaves]))
     paths = search(
         graph, [scores], stay, grammar, lm_weight=WEIGHT, word_penalty=PENALTY, lattice_beam=30
     )
@@ -78,7 +78,7 @@ def test_look_ahead_lets_a_narrow_beam_keep_the_likely_word_among_many():
     leaves = [(way, word, 0.0) for way, word in zip(ways, model.word_ids(names), strict=True)]
     tree = lexical_tree(leaves, in_context=True, pause_weight=-50)
     graph = expand(tree, np.ones(9, int), lambda p, _: p["unit"], for_alignment=False).graph
-    grammar = make_grammar(build_automaton(model), model.word_ids(names))
+    grammar = make_leaf_automaton(model.automaton(), model.word_ids(names))
     scores = np.zeros((6, 9))
     scores[:, 0] = -50
     paths = search(graph, [scores], None, grammar, beam=3, max_active=30)

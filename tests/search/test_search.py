@@ -121,5 +121,5 @@ def test_bad_graphs_and_scores_never_reach_the_kernel():
         make_graph([NULL, 0], [0], [2], final=0)
     with pytest.raises(ValueError, match="needs 4 scores"):
         search(make_graph([NULL, 3], [0], [1], final=0), [np.zeros((2, 3))])
-    with pytest.raises(ValueError, match="needs a grammar"):
+    with pytest.raises(ValueError, match="needs an automaton"):
         search(make_graph([NULL, 0], [0], [1], final=0, high=1), [np.zeros((2, 1))])

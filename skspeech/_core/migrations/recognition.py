@@ -3,4 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-FROM_FORMAT_1: dict[str, Callable[[dict[str, Any]], None]] = {}
+
+def _recogniser(state: dict[str, Any]) -> None:
+    if "estimator_" in state:
+        state.pop("persistence_floor_", None)
+        del state["constant_is_silence_"]
+        # Whether it learned speech is unknown, so any sound may be a word.
+        state["speech_threshold_"] = 1e-6
+
+
+FROM_FORMAT_1: dict[str, Callable[[dict[str, Any]], None]] = {"HybridHMM": _recogniser}

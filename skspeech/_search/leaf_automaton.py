@@ -6,12 +6,13 @@ import numpy as np
 
 from .._core.types import Array, Floats
 from ..language._automaton import Automaton
+from .graph import repeat_with_rank
 
 _BLOCK = 32  # as in backoff.pxd
 
 
 @dataclass(frozen=True)
-class Grammar:
+class LeafAutomaton:
     """The arrays that backoff.pxd reads. Their size is linear in the number of n-grams."""
 
     offsets: Array
@@ -25,19 +26,17 @@ class Grammar:
     start: int
 
 
-def make_grammar(automaton: Automaton, leaf_words: Array) -> Grammar:
+def make_leaf_automaton(automaton: Automaton, leaf_words: Array) -> LeafAutomaton:
     """Give each arc once for each leaf of its word. ``leaf_words`` holds the model's word ids."""
     n_states = len(automaton.backoff_state)
-    n_leaves = np.bincount(leaf_words, minlength=automaton.arc_offsets[1])
+    n_leaves = np.bincount(leaf_words, minlength=automaton.arc_word.max() + 1)
     first_leaf = np.cumsum(n_leaves) - n_leaves
-    copies = n_leaves[automaton.arc_word]
-    arcs = np.repeat(np.arange(len(copies)), copies)
-    variant = np.arange(len(arcs)) - (np.cumsum(copies) - copies)[arcs]
+    arcs, variant = repeat_with_rank(n_leaves[automaton.arc_word])
     leaves = np.argsort(leaf_words, kind="stable")[first_leaf[automaton.arc_word[arcs]] + variant]
     states = np.repeat(np.arange(n_states), np.diff(automaton.arc_offsets))[arcs]
     order = np.argsort(states * len(leaf_words) + leaves, kind="stable")
     weights = automaton.arc_log_prob[arcs[order]]
-    return Grammar(
+    return LeafAutomaton(
         offsets=np.searchsorted(states, np.arange(n_states + 1)).astype(np.int32),
         leaves=leaves[order].astype(np.int32),
         targets=automaton.arc_next[arcs[order]],

@@ -1,0 +1,128 @@
+"""A lexicon and a language model, compiled for the search."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._alignment.aligner import StatePath
+from .._alignment.units import Transcripts
+from .._core.spelling import WordIndex, fold
+from .._core.types import Array
+from .._search.expansion import expand
+from .._search.graph import Graph
+from .._search.leaf_automaton import LeafAutomaton, make_leaf_automaton
+from .._search.lexical_tree import lexical_tree
+from ..language import Lexicon
+from ..language._automaton import Automaton, LanguageModel
+from ..language._trie import MARKS
+from ._acoustic_model import AcousticModel
+
+# Training data with no pauses, or with nothing else, says little about other speech.
+_PAUSE_RANGE = (0.1, 0.5)
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    """How often each of a word's several pronunciations is used, and a pause follows a word."""
+
+    pronunciations: dict[str, list[int]] = field(default_factory=dict)
+    pause_probability: float = 0.5
+
+    @classmethod
+    def of(
+        cls, lexicon: Lexicon | None, transcripts: Transcripts, paths: Sequence[StatePath]
+    ) -> "WordCounts":
+        """Count in alignments. Without a lexicon, all pronunciations stay equally likely."""
+        counts: dict[str, list[int]] = {}
+        n_pauses = n_boundaries = 0
+        for words, path in zip(transcripts, paths, strict=True):
+            starts = _word_starts(path)
+            n_pauses += int(np.sum(path.phones["word"][starts[1:] - 1] < 0))
+            n_boundaries += len(starts[1:])
+            for word, variant in zip(words, path.phones["variant"][starts], strict=True):
+                if lexicon is not None and (n_ways := len(lexicon.get(word, ()))) > 1:
+                    seen = counts.setdefault(fold(word), [])
+                    seen += [0] * (n_ways - len(seen))
+                    seen[variant] += 1
+        return cls(counts, float(np.clip((n_pauses + 1) / (n_boundaries + 2), *_PAUSE_RANGE)))
+
+    def log_weights(self, key: str, n_ways: int) -> Sequence[float]:
+        """Each pronunciation's probability over that of the word's commonest."""
+        if key not in self.pronunciations:
+            return [0.0] * n_ways
+        counts = np.array([*self.pronunciations[key], *[0] * n_ways][:n_ways]) + 1
+        return np.log(counts / counts.max(initial=1)).tolist()
+
+
+@dataclass(frozen=True)
+class DecodingGraph:
+    """A tree of all the words' HMM states, and the language model in the order of its leaves."""
+
+    states: Graph
+    leaf_automaton: LeafAutomaton
+    automaton: Automaton
+    words: list[str]  # by the language model's ids, spelled for output
+    vocabulary: set[str]  # the keys of those that can be said
+
+    @classmethod
+    def compile(
+        cls,
+        model: AcousticModel,
+        language_model: LanguageModel,
+        counts: WordCounts,
+        spellings: Mapping[str, str],
+    ) -> "DecodingGraph":
+        keys = [fold(word) for word in language_model.vocabulary_]
+        words = _respell(language_model.vocabulary_, keys, spellings)
+        leaves = []
+        for index in range(len(MARKS), len(words)):
+            ways = model.units.pronunciations(language_model.vocabulary_[index])
+            weights = counts.log_weights(keys[index], len(ways))
+            leaves += [(way, index, weight) for way, weight in zip(ways, weights, strict=True)]
+        if not leaves:
+            raise ValueError("No word of the language model has a pronunciation.")
+        leaves.sort()
+        pause_odds = counts.pause_probability / (1 - counts.pause_probability)
+        tree = lexical_tree(
+            leaves, in_context=model.units.in_context, pause_weight=float(np.log(pause_odds))
+        )
+        states = expand(
+            tree,
+            model.tying.n_states,
+            model.tying,
+            min_frames=model.min_frames,
+            for_alignment=False,
+            skips=model.subsampled().scorer.subsampling > 1,
+        )
+        automaton, leaf_words = language_model.automaton(), [index for _, index, _ in leaves]
+        return cls(
+            states.graph,
+            make_leaf_automaton(automaton, np.array(leaf_words)),
+            automaton,
+            words,
+            {keys[index] for index in leaf_words},
+        )
+
+
+def _word_starts(path: StatePath) -> Array:
+    words, starts = np.unique(path.phones["word"], return_index=True)
+    return starts[words >= 0]
+
+
+def _respell(
+    vocabulary: Sequence[str], keys: Sequence[str], spellings: Mapping[str, str]
+) -> list[str]:
+    """Words as the training transcripts spell them, or in their letter case if they keep one.
+
+    Words that the model tells apart by case alone stay as they are.
+    """
+    trained = " ".join(word for word in spellings.values() if word[0].isalpha())
+    change = str.upper if trained.isupper() else str.lower if trained.islower() else str
+    ambiguous = {key for key, count in Counter(keys).items() if count > 1 and change is str}
+    index = WordIndex(set(spellings.values()))
+    return [
+        word if key in ambiguous else spellings.get(key) or (*index.find(word), change(word))[0]
+        for word, key in zip(vocabulary, keys, strict=True)
+    ]
