@@ -10,6 +10,7 @@ from .._core.params import check_number
 from .._core.types import Array, Floats
 from . import kernels
 from .arrays import Buffer, Replicable, Runs
+from .products import matrix_product
 
 # Variance of the initial weights times the number of inputs, which keeps activity level.
 _INITIAL_GAIN = {"identity": 1.0, "relu": 2.0, "tanh": 1.0, "logistic": 4.0}
@@ -98,13 +99,15 @@ class Layer(Replicable):
 
 
 class Dense(Layer):
-    """An affine map and an activation."""
+    """An affine map and an activation. If ``rounded``, training may multiply in bfloat16."""
 
     has_units = True
 
-    def __init__(self, n_units: int, activation: str = "identity") -> None:
+    def __init__(
+        self, n_units: int, activation: str = "identity", *, rounded: bool = False
+    ) -> None:
         super().__init__()
-        self.n_units, self.activation = n_units, activation
+        self.n_units, self.activation, self.rounded = n_units, activation, rounded
         self.initial_gain, self.initial_bias = _INITIAL_GAIN[activation], 0.0
         self._code = kernels.ACTIVATIONS.index(activation)
 
@@ -120,7 +123,8 @@ class Dense(Layer):
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
         self._input = runs.values
         self._output = self._outputs(len(runs.values), self.n_units)
-        np.matmul(self._input, self.coef.value.reshape(-1, self.n_units), out=self._output)
+        self._multiply = matrix_product(self._isa, rounded=self.rounded and rng is not None)
+        self._multiply(self._input, self.coef.value.reshape(-1, self.n_units), self._output)
         kernels.activate(self._isa, self._output, self.intercept.value, self._code)
         return runs.with_values(self._output)
 
@@ -129,11 +133,12 @@ class Dense(Layer):
             self._isa, gradient, self._output, self.intercept.gradient, self._code
         )
         if self.coef.trainable:
-            np.matmul(self._input.T, gradient, out=self.coef.gradient.reshape(-1, self.n_units))
+            self._multiply(self._input.T, gradient, self.coef.gradient.reshape(-1, self.n_units))
         if not propagate:
             return gradient
-        transposed = self.coef.value.reshape(-1, self.n_units).T
-        return np.matmul(gradient, transposed, out=self._input_gradients(*self._input.shape))
+        result = self._input_gradients(*self._input.shape)
+        self._multiply(gradient, self.coef.value.reshape(-1, self.n_units).T, result)
+        return result
 
 
 class Scale(Layer):

@@ -1,0 +1,110 @@
+"""Losses for a network whose every output stands for several labelled frames."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .._core.cpu import instruction_set
+from .._core.types import Array, Floats
+from . import forward_backward, kernels
+from .arrays import Buffer, Runs
+from .batches import Batch
+from .losses import Loss
+
+# The chance of jumping to any state, which keeps every path possible.
+_LEAK = 1e-4
+
+
+class SubsampledCrossEntropy(Loss):
+    """The cross-entropy of each frame's label under the output that stands for that frame."""
+
+    def __init__(self) -> None:
+        self._isa, self._gradients = instruction_set(), Buffer()
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        logits, rows = outputs.values, np.arange(len(outputs.values))
+        labels, weights = (each.reshape(len(rows), -1).T for each in (batch.targets, batch.weights))
+        gradient, first = self._gradients(*logits.shape), labels[0].astype(np.int64)
+        # One softmax gives an output's whole weight to its first label; the others take theirs.
+        loss = kernels.cross_entropy(self._isa, logits, first, weights.sum(axis=0), gradient, 0.0)
+        for label, weight in zip(labels[1:], weights[1:], strict=True):
+            loss += float(weight @ (logits[rows, first] - logits[rows, label]))
+            gradient[rows, first] += weight
+            gradient[rows, label] -= weight
+        return loss, gradient
+
+
+class LabelBigram(NamedTuple):
+    """State j follows i at the next frame with chance ``leaving[i, j] + leak * prior[j]``."""
+
+    leaving: csr_array
+    entering: csr_array
+    prior: Floats
+    leak: float
+
+    @classmethod
+    def count(cls, labels: Array, lengths: Array, n_states: int) -> "LabelBigram":
+        """From the labels of utterances of these lengths, end to end."""
+        changes = labels[1:] != labels[:-1]
+        changes[np.cumsum(lengths)[:-1] - 1] = False
+        sources, targets = labels[:-1][changes], labels[1:][changes]
+        frames = np.bincount(labels, minlength=n_states) + 1.0
+        # What does not leave a state stays in it, so a state that is never left has an arc too.
+        stays, states = frames - np.bincount(sources, minlength=n_states), np.arange(n_states)
+        sources, targets = (np.append(each, states).astype(np.int32) for each in (sources, targets))
+        chances = np.append(np.ones(changes.sum()), stays) * (1 - _LEAK) / frames[sources]
+        leaving = csr_array((chances, (sources, targets)), (n_states, n_states)).astype(np.float32)
+        return cls(leaving, leaving.T.tocsr(), (frames / frames.sum()).astype(np.float32), _LEAK)
+
+
+class LatticeFreeMMI(Loss):
+    """Maximum mutual information between a run's frames and its sequence of labels.
+
+    The loss is minus the log of the right paths' share of all paths through ``bigram``, for each
+    frame. A path is right if each frame's state is a label within ``tolerance`` frames of it. A
+    frame emits ``(posterior / prior ** prior_weight) ** scale``, as it will in a search, where
+    ``scale`` is about the inverse of the language model's weight. A little cross-entropy keeps
+    the outputs close to posteriors.
+    """
+
+    def __init__(
+        self,
+        bigram: LabelBigram,
+        tolerance: int,
+        *,
+        scale: float = 0.25,
+        prior_weight: float = 0.8,
+        cross_entropy: float = 0.1,
+    ) -> None:
+        self.bigram, self.tolerance, self.scale = bigram, tolerance, scale
+        self.cross_entropy = cross_entropy
+        self._offsets = np.float32(prior_weight) * np.log(bigram.prior)
+        self._isa, self._on_frames = instruction_set(), SubsampledCrossEntropy()
+        self._scores, self._scratch = Buffer(), Buffer()
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        on_frames = batch._replace(weights=np.float32(self.cross_entropy) * batch.weights)
+        loss, gradient = self._on_frames(outputs, on_frames)
+        # The softmax's denominator is the same for every path, and so is left out.
+        scores = np.subtract(outputs.values, self._offsets, out=self._scores(*gradient.shape))
+        scores *= self.scale
+        repeats = len(batch.targets) // len(scores)
+        n_frames = outputs.lengths * repeats
+        weights = np.add.reduceat(batch.weights, outputs.starts * repeats) / n_frames
+        slopes = (self.scale * weights).astype(np.float32)
+        runs = self.bigram, scores, outputs.lengths, repeats
+        every = forward_backward.all_paths(self._isa, *runs, slopes, gradient, self._scratch)
+        allowed = _nearby_labels(batch.targets, n_frames, self.tolerance)
+        right = forward_backward.allowed_paths(*runs, -slopes, gradient, allowed)
+        return loss + float(weights @ (every - right)), gradient
+
+
+def _nearby_labels(labels: Array, lengths: Array, tolerance: int) -> Array:
+    """For each frame, the labels of its run within ``tolerance`` frames: each once, else -1."""
+    stops = np.cumsum(lengths)
+    edges = (edge.repeat(lengths)[:, None] for edge in (stops - lengths, stops - 1))
+    frames = np.arange(len(labels))[:, None] + np.arange(-tolerance, tolerance + 1)
+    nearby = np.sort(labels[np.clip(frames, *edges)]).astype(np.int64)
+    nearby[:, 1:][nearby[:, 1:] == nearby[:, :-1]] = -1
+    return nearby
