@@ -2,8 +2,6 @@
 
 import hashlib
 import os
-import shutil
-import time
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
@@ -19,10 +17,8 @@ from ._bunch import Corpus
 from ._files import walk
 
 MAX_UNPACKED_BYTES = 2**30
-MAX_MEMBERS = 100_000
 
-_ATTEMPTS = 3
-_PAUSE = 1.0
+_RETRIES = 2
 _TIMEOUT = 30
 
 
@@ -100,45 +96,35 @@ def _holds_files(folder: Path) -> bool:
 
 
 def _download(source: Source, workspace: Path, destination: Path, verbose: int) -> Path:
-    from pooch import HTTPDownloader  # slow to import
+    import pooch  # slow to import
 
-    download = HTTPDownloader(progressbar=bool(verbose), timeout=_TIMEOUT)
-    archive = workspace / "archive.zip"
-    for attempt in range(_ATTEMPTS):
-        time.sleep(attempt * _PAUSE)
-        unpacked = workspace / f"attempt{attempt}"
-        try:
-            download(source.url, archive, None)
-            _unpack(archive, unpacked, source.members)
-            if content_digest(source, unpacked) != source.digest:
-                raise ValueError("its content differs from the pinned version's")
-        except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            failure: Exception = error
-        except ValueError as error:  # it arrived whole, and would be as wrong again
-            failure = error
-            break
-        else:
-            return unpacked
-    raise OSError(
-        f"Could not get {source.name} from {source.url}: {failure}. Nothing was kept. Try again, "
-        f"or put the archive's contents in {destination} yourself."
-    ) from failure
+    def download(url: str, archive: str, _: object) -> None:
+        pooch.HTTPDownloader(progressbar=bool(verbose), timeout=_TIMEOUT)(url, archive, None)
+        _check_archive(archive)  # here, so that pooch tries again
+
+    registry = pooch.create(
+        workspace, "", registry={"zip": None}, urls={"zip": source.url}, retry_if_failed=_RETRIES
+    )
+    try:
+        registry.fetch("zip", processor=pooch.Unzip(extract_dir="unpacked"), downloader=download)
+        (repository,) = (workspace / "unpacked").iterdir()
+        if content_digest(source, repository) != source.digest:
+            raise ValueError("its content differs from the pinned version's")
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise OSError(
+            f"Could not get {source.name} from {source.url}: {error}. Nothing was kept. Try "
+            f"again, or put the archive's contents in {destination} yourself."
+        ) from error
+    (corpus := workspace / source.name).mkdir()
+    for member in repository.iterdir():
+        if member.name in source.members:
+            member.rename(corpus / member.name)
+    return corpus
 
 
-def _unpack(archive: Path, folder: Path, wanted: tuple[str, ...]) -> None:
-    """Extract the wanted entries of the archive's one top folder."""
-    with zipfile.ZipFile(archive) as zipped:
-        members = zipped.infolist()
-        size = sum(member.file_size for member in members)
-        if size > MAX_UNPACKED_BYTES or len(members) > MAX_MEMBERS:
-            raise ValueError(f"it would unpack to {size:,} bytes in {len(members):,} files")
-        for member in members:
-            parts = member.filename.split("/")[1:]
-            if member.is_dir() or not parts or parts[0] not in wanted:
-                continue
-            path = folder.joinpath(*parts).resolve()
-            if not path.is_relative_to(folder.resolve()):
-                raise ValueError(f"its entry {member.filename!r} points outside its folder")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with zipped.open(member) as packed, path.open("wb") as file:
-                shutil.copyfileobj(packed, file)
+def _check_archive(path: str) -> None:
+    if not zipfile.is_zipfile(path):
+        raise ValueError("what arrived is not a whole zip archive")
+    with zipfile.ZipFile(path) as archive:
+        if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"it would unpack to {size:,} bytes")

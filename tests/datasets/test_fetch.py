@@ -6,7 +6,9 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
+import pooch
 import pytest
 
 from skspeech.datasets import _download, _fetch, fetch_an4, fetch_fsdd
@@ -58,7 +60,7 @@ def server(tmp_path, monkeypatch):
             sizes = {subset: len(source.load(origin, subset).data) for subset in source.sizes}
             url = f"http://127.0.0.1:{server.server_port}/archive.zip"
             monkeypatch.setattr(_fetch, name, replace(source, url=url, digest=digest, sizes=sizes))
-        monkeypatch.setattr(_download, "_PAUSE", 0)
+        monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=lambda seconds: None))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -135,9 +137,8 @@ def test_the_audio_format_is_not_content(server, home):
 
 def test_an_entry_cannot_leave_its_folder(server, home):
     server.archive = pack(server.origin, **{"recordings/../../../escaped": "text"})
-    with pytest.raises(OSError, match="points outside"):
-        fetch_fsdd()
-    assert names(home) == []
+    fetch_fsdd()
+    assert list(home.parent.rglob("escaped")) == [home / "fsdd/recordings/escaped"]
 
 
 def test_an_archive_that_swells_is_not_unpacked(server, home, monkeypatch):
