@@ -97,6 +97,13 @@ def per_utterance(name: str, values: Iterable[Any] | None, count: int) -> Array 
     return read_only(array)
 
 
+def take(values: Any, indices: Array) -> Any:
+    """Those entries of y, or of a parameter with an entry per utterance, in the same container."""
+    if isinstance(values, list | tuple | range):
+        return [values[index] for index in indices]
+    return getattr(values, "iloc", values)[indices]
+
+
 def _is_utterance(cell: Any) -> bool:
     return is_file(cell) or isinstance(cell, Mapping | list | tuple) or np.ndim(cell) > 0
 

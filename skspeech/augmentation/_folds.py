@@ -7,23 +7,11 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import check_cv
+from sklearn.pipeline import FeatureUnion, Pipeline
 
+from .._core.base import SequenceTransformer
+from .._core.composition import NamedEstimators
 from .._core.sequences import Sequences
-
-# These fit their parts on the very samples that they get. They go by name, since importing
-# sklearn.ensemble would slow `import skspeech`.
-_PASS_ON_SAMPLES = frozenset(
-    {
-        "Augmented",
-        "FeatureUnion",
-        "FrameUnion",
-        "OneVsRestClassifier",
-        "Pipeline",
-        "TransformedTargetRegressor",
-        "VotingClassifier",
-        "VotingRegressor",
-    }
-)
 
 
 def split_by_source(
@@ -42,12 +30,28 @@ def split_by_source(
     return bool(found)
 
 
+def _passes_on_samples(estimator: Any) -> bool:
+    """Whether it fits its parts on the very samples that it gets, so that their folds apply."""
+    # Late, since these would slow `import skspeech`.
+    from sklearn.compose import TransformedTargetRegressor
+    from sklearn.ensemble import VotingClassifier, VotingRegressor
+    from sklearn.multiclass import OneVsRestClassifier
+
+    from ._augmented import Augmented
+
+    wrappers = Augmented, OneVsRestClassifier, TransformedTargetRegressor
+    is_union = isinstance(estimator, NamedEstimators) and isinstance(estimator, SequenceTransformer)
+    return is_union or isinstance(
+        estimator, (*wrappers, FeatureUnion, Pipeline, VotingClassifier, VotingRegressor)
+    )
+
+
 def _cross_validators(estimator: Any) -> Iterator[Any]:
     """The searches, calibrators and the like that split the estimator's samples."""
     if isinstance(estimator, FrozenEstimator):
         return
     has_cv = hasattr(estimator, "cv") and not isinstance(estimator.cv, str)  # not "prefit"
-    if not has_cv and _PASS_ON_SAMPLES.isdisjoint(cls.__name__ for cls in type(estimator).__mro__):
+    if not has_cv and not _passes_on_samples(estimator):
         return
     parts = (part for name, part in estimator.get_params().items() if "__" not in name)
     inner = [each for part in parts for each in _cross_validators(part)]

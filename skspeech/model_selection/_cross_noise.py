@@ -3,27 +3,30 @@
 import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
-from sklearn.utils import Bunch, _safe_indexing
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import Bunch
 
+from .._core.containers import take
 from .._core.holdout import hold_out
+from .._core.items import is_path
 from .._core.parallel import parallel_map
 from .._core.params import draw_seed
-from .._core.sequences import Sequences, is_path
+from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import check_audio
 from ..augmentation import AddNoise
 from ..augmentation._base import as_choices
 from ..augmentation._noise_sources import is_several, name_of
-from ._shared_steps import Chain, fit_chains, transform_chains
+from ._sharing import Group, group_by_leading_steps, steps_of
 
 _CLEAN = "clean"
 _TEST_FRACTION = 0.25
@@ -53,8 +56,8 @@ def cross_noise_validate(
     """Train in each noise, and test in each noise at each signal-to-noise ratio.
 
     Training hears the first half of a recorded noise and testing the second. Speech-shaped
-    noise and babble are made from the training utterances. A Pipeline's steps are run once
-    on a test set for all the models in which they came out alike, as front ends do.
+    noise and babble are made from the training utterances. A Pipeline's leading steps run
+    once on a test set if they came out alike in every training noise, as front ends do.
 
     Parameters
     ----------
@@ -133,8 +136,8 @@ def cross_noise_validate(
         raise ValueError("estimator is an empty dict. Give at least one.")
     if isinstance(scoring, list | tuple | set | dict):
         raise ValueError(f"scoring must be one name or callable; got {scoring!r}.")
-    chains = {name: Chain.from_estimator(each) for name, each in estimators.items()}
-    scorers = {name: check_scoring(chain.last, scoring) for name, chain in chains.items()}
+    pipelines = {name: steps_of(each) for name, each in estimators.items()}
+    scorers = {name: check_scoring(steps[-1], scoring) for name, steps in pipelines.items()}
     audio = check_audio(X)
     if y is None or len(y) != len(audio):
         found = "is None" if y is None else f"has {len(y)}"
@@ -167,16 +170,16 @@ def cross_noise_validate(
             mixer.seed_ += 1  # the same babble, but never the noise that training drew
         run = partial(parallel_map, n_jobs=n_jobs, verbose=verbose)
         fitted = run(
-            partial(_train, chains, audio[train], _safe_indexing(y, train)),
+            partial(_train, group_by_leading_steps(pipelines), audio[train], take(y, train)),
             train_mixers,
             description="Training",
         )
-        models = {
-            (name, row): chain for row, each in enumerate(fitted) for name, chain in each.items()
-        }
+        models = group_by_leading_steps(
+            {(name, row): steps for row, each in enumerate(fitted) for name, steps in each.items()}
+        )
         per_split.append(
             run(
-                partial(_test, models, scorers, audio[test], _safe_indexing(y, test)),
+                partial(_test, models, scorers, audio[test], take(y, test)),
                 list(product(test_mixers, snrs)),
                 description="Testing",
             )
@@ -232,12 +235,19 @@ def _make_noise(
     return AddNoise(noise, snr=snrs, portion=portion, random_state=seed, **params).fit(speech)
 
 
-def _train(chains: dict[Any, Chain], audio: Sequences, y: Any, mixer: AddNoise) -> dict[Any, Chain]:
-    return fit_chains(chains, mixer.transform(audio), y)
+def _train(groups: list[Group], audio: Sequences, y: Any, mixer: AddNoise) -> dict[Any, list[Any]]:
+    """The fitted steps of each pipeline."""
+    noisy, fitted = mixer.transform(audio), {}
+    for shared, rests in groups:
+        shared = clone(shared)
+        features = make_pipeline(*shared, "passthrough").fit_transform(noisy, y)
+        for name, rest in rests.items():
+            fitted[name] = shared + steps_of(make_pipeline(*clone(rest)).fit(_own(features), y))
+    return fitted
 
 
 def _test(
-    models: dict[Any, Chain],
+    groups: list[Group],
     scorers: dict[Any, Any],
     audio: Sequences,
     y: Any,
@@ -246,10 +256,21 @@ def _test(
     mixer, snr = condition
     if mixer.snr != math.inf:  # "clean" stays so
         mixer = copy.copy(mixer).set_params(snr=snr)
-    return {
-        key: float(scorers[key[0]](models[key].last, features, y))
-        for key, features in transform_chains(models, mixer.transform(audio))
-    }
+    noisy, scores = mixer.transform(audio), {}
+    for shared, rests in groups:
+        features = _transform(shared, noisy)
+        for (name, row), (*steps, last) in rests.items():
+            scores[name, row] = float(scorers[name](last, _transform(steps, _own(features)), y))
+    return scores
+
+
+def _transform(steps: list[Any], X: Any) -> Any:
+    return reduce(lambda data, step: step.transform(data), steps, X)
+
+
+def _own(data: Any) -> Any:
+    """A step with ``copy=False`` writes into a table; ``Sequences`` are immutable."""
+    return data.copy() if hasattr(data, "copy") else data
 
 
 def _is_same(one: Any, other: Any) -> bool:
