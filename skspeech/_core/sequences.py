@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from typing import Any, NoReturn, SupportsIndex, overload
+from typing import Any, NamedTuple, NoReturn, SupportsIndex, overload
 
 import numpy as np
 
@@ -26,6 +26,19 @@ _CHECKED_AT_ONCE = 1024
 
 class _NotATable(TypeError, ValueError):
     """Also a ValueError, which tells a search that a parameter's values make no array."""
+
+
+class Packed(NamedTuple):
+    """Frames and their activity end to end: utterance ``i`` is ``values[slice(*spans[i])]``."""
+
+    values: Floats
+    activity: Floats | None
+    spans: Array
+
+    def cut(self, joined: Floats) -> tuple[Floats, ...]:
+        # Hidden behind a memoryview, or joblib's workers would map the file once for each piece.
+        plain = read_only(np.asarray(joined.data))
+        return tuple(plain[start:end] for start, end in self.spans.tolist())
 
 
 class Sequences:
@@ -89,6 +102,8 @@ class Sequences:
     # The index of the pandas object that these came from. A table made of them needs it back,
     # or pandas would join its rows to the wrong ones.
     _row_labels: Any
+    # Set where all items lie in one array, which is then saved, and mapped again, as one.
+    _packed: Packed | None = None
 
     def __init__(
         self,
@@ -347,25 +362,33 @@ class Sequences:
         return f"Sequences({', '.join(facts)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            "items": list(self._items),
+        if self._packed is not None:
+            values, activity, spans = self._packed
+            arrays = {"values": values, "activity": activity, "spans": spans}
+        else:
+            arrays = {"items": list(self._items), "activity": self.activity and list(self.activity)}
+        return arrays | {
             "rate": self._rate,
             "ids": self.ids,
             "speakers": self.speakers,
             "row_labels": self._row_labels,
-            "activity": None if self.activity is None else list(self.activity),
             "bands": self.bands,
             "durations": self._durations,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        items, activity = state.get("items", ()), state.get("activity")
+        if "spans" in state:
+            self._packed = packed = Packed(state["values"], activity, state["spans"])
+            items = packed.cut(packed.values)
+            activity = None if activity is None else packed.cut(activity)
         Sequences.__init__(
             self,
-            state["items"],
+            items,
             state["rate"],
             ids=state["ids"],
             speakers=state["speakers"],
-            activity=state.get("activity"),
+            activity=activity,
             bands=state.get("bands", False),
             durations=state.get("durations"),
         )
@@ -388,9 +411,13 @@ class Sequences:
     def _with(self, **changes: Any) -> "Sequences":
         """A copy with some attributes replaced by values that need no check."""
         other = Sequences.__new__(Sequences)
-        vars(other).update(vars(self) | changes)
+        vars(other).update(vars(self) | {"_packed": None} | changes)
         vars(other).pop("_item_rates", None)
         return other
+
+    def _with_packed(self, packed: Packed) -> "Sequences":
+        activity = None if packed.activity is None else packed.cut(packed.activity)
+        return self._with(_packed=packed, _items=packed.cut(packed.values), _activity=activity)
 
     def _name(self, index: int) -> str:
         """How error messages refer to an utterance."""
