@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from .audio import check_sample_rate, warn_if_upsampled
-from .items import Item, load_audio
+from .items import Deferred, Item, load_audio
 from .parallel import parallel_map
 from .sequences import Sequences
 from .types import Floats
@@ -53,18 +53,40 @@ def map_waveforms(
 
     ``bare_rate`` is the rate of arrays that carry none: the estimator's ``sample_rate``.
     """
-    if audio._rate is None and bare_rate is None:
-        _require_known_rate(audio)
-    array_rate = check_sample_rate("The sample rate of X", audio._rate or bare_rate or rate)
+    array_rate = _array_rate(audio, rate, bare_rate)
     done = parallel_map(
         partial(_apply, function, array_rate, rate),
-        [(item, audio._name(index)) for index, item in enumerate(audio._items)],
+        _tasks(audio),
         n_jobs=n_jobs,
         verbose=verbose,
         description=description,
     )
     warn_if_upsampled(min(source_rate for _, source_rate in done), rate)
     return [result for result, _ in done]
+
+
+def defer_waveforms(
+    function: Callable[[Floats], Floats], audio: Sequences, rate: int, *, bare_rate: float | None
+) -> Sequences:
+    """As ``map_waveforms``, but each new waveform is computed whenever it is read, and not kept."""
+    apply = partial(_apply, function, _array_rate(audio, rate, bare_rate), rate)
+    return audio.with_items(
+        [Deferred(partial(_result, apply, task), rate) for task in _tasks(audio)], rate
+    )
+
+
+def _tasks(audio: Sequences) -> list[tuple[Item, str]]:
+    return [(item, audio._name(index)) for index, item in enumerate(audio._items)]
+
+
+def _result(apply: Callable[..., tuple[Floats, int]], task: tuple[Item, str]) -> Floats:
+    return apply(task)[0]
+
+
+def _array_rate(audio: Sequences, rate: int, bare_rate: float | None) -> int:
+    if bare_rate is None:
+        _require_known_rate(audio)
+    return check_sample_rate("The sample rate of X", audio._rate or bare_rate or rate)
 
 
 def _require_known_rate(audio: Sequences) -> None:

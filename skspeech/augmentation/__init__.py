@@ -2,6 +2,7 @@
 
 from ._augmented import Augmented
 from ._noise import AddNoise
+from ._reverb import AddReverb
 from ._speed import SpeedPerturbation
 
-__all__ = ["AddNoise", "Augmented", "SpeedPerturbation"]
+__all__ = ["AddNoise", "AddReverb", "Augmented", "SpeedPerturbation"]

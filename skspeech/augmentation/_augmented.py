@@ -7,16 +7,18 @@ from typing import Any, Self
 import numpy as np
 from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone
-from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import Estimator
+from .._core.containers import take
 from .._core.params import check_flag, check_integer, draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
-from .._core.validation import as_sequences
+from .._core.validation import as_sequences, check_audio
 from ._base import Perturbation
 from ._folds import split_by_source
 from ._speed import SpeedPerturbation
@@ -67,7 +69,9 @@ class Augmented(MetaEstimatorMixin, Estimator):
 
     Only ``fit`` makes copies, so test data is never touched, in cross-validation too. A copy
     keeps its source's id and speaker, and so stays on its side of the estimator's own
-    validation split, or of its ``cv``.
+    validation split, or of its ``cv``. The copies that :class:`SpeedPerturbation`,
+    :class:`AddNoise` and :class:`AddReverb` make take no memory: each is computed when the
+    front end reads it.
 
     Parameters
     ----------
@@ -78,7 +82,7 @@ class Augmented(MetaEstimatorMixin, Estimator):
         one copy. By default, ``SpeedPerturbation`` by 0.9 and by 1.1. Frame labels in ``y``
         need augmenters that keep the length.
     n_copies : int, default=1
-        How many copies each augmenter makes, with a new seed each time. All are held in memory.
+        How many copies each augmenter makes, with a new seed each time.
     keep_original : bool, default=True
         Whether to train on the utterances themselves too.
     random_state : int, RandomState or None, default=None
@@ -155,7 +159,7 @@ class Augmented(MetaEstimatorMixin, Estimator):
             params = {name: value for name, value in params.items() if name not in groups}
         versions += [_copy(augmenter, original, y) for augmenter in augmenters]
         source = np.tile(np.arange(len(original)), n_versions)
-        params |= {name: _repeat(params[name], source) for name in per_utterance if name in params}
+        params |= {name: take(params[name], source) for name in per_utterance if name in params}
         estimator.fit(_join(versions), params.pop("y"), **params)
         self.estimator_ = estimator
         return self
@@ -317,11 +321,18 @@ def _params_named(estimator: Any, name: str) -> dict[str, Any]:
 
 
 def _copy(augmenter: Any, original: Sequences, y: Any) -> Sequences:
-    if isinstance(augmenter, Perturbation) and np.ndim(original[0]) == 2:
-        raise ValueError(
-            f"{type(augmenter).__name__} changes mono waveforms, but {original._name(0)} has shape "
-            f"{original[0].shape}. Wrap the whole Pipeline in Augmented, its front end included."
-        )
+    steps = [step for _, step in augmenter.steps] if type(augmenter) is Pipeline else [augmenter]
+    if all(isinstance(step, Perturbation) for step in steps):
+        if np.ndim(original[0]) == 2 and 1 not in original[0].shape:
+            raise ValueError(
+                f"{type(steps[0]).__name__} changes mono waveforms, but {original._name(0)} has "
+                f"shape {original[0].shape}. Wrap the whole Pipeline in Augmented, its front end "
+                "included."
+            )
+        changed = check_audio(original)
+        for step in steps:
+            changed = step.fit(changed)._transform_lazily(changed)
+        return original.with_items(changed._items, original.rate or changed.rate)
     changed = as_sequences(augmenter.fit_transform(original, y))
     if len(changed) != len(original):
         raise ValueError(
@@ -329,9 +340,11 @@ def _copy(augmenter: Any, original: Sequences, y: Any) -> Sequences:
             f"{len(changed)} for {len(original)}."
         )
     if original.rate is not None and changed.rate not in (None, original.rate):
-        # Resampled by the augmenter: bring it back, so that all versions can be joined.
-        changed = SpeedPerturbation(1, sample_rate=int(original.rate)).fit_transform(changed)
-    return original.with_items(changed, changed.rate)
+        # Resampled by the augmenter: with its rate beside it, it is brought back when it is read.
+        return original.with_items((each, changed.rate) for each in check_audio(changed))
+    return original.with_items(
+        changed, changed.rate, activity=changed.activity, bands=original.bands
+    )
 
 
 def _join(versions: list[Sequences]) -> Sequences:
@@ -356,9 +369,3 @@ def _per_utterance(params: dict[str, Any], count: int) -> list[str]:
         elif short in ("y", "sample_weight", "groups"):
             raise ValueError(f"X has {count} utterances, but {name} has {len(value)}.")
     return names
-
-
-def _repeat(values: Any, source: Array) -> Any:
-    if isinstance(values, Sequences):
-        return values[source]
-    return _safe_indexing(values, source)

@@ -13,7 +13,7 @@ from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Floats, Seed, Utterances
 from .._core.validation import check_audio
-from .._core.waveforms import map_waveforms, resolve_sample_rate
+from .._core.waveforms import defer_waveforms, map_waveforms, resolve_sample_rate
 
 Perturb: TypeAlias = Callable[[Floats, np.random.Generator], Floats]
 
@@ -48,6 +48,11 @@ class Perturbation(SequenceTransformer):
             n_jobs=self.n_jobs,
         )
         return audio.with_items(perturbed, self.sample_rate_)
+
+    def _transform_lazily(self, audio: Sequences) -> Sequences:
+        """What ``transform`` gives, as items that are computed when they are read."""
+        perturb = partial(_seeded, self._perturbation(), self.seed_)
+        return defer_waveforms(perturb, audio, self.sample_rate_, bare_rate=self.sample_rate)
 
     def _start_fit(self, X: Utterances) -> Sequences:
         audio = check_audio(X)

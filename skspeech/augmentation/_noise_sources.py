@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from .._core.sequences import Sequences, is_path
+from .._core.items import as_pair, is_path
+from .._core.sequences import Sequences
 from .._core.types import Array, Floats
 from .._core.validation import check_audio
 from .._core.waveforms import map_waveforms
@@ -29,8 +30,6 @@ def list_noises(noise: Any) -> list[Any]:
     """Split the ``noise`` parameter into single noises."""
     if isinstance(noise, Sequences):
         return [noise[index : index + 1] for index in range(len(noise))]
-    if _has_rate(noise):
-        return [Sequences([noise[0]], noise[1], ids=["noise"])]
     if is_several(noise):
         return [single for each in noise for single in list_noises(each)]
     return [noise]
@@ -39,7 +38,7 @@ def list_noises(noise: Any) -> list[Any]:
 def is_several(noise: Any) -> bool:
     """Whether this is a list, array or Series of noises, rather than one waveform."""
     if isinstance(noise, list | tuple):
-        return not _has_rate(noise) and not (noise and isinstance(noise[0], Real))
+        return not as_pair(noise) and not (noise and isinstance(noise[0], Real))
     return hasattr(noise, "dtype") and np.ndim(noise) == 1 and noise.dtype.kind in "OU"
 
 
@@ -56,10 +55,10 @@ def name_of(noise: Any) -> str | None:
     return name if name in NAMES else None
 
 
-def read_recording(noise: Any, rate: int) -> Floats:
+def read_recording(noise: Any, rate: int, name: str = "noise") -> Floats:
     """A file, ``Sequences`` of one, or a waveform that is taken to be at ``rate``."""
     if not isinstance(noise, Sequences):
-        noise = Sequences([noise], ids=None if is_path(noise) else ["noise"])
+        noise = Sequences([noise], ids=None if is_path(noise) else [name])
     return map_waveforms(np.asarray, check_audio(noise), rate, bare_rate=rate)[0]
 
 
@@ -120,12 +119,6 @@ def looped_stretch(recording: Floats, length: int, rng: np.random.Generator) -> 
         start = rng.integers(len(recording) - length + 1)
         return recording[start : start + length]
     return np.resize(np.roll(recording, rng.integers(len(recording))), length)
-
-
-def _has_rate(noise: Any) -> bool:
-    """Whether this is a pair ``(waveform, rate)``."""
-    is_pair = isinstance(noise, list | tuple) and len(noise) == 2
-    return is_pair and isinstance(noise[1], Real) and not np.isscalar(noise[0])
 
 
 def _talkers(speech: Floats, length: int, rng: np.random.Generator) -> Iterator[Any]:

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
-from .._core.audio import one_line
+from .._core.audio import is_audio_name, one_line
 from .._core.params import check_flag
 from .._core.text import line_error, read_lines
 from .._core.transcripts import compose
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
-from ._files import audio_by_stem, check_folder, is_audio, walk
+from ._files import audio_by_stem, check_folder, walk
 from ._readable import report_skipped, scan_recordings
 
 _SEPARATORS = "\t,;"
@@ -88,7 +88,7 @@ def load_common_voice(
     for number, row in _read_rows(table, encoding):
         name, place = row["path"], f"{table.name}, line {number}"
         file = PureWindowsPath(compose(name))  # it takes either slash
-        key = file.stem if is_audio(Path(file.name)) else file.name
+        key = file.stem if is_audio_name(Path(file.name)) else file.name
         if row[_SURPLUS]:
             skipped[place] = "The row has more cells than the header."
         elif not name:

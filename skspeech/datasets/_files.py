@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from .._core.audio import AUDIO_SUFFIXES, is_audio_name
 from .._core.text import line_error, read_lines
 from .._core.types import FilePath
 
@@ -15,12 +16,6 @@ Value = TypeVar("Value")
 
 # Seconds by which a stretch may end after its recording, as in Kaldi.
 MAX_OVERSHOOT = 0.5
-# In order of preference, where a recording is there in several forms.
-AUDIO_SUFFIXES = (
-    *(".wav", ".wave", ".flac", ".sph", ".nist", ".aiff", ".aif", ".aifc", ".au", ".snd", ".caf"),
-    *(".w64", ".rf64", ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".aac", ".wma", ".webm", ".amr"),
-    *(".mka", ".3gp", ".mp4"),
-)
 
 
 def check_folder(folder: FilePath) -> Path:
@@ -51,13 +46,11 @@ def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
             yield folder / entry.name
 
 
-def is_audio(path: Path) -> bool:
-    return path.suffix.lower() in AUDIO_SUFFIXES
-
-
 def audio_by_stem(files: Iterable[Path]) -> dict[Path, Path]:
     """Map each path without its suffix to the best audio file of that name."""
-    audio = sorted(filter(is_audio, files), key=lambda p: -AUDIO_SUFFIXES.index(p.suffix.lower()))
+    audio = sorted(
+        filter(is_audio_name, files), key=lambda p: -AUDIO_SUFFIXES.index(p.suffix.lower())
+    )
     return {path.with_suffix(""): path for path in audio}
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from .._core.audio import is_audio_name
 from .._core.params import check_choice
 from .._core.transcripts import compose
 from .._core.types import FilePath, Seed
@@ -13,7 +14,6 @@ from ._files import (
     check_folder,
     check_speaker_pattern,
     find_speaker,
-    is_audio,
     walk,
     warn_left_out,
 )
@@ -142,7 +142,7 @@ def load_audio_folder(
     """
     root = check_folder(folder)
     pattern = check_speaker_pattern(speaker_pattern)
-    files = set(filter(is_audio, walk(root)))
+    files = set(filter(is_audio_name, walk(root)))
     recordings = set(audio_by_stem(sorted(files)).values())
     warn_left_out(files - recordings, "each has a namesake in another format, which is loaded")
     classes = _files_by_class(root, sorted(recordings))

@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from .._core.audio import file_sample_rate
+from .._core.audio import file_sample_rate, is_audio_name
 from .._core.params import check_choice, check_flag
 from .._core.spans import Span
 from .._core.text import line_error, read_lines
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
-from ._files import audio_by_stem, check_folder, is_audio, walk, warn_left_out
+from ._files import audio_by_stem, check_folder, walk, warn_left_out
 
 _LABEL_LINE = re.compile(r"([0-9]{1,10})\s+([0-9]{1,10})\s+(\S+)")
 _DIALECT_SENTENCES = ("sa1", "sa2")
@@ -98,7 +98,7 @@ def load_timit(
         )
     rows = utterances.values()
     # Some copies of the corpus have SX1.WAV.wav, converted from the SX1.WAV beside it.
-    originals = {files[name] for stem, name in audio.items() if not is_audio(stem)}
+    originals = {files[name] for stem, name in audio.items() if not is_audio_name(stem)}
     warn_left_out(originals - {row.audio for row in rows}, "they have no .phn file")
     return load_corpus(rows, load_content, sample_rate, shuffle, random_state, return_X_y)
 

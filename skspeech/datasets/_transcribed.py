@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from .._core.audio import AudioSegment, one_line
+from .._core.audio import AudioSegment, is_audio_name, one_line
 from .._core.transcripts import compose
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
@@ -15,7 +15,6 @@ from ._files import (
     check_folder,
     check_speaker_pattern,
     find_speaker,
-    is_audio,
     walk,
 )
 from ._readable import SHORTEST, Recording, report_skipped, scan_recordings
@@ -138,7 +137,7 @@ def _pair_files(root: Path, skipped: dict[str, str]) -> dict[str, Path]:
     # A transcript with a recording of exactly its name belongs to no other.
     loose = {_loosely(stem): path for stem, path in exact.items() if stem not in recordings}
     pairs = {}
-    for path in filter(is_audio, files):
+    for path in filter(is_audio_name, files):
         stem = path.with_suffix("")
         if recordings[stem] != path:
             skipped[path.as_posix()] = f"{recordings[stem].name} is loaded in its place."

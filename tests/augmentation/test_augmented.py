@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +18,7 @@ from sklearn.svm import SVC
 
 from skspeech import AddNoise, Augmented, MFCCTransformer, Sequences, SpeedPerturbation, TimePooling
 from skspeech._core.holdout import hold_out
+from skspeech.augmentation import AddReverb
 from skspeech.datasets import load_fsdd, make_spoken_digits
 
 WAVES = [np.sin(np.arange(990) / (index + 1)) / 2 for index in range(4)]
@@ -68,6 +71,23 @@ def test_the_rate_comes_from_the_estimator_or_the_augmenter(tmp_path):
     for audio in (WAVES[:2], paths):
         for model in (Augmented(Spy(8000)), Augmented(Spy(), AddNoise(sample_rate=8000))):
             assert model.fit(audio, ["a", "b"]).estimator_.X_.rate == 8000
+
+
+def test_copies_take_no_memory_and_are_what_the_augmenters_give():
+    audio = Sequences(
+        [0.1 * np.random.default_rng(seed).normal(size=80_000) for seed in (0, 1)], 8000
+    )
+    chain = make_pipeline(SpeedPerturbation(0.9), AddReverb(), AddNoise(sample_rate=4000))
+    seen(chain)  # whatever is imported late
+    tracemalloc.start()
+    copies = Augmented(Spy(), chain, n_copies=20, keep_original=False, random_state=0)
+    lazy = copies.fit(audio, [0, 1]).estimator_.X_
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 0.1 * 40 * audio[0].nbytes
+    copies.set_params(augmenter=make_pipeline(chain, FunctionTransformer()), n_copies=1)
+    with pytest.warns(UserWarning, match="upsampled"):
+        np.testing.assert_array_equal(copies.fit(audio, [0, 1]).estimator_.X_[1], lazy[1])
 
 
 def test_augmenter_of_frames():

@@ -15,6 +15,13 @@ from ..types import FilePath
 Source: TypeAlias = FilePath | bytes
 Fact = TypeVar("Fact")
 
+# In order of preference, where a recording is there in several forms.
+AUDIO_SUFFIXES = (
+    *(".wav", ".wave", ".flac", ".sph", ".nist", ".aiff", ".aif", ".aifc", ".au", ".snd", ".caf"),
+    *(".w64", ".rf64", ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".aac", ".wma", ".webm", ".amr"),
+    *(".mka", ".3gp", ".mp4"),
+)
+
 _LINE_LENGTH = 300
 _MAX_REMEMBERED = 4096
 # Some recorders count a last buffer, of about 40 ms, that they never write.
@@ -77,6 +84,11 @@ def is_file(item: Any) -> bool:
     """Whether this is an audio file in any form: a path, a stretch, bytes or a file object."""
     kinds = str | os.PathLike | AudioSegment | bytes | bytearray
     return isinstance(item, kinds) or hasattr(item, "read")
+
+
+def is_audio_name(path: Path) -> bool:
+    """Whether a file in a folder is named as audio."""
+    return path.suffix.lower() in AUDIO_SUFFIXES
 
 
 def as_segment(file: Any) -> AudioSegment:
