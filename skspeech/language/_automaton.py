@@ -1,9 +1,10 @@
 """A language model as the search sees it: a vocabulary and an automaton in flat arrays."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from .._core.params import check_fitted_array
 from .._core.types import Array, Floats
 from ._trie import END, ROOT, START, Trie
 
@@ -55,6 +56,33 @@ class LanguageModel(Protocol):
 
 def build_automaton(model: LanguageModel) -> Automaton:
     return model.automaton()
+
+
+def check_automaton(arrays: dict[str, Any], n_words: int) -> Automaton:
+    """The automaton of a fitted model's ``Automaton._asdict()``, safe to hand to a kernel."""
+    saved = Automaton(**arrays)
+    n_states, n_arcs = np.size(saved.backoff_state), np.size(saved.arc_word)
+
+    def checked(name: str, size: int, dtype: Any, indexes: int | None = None) -> Array:
+        return check_fitted_array(name, arrays[name], (size,), dtype, indexes=indexes)
+
+    automaton = Automaton(
+        checked("arc_offsets", n_states + 1, np.int32, n_arcs + 1),
+        checked("backoff_state", n_states, np.int32),
+        checked("backoff_weight", n_states, np.float32),
+        checked("final_log_prob", n_states, np.float32),
+        checked("arc_word", n_arcs, np.int32, n_words),
+        checked("arc_log_prob", n_arcs, np.float32),
+        checked("arc_next", n_arcs, np.int32, n_states),
+        int(saved.start),
+    )
+    shorter = automaton.backoff_state
+    if (
+        not 0 <= automaton.start < n_states
+        or (shorter >= np.arange(n_states, dtype=np.int32)).any()
+    ):
+        raise ValueError("The fitted model is damaged: its states are out of order. Fit it again.")
+    return automaton
 
 
 def backoff_automaton(trie: Trie) -> Automaton:
