@@ -24,9 +24,13 @@ def fold(word: str) -> str:
     if word.isascii():
         return word.lower()
     word = compose(word)
-    is_turkish = _TURKISH_LETTER.search(word) and not word.isupper()
-    word = unicodedata.normalize("NFD", turkish_lower(word) if is_turkish else word.lower())
+    word = unicodedata.normalize("NFD", word.lower() if word.isupper() else lower_case(word))
     return compose(_FOLDABLE.sub(lambda part: part[0].casefold(), word).replace("\u2019", "'"))
+
+
+def lower_case(word: str) -> str:
+    """Small letters, by Turkish rules if the word has a letter that only they know."""
+    return turkish_lower(word) if _TURKISH_LETTER.search(word) else word.lower()
 
 
 def turkish_lower(text: str) -> str:
@@ -40,6 +44,9 @@ class WordIndex:
     def __init__(self, words: Collection[str]) -> None:
         self._words = words
         self._tables: dict[Callable[[str], str], dict[str, tuple[str, ...]]] = {}
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and bool(self.find(word))
 
     def find(self, word: str) -> tuple[str, ...]:
         """The known spellings that match best, in their order; none if the word is unknown."""

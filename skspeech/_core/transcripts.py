@@ -20,16 +20,30 @@ def check_transcripts(
 ) -> list[list[str]]:
     """Return the words of each transcript, without sentence marks."""
     transcripts = list(iterate_transcripts(y, name))
-    if n_utterances is not None and len(transcripts) != n_utterances:
+    if n_utterances is not None:
+        check_count(name, len(transcripts), n_utterances)
+    return transcripts
+
+
+def check_count(name: str, n_transcripts: int, n_utterances: int) -> None:
+    if n_transcripts != n_utterances:
         raise ValueError(
-            f"{name} has {len(transcripts)} transcripts for {n_utterances} utterances. "
+            f"{name} has {n_transcripts} transcripts for {n_utterances} utterances. "
             "Give one for each."
         )
-    return transcripts
+
+
+def transcript_texts(y: Any, name: str) -> list[str]:
+    """Return each transcript as one string, without sentence marks."""
+    return list(_iterate_texts(y, name))
 
 
 def iterate_transcripts(y: Any, name: str) -> Iterator[list[str]]:
     """Yield the words of each transcript, holding no more than one."""
+    return map(str.split, _iterate_texts(y, name))
+
+
+def _iterate_texts(y: Any, name: str) -> Iterator[str]:
     if hasattr(y, "to_numpy"):
         y = y.to_numpy()
         if y.ndim == 2 and y.shape[1] != 1:
@@ -44,8 +58,9 @@ def iterate_transcripts(y: Any, name: str) -> Iterator[list[str]]:
         )
     for index, transcript in enumerate(y):
         text = transcript if isinstance(transcript, str) else _join(transcript, name, index)
-        words = text.split()
-        yield [word for word in words if word not in _SENTENCE_MARKS] if "<" in text else words
+        if "<" in text:
+            text = " ".join(word for word in text.split() if word not in _SENTENCE_MARKS)
+        yield text
 
 
 def _join(words: Any, name: str, index: int) -> str:

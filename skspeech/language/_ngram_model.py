@@ -11,12 +11,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import Estimator
-from .._core.params import check_fitted_array, check_flag, check_integer, check_number
+from .._core.params import check_choice, check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array
 from ._automaton import Automaton, backoff_automaton
 from ._kneser_ney import estimate
 from ._trie import ABSENT, END, MARKS, MAX_ORDER, NEVER, ROOT, START, UNKNOWN, Trie
-from ._vocabulary import check_words, choose_vocabulary, look_up, tokenize
+from ._vocabulary import check_words, choose_vocabulary, is_typed, look_up, normalized, tokenize
 
 
 class NGramLanguageModel(Estimator):
@@ -40,9 +40,18 @@ class NGramLanguageModel(Estimator):
         Drop n-grams seen fewer times. A sequence gives the count for single words, bigrams
         and so on, its last entry serving the higher orders: ``(1, 2, 3)`` keeps bigrams
         seen twice and trigrams seen three times. It drops no word of ``vocabulary``.
+    normalize : bool or "auto", default="auto"
+        Whether the text is turned into spoken words as by :func:`normalize_text`, as a decoder
+        does with transcripts. Words of ``vocabulary`` stay as typed. "auto" does so if over a
+        tenth of the sentences have punctuation, or ``language`` is given. Otherwise the text is
+        only split at white space.
+    language : str, optional
+        A code such as "en", for spelling out numbers.
 
     Attributes
     ----------
+    normalized_ : bool
+        Whether the text was normalised. Text to be scored is treated alike.
     vocabulary_ : list of str
         The word of each id: ``<unk>``, ``<s>``, ``</s>``, then the words.
     n_ngrams_ : ndarray of shape (n_orders,)
@@ -77,11 +86,15 @@ class NGramLanguageModel(Estimator):
         vocabulary: Iterable[str] | None = None,
         max_words: int | None = None,
         min_count: int | Sequence[int] = 1,
+        normalize: bool | str = "auto",
+        language: str | None = None,
     ) -> None:
         self.order = order
         self.vocabulary = vocabulary
         self.max_words = max_words
         self.min_count = min_count
+        self.normalize = normalize
+        self.language = language
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Count the n-grams of a text and smooth them.
@@ -90,8 +103,8 @@ class NGramLanguageModel(Estimator):
         ----------
         X : iterable of sentences, or path
             Strings or lists of words; or a UTF-8 file (also ``.gz`` or ``.xz``) with a
-            sentence a line. Text is split at white space, and without a
-            ``vocabulary``, words in different letter case are different words.
+            sentence a line. In text that is not normalised, and without a ``vocabulary``,
+            words in different letter case are different words.
         y : None
             Ignored.
 
@@ -103,16 +116,23 @@ class NGramLanguageModel(Estimator):
         min_counts = self._min_counts()
         if self.max_words is not None:
             check_integer("max_words", self.max_words, at_least=1)
+        normalize = check_choice("normalize", self.normalize, ("auto", True, False))
+        allowed = None if self.vocabulary is None else check_words("vocabulary", self.vocabulary)
         seen, tokens = tokenize(X)
+        if normalize == "auto":
+            normalize = self.language is not None or is_typed(seen, tokens)
+        if normalize:
+            seen, tokens = normalized(seen, tokens, self.language, allowed)
         counts = np.bincount(tokens, minlength=len(seen))
-        vocabulary = choose_vocabulary(seen, counts, self.vocabulary, self.max_words, min_counts[0])
+        vocabulary = choose_vocabulary(seen, counts, allowed, self.max_words, min_counts[0])
         if len(vocabulary) == len(MARKS):
             raise ValueError(
                 f"The text has no word that is seen at least {min_counts[0]} time(s). Give more "
                 "text, or lower min_count."
             )
-        tokens = look_up(vocabulary, seen, any_case=self.vocabulary is not None)[tokens]
-        return self._store(vocabulary, estimate(tokens, len(vocabulary), min_counts))
+        tokens = look_up(vocabulary, seen, any_case=allowed is not None)[tokens]
+        trie = estimate(tokens, len(vocabulary), min_counts)
+        return self._store(vocabulary, trie, normalized=bool(normalize))
 
     @classmethod
     def uniform(cls, words: Iterable[str]) -> Self:
@@ -231,7 +251,7 @@ class NGramLanguageModel(Estimator):
             probability = 1 / (trie.n_words - 2 + len(new))
         probability = check_number("probability", probability, above=0, below=1 / len(new))
         trie = trie.with_words(len(new), probability)
-        return copy.copy(self)._store([*self.vocabulary_, *new], trie)
+        return copy.copy(self)._store([*self.vocabulary_, *new], trie, normalized=self.normalized_)
 
     def automaton(self) -> Automaton:
         """Give the model in the form that a decoder searches.
@@ -268,6 +288,8 @@ class NGramLanguageModel(Estimator):
         """The id and log probability of each word and sentence end."""
         trie = self._trie()
         seen, tokens = tokenize(X)
+        if self.normalized_:
+            seen, tokens = normalized(seen, tokens, self.language, self.vocabulary_)
         ids = self.word_ids(seen)
         tokens = ids[tokens]
         counted = tokens != START
@@ -283,7 +305,8 @@ class NGramLanguageModel(Estimator):
             )
         return tokens[counted], trie.score(tokens, tokens == START)[counted]
 
-    def _store(self, vocabulary: list[str], trie: Trie) -> Self:
+    def _store(self, vocabulary: list[str], trie: Trie, *, normalized: bool = False) -> Self:
+        self.normalized_ = normalized
         self.vocabulary_ = vocabulary
         self.n_ngrams_ = trie.sizes
         self.contexts_ = trie.contexts

@@ -3,20 +3,22 @@
 import os
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import count
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, pairwise
 from pathlib import Path
 from reprlib import repr as short_repr
 from typing import Any
 
 import numpy as np
 
-from .._core.spelling import WordIndex, compose
+from .._core.normalization import Normalizer, has_punctuation
+from .._core.spelling import WordIndex, compose, lower_case
 from .._core.text import read_lines
 from .._core.transcripts import iterate_transcripts
 from .._core.types import Array
 from ._trie import END, MARKS, START, UNKNOWN
 
+_SENTENCES_SAMPLED = 2000
 _MARK_IDS = {mark: index for index, mark in enumerate(MARKS)}
 
 
@@ -40,8 +42,33 @@ def tokenize(X: Any) -> tuple[list[str], Array]:
     return list(ids), np.frombuffer(tokens, dtype=np.int32)
 
 
+def is_typed(seen: list[str], tokens: Array) -> bool:
+    """Whether over a tenth of the sentences, sampled evenly, have punctuation."""
+    step = -(-int(np.count_nonzero(tokens == START)) // _SENTENCES_SAMPLED)
+    return bool(np.mean(list(map(has_punctuation, _sentences(seen, tokens, step)))) > 0.1)
+
+
+def normalized(
+    seen: list[str], tokens: Array, language: str | None, known: list[str] | None
+) -> tuple[list[str], Array]:
+    """The same text as spoken words. Without ``known`` words to match, they are in lower case."""
+    normalizer = Normalizer(language, WordIndex(dict.fromkeys(known or ())))
+    seen, tokens = tokenize(map(normalizer.words, _sentences(seen, tokens)))
+    if known is not None:
+        return seen, tokens
+    ids: dict[str, int] = {}
+    merged = [ids.setdefault(lower_case(word), len(ids)) for word in seen]
+    return list(ids), np.array(merged, dtype=np.int32)[tokens]
+
+
+def _sentences(seen: list[str], tokens: Array, step: int = 1) -> Iterator[str]:
+    bounds = list(pairwise([*np.flatnonzero(tokens == START).tolist(), len(tokens)]))
+    for start, stop in bounds[::step]:
+        yield " ".join(map(seen.__getitem__, tokens[start + 1 : stop - 1].tolist()))
+
+
 def choose_vocabulary(
-    seen: list[str], counts: Array, allowed: Any, max_words: int | None, min_count: int
+    seen: list[str], counts: Array, allowed: list[str] | None, max_words: int | None, min_count: int
 ) -> list[str]:
     """``MARKS``, then the words to model in alphabetical order, spelled as in the text."""
     totals: dict[str, int] = defaultdict(int)
@@ -51,7 +78,7 @@ def choose_vocabulary(
     if allowed is None:
         chosen = {word: times for word, times in totals.items() if times >= min_count}
     else:
-        chosen = _count_listed(check_words("vocabulary", allowed), totals)
+        chosen = _count_listed(allowed, totals)
     commonest = sorted(chosen, key=lambda word: (-chosen[word], word))[:max_words]
     return [*MARKS, *sorted(commonest)]
 

@@ -9,7 +9,8 @@ from sklearn.utils import check_random_state
 
 from .._core.params import check_integer, check_number
 from .._core.types import Array, Seed
-from ._word_errors import check_pairs, list_errors
+from ._pairs import iterate_pairs
+from ._word_errors import list_errors
 
 _CONFUSIONS_SHOWN = 10
 
@@ -87,6 +88,8 @@ def word_error_report(
     y_pred: Any,
     *,
     ignore_case: bool = False,
+    normalize: bool = False,
+    language: str | None = None,
     groups: Any = None,
     confidence: float = 0.95,
     n_resamples: int = 2000,
@@ -102,6 +105,11 @@ def word_error_report(
         The hypotheses, in the same order.
     ignore_case : bool, default=False
         Whether words that differ only in letter case are the same.
+    normalize : bool, default=False
+        Whether both sides are first turned into spoken words, as by
+        :func:`~skspeech.language.normalize_text`, so that neither case nor punctuation counts.
+    language : str, optional
+        A code such as "en", with which ``normalize`` spells out numbers.
     groups : array-like of shape (n_utterances,), optional
         Speakers or other groups, which the bootstrap then draws whole. That gives the
         interval for new speakers; by default it is for new utterances of the same ones.
@@ -132,7 +140,7 @@ def word_error_report(
     """
     confidence = check_number("confidence", confidence, above=0, below=1)
     n_resamples = check_integer("n_resamples", n_resamples, at_least=1, at_most=10**6)
-    pairs = check_pairs(y_true, y_pred, ignore_case)
+    pairs = list(iterate_pairs(y_true, y_pred, ignore_case, normalize, language))
     per_utterance = [list(list_errors(*pair)) for pair in pairs]
     confusions = Counter(error for errors in per_utterance for error in errors)
     errors = np.array([len(errors) for errors in per_utterance])

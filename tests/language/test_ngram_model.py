@@ -178,3 +178,20 @@ def test_scores_in_a_pipeline_with_metadata_routing():
     expected = pipe.score(text)
     with config_context(enable_metadata_routing=True):
         assert pipe.score(text) == expected
+
+
+def test_typed_text_needs_no_cleaning():
+    typed = ["Turn left.", '"Turn right!"', "Go [cough] left", "Go left, now.", "Turn left - now"]
+    model, plain = NGramLanguageModel().fit(iter(typed)), NGramLanguageModel().fit(TEXT)
+    assert model.vocabulary_ == plain.vocabulary_
+    np.testing.assert_array_equal(model.score_samples(typed), plain.score_samples(TEXT))
+    assert model.with_words(["x"]).score(typed) == plain.with_words(["x"]).score(TEXT)
+    assert "left." in NGramLanguageModel(normalize=False).fit(typed).vocabulary_
+    assert NGramLanguageModel(language="en").fit(["go 2"]).vocabulary_[3:] == ["go", "two"]
+
+
+def test_words_with_punctuation_stay_reachable():
+    words = ["'em", "Stop", "[noise]", "a.m.", "c++", "dr.", "stop"]
+    assert NGramLanguageModel().fit([" ".join(words)]).vocabulary_[3:] == words
+    model = NGramLanguageModel(vocabulary=["a.m.", "nine"]).fit(["Nine, a.m.!"])
+    assert model.word_ids(["a.m."]).all() and model.n_ngrams_.tolist() == [5, 3, 2]

@@ -6,7 +6,13 @@ from hypothesis import strategies as st
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import GridSearchCV
 
-from skspeech.metrics import frame_accuracy, wer_scorer, word_error_rate, word_error_report
+from skspeech.metrics import (
+    character_error_rate,
+    frame_accuracy,
+    wer_scorer,
+    word_error_rate,
+    word_error_report,
+)
 
 words = st.lists(st.sampled_from(["a", "b", "cd"]), max_size=8)
 
@@ -101,3 +107,33 @@ def test_transcripts_in_a_table():
 
 def test_the_report_states_its_level_unrounded():
     assert "99.9% interval" in str(word_error_report(["a", "b"], ["a", "c"], confidence=0.999))
+
+
+@given(st.lists(st.tuples(words, words), min_size=1, max_size=5))
+def test_character_errors_agree_with_plain_edit_distance(pairs):
+    texts = [(" ".join(said), " ".join(heard)) for said, heard in pairs]
+    expected = sum(edit_distance(*pair) for pair in texts) / max(sum(len(t) for t, _ in texts), 1)
+    assert character_error_rate(*zip(*pairs, strict=True)) == expected
+
+
+def test_characters_are_counted_as_they_are_seen():
+    assert character_error_rate(" cafe\u0301 \t noir ", "cafe noir") == 1 / 9
+    with pytest.raises(ValueError, match="200,001 characters"):
+        character_error_rate("a" * 200_001, "a")
+
+
+def test_ignoring_case_keeps_different_words_apart():
+    assert word_error_rate("Maße Masse", "masse masse", ignore_case=True) == 0.5
+    assert word_error_rate("STRASSE İYİ", "straße iyi", ignore_case=True) == 0
+
+
+def test_typed_references():
+    said, heard = ["Go to London, [cough] 2 times."], ["go to london two times"]
+    assert word_error_rate(said, heard, normalize=True) == 0.2
+    assert word_error_report(said, heard, normalize=True, language="en").wer == 0
+    with pytest.warns(UserWarning, match="normalize=True"):
+        assert word_error_rate("go on.", "go on") == 0.5
+    with pytest.raises(ValueError, match="only with normalize"):
+        word_error_rate(said, heard, language="en")
+    always = DummyClassifier(strategy="constant", constant="go on").fit([[0]], ["go on"])
+    assert wer_scorer(always, [[0]], ["Go on!"]) == 0

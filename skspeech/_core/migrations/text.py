@@ -36,4 +36,13 @@ def refold_words(state: dict[str, Any]) -> None:
         state["lexicon_"] = lexicon.with_words(found) if found else lexicon
 
 
-FROM_FORMAT_1: dict[str, Callable[[dict[str, Any]], None]] = {"HybridHMMDecoder": refold_words}
+def keep_text_as_typed(state: dict[str, Any]) -> None:
+    """An n-gram model only split its text at white space."""
+    if "vocabulary_" in state:
+        state["normalized_"] = False
+
+
+FROM_FORMAT_1: dict[str, Callable[[dict[str, Any]], None]] = {
+    "HybridHMMDecoder": refold_words,
+    "NGramLanguageModel": keep_text_as_typed,
+}
