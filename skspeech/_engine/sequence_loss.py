@@ -16,6 +16,10 @@ from .losses import Loss
 _LEAK = 1e-4
 
 
+class SequenceBatch(Batch):
+    """A batch whose runs are each to be judged as a whole."""
+
+
 class SubsampledCrossEntropy(Loss):
     """The cross-entropy of each frame's label under the output that stands for that frame."""
 
@@ -65,7 +69,8 @@ class LatticeFreeMMI(Loss):
     frame. A path is right if each frame's state is a label within ``tolerance`` frames of it. A
     frame emits ``(posterior / prior ** prior_weight) ** scale``, as it will in a search, where
     ``scale`` is about the inverse of the language model's weight. A little cross-entropy keeps
-    the outputs close to posteriors.
+    the outputs close to posteriors. A batch that is no ``SequenceBatch`` gets cross-entropy alone,
+    so that one course of training can begin with frames and end with sequences.
     """
 
     def __init__(
@@ -84,6 +89,8 @@ class LatticeFreeMMI(Loss):
         self._scores, self._scratch = Buffer(), Buffer()
 
     def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        if not isinstance(batch, SequenceBatch):
+            return self._on_frames(outputs, batch)
         on_frames = batch._replace(weights=np.float32(self.cross_entropy) * batch.weights)
         loss, gradient = self._on_frames(outputs, on_frames)
         # The softmax's denominator is the same for every path, and so is left out.

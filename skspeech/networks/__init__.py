@@ -3,6 +3,7 @@
 from ._bottleneck import BottleneckMLP
 from ._frame_mlp import FrameMLPClassifier
 from ._frame_rnn import FrameRNNClassifier
+from ._frame_tdnn import FrameTDNNClassifier
 from ._mapper import FrameMapper
 from ._tdnn import TDNNClassifier
 from .classic import (
@@ -18,6 +19,7 @@ __all__ = [
     "FrameMLPClassifier",
     "FrameMapper",
     "FrameRNNClassifier",
+    "FrameTDNNClassifier",
     "GammaMLPClassifier",
     "MetaPiClassifier",
     "ModularTDNNClassifier",

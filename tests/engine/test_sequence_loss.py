@@ -5,8 +5,12 @@ import pytest
 from scipy.special import log_softmax, logsumexp
 
 from skspeech._engine.arrays import Runs
-from skspeech._engine.batches import Batch
-from skspeech._engine.sequence_loss import LabelBigram, LatticeFreeMMI, SubsampledCrossEntropy
+from skspeech._engine.sequence_loss import (
+    LabelBigram,
+    LatticeFreeMMI,
+    SequenceBatch,
+    SubsampledCrossEntropy,
+)
 
 from .gradients import assert_loss_gradient, make_batch, make_runs
 
@@ -22,7 +26,7 @@ def labelled(lengths, repeats, n_states):
     outputs, rng = make_runs(lengths, n_states), np.random.default_rng(1)
     weights = np.repeat(rng.uniform(0.5, 1.5, len(lengths)), np.multiply(lengths, repeats))
     labels = rng.integers(n_states, size=len(weights))
-    batch = Batch(outputs, labels, weights.astype(np.float32), np.arange(len(labels)))
+    batch = SequenceBatch(outputs, labels, weights.astype(np.float32), np.arange(len(labels)))
     return outputs.with_values(3 * outputs.values), batch
 
 

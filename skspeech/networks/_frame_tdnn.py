@@ -1,0 +1,338 @@
+"""The deep time-delay acoustic model."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.base import SequenceInputMixin
+from .._core.params import check_integer, check_number
+from .._core.sequences import Sequences
+from .._core.types import Array, Floats, Seed, Utterances
+from .._core.validation import Rows
+from .._engine.architecture import MAX_LAYERS, MAX_UNITS, is_word
+from .._engine.batches import Examples
+from .._engine.blocks import Convolution, ResidualBlock, encoder
+from .._engine.chunks import Chunks, run_at_every_frame, run_subsampled
+from .._engine.layers import Dense, Layer
+from .._engine.losses import log_softmax
+from .._engine.sequence_loss import LabelBigram, LatticeFreeMMI
+from .._engine.spec_augment import SpecAugment
+from .._engine.training import Settings, Training, train
+from ._acoustic import AcousticNetwork, _identity
+
+MAX_SUBSAMPLING = 100
+_ASSUMED_FRAME_RATE = 100.0
+# In seconds: the longest that an output lasts; a chunk; how far sequence training may move a label.
+_OUTPUT, _CHUNK, _TOLERANCE = 0.0301, 2.4, 0.02
+# The largest log ratio of tempos, at full augmentation.
+_TEMPO = 0.15
+_CHUNKS_PER_SHARD = 8
+_LEAST_STEPS, _MOST_EPOCHS = 200, 200
+
+
+class _Size(NamedTuple):
+    """What "auto" means for some minutes of speech."""
+
+    minutes: float
+    width: float
+    n_blocks: float
+    n_channels: float
+    n_epochs: float
+    chunks_per_batch: float
+    augmentation: float
+
+    @classmethod
+    def of(cls, minutes: float) -> "_Size":
+        known = np.array(_SIZES).T
+        return cls(*(float(np.interp(np.log(minutes), np.log(known[0]), each)) for each in known))
+
+
+# The rows for 40 and 230 minutes were tuned on held-out speakers of AN4 and LibriSpeech. The
+# others go on from them: the first to fit in a moment, and the last within a day on one core.
+_SIZES = (
+    _Size(2, 64, 2, 8, 20, 2, 0.3),
+    _Size(5, 96, 4, 16, 80, 2, 0.6),
+    _Size(40, 160, 6, 32, 50, 4, 0.7),
+    _Size(230, 256, 8, 32, 30, 16, 0.8),
+    _Size(6000, 512, 12, 64, 10, 64, 0.8),
+)
+
+
+class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
+    """A deep time-delay network that classifies frames: the recogniser's acoustic model.
+
+    Convolutions thin the frames to one every 30 ms, and also run along frequency if the columns
+    are bands (``Sequences.bands``). Residual blocks follow, each of which looks three of those
+    steps to either side. Training sees chunks of 2.4 s, each distorted afresh. Its last epochs
+    judge a chunk's labels as a sequence, which is how a search will use them. The size of the
+    network and the length of training follow the amount of speech.
+
+    Parameters
+    ----------
+    width : int or "auto", default="auto"
+        Units in each block. "auto" is 96 for five minutes of speech, 256 for four hours and 512
+        for a hundred.
+    n_blocks : int or "auto", default="auto"
+        Residual blocks. "auto" is 4, 8 and 12 for those amounts.
+    subsampling : int or "auto", default="auto"
+        Frames for each output of the network. "auto" is as many as fit in 30 ms. Frames without
+        a rate are taken to come 100 a second.
+    augmentation : float or "auto", default="auto"
+        The strength of the distortions, from 0 to 2. At 1, tempo changes by up to 15%, with the
+        labels following; bands move by up to 6% of their range; the spectrum is tilted; and some
+        columns and frames are masked. "auto" is from 0.3 to 0.8.
+    dropout : float, default=0.1
+        The share of each block's outputs that is silenced for a chunk in training.
+    sequence_fraction : float, default=0.25
+        The share of the epochs, at the end, that train by lattice-free maximum mutual
+        information. It lowers a recogniser's errors. Use 0 if you want each frame's posterior
+        for its own sake.
+    weight_decay : float, default=0.1
+        AdamW's decoupled weight decay.
+    learning_rate_init : float, default=0.003
+        The peak learning rate. The rate rises to it in the first 5% of training and then falls
+        linearly to zero.
+    batch_size : int or "auto", default="auto"
+        Frames in each step, as whole chunks. "auto" is from 2 to 64 chunks.
+    max_iter : int or "auto", default="auto"
+        Epochs. "auto" is 80 for five minutes of speech, 30 for four hours and 10 for a hundred.
+    warm_start : bool, default=False
+        Whether ``fit`` goes on from the last fit's weights, with a new learning-rate schedule.
+        The classes may change: those that stay keep their output weights.
+    n_jobs : int, optional
+        Threads that share each batch, at most one for every eight chunks. The result does not
+        depend on it.
+    random_state : int or RandomState, optional
+        Seeds the weights, the chunks and their distortions.
+    verbose : int, default=0
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    label_unit_ : {"frame", "utterance"}
+        What y labelled, and so what ``predict`` labels.
+    width_, n_blocks_, subsampling_ : int
+        The values in use.
+    n_channels_ : int
+        Filters in each convolution along frequency; 0 if the columns are not bands.
+    frame_rate_ : float
+        Frames a second.
+    weights_ : dict of ndarray
+        The weights, by layer and name. The first layer acts on standardised input.
+    mean_, scale_ : ndarray of shape (n_features,)
+        The input's standardisation.
+    loss_curve_, validation_loss_curve_ : list of float
+        The mean loss in each epoch, in nats a frame. The first drops where sequence training
+        begins; the second is cross-entropy throughout, and empty without validation data.
+    n_iter_ : int
+        Epochs run.
+    n_features_in_ : int
+        Features per frame.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skspeech.networks import FrameTDNNClassifier
+    >>> rng = np.random.default_rng(0)
+    >>> labels = [np.repeat([0, 1, 2], n) for n in (20, 30, 40)]
+    >>> frames = [each[:, None] + rng.normal(0, 0.3, (len(each), 4)) for each in labels]
+    >>> net = FrameTDNNClassifier(random_state=0).fit(frames, labels)
+    >>> net.score(frames, labels) > 0.9
+    True
+    >>> net.predict_frame_log_proba(frames)[0].shape
+    (60, 3)
+    >>> net.predict_subsampled_log_proba(frames)[0].shape
+    (20, 3)
+    """
+
+    def __init__(
+        self,
+        width: int | str = "auto",
+        n_blocks: int | str = "auto",
+        *,
+        subsampling: int | str = "auto",
+        augmentation: float | str = "auto",
+        dropout: float = 0.1,
+        sequence_fraction: float = 0.25,
+        weight_decay: float = 0.1,
+        learning_rate_init: float = 0.003,
+        batch_size: int | str = "auto",
+        max_iter: int | str = "auto",
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: int = 0,
+    ) -> None:
+        self.width = width
+        self.n_blocks = n_blocks
+        self.subsampling = subsampling
+        self.augmentation = augmentation
+        self.dropout = dropout
+        self.sequence_fraction = sequence_fraction
+        self.weight_decay = weight_decay
+        self.learning_rate_init = learning_rate_init
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @property
+    def context_frames_(self) -> tuple[int, int]:
+        """How many frames before and after those that it stands for an output depends on."""
+        reach, step = 0, 1
+        for layer in self._network.layers.values():
+            if isinstance(layer, Convolution):
+                reach, step = reach + step * layer.margins[0], step * layer.strides[0]
+            elif isinstance(layer, ResidualBlock):
+                reach += step * (layer.taps // 2)
+        # A single frame's output also stands for the frames beside it.
+        return reach + step // 2, reach + step // 2
+
+    def predict_subsampled_log_proba(self, X: Utterances) -> Sequences:
+        """Natural-log posteriors at the network's own rate, which is what a search needs.
+
+        ``predict_frame_log_proba`` runs the network ``subsampling_`` times as often, centred on
+        each frame in turn.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        Sequences
+            Utterances of shape (ceil(n_frames / subsampling_), n_classes). Row k stands for the
+            ``subsampling_`` frames from ``k * subsampling_``.
+        """
+        check_is_fitted(self)
+        rows, step = self._check_rows(X, reset=False), self.subsampling_
+        reach = self.context_frames_[0]
+        values, counts = run_subsampled(self._network, rows, step, reach, log_softmax)
+        frames = rows.sequences
+        assert frames is not None
+        items = np.split(values, counts.cumsum()[:-1])
+        return frames.with_items(items, frames.rate and frames.rate / step)
+
+    def layer_activations(self, X: Utterances) -> list[Any]:
+        """The activity of each hidden layer, centred on each frame.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        list of Sequences
+            For each hidden layer from the input up, utterances of shape (n_frames, n_units).
+        """
+        names = [name for name in self._shown_layers() if name != "mapping"]
+        rows, timing = (
+            self._check_rows(X, reset=False),
+            (self.subsampling_, self.context_frames_[0]),
+        )
+        lower = (self._network.split(name)[0] for name in names)
+        return [rows.like_input(run_at_every_frame(each, rows, *timing)) for each in lower]
+
+    def _row_log_proba(self, rows: Rows) -> Floats:
+        if rows.sequences is None:
+            raise ValueError(
+                "This network reads neighbouring frames, but X is a table. Wrap the frames of a "
+                "single utterance in a list: [X]."
+            )
+        reach = self.context_frames_[0]
+        return run_at_every_frame(self._network, rows, self.subsampling_, reach, log_softmax)
+
+    def _fit_input(self, rows: Rows) -> None:
+        super()._fit_input(rows)
+        assert rows.sequences is not None
+        self.frame_rate_ = rows.sequences.rate or _ASSUMED_FRAME_RATE
+        size = self._size(int(rows.offsets[-1]))
+        self.width_ = self._chosen("width", 32 * round(size.width / 32), MAX_UNITS)
+        self.n_blocks_ = self._chosen("n_blocks", round(size.n_blocks), MAX_LAYERS)
+        step = min(max(int(_OUTPUT * self.frame_rate_), 1), MAX_SUBSAMPLING)
+        self.subsampling_ = self._chosen("subsampling", step, MAX_SUBSAMPLING)
+        self.n_channels_ = 2 ** round(math.log2(size.n_channels)) if rows.sequences.bands else 0
+
+    def _size(self, n_frames: int) -> _Size:
+        return _Size.of(n_frames / self.frame_rate_ / 60)
+
+    def _chosen(self, name: str, automatic: int, at_most: int | None = None) -> int:
+        if is_word(value := getattr(self, name), "auto"):
+            return automatic
+        return check_integer(f'{name}, unless "auto",', value, at_least=1, at_most=at_most)
+
+    def _layers(self) -> dict[str, Layer]:
+        layers = encoder(
+            self._chosen("width", self.width_, MAX_UNITS),
+            self._chosen("n_blocks", self.n_blocks_, MAX_LAYERS),
+            n_bands=self.n_features_in_ if self.n_channels_ else None,
+            subsampling=self._chosen("subsampling", self.subsampling_, MAX_SUBSAMPLING),
+            dropout=self.dropout,
+            n_channels=self.n_channels_,
+        )
+        if "mapping.coef" in getattr(self, "weights_", ()):
+            layers = {"mapping": Dense(self.n_features_in_), **layers}
+        output = Dense(len(self.classes_), rounded=True)
+        output.initial_gain = 0.1
+        return {**layers, "output": output}
+
+    def _examples(self, rows: Rows, **fields: Any) -> Examples:
+        chunk = max(round(_CHUNK * self.frame_rate_), 16 * self.subsampling_)
+        return Chunks(rows, **fields, subsampling=self.subsampling_, chunk_frames=chunk)
+
+    def _settings(self, examples: Examples) -> Settings:
+        assert isinstance(examples, Chunks)
+        check_number("weight_decay", self.weight_decay, at_least=0)
+        size, chunk = self._size(examples.n_targets), examples.chunk_frames
+        batch_size = self._chosen("batch_size", round(size.chunks_per_batch) * chunk)
+        enough = min(math.ceil(_LEAST_STEPS / examples.count_batches(batch_size)), _MOST_EPOCHS)
+        return replace(
+            super()._settings(examples),
+            n_epochs=self._chosen("max_iter", max(round(size.n_epochs), enough)),
+            batch_size=batch_size,
+            max_gradient_norm=2.0,
+            # A power of two, to share out evenly among the usual numbers of cores.
+            n_shards=2 ** round(np.clip(math.log2(batch_size / chunk / _CHUNKS_PER_SHARD), 0, 4)),
+        )
+
+    def _train(self, training: Training) -> None:
+        """Add what only a full training has: distortions, every frame's label, and sequences."""
+        network, _, chunks, _, _, validation = training
+        assert isinstance(chunks, Chunks) and isinstance(validation, Chunks | None)
+        strength = self._size(chunks.n_targets).augmentation
+        if not is_word(self.augmentation, "auto"):
+            name = 'augmentation, unless "auto",'
+            strength = check_number(name, self.augmentation, at_least=0, at_most=2)
+        fraction = check_number("sequence_fraction", self.sequence_fraction, at_least=0, at_most=1)
+        labels: Array = chunks.targets  # type: ignore[assignment]
+        bigram = LabelBigram.count(labels, chunks.rows.lengths, len(self.classes_))
+        if not self.loss_curve_:
+            network.parameters["output.intercept"].value = np.log(bigram.prior)
+        distortion = SpecAugment(strength, self.frame_rate_, bands=self.n_channels_ > 0)
+        super()._train(
+            training._replace(
+                network=network.with_layers({"distortion": distortion, **network.layers}),
+                loss=LatticeFreeMMI(bigram, round(_TOLERANCE * self.frame_rate_)),
+                examples=replace(
+                    chunks, every_label=True, tempo=strength * _TEMPO, sequence_fraction=fraction
+                ),
+                validation=validation and replace(validation, every_label=True),
+            )
+        )
+
+    def _adapt_input(self, training: Training) -> None:
+        """The map stays a layer, since a convolution along frequency cannot absorb it."""
+        network = training.network
+        network.layers = {"mapping": _identity(self.n_features_in_), **network.layers}
+        for parameter in network["mapping"].parameters.values():
+            parameter.trainable = True
+        train(training)
