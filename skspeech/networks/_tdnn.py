@@ -16,7 +16,7 @@ from .._core.validation import Rows, check_frames, holds_utterances
 from .._engine.architecture import check_sizes, check_windows, hidden_layers, is_word, upper_stride
 from .._engine.batches import Examples, run_network
 from .._engine.classes import class_indices
-from .._engine.distortion import Distortion
+from .._engine.distortion import Distortion, safe_feature_share
 from .._engine.estimator import NetworkEstimator
 from .._engine.layers import Dense, Dropout, Layer, Scale
 from .._engine.losses import CLASS_LOSSES, ClassLoss, CrossEntropy
@@ -58,7 +58,8 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
     distortion : float, default=1.0
         From 0 to 2, how much each utterance is changed at random in training: cropped, stretched,
         masked, and its features mixed and offset. It makes the net robust to new speakers and
-        microphones. Lower it where an utterance's mean or level is what tells the classes apart.
+        microphones. The mixing and offsets are scaled down where the classes differ only in a
+        steady way, such as in level; see ``feature_distortion_``.
     frequency_shift : float, default=0
         The most channels by which training shifts an utterance up or down. Only for features in
         order of frequency, such as a filterbank or a cochleagram.
@@ -82,6 +83,8 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
         frame first, then the output layer's.
     intercepts_ : list of ndarray of shape (n_units,)
         Each layer's biases.
+    feature_distortion_ : float
+        The strength of the mixing and offsets in training, from 0 to ``distortion``.
     compresses_ : bool
         Whether the cube root of the input is taken.
     mean_, scale_ : ndarray of shape (n_features,)
@@ -238,7 +241,15 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
         return Examples(rows, run_length=None, **fields)
 
     def _train(self, training: Training) -> None:
-        examples = replace(training.examples, stride=self._stride(training.examples.rows))
+        network, examples = training.network, training.examples
+        distortion = network["distortion"]
+        assert isinstance(distortion, Distortion) and examples.targets is not None
+        if distortion.strength:
+            distortion.feature_share = safe_feature_share(
+                examples.rows, examples.targets, network.scaling
+            )
+        self.feature_distortion_ = distortion.strength * distortion.feature_share
+        examples = replace(examples, stride=self._stride(examples.rows))
         super()._train(training._replace(examples=examples))
 
     def _stride(self, rows: Rows) -> int:

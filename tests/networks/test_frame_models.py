@@ -5,6 +5,7 @@ from scipy.special import log_softmax
 from scipy.stats import norm
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 
 from skspeech import (
@@ -98,6 +99,35 @@ def test_adaptation_helps_a_new_speaker_and_changes_only_its_part(tones, model, 
     assert same == {"input": [False, *rest], "output": [*rest, False]}.get(
         method, [False] * len(same)
     )
+
+
+def test_input_adaptation_undoes_an_affine_map_of_the_frames(tones):
+    X, y = tones
+    net = clone(ADAPTABLE[1]).fit(X, y)
+    moved = X.with_items(0.6 * frames + 0.9 * np.roll(frames, 1, axis=1) + 1 for frames in X)
+    adapted = net.adapt(moved, y, "input", max_iter=20, learning_rate_init=0.03, anchor=0)
+    assert net.score(moved, y) < 0.3 and adapted.score(moved, y) > 0.95
+
+
+@pytest.mark.parametrize("method", ["input", "output", "all"])
+def test_adaptation_helps_at_its_own_rate_and_anchor(tones, method):
+    X, y = tones
+    net = clone(ADAPTABLE[0]).fit(X, y)
+    moved = X.with_items(frames + 0.9 * np.roll(frames, 1, axis=1) for frames in X)
+    before, after = (
+        log_loss(np.concatenate(y), np.vstack(list(each.predict_frame_proba(moved))))
+        for each in (net, net.adapt(moved, y, method))
+    )
+    assert after < 0.99 * before
+
+
+@pytest.mark.parametrize("model", [*ADAPTABLE, PredictiveNetwork((8,), context=2, **QUICK)])
+def test_context_frames_cover_all_that_an_output_depends_on(tones, model):
+    net, long = clone(model).fit(*tones), np.vstack(list(tones[0]))[:400]
+    before, after = net.context_frames_
+    whole, cut = net.predict_frame_proba([long, long[200 - before : 201 + after]])
+    np.testing.assert_allclose(cut[before], whole[200], atol=1e-4)
+    assert before + after < 100
 
 
 def test_the_anchor_protects_classes_that_were_not_said(tones):

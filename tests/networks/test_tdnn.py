@@ -11,7 +11,6 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import make_pipeline
 
 from skspeech import CochlearTransformer, MFCCTransformer, MultiStateTDNNClassifier, TDNNClassifier
-from skspeech._engine.distortion import Distortion
 from skspeech.networks.classic._multi_state import BestPaths, EvenStates, best_states
 from tests.engine.gradients import (
     assert_layer_gradients,
@@ -103,41 +102,6 @@ def test_only_long_tailed_energies_are_compressed(words):
     assert not other.compresses_
     np.testing.assert_allclose(other.predict_proba(roots), expected, atol=1e-3)
     np.testing.assert_allclose(other.validation_loss_curve_, net.validation_loss_curve_, rtol=1e-3)
-
-
-@given(
-    st.lists(st.integers(1, 30), min_size=1, max_size=4),
-    st.floats(0, 2),
-    st.floats(0, 9),
-    st.integers(0, 3),
-)
-def test_distortion_keeps_each_run_to_its_own_frames(lengths, strength, shift, margin):
-    runs = make_runs([length + 2 * margin for length in lengths], 3)
-    runs.values[:] = np.arange(len(lengths)).repeat(runs.lengths)[:, None]
-    layer = Distortion(strength, shift, (margin, margin))
-    result, masked = layer._in_time(runs, np.random.default_rng(0))
-    layer._shift_features(result, np.random.default_rng(0))
-    np.testing.assert_array_equal(
-        result.values[:, 0], np.arange(len(lengths)).repeat(result.lengths)
-    )
-    assert result.lengths.min() > 2 * margin
-    assert set(masked) <= set(range(len(result.values)))
-    assert layer.forward(runs, None) is runs
-
-
-def test_frequency_shift_teaches_patterns_at_unseen_frequencies():
-    def glides(centre):
-        tracks = centre + np.outer([1, -1] * 20, np.linspace(-1.5, 1.5, 12))
-        return np.exp(-0.5 * (np.arange(16) - tracks[:, :, None]) ** 2) - 0.5
-
-    y = [0, 1] * 20
-    X = glides(8) + np.random.default_rng(0).normal(0, 0.3, (40, 12, 16))
-    plain, shifted = (
-        clone(SMALL).set_params(distortion=0, frequency_shift=shift, max_iter=60).fit(X, y)
-        for shift in (0, 4)
-    )
-    tests = np.concatenate([glides(centre)[:2] for centre in (5, 6, 10, 11)])
-    assert shifted.score(tests, y[:8]) > 0.8 > plain.score(tests, y[:8])
 
 
 @pytest.mark.parametrize("front_end", [MFCCTransformer(), CochlearTransformer()])

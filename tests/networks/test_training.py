@@ -1,16 +1,27 @@
 """What every network offers, tried on the frame perceptron."""
 
 import copy
+import pickle
 import tracemalloc
 
 import joblib
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.metrics import log_loss
 
-from skspeech import FrameMLPClassifier, Sequences
+from skspeech import (
+    FrameMLPClassifier,
+    MetaPiClassifier,
+    ModularTDNNClassifier,
+    PredictiveNetwork,
+    Sequences,
+    TDNNClassifier,
+)
 from skspeech._engine import training
 from skspeech._engine.batches import Examples
+
+TINY_TDNN = TDNNClassifier((4,), distortion=0, learning_rate_init=0.05, max_iter=30, random_state=0)
 
 
 def small(**params):
@@ -86,6 +97,45 @@ def test_class_weight_moves_the_posteriors():
     for class_weight, expected in [(None, 0.25), ("balanced", 0.5), ({True: 9}, 0.75)]:
         net = small(class_weight=class_weight, max_iter=30).fit(X, y)
         assert net.predict_proba(X[:1])[0, 1] == pytest.approx(expected, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        small(max_iter=30),
+        PredictiveNetwork((4,), max_iter=30, learning_rate_init=0.05, random_state=0),
+        TINY_TDNN,
+        ModularTDNNClassifier(estimator=TINY_TDNN, n_glue=2),
+        MetaPiClassifier(TINY_TDNN, max_experts=1),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_sample_weight_moves_the_posteriors(model):
+    """The input says nothing, so the posteriors are the classes' shares of the weight."""
+    X, y = np.zeros((200, 2, 1)), np.arange(200) < 50
+    net = clone(model).fit(X, y, sample_weight=np.where(y, 9, 1))
+    assert net.predict_proba(X[:1])[0, 1] == pytest.approx(0.74, abs=0.04)
+    np.testing.assert_allclose(np.exp(net.predict_log_proba(X[:1])), net.predict_proba(X[:1]))
+
+
+def test_an_utterance_without_weight_teaches_nothing(tones):
+    X, y = tones
+    weights = np.arange(len(X)) % 2
+    wrong = [each if weight else each[::-1] for each, weight in zip(y, weights, strict=True)]
+    np.testing.assert_array_equal(*(small().fit(X, each, weights).coefs_[0] for each in (y, wrong)))
+
+
+def test_weight_decay_reaches_the_optimiser(tones):
+    free, decayed = (small(weight_decay=decay).fit(*tones).coefs_[0] for decay in (0, 10))
+    assert np.linalg.norm(decayed) < 0.4 * np.linalg.norm(free)
+
+
+def test_set_params_changes_no_fitted_network_even_once_it_is_saved(tones):
+    net = small().fit(*tones)
+    expected = net.predict_frame_proba(tones[0])[0]
+    net.set_params(activation="tanh", dilation=3, hidden_layer_sizes=(2, 2))
+    for each in (net, pickle.loads(pickle.dumps(net))):
+        np.testing.assert_array_equal(each.predict_frame_proba(tones[0])[0], expected)
 
 
 def test_warm_start_goes_on_and_leaves_old_weights_alone(tones):

@@ -56,6 +56,12 @@ def _predictive(state: State) -> list[str]:
     return [*_dense("past"), "control.biases", *_dense(*upper, "output")]
 
 
+def _time_delay(state: State) -> None:
+    if "coefs_" in state:
+        state["feature_distortion_"] = float(state["distortion"])
+    _name_weights(_plain, state)
+
+
 FROM_FORMAT_1: dict[str, Callable[[State], None]] = {
     "BCMClassifier": partial(_name_weights, _plain),
     "BottleneckMLP": partial(_name_weights, _bottleneck),
@@ -63,5 +69,5 @@ FROM_FORMAT_1: dict[str, Callable[[State], None]] = {
     "FrameMapper": partial(_name_weights, _plain),
     "FrameRNNClassifier": partial(_name_weights, _recurrent),
     "PredictiveNetwork": partial(_name_weights, _predictive),
-    "TDNNClassifier": partial(_name_weights, _plain),
+    "TDNNClassifier": _time_delay,
 }
