@@ -124,9 +124,9 @@ class OnDisk(MetaEstimatorMixin, SequenceTransformer):
             for batch, frames in self._batches(utterances):
                 ends = n_frames + np.cumsum(frames.lengths)
                 spans[batch], n_frames = np.c_[ends - frames.lengths, ends], ends[-1]
-                values.writelines(frames)
+                values.writelines(item.data for item in frames)
                 if has_activity := has_activity and frames.activity is not None:
-                    activity.writelines(map(np.ascontiguousarray, frames.activity or ()))
+                    activity.writelines(each.tobytes() for each in frames.activity or ())
                 if has_durations := has_durations and frames._durations is not None:
                     durations[batch] = frames._durations
                 bar.update(len(batch))

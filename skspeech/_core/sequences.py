@@ -1,6 +1,7 @@
 """The one container."""
 
 import operator
+import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple, NoReturn, SupportsIndex, overload
@@ -174,6 +175,9 @@ class Sequences:
     @property
     def shape(self) -> tuple[int]:
         """``(n_utterances,)``."""
+        # FeatureUnion asks for this first, and would answer with a message that names no remedy.
+        if sys._getframe(1).f_code.co_qualname.startswith("FeatureUnion."):
+            self.__array__()
         return (len(self),)
 
     @property

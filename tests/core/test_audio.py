@@ -134,6 +134,15 @@ def test_truncated_container_is_an_error(contents):
             read_audio(file)
 
 
+@pytest.mark.parametrize("kind", ["WAV", "FLAC", "MP3"])
+def test_a_tag_before_the_audio(kind):
+    plain = written(SIGNAL, format=kind)
+    tagged = b"ID3\3\0\0\0\0\x20\0" + bytes(4096) + plain
+    np.testing.assert_array_equal(read_audio(tagged)[0], read_audio(plain)[0])
+    with pytest.raises(ValueError, match="truncated"):
+        read_audio(tagged[: -len(plain) // 3])
+
+
 def test_only_a_sliver_may_be_missing_from_a_wav():
     contents = written(SIGNAL, format="WAV")
     assert len(read_audio(contents[:-1440])[0]) == len(SIGNAL) - 720

@@ -6,8 +6,9 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.pipeline import make_union
 
-from skspeech import Sequences
+from skspeech import Deltas, Sequences
 
 
 @pytest.fixture
@@ -136,6 +137,11 @@ def test_durations_follow_the_frames(frames):
     assert handed_on.durations.tolist() == [0.044, 0.06, 0.027]
     assert timed.with_items(item[1:] for item in timed).durations.tolist() == [0.02, 0.03, 0.05]
     assert Sequences([np.ones(3)]).durations is None
+
+
+def test_feature_union_points_to_frame_union(frames):
+    with pytest.raises(ValueError, match="FrameUnion"):
+        make_union(Deltas(), Deltas()).fit_transform(frames)
 
 
 def test_padding(frames):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, groupby
+from operator import attrgetter
 from typing import Any
 
 import av
@@ -149,9 +150,11 @@ class FFmpegReader:
 
     def _convert(self, frames: Iterator[Any]) -> Iterator[Floats]:
         """Blocks of floats in the first frame's form, which joined files may change midway."""
-        for form, run in groupby(frames, lambda f: (f.sample_rate, f.layout.name, f.format.name)):
+        for form, run in groupby(
+            frames, attrgetter("sample_rate", "layout.nb_channels", "format.name")
+        ):
             blocks = _gathered(run)
-            if form == (self.rate, self._layout, "fltp") and self.n_channels <= 2:
+            if form == (self.rate, self.n_channels, "fltp") and self.n_channels <= 2:
                 yield from (block.to_ndarray().T for block in blocks)
                 continue
             converter = av.AudioResampler("flt", self._layout, self.rate)

@@ -24,8 +24,8 @@ _OGG_FIRST_PAGE = 0x02
 class SoundFileReader:
     """An open file whose length is known and whose samples can be sought exactly."""
 
-    def __init__(self, source: Source, header: bytes, file: Any) -> None:
-        self._source, self._header, self._file = source, header, file
+    def __init__(self, source: Source, contents: Source, header: bytes, file: Any) -> None:
+        self._source, self._contents, self._header, self._file = source, contents, header, file
         self.rate: int = file.samplerate
         self.n_channels: int = file.channels
         self.duration: float = file.frames / file.samplerate
@@ -35,18 +35,19 @@ class SoundFileReader:
         """The reader, or None for a file that libsndfile would not read whole."""
         if header.startswith(b"OggS") and remember(_count_ogg_streams, source) > 1:
             return None
-        if header.startswith((b"ID3", b"\xff")):  # MP3, whose length it may only estimate
+        contents = _untagged(source, header) if header.startswith(b"ID3") else source
+        if contents is None or header.startswith(b"\xff"):  # MP3, whose length it may only guess
             return None
         try:
-            file = soundfile.SoundFile(_argument(source))
+            file = soundfile.SoundFile(_argument(contents))
         except TypeError:  # a name that ends in .raw
             return None
         except soundfile.LibsndfileError as error:
             if error.code == _MALFORMED and header.startswith(b"caff"):  # FFmpeg would read a part
                 raise damaged(source, error.error_string) from None
             return None
-        if 0 < file.frames < _UNKNOWN_LENGTH and not file.subtype.startswith("MPEG"):
-            return cls(source, header, file)
+        if 0 < file.frames < _UNKNOWN_LENGTH and not file.subtype.startswith(("MPEG", "ALAC")):
+            return cls(source, contents, header, file)
         file.close()
         return None
 
@@ -80,7 +81,7 @@ class SoundFileReader:
         if file.format == "NIST":
             count = re.search(rb"sample_count -i (\d{1,15})", header)
             return file.frames if count is None else int(count[1])
-        source = self._source
+        source = self._contents
         size = len(source) if isinstance(source, bytes) else os.stat(source).st_size  # noqa: PTH116
         if header.startswith(b"RIFF") and int.from_bytes(header[4:8], "little") + 8 == size:
             return file.frames
@@ -105,6 +106,14 @@ class _Endless:
         if whence == os.SEEK_END:
             return self._seek(2**36 + offset)
         return self._seek(offset, whence)
+
+
+def _untagged(source: Source, header: bytes) -> bytes | None:
+    """A WAV or AIFF file without the ID3 tag before it, which would cost it its end; else None."""
+    with open_bytes(source) as file:
+        file.seek(10 + sum(byte << 7 * place for place, byte in enumerate(header[9:5:-1])))
+        magic = file.read(4)
+        return magic + file.read() if magic in (b"RIFF", b"FORM") else None
 
 
 def _argument(source: Source) -> Any:
