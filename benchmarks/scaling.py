@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -22,7 +23,16 @@ from common import corpus, print_table, run_parts
 from sklearn.pipeline import make_pipeline
 
 import skspeech
-from skspeech import CMVN, Deltas, FrameGMMClassifier, HybridHMMDecoder, MFCCTransformer, Sequences
+from skspeech import (
+    CMVN,
+    Deltas,
+    FilterbankTransformer,
+    FrameGMMClassifier,
+    HybridHMMDecoder,
+    MFCCTransformer,
+    OnDisk,
+    Sequences,
+)
 from skspeech.datasets import load_fsdd, load_librispeech, load_sphinx
 from skspeech.recognition import align
 
@@ -122,6 +132,24 @@ def paths():
     print_table(["Front end", "Hours", "Output, MB", "Peak of the process, MB"], rows)
 
 
+def allocated(hours, on_disk):
+    """The most that Python and NumPy hold while AN4's files, repeated, become features."""
+    an4 = load_sphinx(corpus("an4"), "train", load_content=False).data
+    X = an4[np.arange(round(hours * len(an4) * 3600 / an4.durations.sum())) % len(an4)]
+    steps = make_pipeline(FilterbankTransformer(n_bands=40), CMVN())
+    tracemalloc.start()
+    frames = (OnDisk(steps) if on_disk else steps).fit_transform(X)
+    return sum(item.nbytes for item in frames) / 1e6, tracemalloc.get_traced_memory()[1] / 1e6
+
+
+def disk():
+    rows = (
+        (hours, where, *(f"{mb:.0f}" for mb in in_fresh_process(allocated, hours, on_disk)))
+        for hours, where, on_disk in [(1, "memory", False), (1, "disk", True), (10, "disk", True)]
+    )
+    print_table(["Hours", "Features in", "Features, MB", "Most allocated, MB"], rows)
+
+
 def align_half_an_hour():
     an4 = load_sphinx(corpus("an4"), "train", shuffle=False)
     decoder = HybridHMMDecoder(FrameGMMClassifier(), lexicon=an4.lexicon, validation_fraction=0)
@@ -193,4 +221,4 @@ def imports():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, growth, paths, alignment, interrupt, imports)
+    run_parts(__doc__, growth, paths, disk, alignment, interrupt, imports)
