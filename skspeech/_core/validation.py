@@ -1,7 +1,6 @@
 """The one input path: from whatever users pass as X to checked data."""
 
 from collections.abc import Iterator, Sized
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -92,17 +91,12 @@ def check_frames(estimator: Any, X: Utterances, *, reset: bool) -> Sequences:
     return frames
 
 
-@dataclass(init=False)
 class Rows:
     """A table, or the frames of all utterances end to end.
 
     Sample ``i`` is ``values[offsets[i]:offsets[i + 1]]``; in a table that is one row, and
     ``sequences`` is None.
     """
-
-    values: Array
-    offsets: Array
-    sequences: Sequences | None
 
     def __init__(
         self,
@@ -118,7 +112,7 @@ class Rows:
     def from_frames(cls, frames: Sequences, dtype: DTypeLike = np.float32) -> "Rows":
         return cls(None, np.concatenate([[0], np.cumsum(frames.lengths)]), frames, dtype)
 
-    @property  # type: ignore[no-redef]
+    @property
     def values(self) -> Array:
         """All rows. Utterances are joined on first use, which copies them into memory."""
         if self._values is None:
