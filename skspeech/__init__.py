@@ -9,9 +9,10 @@ if find_spec("skspeech._core.cpu") is None:
         "another folder to use an installed copy."
     )
 
+from ._core.on_disk import OnDisk
 from ._core.sequences import Sequences
 from ._version import __version__ as __version__
-from .augmentation import AddNoise, Augmented, SpeedPerturbation
+from .augmentation import AddNoise, AddReverb, Augmented, SpeedPerturbation
 from .evolving import EFuNN, EFuNNClusterer, EFuNNRegressor, FuzzyRule
 from .frontends import (
     CochlearTransformer,
@@ -22,7 +23,7 @@ from .frontends import (
     MVDRTransformer,
     PLPTransformer,
 )
-from .language import Lexicon, NGramLanguageModel
+from .language import Lexicon, NGramLanguageModel, PronunciationModel
 from .networks import (
     BottleneckMLP,
     FrameMapper,
@@ -50,6 +51,7 @@ from .recognition import (
 __all__ = [
     "CMVN",
     "AddNoise",
+    "AddReverb",
     "Alignment",
     "Augmented",
     "BCMClassifier",
@@ -85,8 +87,10 @@ __all__ = [
     "ModularTDNNClassifier",
     "MultiStateTDNNClassifier",
     "NGramLanguageModel",
+    "OnDisk",
     "PLPTransformer",
     "PredictiveNetwork",
+    "PronunciationModel",
     "Sequences",
     "SpeedPerturbation",
     "TDNNClassifier",

@@ -53,8 +53,7 @@ def test_no_private_scikit_learn_import():
         for name in imports(path)
         if name.startswith("sklearn") and "._" in name
     }
-    # This one is documented, despite its name.
-    assert private <= {"sklearn.utils._safe_indexing"}
+    assert private == set()
 
 
 def test_import_needs_no_extra():

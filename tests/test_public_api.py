@@ -47,7 +47,7 @@ def test_every_estimator_is_in_the_conformance_suite():
         for each in PUBLIC.values()
         if inspect.isclass(each) and issubclass(each, BaseEstimator)
     }
-    text_models = {PUBLIC.get("NGramLanguageModel")}
+    text_models = {PUBLIC["NGramLanguageModel"], PUBLIC["PronunciationModel"]}
     assert estimators - joined - text_models == set()
 
 

@@ -58,17 +58,17 @@ class Units:
             return [(self._index[name],) for name in self._whole_words.find(word)[:1]]
         return [tuple(self._index[phone] for phone in way) for way in self.lexicon.get(word, ())]
 
+    def phones_as_words(self, *phones: str) -> list[Pronunciation]:
+        """Each of these phones that has a model, as a word of its own."""
+        return [(self._index[phone],) for phone in phones if phone in self._index]
+
     def said_as(self, words: Iterable[str]) -> list[list[Pronunciation]]:
         """Each word's pronunciations, with garbage for an unknown word."""
         return [self.pronunciations(word) or [(GARBAGE,)] for word in words]
 
     def graph(self, *transcripts: Sequence[str]) -> PhoneGraph:
         """The graph of any one of these transcripts."""
-        if (size := max(map(len, transcripts))) > MAX_TRANSCRIPT_WORDS:
-            raise ValueError(
-                f"A transcript has {size:,} words, and at most {MAX_TRANSCRIPT_WORDS:,} can be "
-                "aligned at once. Cut the recording into parts."
-            )
+        check_length(max(map(len, transcripts)))
         said = [self.said_as(words) for words in transcripts]
         return transcript_graph(said, in_context=self.in_context)
 
@@ -88,17 +88,15 @@ class Units:
         warnings.warn(f"{problem} A garbage model stands in for them.", stacklevel=4)
 
     def _likely_cause(self, unknown: Counter[str]) -> str:
-        def mostly(words: Iterable[str]) -> bool:
-            return 2 * sum(unknown[word] for word in words) > unknown.total()
-
-        if mostly(word for word in unknown if any(map(str.isdigit, word))):
-            return "Write numbers as words, as the lexicon does."
-        if mostly(word for word in unknown if self.pronunciations(word.strip(".,;:!?\"'()[]"))):
-            return "Remove the punctuation from the transcripts."
+        if (
+            2 * sum(n for word, n in unknown.items() if any(map(str.isdigit, word)))
+            > unknown.total()
+        ):
+            return 'Write numbers as words, or have them spelled out, as with language="en".'
         examples = ", ".join(map(repr, list(self.lexicon or self.names[2:])[:3]))
         return (
             f"The lexicon has words such as {examples}. Check that it is for this language and "
-            "spelling, or use lexicon=None for whole-word models."
+            'spelling, or do without it: lexicon="letters".'
         )
 
     @cached_property
@@ -108,6 +106,14 @@ class Units:
     @cached_property
     def _whole_words(self) -> WordIndex:
         return WordIndex(self._index)
+
+
+def check_length(n_words: int) -> None:
+    if n_words > MAX_TRANSCRIPT_WORDS:
+        raise ValueError(
+            f"A transcript has {n_words:,} words, and at most {MAX_TRANSCRIPT_WORDS:,} can be "
+            "aligned at once. Cut the recording into parts."
+        )
 
 
 def spellings(transcripts: Iterable[Sequence[str]]) -> dict[str, str]:

@@ -41,7 +41,11 @@ class _Builder:
 
 
 def lexical_tree(
-    leaves: Sequence[tuple[Pronunciation, int, float]], *, in_context: bool, pause_weight: float
+    leaves: Sequence[tuple[Pronunciation, int, float]],
+    *,
+    in_context: bool,
+    pause_weight: float,
+    positions: Array | None = None,
 ) -> PhoneGraph:
     """Any sequence of words, with optional silences and context across words.
 
@@ -55,6 +59,7 @@ def lexical_tree(
                     +- (HH) -- AE before T -- [hat] -+- [ending] - (T) -+
 
     There is a boundary for each pair of a word's last phone and the next word's first.
+    Where each leaf is a single phone of some longer word, ``positions`` says where in it.
     """
     ways, words, weights = zip(*leaves, strict=True)
     lengths, phones = np.array([*map(len, ways)]), np.fromiter(chain.from_iterable(ways), int)
@@ -106,8 +111,12 @@ def lexical_tree(
     at = (starts + lengths - 1)[leaf]
     left = np.append(seen_as[at[: len(long)] - 1], np.repeat(lefts, len(short)))
     position = np.where(lengths[leaf] > 1, LAST, FIRST + LAST)
+    position = position if positions is None else positions[leaf]
     known = graph.add(low=leaf, high=WORD, label=np.array(words)[leaf] + 1)
-    graph.link(np.append(tip[long], boundaries[:, first[short]]), known, np.array(weights)[leaf])
+    # Only a word's first phone follows a pause, and only its last comes before one.
+    allowed = (left != SILENCE) | (position & FIRST > 0)
+    entries = np.append(tip[long], boundaries[:, first[short]])
+    graph.link(entries[allowed], known[allowed], np.array(weights)[leaf][allowed])
     kinds = np.ravel_multi_index((left, phones[at], position), (phones.max() + 1,) * 2 + (4,))
     _, example, kind = np.unique(kinds, return_index=True, return_inverse=True)
     endings = graph.add(word=np.full(len(example), -1))
@@ -120,5 +129,6 @@ def lexical_tree(
         position=position[example, None],
         **scope,
     )
-    graph.link(copies, boundaries[last[leaf[example]]])
+    allowed = (rights != SILENCE) | (position[example, None] & LAST > 0)
+    graph.link(copies[allowed], boundaries[last[leaf[example]]][allowed])
     return graph.build(np.append(resumed, boundaries[:, 0]))

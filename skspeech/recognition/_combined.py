@@ -144,7 +144,7 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
         return np.array([hypothesis.text for hypothesis in self.decode(X)], dtype=object)
 
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
-        """Word accuracy: 1 less the word error rate, pooled and blind to letter case.
+        """Word accuracy: 1 less the word error rate, pooled and blind to case and punctuation.
 
         Parameters
         ----------
@@ -160,7 +160,7 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
         float
             1 is perfect.
         """
-        return word_accuracy(y, self.predict(X), sample_weight)
+        return word_accuracy(y, self.predict(X), sample_weight, normalize=True)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

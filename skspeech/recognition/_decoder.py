@@ -2,8 +2,10 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -11,14 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.copies import first_copies
 from .._alignment.flat_start import warn_unaligned
-from .._alignment.pauses import DEFAULT_FRAME_RATE
 from .._alignment.units import Transcripts, Units, spellings
 from .._core.base import unchanged_on_error
 from .._core.blas import single_blas_thread
+from .._core.normalization import SpokenWord
 from .._core.params import check_flag, check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.spelling import fold
-from .._core.transcripts import check_transcripts
 from .._core.types import Array, Seed, Utterances
 from ..language import Lexicon, NGramLanguageModel
 from ..language._automaton import LanguageModel
@@ -32,6 +33,15 @@ from ._recipe import AlignedCorpus, bootstrap, correct, retrain, split, train
 from ._recogniser import Recogniser, SearchSettings
 from ._results import Alignment, Hypothesis, name_results
 from ._tuning import TuningSet, tune
+from ._vocabulary import (
+    Vocabulary,
+    as_typed,
+    is_letters,
+    letter_lexicon,
+    read_transcripts,
+    suits_whole_words,
+    words_of,
+)
 
 MAX_N_BEST = 10_000
 # Typical weights of the language model, at 100 frames a second.
@@ -57,12 +67,22 @@ class HybridHMMDecoder(HybridHMM):
         The acoustic model. By default a :class:`FrameMLPClassifier` sized from the data.
         :class:`FrameGMMClassifier` gives a classical GMM-HMM. Any scikit-learn classifier with
         ``predict_proba`` works, and sees one frame at a time.
-    lexicon : Lexicon, dict or path, optional
-        Pronunciations. A garbage model stands in for training words that it lacks. By default
-        each word has a model of its own, which suits small vocabularies.
-    language_model : {"uniform", "bigram", "trigram"}, NGramLanguageModel or path, default="bigram"
-        A name or an unfitted model is fitted on the training transcripts; a path is an ARPA
-        file. Its words that have a pronunciation are the vocabulary.
+    lexicon : Lexicon, dict, path or "letters", optional
+        Pronunciations. With "letters" each word is pronounced as it is spelled, in any script.
+        By default each word has a model of its own, which suits small vocabularies; but over 200
+        words with under ten examples of most, or over 2,000 words, go by their letters.
+    language_model : str, NGramLanguageModel or path, default="bigram"
+        "uniform", "bigram", "trigram" or an unfitted model is fitted on the training transcripts;
+        a path is an ARPA file. Its words that have a pronunciation are the vocabulary. "letters"
+        is a model of the transcripts' letters, which can spell any word; it needs
+        ``lexicon="letters"``, and ``word_penalty`` then applies to each letter.
+    language : str, optional
+        A code such as "en", with which numbers in transcripts are spelled out. With or without
+        it, transcripts may be as typed: see :func:`~skspeech.language.normalize_text`.
+    guess_pronunciations : bool, default=True
+        Whether a :class:`PronunciationModel` learns from a lexicon of 1,000 words or more to
+        pronounce the words of the transcripts and the language model that it lacks. A garbage
+        model stands in for a word of the transcripts that still has no pronunciation.
     lm_weight : float or "auto", default="auto"
         The factor on the language model's log probabilities. "auto" is tuned.
     word_penalty : float or "auto", default="auto"
@@ -112,7 +132,11 @@ class HybridHMMDecoder(HybridHMM):
     trained_states_ : ndarray
         The tied state of each of its classes.
     lexicon_ : Lexicon or None
-        The pronunciations.
+        The pronunciations, guesses included.
+    guessed_words_ : dict
+        Each word that the given lexicon lacked, with its guessed phones.
+    uses_letters_ : bool
+        Whether words are pronounced by their letters.
     language_model_ : NGramLanguageModel
         The language model, made from ``language_model_source_`` if that is a name or a path.
     lm_weight_, word_penalty_ : float
@@ -157,7 +181,10 @@ class HybridHMMDecoder(HybridHMM):
     1.0
     """
 
+    lexicon_: Lexicon | None
+    uses_letters_: bool
     added_words_: list[str]
+    guessed_words_: dict[str, str]
     pronunciation_counts_: dict[str, list[int]]
 
     def __init__(
@@ -166,6 +193,8 @@ class HybridHMMDecoder(HybridHMM):
         *,
         lexicon: Any = None,
         language_model: Any = "bigram",
+        language: str | None = None,
+        guess_pronunciations: bool = True,
         lm_weight: float | str = "auto",
         word_penalty: float | str = "auto",
         beam: float | str = "auto",
@@ -186,6 +215,8 @@ class HybridHMMDecoder(HybridHMM):
         self.estimator = estimator
         self.lexicon = lexicon
         self.language_model = language_model
+        self.language = language
+        self.guess_pronunciations = guess_pronunciations
         self.lm_weight = lm_weight
         self.word_penalty = word_penalty
         self.beam = beam
@@ -221,12 +252,12 @@ class HybridHMMDecoder(HybridHMM):
         """
         with unchanged_on_error(self), single_blas_thread():
             frames = self._check_frames(X, reset=True)
-            transcripts = check_transcripts(y, len(frames))
             recipe, n_corrections = self._recipe(frames), self._check_corrections()
             check_flag("learn_pronunciations", self.learn_pronunciations)
-            lexicon = None if self.lexicon is None else Lexicon(self.lexicon)
-            units = Units.for_training(transcripts, lexicon)
-            self._start_language(frames, transcripts, units)
+            transcripts, units = self._fit_vocabulary(frames, y)
+            is_gaussian = isinstance(self.estimator, FrameGMMClassifier)
+            weight = _GAUSSIAN_WEIGHT if is_gaussian else _NETWORK_WEIGHT
+            self.lm_weight_, self.word_penalty_ = weight * (frames.rate or 100) / 100, 0.0
             settings = self._search_settings()
             if not (is_auto(self.lm_weight) or is_auto(self.word_penalty)):
                 recipe = replace(recipe, validation_fraction=0)
@@ -241,7 +272,9 @@ class HybridHMMDecoder(HybridHMM):
                     training.without_copies().transcripts,
                     held_out.transcripts,
                 )
-                graph = DecodingGraph.compile(model, fair, self._count_words(training), {})
+                graph = DecodingGraph.compile(
+                    model, fair, self._count_words(training), {}, spells=self._spells
+                )
                 recogniser = Recogniser(model, graph, settings)
                 self._tune([TuningSet(recogniser, held_out.frames, held_out.transcripts)])
             corpus, model = retrain(corpus, recipe, model, was_held_out=held_out is not None)
@@ -306,29 +339,36 @@ class HybridHMMDecoder(HybridHMM):
         X : frames
             Utterances of shape (n_frames, n_features).
         y : array-like of shape (n_utterances,)
-            Transcripts: strings or lists of words.
+            Transcripts: strings or lists of words, as typed.
 
         Returns
         -------
         list of Alignment
-            One for each utterance. One that fails is empty, has an ``error``, and is named in
-            a warning.
+            One for each utterance, with its words as typed. One that fails is empty, has an
+            ``error``, and is named in a warning.
         """
         frames = self._check_frames(X)
-        transcripts, found = self._transcripts(y, frames), np.empty(len(frames), dtype=object)
-        if self.adaptation is None:  # then there is no need to compile the language model
-            found[:] = align_transcripts(self._acoustic_model(), frames, transcripts)
-        else:
-            for indices, recogniser in self._by_speaker(frames, transcripts):
-                said = [transcripts[index] for index in indices]
-                found[indices] = align_transcripts(recogniser.model, frames[indices], said)
+        spoken = self._spoken_words(y, frames)
+        transcripts, found = words_of(spoken), np.empty(len(frames), dtype=object)
+        vocabulary = self._knowing(self._vocabulary, chain.from_iterable(transcripts))
+        units = Units(self._fitted_model.units.names, vocabulary.lexicon)
+        units.check_words(transcripts, strict=False)
+        # Only adaptation needs the language model, which may be slow to compile.
+        models = [(np.arange(len(frames)), self._acoustic_model())]
+        if self.adaptation is not None:
+            models = [
+                (indices, each.model) for indices, each in self._by_speaker(frames, transcripts)
+            ]
+        for indices, model in models:
+            said = [transcripts[index] for index in indices]
+            found[indices] = align_transcripts(replace(model, units=units), frames[indices], said)
         warn_unaligned(
             frames, [None if each.error else each for each in found], "have empty results"
         )
-        return name_results(found, frames)
+        return name_results(map(as_typed, found, spoken), frames)
 
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
-        """Word accuracy: 1 less the word error rate, pooled and blind to letter case.
+        """Word accuracy: 1 less the word error rate, pooled and blind to case and punctuation.
 
         Parameters
         ----------
@@ -345,10 +385,10 @@ class HybridHMMDecoder(HybridHMM):
             1 is perfect; insertions can take it below 0.
         """
         frames = self._check_frames(X)
-        references = check_transcripts(y, len(frames))
+        references = self._transcripts(y, frames)
         counts = Counter(fold(word) for words in references for word in words)
         unknown = sorted(counts.keys() - self._graph.vocabulary)
-        if 2 * sum(counts[word] for word in unknown) > counts.total():
+        if not self._spells and 2 * sum(counts[word] for word in unknown) > counts.total():
             warnings.warn(
                 f"Most reference words were never trained and cannot be recognised, such as "
                 f"{unknown[:5]}. If the data is sorted, shuffle it: cv=KFold(shuffle=True).",
@@ -375,7 +415,7 @@ class HybridHMMDecoder(HybridHMM):
             This decoder. Parameters that are not "auto" stay as they are.
         """
         frames = self._check_frames(X)
-        transcripts = check_transcripts(y, len(frames))
+        transcripts = self._transcripts(y, frames)
         self._tune(
             [
                 TuningSet(recogniser, frames[indices], [transcripts[index] for index in indices])
@@ -391,8 +431,9 @@ class HybridHMMDecoder(HybridHMM):
 
         Parameters
         ----------
-        pronunciations : dict, Lexicon or path
-            Words and their phones, as in ``{"zed": "Z EH D"}``.
+        pronunciations : dict, Lexicon, path or list of str
+            Words and their phones, as in ``{"zed": "Z EH D"}``. Or a list of words alone, which
+            are looked up in the lexicon, or guessed.
 
         Returns
         -------
@@ -400,16 +441,16 @@ class HybridHMMDecoder(HybridHMM):
             This decoder.
         """
         check_is_fitted(self)
-        model = self._fitted_model
-        if model.units.lexicon is None:
-            raise ValueError("Whole-word models cannot take new words. Fit with a lexicon.")
-        lexicon, names = model.units.lexicon.with_words(pronunciations), model.units.names
-        if unknown := sorted(set(lexicon.phones) - set(names)):
+        vocabulary, names = self._vocabulary, self._fitted_model.units.names
+        if isinstance(pronunciations, list) and all(isinstance(w, str) for w in pronunciations):
+            vocabulary = self._knowing(vocabulary, pronunciations)
+            pronunciations = vocabulary.pronunciations(pronunciations)
+        vocabulary = vocabulary.with_words(pronunciations)
+        if unknown := sorted(set(vocabulary.phones) - set(names)):
             raise ValueError(f"The model has no phones {unknown}; it has {names[2:]}.")
         new = [word for word in Lexicon(pronunciations) if word not in self.added_words_]
         self.added_words_ = [*self.added_words_, *new]
-        self._keep(replace(model, units=Units(names, lexicon)))
-        self.__dict__.pop("_graph", None)
+        self._keep_vocabulary(vocabulary)
         # A new way to say a known word must not count as one that is never used.
         keys, counts = {*map(fold, self.added_words_)}, self.pronunciation_counts_
         self.pronunciation_counts_ = {key: counts[key] for key in counts if key not in keys}
@@ -432,7 +473,8 @@ class HybridHMMDecoder(HybridHMM):
         super().set_params(**params)
         if self.__sklearn_is_fitted__() and any(key.startswith("language_model") for key in params):
             try:
-                self._set_language_model(self._fitted_model.units)
+                with unchanged_on_error(self):
+                    self._set_language_model(self._vocabulary, self._fitted_model.units.names)
             except Exception:
                 self.language_model = before
                 raise
@@ -444,21 +486,53 @@ class HybridHMMDecoder(HybridHMM):
             raise ValueError(f"n_corrections needs a network as estimator; got {self.estimator!r}.")
         return n_corrections
 
-    def _start_language(self, frames: Sequences, transcripts: Transcripts, units: Units) -> None:
-        """Make the language model and its typical weights first, so that errors come early."""
+    def _fit_vocabulary(self, frames: Sequences, y: Any) -> tuple[Transcripts, Units]:
+        """Settle the words, their pronunciations and the language model, before any training."""
+        lexicon = (
+            None if self.lexicon is None or is_letters(self.lexicon) else Lexicon(self.lexicon)
+        )
+        transcripts = words_of(read_transcripts(y, len(frames), self.language, lexicon))
+        vocabulary = Vocabulary(lexicon, uses_letters=False)
+        wants_letters = is_letters(self.lexicon) or is_letters(self.language_model)
+        if lexicon is None and (wants_letters or not suits_whole_words(transcripts)):
+            vocabulary = Vocabulary(letter_lexicon(transcripts), uses_letters=True)
+        elif vocabulary.covers_most(transcripts):
+            vocabulary = self._knowing(vocabulary, chain.from_iterable(transcripts))
+        names = Units.for_training(transcripts, vocabulary.lexicon).names
         self.transcripts_ = [" ".join(transcripts[i]) for i in first_copies(frames, transcripts)]
         self.added_words_ = []
-        self._set_language_model(units)
-        is_gaussian = isinstance(self.estimator, FrameGMMClassifier)
-        weight = _GAUSSIAN_WEIGHT if is_gaussian else _NETWORK_WEIGHT
-        self.lm_weight_ = weight * (frames.rate or DEFAULT_FRAME_RATE) / DEFAULT_FRAME_RATE
-        self.word_penalty_ = 0.0
+        self._set_language_model(vocabulary, names)
+        return transcripts, Units(names, self._vocabulary.lexicon)
 
-    def _set_language_model(self, units: Units) -> None:
-        model = make_language_model(self.language_model, self.transcripts_)
-        check_vocabulary(model, units, self.transcripts_)
-        self.language_model_, self.language_model_source_ = model, source_of(self.language_model)
-        self.__dict__.pop("_graph", None)
+    def _set_language_model(self, vocabulary: Vocabulary, units: list[str]) -> None:
+        self.language_model_ = make_language_model(self.language_model, self.transcripts_)
+        self.language_model_source_ = source_of(self.language_model)
+        if not self._spells:
+            vocabulary = self._knowing(vocabulary, self.language_model_.vocabulary_)
+            check_vocabulary(
+                self.language_model_, Units(units, vocabulary.lexicon), self.transcripts_
+            )
+        elif not vocabulary.uses_letters:
+            raise ValueError('language_model="letters" needs a fit with lexicon="letters".')
+        self._keep_vocabulary(vocabulary)
+
+    @property
+    def _spells(self) -> bool:
+        return is_letters(self.language_model_source_)
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.lexicon_, self.uses_letters_, self.guessed_words_)
+
+    def _keep_vocabulary(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary, self.lexicon_ = vocabulary, vocabulary.lexicon
+        self.uses_letters_, self.guessed_words_ = vocabulary.uses_letters, vocabulary.guesses
+        for outdated in ("_fitted_model", "_graph"):
+            self.__dict__.pop(outdated, None)
+
+    def _knowing(self, vocabulary: Vocabulary, words: Iterable[str]) -> Vocabulary:
+        may_guess = check_flag("guess_pronunciations", self.guess_pronunciations)
+        return vocabulary.knowing(words, may_guess=may_guess)
 
     def _count_words(self, corpus: AlignedCorpus) -> WordCounts:
         lexicon = corpus.units.lexicon if self.learn_pronunciations else None
@@ -473,7 +547,11 @@ class HybridHMMDecoder(HybridHMM):
     @cached_property
     def _graph(self) -> DecodingGraph:
         language_model: LanguageModel = self.language_model_
-        if self.added_words_ and isinstance(language_model, NGramLanguageModel):
+        if (
+            self.added_words_
+            and not self._spells
+            and isinstance(language_model, NGramLanguageModel)
+        ):
             language_model = language_model.with_words(self.added_words_)
         pauses = check_number("pause_probability_", self.pause_probability_, above=0, below=1)
         return DecodingGraph.compile(
@@ -481,12 +559,13 @@ class HybridHMMDecoder(HybridHMM):
             language_model,
             WordCounts(self.pronunciation_counts_, pauses),
             spellings([self.added_words_]) | spellings(map(str.split, self.transcripts_)),
+            spells=self._spells,
         )
 
     def _search_settings(self) -> SearchSettings:
         weight = self.lm_weight_ if is_auto(self.lm_weight) else self.lm_weight
         penalty = self.word_penalty_ if is_auto(self.word_penalty) else self.word_penalty
-        n_words = len(self.language_model_.vocabulary_)
+        n_words = 10 * _LARGE_VOCABULARY if self._spells else len(self.language_model_.vocabulary_)
         beam = (14.0 if n_words > _LARGE_VOCABULARY else 12.0) if is_auto(self.beam) else self.beam
         enough = max(500, round(500 * (n_words / 100) ** (1 / 3)))
         return SearchSettings(
@@ -501,7 +580,10 @@ class HybridHMMDecoder(HybridHMM):
     def _recogniser(self) -> Recogniser:
         return Recogniser(self._acoustic_model(), self._graph, self._search_settings())
 
+    def _spoken_words(self, y: Any, frames: Sequences) -> list[list[SpokenWord]]:
+        units = self._fitted_model.units
+        known = units.lexicon or set(units.names)
+        return read_transcripts(y, len(frames), self.language, known)
+
     def _transcripts(self, y: Any, frames: Sequences) -> Transcripts:
-        transcripts = check_transcripts(y, len(frames))
-        self._fitted_model.units.check_words(transcripts, strict=False)
-        return transcripts
+        return words_of(self._spoken_words(y, frames))

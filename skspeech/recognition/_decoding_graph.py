@@ -18,6 +18,7 @@ from ..language import Lexicon
 from ..language._automaton import Automaton, LanguageModel
 from ..language._trie import MARKS
 from ._acoustic_model import AcousticModel
+from ._letters import join_letters, letter_of
 
 # Training data with no pauses, or with nothing else, says little about other speech.
 _PAUSE_RANGE = (0.1, 0.5)
@@ -65,6 +66,7 @@ class DecodingGraph:
     automaton: Automaton
     words: list[str]  # by the language model's ids, spelled for output
     vocabulary: set[str]  # the keys of those that can be said
+    spells: bool  # whether those are the letters of words
 
     @classmethod
     def compile(
@@ -73,20 +75,28 @@ class DecodingGraph:
         language_model: LanguageModel,
         counts: WordCounts,
         spellings: Mapping[str, str],
+        *,
+        spells: bool = False,
     ) -> "DecodingGraph":
-        keys = [fold(word) for word in language_model.vocabulary_]
-        words = _respell(language_model.vocabulary_, keys, spellings)
+        units, entries = model.units, list(language_model.vocabulary_)
+        keys = [fold(word) for word in entries]
         leaves = []
-        for index in range(len(MARKS), len(words)):
-            ways = model.units.pronunciations(language_model.vocabulary_[index])
+        for index, word in enumerate(entries[len(MARKS) :], len(MARKS)):
+            ways = (
+                units.phones_as_words(letter_of(word)[0]) if spells else units.pronunciations(word)
+            )
             weights = counts.log_weights(keys[index], len(ways))
             leaves += [(way, index, weight) for way, weight in zip(ways, weights, strict=True)]
         if not leaves:
             raise ValueError("No word of the language model has a pronunciation.")
         leaves.sort()
+        leaf_words = [index for _, index, _ in leaves]
         pause_odds = counts.pause_probability / (1 - counts.pause_probability)
         tree = lexical_tree(
-            leaves, in_context=model.units.in_context, pause_weight=float(np.log(pause_odds))
+            leaves,
+            in_context=units.in_context,
+            pause_weight=float(np.log(pause_odds)),
+            positions=np.array([letter_of(entries[i])[1] for i in leaf_words]) if spells else None,
         )
         states = expand(
             tree,
@@ -96,14 +106,22 @@ class DecodingGraph:
             for_alignment=False,
             skips=model.subsampled().scorer.subsampling > 1,
         )
-        automaton, leaf_words = language_model.automaton(), [index for _, index, _ in leaves]
+        automaton = language_model.automaton()
         return cls(
             states.graph,
             make_leaf_automaton(automaton, np.array(leaf_words)),
             automaton,
-            words,
+            entries if spells else _respell(entries, keys, spellings),
             {keys[index] for index in leaf_words},
+            spells,
         )
+
+    def read(self, ids: Sequence[int]) -> list[tuple[str, slice]]:
+        """The words that the language model's ids stand for, and which of the ids each takes."""
+        entries = [self.words[index] for index in ids]
+        if self.spells:
+            return list(join_letters(entries))
+        return [(word, slice(index, index + 1)) for index, word in enumerate(entries)]
 
 
 def _word_starts(path: StatePath) -> Array:

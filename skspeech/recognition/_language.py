@@ -15,8 +15,9 @@ from ..language import NGramLanguageModel
 from ..language._arpa import read_arpa
 from ..language._automaton import LanguageModel
 from ..language._trie import ABSENT, MARKS, START
+from ._letters import letter_tokens
 
-ORDERS = {"uniform": 0, "bigram": 2, "trigram": 3}
+ORDERS = {"uniform": 0, "bigram": 2, "trigram": 3, "letters": 6}
 # The highest count cut-off to look for, and the fewest n-grams that show one.
 _MAX_CUT_OFF, _ENOUGH_NGRAMS = 5, 20
 
@@ -44,6 +45,11 @@ def make_language_model(
         if source is not None and not os.path.exists(source):  # noqa: PTH110
             raise ValueError(_expected(language_model) + " There is no such file.")
         return language_model if source is None else read_arpa(source)
+    if source == "letters":
+        transcripts, unseen = (
+            [" ".join(letter_tokens(text.split())) for text in part]
+            for part in (transcripts, unseen)
+        )
     spelled = spellings(text.split() for text in (*transcripts, *unseen))
     words = sorted(spelled.values())
     if source == "uniform":
@@ -51,7 +57,7 @@ def make_language_model(
     sentences = [[spelled[fold(word)] for word in text.split()] for text in transcripts]
     model = clone(language_model) if source is None else NGramLanguageModel(ORDERS[source])
     if source is not None:
-        model.set_params(vocabulary=words)
+        model.set_params(vocabulary=words, normalize=False)
     return model.fit(sentences)
 
 

@@ -1,9 +1,11 @@
 """The recogniser: an acoustic model, a lexicon and a language model."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+from .._alignment.units import Units
 from .._core.sequences import Sequences
 from .._core.spans import Span
 from .._search.lattice import Lattice, Word
@@ -13,6 +15,7 @@ from ._decoding_graph import DecodingGraph
 from ._forced_alignment import align_transcripts
 from ._results import Hypothesis
 from ._scorer import Scores
+from ._vocabulary import letter_lexicon
 
 # Paths this far behind, as a share of the beam, count for confidences and alternatives.
 _LATTICE_SHARE = 0.6
@@ -41,6 +44,7 @@ class Sentence(NamedTuple):
     words: list[str]
     acoustic_score: float
     lm_score: float
+    n_penalties: int
 
 
 @dataclass(frozen=True)
@@ -96,61 +100,59 @@ class Recogniser:
         labels = self.graph.states.nodes["label"][
             self._search(scores, lattice=False).best()["node"]
         ]
-        return [self.graph.words[label - 1] for label in labels[labels > 0]]
+        return [word for word, _ in self.graph.read(labels[labels > 0] - 1)]
 
     def _sentences(self, n_best: int, scores: Scores) -> list[Sentence]:
         if not scores.has_speech:
-            return [Sentence([], 0.0, 0.0)]
+            return [Sentence([], 0.0, 0.0, 0)]
         paths = self._search(scores, lattice=True)
-        scored = [
-            self._scored(words, score, bool(paths.ends), 1.0)
-            for words, score in Lattice(paths, self.graph.states).n_best(n_best)
-        ]
-        return [Sentence(each.text.split(), each.acoustic_score, each.lm_score) for each in scored]
+        sentences = []
+        for words, score in Lattice(paths, self.graph.states).n_best(n_best):
+            lm_score = sum(self._lm_scores(words, bool(paths.ends)))
+            text = [word for word, _ in self.graph.read([word.word for word in words])]
+            acoustic_score = self._acoustic_part(score, lm_score, len(words))
+            sentences.append(Sentence(text, acoustic_score, lm_score, len(words)))
+        return sentences
 
     def _hypothesis(self, rate: float, n_best: int, scores: Scores) -> Hypothesis:
         if not scores.has_speech:
             return Hypothesis([])
         paths = self._search(scores, lattice=True)
-        lattice = Lattice(paths, self.graph.states)
-        results = []
+        lattice, results = Lattice(paths, self.graph.states), []
         for words, score in lattice.n_best(n_best):
-            result = self._scored(words, score, bool(paths.ends), rate)
+            lm_scores = self._lm_scores(words, bool(paths.ends))
             confidences = lattice.confidences(words, 1 / self.settings.scale)
-            spans = [
-                Span(*span[:3], each) for span, each in zip(result.words, confidences, strict=True)
-            ]
-            results.append(replace(result, words=spans))
+            total = sum(lm_scores)
+            acoustic_score = self._acoustic_part(score, total, len(words))
+            result = Hypothesis([], score, acoustic_score, total, complete=bool(paths.ends))
+            for text, part in self.graph.read([word.word for word in words]):
+                own, lm_score = words[part], sum(lm_scores[part])
+                start, end = own[0].start / rate, own[-1].end / rate
+                result.words.append(Span(text, start, end, math.prod(confidences[part])))
+                gain = sum(word.score for word in own)
+                result.word_acoustic_scores.append(self._acoustic_part(gain, lm_score, len(own)))
+                result.word_lm_scores.append(lm_score)
+            results.append(result)
         return replace(results[0], alternatives=results[1:])
 
-    def _scored(self, words: list[Word], score: float, complete: bool, rate: float) -> Hypothesis:
-        """Split a path's score into its acoustic part and the language model's."""
-        automaton, settings = self.graph.automaton, self.settings
-        state, lm_scores = automaton.start, []
+    def _lm_scores(self, words: list[Word], complete: bool) -> list[float]:
+        """Each word's log probability, and then that of the sentence's end."""
+        automaton, scores = self.graph.automaton, []
+        state = automaton.start
         for word in words:
-            log_probability, state = automaton.step(state, word.word)
-            lm_scores.append(log_probability)
-        lm_score = sum(lm_scores) + (float(automaton.final_log_prob[state]) if complete else 0)
-        return Hypothesis(
-            [
-                Span(self.graph.words[word.word], word.start / rate, word.end / rate)
-                for word in words
-            ],
-            score,
-            score - settings.lm_weight * lm_score + settings.word_penalty * len(words),
-            lm_score,
-            [
-                word.score - settings.lm_weight * each + settings.word_penalty
-                for word, each in zip(words, lm_scores, strict=True)
-            ],
-            lm_scores,
-            complete,
-        )
+            score, state = automaton.step(state, word.word)
+            scores.append(score)
+        return [*scores, float(automaton.final_log_prob[state]) if complete else 0.0]
+
+    def _acoustic_part(self, score: float, lm_score: float, n_words: int) -> float:
+        return score - self.settings.lm_weight * lm_score + self.settings.word_penalty * n_words
 
     def _with_fine_times(self, found: list[Hypothesis], frames: Sequences) -> list[Hypothesis]:
         """A search of subsampled scores gives coarse times, so align its words to every frame."""
-        transcripts = [[word.label for word in each.words] for each in found]
-        alignments = align_transcripts(self.model, frames, transcripts, TRAINING_BEAM)
+        model, transcripts = self.model, [[word.label for word in each.words] for each in found]
+        if self.graph.spells:
+            model = replace(model, units=Units(model.units.names, letter_lexicon(transcripts)))
+        alignments = align_transcripts(model, frames, transcripts, TRAINING_BEAM)
         for index, (coarse, fine) in enumerate(zip(found, alignments, strict=True)):
             if fine.error is None:
                 pairs = zip(fine.words, coarse.words, strict=True)

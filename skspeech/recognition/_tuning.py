@@ -59,13 +59,18 @@ def tune(sets: Sequence[TuningSet], *, weight: bool, penalty: bool) -> SearchSet
 
 def _candidates(data: TuningSet, weights: dict[str, float]) -> list[Array]:
     """For each utterance, rows of a sentence's acoustic score, LM score, words and errors."""
+
+    def scored_as(words: Sequence[str]) -> Sequence[str]:
+        """Where words are spelled, so many are wrong that only their letters show progress."""
+        keys = [*map(fold, words)]
+        return " ".join(keys) if data.recogniser.graph.spells else keys
+
     found = data.recogniser.with_settings(**weights).first_pass().sentences(data.frames, _N_BEST)
     tables = []
     for said, sentences in zip(data.transcripts, found, strict=True):
-        reference = [*map(fold, said)]
         rows = [
-            (acoustic, lm, len(words), count_errors(reference, [*map(fold, words)]))
-            for words, acoustic, lm in sentences
+            (acoustic, lm, n_penalties, count_errors(scored_as(said), scored_as(words)))
+            for words, acoustic, lm, n_penalties in sentences
         ]
         tables.append(np.array(rows))
     return tables

@@ -35,7 +35,7 @@ def test_an_unknown_word_aligns_as_garbage_that_was_never_trained():
 
 @pytest.mark.parametrize(
     ("spoil", "hint"),
-    [("{}.", "punctuation"), ("{}7", "numbers as words"), ("le{}", "lexicon has words such as")],
+    [("{}7", "numbers as words"), ("le{}", "lexicon has words such as")],
 )
 def test_mostly_unknown_words_stop_with_the_likely_cause(spoil, hint):
     with pytest.raises(ValueError, match=hint):

@@ -10,6 +10,8 @@ def _recogniser(state: dict[str, Any]) -> None:
         del state["constant_is_silence_"]
         # Whether it learned speech is unknown, so any sound may be a word.
         state["speech_threshold_"] = 1e-6
+    if "transcripts_" in state:
+        state.update(guessed_words_={}, uses_letters_=False)
 
 
 FROM_FORMAT_1: dict[str, Callable[[dict[str, Any]], None]] = {"HybridHMM": _recogniser}
