@@ -8,14 +8,12 @@ from pathlib import Path, PurePosixPath
 from .._core.text import line_error, read_lines
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
-from ._docs import shared_parameters
 from ._files import audio_by_stem, check_folder, index_lines, walk
 
 _SILENCES = frozenset({"<s>", "</s>", "<sil>"})
 _PRONUNCIATION_NUMBER = re.compile(r"(?<=.)\([0-9]+\)$")
 
 
-@shared_parameters
 def load_sphinx(
     folder: FilePath,
     subset: str = "train",
@@ -39,7 +37,8 @@ def load_sphinx(
         Holds ``etc`` and ``wav``.
     subset : str, default="train"
         Usually "train" or "test".
-    {loading}
+    load_content, sample_rate, shuffle, random_state, return_X_y
+        As for :func:`load_audio_folder`.
 
     Returns
     -------
