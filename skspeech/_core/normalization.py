@@ -31,7 +31,7 @@ _PERSIAN = {0x64A: 0x6CC, 0x649: 0x6CC, 0x643: 0x6A9, **dict.fromkeys(range(0x64
 _MOST_EDGE_MARKS = 4
 _ENDS_CLAUSE = re.compile(
     r"[^\W\d_][.\u0300-\u036f\u0900-\u0dff]*[,;:?!\"…”»“،؟।。、\uff0c\uff1f\uff01]"
-    r"|(?<![\w.])[^\W\d_]{2,}\.$|[\u0900-\u0dff]\s?[।.]$"
+    r"|(?<![\w.])[^\W\d_]{2,}\.$|[\u0900-\u0dff]\s?[।.]$|\S[?!]|\d\.$"
 )
 
 

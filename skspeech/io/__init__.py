@@ -3,6 +3,7 @@
 from .._core.audio import AudioSegment, read_audio
 from .._core.spans import Span
 from ..language._arpa import read_arpa, write_arpa
+from ..language._jsgf import read_jsgf
 from ..language._lexicon import read_lexicon
 from ._ctm import read_ctm, write_ctm
 from ._textgrid import read_textgrid, write_textgrid
@@ -13,6 +14,7 @@ __all__ = [
     "read_arpa",
     "read_audio",
     "read_ctm",
+    "read_jsgf",
     "read_lexicon",
     "read_textgrid",
     "write_arpa",

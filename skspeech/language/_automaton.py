@@ -32,7 +32,7 @@ class Automaton(NamedTuple):
     def step(self, state: int, word: int) -> tuple[float, int]:
         """The log probability of ``word`` in ``state`` and the next state, or -inf and -1."""
         weight = 0.0
-        while state != NO_STATE:
+        while state >= 0:
             first, stop = self.arc_offsets[state : state + 2]
             arc = first + self.arc_word[first:stop].searchsorted(np.int32(word))
             if arc < stop and self.arc_word[arc] == word:
@@ -66,11 +66,14 @@ def check_automaton(arrays: dict[str, Any], n_words: int) -> Automaton:
     def checked(name: str, size: int, dtype: Any, indexes: int | None = None) -> Array:
         return check_fitted_array(name, arrays[name], (size,), dtype, indexes=indexes)
 
+    may_end = np.not_equal(saved.final_log_prob, -np.inf)
+    finite = np.where(may_end, saved.final_log_prob, np.float32(0))
+    finals = check_fitted_array("final_log_prob", finite, (n_states,))
     automaton = Automaton(
         checked("arc_offsets", n_states + 1, np.int32, n_arcs + 1),
         checked("backoff_state", n_states, np.int32),
         checked("backoff_weight", n_states, np.float32),
-        checked("final_log_prob", n_states, np.float32),
+        np.where(may_end, finals, np.float32(-np.inf)),
         checked("arc_word", n_arcs, np.int32, n_words),
         checked("arc_log_prob", n_arcs, np.float32),
         checked("arc_next", n_arcs, np.int32, n_states),

@@ -14,6 +14,7 @@ from skspeech import NGramLanguageModel
 from skspeech.io import (
     read_arpa,
     read_ctm,
+    read_jsgf,
     read_lexicon,
     read_textgrid,
     write_arpa,
@@ -23,8 +24,13 @@ from skspeech.io import (
 
 ROUNDS = int(os.environ.get("SKSPEECH_FUZZ_ROUNDS", "400"))
 SPANS = [("café", 0.1, 0.3, 0.5), ("noir", 0.3, 0.75)]
+JSGF = """#JSGF V1.0 UTF-8;
+grammar a; /* note */
+public <s> = [go] (/2/ <t>+ | /0.5/ "é b"*) {tag}; // note
+<t> = x | <NULL> | y <a.t>;
+"""
 PIECES = [
-    *(bytes([byte]) for byte in b'\0\t\n\r \x0c\xff"#(),-.09;=[\\e'),
+    *(bytes([byte]) for byte in b'\0\t\n\r \x0c\xff"#(),-.09;=[\\e]{}<>|*+/'),
     *[b"nan", b"inf", b"1e999", b"9" * 30, b"<s>", b"</s>", b"<UNK>", b"\xc2\xa0", b"\xe2\x80\xa8"],
 ]
 
@@ -52,6 +58,13 @@ def use_arpa(path):
     assert np.isfinite(automaton.final_log_prob).all()
 
 
+def use_jsgf(path):
+    automaton = read_jsgf(path).automaton()
+    states = np.repeat(np.arange(len(automaton.backoff_state)), np.diff(automaton.arc_offsets))
+    onward = np.bincount(states, np.exp(automaton.arc_log_prob), len(automaton.backoff_state))
+    np.testing.assert_allclose(onward + np.exp(automaton.final_log_prob), 1, rtol=1e-5)
+
+
 def use_lexicon(path):
     lexicon = read_lexicon(path)
     assert all(word.split() == [word] and all(lexicon[word]) for word in lexicon)
@@ -65,7 +78,7 @@ def use_spans(read):
     return use
 
 
-def write_lexicon(text):
+def write_plain(text):
     return lambda path: path.write_text(text, "utf-8")
 
 
@@ -76,8 +89,10 @@ def write_grid(path):
 
 FORMATS = {
     "arpa": (lambda path: write_arpa(path, NGramLanguageModel(4).fit(["a b é", "b a"])), use_arpa),
-    "dic": (write_lexicon(";;; note\nA AH0\nA(2) 0.5 EY1 # x\ncafé\tK AE F EY\n"), use_lexicon),
-    "csv": (write_lexicon('phones,word\n"AH0","a"\nK AE F EY,café\n'), use_lexicon),
+    "dic": (write_plain(";;; note\nA AH0\nA(2) 0.5 EY1 # x\ncafé\tK AE F EY\n"), use_lexicon),
+    "csv": (write_plain('phones,word\n"AH0","a"\nK AE F EY,café\n'), use_lexicon),
+    "gram": (write_plain(JSGF), use_jsgf),
+    "htk": (write_plain('\\\'EM [em] 1 ax m\n"A" 0.5 ey\ncaf\\303\\251 /k a f/\n'), use_lexicon),
     "ctm": (lambda path: write_ctm(path, {"u": SPANS, "v": SPANS}), use_spans(read_ctm)),
     "TextGrid": (write_grid, use_spans(read_textgrid)),
 }
