@@ -58,7 +58,7 @@ def test_no_private_scikit_learn_import():
 
 def test_import_needs_no_extra():
     code = (
-        "import sys; sys.modules.update(matplotlib=None, praatio=None, dask=None, pandas=None);"
+        "import sys; sys.modules.update(matplotlib=None, dask=None, torch=None, pandas=None);"
         "import skspeech, skspeech.datasets, skspeech.io, skspeech.metrics"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,6 +18,7 @@ from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import check_frames
+from ..networks import FrameTDNNClassifier
 from ._acoustic_model import MAX_MIN_FRAMES, AcousticModel
 from ._adaptation import adapt, check_adaptable, check_methods, speakers_of
 from ._frame_models import check_frame_model
@@ -33,7 +35,7 @@ class HybridHMM(SequenceInputMixin, Estimator):
     n_states: int | str
     max_tied_states: int | str
     min_frames: int
-    n_realignments: int
+    n_realignments: int | str
     adaptation: Any
     validation_fraction: float
     n_jobs: int | None
@@ -69,6 +71,24 @@ class HybridHMM(SequenceInputMixin, Estimator):
         adapted._keep(adapt(recogniser, frames, methods, transcripts))
         return adapted
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those that begin with ``estimator__`` also reach the default network.
+
+        Parameters
+        ----------
+        **params : dict
+            Values by name.
+
+        Returns
+        -------
+        self
+            This estimator.
+        """
+        is_default = params.get("estimator", self.estimator) is None
+        if is_default and any(name.startswith("estimator__") for name in params):
+            params["estimator"] = FrameTDNNClassifier()
+        return super().set_params(**params)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
@@ -87,20 +107,25 @@ class HybridHMM(SequenceInputMixin, Estimator):
 
     def _recipe(self, frames: Sequences) -> Recipe:
         methods = check_methods("adaptation", self.adaptation)
-        if self.estimator is not None:
-            check_frame_model("estimator", self.estimator)
-            check_adaptable(methods, self.estimator, True)
+        estimator = FrameTDNNClassifier() if self.estimator is None else self.estimator
+        check_frame_model("estimator", estimator)
+        check_adaptable(methods, estimator, True)
+        if is_tdnn := isinstance(estimator, FrameTDNNClassifier):
+            estimator = clone(estimator).set_params(
+                n_jobs=estimator.n_jobs or self.n_jobs, verbose=estimator.verbose or self.verbose
+            )
+        n_realignments = int(not is_tdnn) if is_auto(self.n_realignments) else self.n_realignments
         if "fmllr" in methods and frames.speakers is None:
             raise ValueError(
                 'adaptation="fmllr" trains speaker by speaker, and X has no speakers. Pass '
                 "Sequences(items, rate, speakers=...)."
             )
         return Recipe(
-            self.estimator,
+            estimator,
             _auto_or_integer("n_states", self.n_states, MAX_STATES_PER_UNIT),
             _auto_or_integer("max_tied_states", self.max_tied_states, None),
             check_integer("min_frames", self.min_frames, at_least=1, at_most=MAX_MIN_FRAMES),
-            check_integer("n_realignments", self.n_realignments, at_least=0),
+            check_integer("n_realignments", n_realignments, at_least=0),
             check_number("validation_fraction", self.validation_fraction, at_least=0, below=1),
             self._prior_weight(),
             "fmllr" in methods,

@@ -34,7 +34,7 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
     Parameters
     ----------
     estimator : classifier, optional
-        The acoustic model. By default a :class:`FrameMLPClassifier` sized from the data.
+        The acoustic model. By default a :class:`FrameTDNNClassifier` sized from the data.
         :class:`FrameGMMClassifier` gives a classical GMM-HMM. Any scikit-learn classifier with
         ``predict_proba`` works, and sees one frame at a time.
     lexicon : Lexicon, dict or path, optional
@@ -46,8 +46,9 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
         With a lexicon, the most states over all phones and contexts.
     min_frames : int, default=1
         The least duration of a state, in frames.
-    n_realignments : int, default=1
-        How often the acoustic model realigns the data and is trained again.
+    n_realignments : int or "auto", default="auto"
+        How often the acoustic model realigns the data and is trained again. "auto" is 0 for
+        :class:`FrameTDNNClassifier`, and 1 for others.
     adaptation : {"fmllr", "input", "output", "all"} or a list of them, optional
         Adapt to each of ``Sequences.speakers`` when predicting, as the decoder does.
     validation_fraction : float, default=0.1
@@ -93,7 +94,7 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
         n_states: int | str = "auto",
         max_tied_states: int | str = "auto",
         min_frames: int = 1,
-        n_realignments: int = 1,
+        n_realignments: int | str = "auto",
         adaptation: Any = None,
         validation_fraction: float = 0.1,
         n_jobs: int | None = None,
@@ -140,14 +141,14 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
                 frames, transcripts, Units.for_training(transcripts, lexicon), recipe
             )
             training, held_out = split(corpus, recipe)
-            model = train(training, recipe, is_last=not (held_out or recipe.n_realignments))
+            model = train(training, recipe)
             self._compiled = ClassRecogniser.compile(model, phrases)
             self.temperature_ = _TYPICAL_TEMPERATURE
             if held_out is not None:
                 self.temperature_ = _calibrate(
                     self._compiled, self.class_prior_, training, held_out
                 )
-            corpus, model = retrain(corpus, recipe, model, was_held_out=held_out is not None)
+            corpus, model = retrain(corpus, recipe, model, training)
             self._keep(model.with_scorer(speaker_model=corpus.speaker_model))
         return self
 

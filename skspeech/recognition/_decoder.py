@@ -27,12 +27,11 @@ from ._accuracy import word_accuracy
 from ._base import HybridHMM, is_auto
 from ._decoding_graph import DecodingGraph, WordCounts
 from ._forced_alignment import align_transcripts
-from ._gmm import FrameGMMClassifier
 from ._language import check_vocabulary, make_language_model, source_of, tuning_language_model
 from ._recipe import AlignedCorpus, bootstrap, correct, retrain, split, train
 from ._recogniser import Recogniser, SearchSettings
 from ._results import Alignment, Hypothesis, name_results
-from ._tuning import TuningSet, tune
+from ._tuning import TuningSet, tune, typical_lm_weight
 from ._vocabulary import (
     Vocabulary,
     as_typed,
@@ -44,8 +43,6 @@ from ._vocabulary import (
 )
 
 MAX_N_BEST = 10_000
-# Typical weights of the language model, at 100 frames a second.
-_NETWORK_WEIGHT, _GAUSSIAN_WEIGHT = 9.0, 13.0
 _LARGE_VOCABULARY = 1000
 
 
@@ -54,8 +51,8 @@ class HybridHMMDecoder(HybridHMM):
 
     ``fit`` needs only frames and word transcripts. It aligns them with Gaussian mixtures from
     a flat start, ties the states of each phone by its neighbours (also across words), trains
-    ``estimator`` on those states, tunes the search on held-out speakers, then realigns and
-    trains on everything. Decoding is a beam search through a lexical tree with exact n-gram
+    ``estimator`` on those states, tunes the search on held-out speakers, and then trains
+    on everything. Decoding is a beam search through a lexical tree with exact n-gram
     scores.
 
     ``set_params`` changes ``language_model``, ``lm_weight``, ``word_penalty``, ``beam``,
@@ -64,7 +61,7 @@ class HybridHMMDecoder(HybridHMM):
     Parameters
     ----------
     estimator : classifier, optional
-        The acoustic model. By default a :class:`FrameMLPClassifier` sized from the data.
+        The acoustic model. By default a :class:`FrameTDNNClassifier` sized from the data.
         :class:`FrameGMMClassifier` gives a classical GMM-HMM. Any scikit-learn classifier with
         ``predict_proba`` works, and sees one frame at a time.
     lexicon : Lexicon, dict, path or "letters", optional
@@ -103,8 +100,9 @@ class HybridHMMDecoder(HybridHMM):
         minutes, 1,400 for 4 hours. 1 gives states without context.
     min_frames : int, default=1
         The least duration of a state, in frames.
-    n_realignments : int, default=1
-        How often the acoustic model realigns the data and is trained again.
+    n_realignments : int or "auto", default="auto"
+        How often the acoustic model realigns the data and is trained again. "auto" is 0 for
+        :class:`FrameTDNNClassifier`, and 1 for others.
     n_corrections : int, default=0
         Rounds of corrective training at the end: the training data is decoded, and a network is
         trained gently on the utterances that it gets wrong.
@@ -203,7 +201,7 @@ class HybridHMMDecoder(HybridHMM):
         n_states: int | str = "auto",
         max_tied_states: int | str = "auto",
         min_frames: int = 1,
-        n_realignments: int = 1,
+        n_realignments: int | str = "auto",
         n_corrections: int = 0,
         learn_pronunciations: bool = True,
         adaptation: Any = None,
@@ -255,16 +253,15 @@ class HybridHMMDecoder(HybridHMM):
             recipe, n_corrections = self._recipe(frames), self._check_corrections()
             check_flag("learn_pronunciations", self.learn_pronunciations)
             transcripts, units = self._fit_vocabulary(frames, y)
-            is_gaussian = isinstance(self.estimator, FrameGMMClassifier)
-            weight = _GAUSSIAN_WEIGHT if is_gaussian else _NETWORK_WEIGHT
-            self.lm_weight_, self.word_penalty_ = weight * (frames.rate or 100) / 100, 0.0
+            self.lm_weight_ = typical_lm_weight(recipe.estimator, frames.rate)
+            self.word_penalty_ = 0.0
             settings = self._search_settings()
             if not (is_auto(self.lm_weight) or is_auto(self.word_penalty)):
                 recipe = replace(recipe, validation_fraction=0)
 
             corpus = bootstrap(frames, transcripts, units, recipe)
             training, held_out = split(corpus, recipe)
-            model = train(training, recipe, is_last=not (held_out or recipe.n_realignments))
+            model = train(training, recipe)
             if held_out is not None:
                 fair = tuning_language_model(
                     self.language_model,
@@ -277,7 +274,7 @@ class HybridHMMDecoder(HybridHMM):
                 )
                 recogniser = Recogniser(model, graph, settings)
                 self._tune([TuningSet(recogniser, held_out.frames, held_out.transcripts)])
-            corpus, model = retrain(corpus, recipe, model, was_held_out=held_out is not None)
+            corpus, model = retrain(corpus, recipe, model, training)
 
             counts = self._count_words(corpus)
             self.pronunciation_counts_ = counts.pronunciations

@@ -11,6 +11,7 @@ from .._core.base import Estimator
 from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
+from ..networks import FrameTDNNClassifier
 
 # Trees and neighbours give probabilities of exactly 0, which would forbid a state outright.
 _LEAST_PROBABILITY = 1e-6
@@ -49,14 +50,23 @@ def fit_frame_model(estimator: Any, frames: Sequences, labels: Sequence[Array]) 
     return estimator.fit(np.concatenate(list(frames)), np.concatenate(labels))
 
 
-def continued(estimator: Any) -> Any:
+def continued(estimator: Any, new_share: float = 1.0) -> Any:
     """The estimator to fit next: this one with a warm start, or else a fresh clone.
 
-    A forest's warm start adds trees, and so is not used.
+    A forest's warm start adds trees, and so is not used. The time-delay network is costly, so
+    it goes through only the end of its schedule again, for as long as the
+    ``new_share`` of its data calls for.
     """
-    if takes_frames(estimator) and "warm_start" in estimator.get_params():
-        return estimator.set_params(warm_start=True)
-    return clone(estimator)
+    if not (takes_frames(estimator) and "warm_start" in estimator.get_params()):
+        return clone(estimator)
+    if isinstance(estimator, FrameTDNNClassifier) and not estimator.warm_start:
+        share = float(np.clip(2 * new_share, 0.1, 0.5))
+        estimator.set_params(
+            max_iter=max(1, round(share * estimator.n_iter_)),
+            learning_rate_init=share * estimator.learning_rate_init,
+            sequence_fraction=min(1, estimator.sequence_fraction / share),
+        )
+    return estimator.set_params(warm_start=True)
 
 
 def context_frames(estimator: Any) -> tuple[int, int] | None:

@@ -19,10 +19,8 @@ from .._core.holdout import hold_out
 from .._core.sequences import Sequences
 from .._core.spelling import fold
 from .._core.types import Array
-from ..networks import FrameMLPClassifier
 from ._acoustic_model import TRAINING_BEAM, AcousticModel
 from ._adaptation import adapt_network
-from ._default_network import network_parameters
 from ._frame_models import continued, fit_frame_model, seed_unseeded, takes_frames
 from ._recogniser import Recogniser
 from ._scorer import Scorer
@@ -31,6 +29,8 @@ from ._scorer import Scorer
 _MAX_GAUSSIAN_FRAMES = 1_500_000
 # Fewer held-out words than the first say nothing, and more than the second add nothing.
 _TUNING_WORDS = (30, 1500)
+# About the share of the frames to which a realignment gives another state.
+_REALIGNED_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -123,6 +123,12 @@ def split(corpus: AlignedCorpus, recipe: Recipe) -> tuple[AlignedCorpus, Aligned
         n_words[index] = len(corpus.transcripts[index])
     fraction = min(recipe.validation_fraction, _TUNING_WORDS[1] / n_words.sum())
     held = hold_out(corpus.frames, fraction, recipe.rng)
+    # A state that is mostly held out would hardly be learned, so its utterances stay.
+    labels = corpus.labels()
+    states = np.concatenate(labels)
+    n_held = np.bincount(states, np.repeat(held, corpus.frames.lengths))
+    is_needed = 2 * n_held > np.bincount(states)
+    held &= [not is_needed[each].any() for each in labels]
     if n_words[held].sum() < _TUNING_WORDS[0] or not n_words[~held].any():
         return corpus, None
     held_out = corpus[np.flatnonzero(held)].without_copies()
@@ -130,23 +136,10 @@ def split(corpus: AlignedCorpus, recipe: Recipe) -> tuple[AlignedCorpus, Aligned
     return corpus[np.flatnonzero(~held)], held_out[np.flatnonzero(enough)]
 
 
-def train(
-    corpus: AlignedCorpus,
-    recipe: Recipe,
-    previous: AcousticModel | None = None,
-    *,
-    is_last: bool = True,
-) -> AcousticModel:
-    """Teach the frame classifier the aligned states, and count their priors and self-loops."""
-    if previous is not None:
-        estimator = continued(previous.scorer.estimator)
-    elif recipe.estimator is None:
-        estimator = seed_unseeded(FrameMLPClassifier(verbose=recipe.verbose), recipe.rng)
-    else:
+def train(corpus: AlignedCorpus, recipe: Recipe, estimator: Any = None) -> AcousticModel:
+    """Teach a frame classifier the aligned states, and count their priors and self-loops."""
+    if estimator is None:
         estimator = seed_unseeded(clone(recipe.estimator), recipe.rng)
-    if recipe.estimator is None:
-        size = corpus.frames.lengths.sum()
-        estimator.set_params(**network_parameters(size, is_last_pass=is_last))
     labels = corpus.labels()
     counts = np.bincount(np.concatenate(labels), minlength=corpus.tying.n_tied)
     trained = np.flatnonzero(counts)
@@ -184,14 +177,15 @@ def realign(corpus: AlignedCorpus, model: AcousticModel) -> AlignedCorpus:
 
 
 def retrain(
-    corpus: AlignedCorpus, recipe: Recipe, model: AcousticModel, *, was_held_out: bool
+    corpus: AlignedCorpus, recipe: Recipe, model: AcousticModel, seen: AlignedCorpus
 ) -> tuple[AlignedCorpus, AcousticModel]:
-    """Realign and train on all the data, as often as asked; at least train, if some was unseen."""
-    n_passes = max(recipe.n_realignments, was_held_out)
-    for done in range(n_passes):
+    """Realign and train on, as often as asked; at least train on, if it has not ``seen`` all."""
+    new_share = 1 - len(seen.paths) / len(corpus.paths)
+    for _ in range(max(recipe.n_realignments, new_share > 0)):
         if recipe.n_realignments:
-            corpus = realign(corpus, model)
-        model = train(corpus, recipe, model, is_last=done == n_passes - 1)
+            corpus, new_share = realign(corpus, model), max(new_share, _REALIGNED_SHARE)
+        estimator = continued(model.scorer.estimator, new_share)
+        model = train(corpus, recipe, estimator)
     return corpus, model
 
 

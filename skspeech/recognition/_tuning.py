@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._alignment.pauses import DEFAULT_FRAME_RATE
 from .._alignment.units import Transcripts
 from .._core.sequences import Sequences
 from .._core.spelling import fold
 from .._core.types import Array
 from ..metrics._word_errors import count_errors
+from ..networks import FrameTDNNClassifier
+from ._gmm import FrameGMMClassifier
 from ._recogniser import Recogniser, SearchSettings
 
 _N_BEST = 50
@@ -26,6 +29,13 @@ class TuningSet(NamedTuple):
     recogniser: Recogniser
     frames: Sequences
     transcripts: Transcripts
+
+
+def typical_lm_weight(estimator: Any, frame_rate: float | None) -> float:
+    """Where tuning starts. Scores that overcount their evidence more need a higher weight."""
+    weights = {FrameGMMClassifier: 13.0, FrameTDNNClassifier: 5.0}
+    weight = next((each for kind, each in weights.items() if isinstance(estimator, kind)), 9.0)
+    return weight * (frame_rate or DEFAULT_FRAME_RATE) / DEFAULT_FRAME_RATE
 
 
 def tune(sets: Sequence[TuningSet], *, weight: bool, penalty: bool) -> SearchSettings:

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from skspeech import (
     FrameGMMClassifier,
     FrameMLPClassifier,
+    HybridHMMDecoder,
     NGramLanguageModel,
     Sequences,
     TDNNClassifier,
@@ -203,3 +204,36 @@ def test_half_the_frame_rate_gives_phones_two_states():
     decoder = quick_decoder().fit(halved, Y)
     assert set(decoder.n_states_[2:]) == {2}
     assert decoder.score(halved, Y) == 1
+
+
+@pytest.fixture(scope="module")
+def default_decoder():
+    many = sentences_of(SOUNDS, 120)
+    decoder = HybridHMMDecoder(lexicon=LEXICON, random_state=0).set_params(estimator__max_iter=10)
+    return decoder.fit(speak(many, SOUNDS), many)
+
+
+def test_the_default_network_ends_on_all_the_data_for_a_few_epochs(default_decoder):
+    assert default_decoder.estimator.max_iter == 10
+    assert default_decoder.estimator_.n_iter_ == 10 + 2
+    assert default_decoder.score(X, Y) == 1
+
+
+def test_a_subsampled_search_finds_fast_speech_and_times_it_to_a_frame(default_decoder):
+    assert default_decoder.estimator_.subsampling_ == 3
+    # Six states at 30 ms each would not fit in these words.
+    fast = {word: [(first, 7), (second, 6)] for word, [(first, _), (second, _)] in SOUNDS.items()}
+    [found] = default_decoder.decode(speak(["mid high mid"], fast))
+    assert found.text == "mid high mid"
+    times = [[word.start, word.end] for word in found.words]
+    np.testing.assert_allclose(times, [[0.1, 0.23], [0.33, 0.46], [0.56, 0.69]], atol=0.011)
+
+
+def test_a_long_recording_is_scored_in_pieces_as_if_whole(default_decoder, monkeypatch):
+    frames = Sequences([np.concatenate(list(X[:8]))], 100)
+    scorer = default_decoder._acoustic_model().subsampled().scorer
+    [whole] = scorer.map(lambda scores: list(scores.blocks), frames)
+    monkeypatch.setattr("skspeech.recognition._scorer.FRAMES_PER_BLOCK", 100)
+    [pieces] = scorer.map(lambda scores: list(scores.blocks), frames)
+    assert len(whole) == 1 < len(pieces)
+    np.testing.assert_allclose(np.concatenate(pieces), whole[0], atol=1e-3)
