@@ -1,6 +1,7 @@
 """What every front end shares."""
 
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from functools import partial
 from typing import Any, Protocol, Self, TypeVar
 
@@ -20,6 +21,9 @@ from ._framing import to_samples
 
 MAX_CHANNELS = 1024
 
+# These say how the work is done, not what comes of it, so they may change after ``fit``.
+_RUN_TIME_PARAMETERS = ("n_jobs", "verbose", "device")
+
 Result = TypeVar("Result")
 
 
@@ -32,8 +36,8 @@ class Extractor(Protocol):
 class FrontEnd(SequenceTransformer):
     """A transformer from waveforms to frames.
 
-    Coefficients follow from the parameters and ``sample_rate_`` alone. They are designed
-    again when needed, so a saved model holds nothing that a kernel reads.
+    Coefficients follow from ``sample_rate_`` and the parameters at ``fit`` alone. They are
+    designed again when needed, so a saved model holds nothing that a kernel reads.
     """
 
     sample_rate: float | None
@@ -63,6 +67,7 @@ class FrontEnd(SequenceTransformer):
         self.frame_rate_ = rate / self._hop(rate)
         for name, value in self._describe(rate).items():
             setattr(self, name, value)
+        self._fitted_parameters = deepcopy(self.get_params(deep=False))
         return self
 
     def transform(self, X: Utterances) -> Sequences:
@@ -79,12 +84,11 @@ class FrontEnd(SequenceTransformer):
             float32 arrays of shape (n_frames, n_features), with the frame rate, ids and speakers.
             Its ``activity`` says which frames hold speech, another sound or a pause.
         """
-        rate = self._fitted_rate()
-        audio = check_audio(X)
-        hop = self._hop(rate)
-        analyse = partial(_frames_and_activity, self._design(rate), rate, hop)
-        frames, activity = zip(*self._map(analyse, audio), strict=True)
-        return audio.with_items(frames, rate / hop, activity=activity, bands=self._gives_bands())
+        fitted, rate = self._as_fitted(), self._fitted_rate()
+        audio, hop = check_audio(X), fitted._hop(rate)
+        analyse = partial(_frames_and_activity, fitted._design(rate), rate, hop)
+        frames, activity = zip(*fitted._map(analyse, audio), strict=True)
+        return audio.with_items(frames, rate / hop, activity=activity, bands=fitted._gives_bands())
 
     def frame_times(self, n_frames: int) -> Array:
         """The times on which an utterance's frames are centred.
@@ -101,7 +105,7 @@ class FrontEnd(SequenceTransformer):
         """
         rate = self._fitted_rate()
         frames = np.arange(check_integer("n_frames", n_frames, at_least=0))
-        return (frames + 0.5) * self._hop(rate) / rate
+        return (frames + 0.5) * self._as_fitted()._hop(rate) / rate
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """The names of a frame's features.
@@ -116,8 +120,7 @@ class FrontEnd(SequenceTransformer):
         ndarray of str of shape (n_features,)
             One name per column.
         """
-        check_is_fitted(self)
-        return np.asarray(self._feature_names(), dtype=object)
+        return np.asarray(self._as_fitted()._feature_names(), dtype=object)
 
     def _design(self, rate: int) -> Extractor:
         """Check the parameters and design the coefficients."""
@@ -136,6 +139,14 @@ class FrontEnd(SequenceTransformer):
 
     def _hop(self, rate: int) -> int:
         return to_samples("frame_shift", self.frame_shift, rate)
+
+    def _as_fitted(self) -> Self:
+        """A copy with the parameters that it had at ``fit``, whatever was set since."""
+        check_is_fitted(self)
+        fitted = object.__new__(type(self))
+        current = {name: vars(self)[name] for name in _RUN_TIME_PARAMETERS if name in vars(self)}
+        vars(fitted).update(vars(self) | self._fitted_parameters | current)
+        return fitted
 
     def _fitted_rate(self) -> int:
         check_is_fitted(self)

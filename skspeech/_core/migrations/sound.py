@@ -4,6 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 
+def _record_fitted_parameters(state: dict[str, Any]) -> None:
+    if "sample_rate_" in state:
+        names = [name for name in state if name == name.strip("_")]
+        state["_fitted_parameters"] = {name: state[name] for name in names}
+
+
 def _keep_ordinary_pauses(state: dict[str, Any]) -> None:
     """Later steps were trained on statistics that included the pauses round an utterance."""
     state["margin"] = 0.5
@@ -15,6 +21,7 @@ def _keep_every_pause(state: dict[str, Any]) -> None:
 
 
 FROM_FORMAT_1: dict[str, Callable[[dict[str, Any]], None]] = {
+    "FrontEnd": _record_fitted_parameters,
     "CMVN": _keep_ordinary_pauses,
     "TimePooling": _keep_every_pause,
 }
