@@ -1,7 +1,7 @@
 """What every front end shares."""
 
 from collections.abc import Callable, Iterable
-from copy import deepcopy
+from copy import copy
 from functools import partial
 from typing import Any, Protocol, Self, TypeVar
 
@@ -67,7 +67,9 @@ class FrontEnd(SequenceTransformer):
         self.frame_rate_ = rate / self._hop(rate)
         for name, value in self._describe(rate).items():
             setattr(self, name, value)
-        self._fitted_parameters = deepcopy(self.get_params(deep=False))
+        # Not by get_params, which takes as long as analysing several seconds of audio.
+        names = [name for name in vars(self) if name == name.strip("_")]
+        self._fitted_parameters = {name: copy(getattr(self, name)) for name in names}
         return self
 
     def transform(self, X: Utterances) -> Sequences:
@@ -86,9 +88,11 @@ class FrontEnd(SequenceTransformer):
         """
         fitted, rate = self._as_fitted(), self._fitted_rate()
         audio, hop = check_audio(X), fitted._hop(rate)
-        analyse = partial(_frames_and_activity, fitted._design(rate), rate, hop)
-        frames, activity = zip(*fitted._map(analyse, audio), strict=True)
-        return audio.with_items(frames, rate / hop, activity=activity, bands=fitted._gives_bands())
+        analyse = partial(_analyse, fitted._design(rate), rate, hop)
+        frames, activity, durations = zip(*fitted._map(analyse, audio), strict=True)
+        return audio.with_items(
+            frames, rate / hop, activity=activity, bands=fitted._gives_bands(), durations=durations
+        )
 
     def frame_times(self, n_frames: int) -> Array:
         """The times on which an utterance's frames are centred.
@@ -164,14 +168,15 @@ class FrontEnd(SequenceTransformer):
         )
 
 
-def _frames_and_activity(
+def _analyse(
     extractor: Extractor, rate: int, hop: int, samples: Floats
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, float]:
+    """A waveform's frames, their activity, and its duration in seconds."""
     samples, activity = design_detector(rate)(samples, hop)
     frames = extractor(samples)
     if len(frames) > len(activity):
         activity = np.pad(activity, (0, len(frames) - len(activity)), "edge")
-    return frames, activity[: len(frames)]
+    return frames, activity[: len(frames)], len(samples) / rate
 
 
 def numbered(prefix: str, count: int) -> list[str]:

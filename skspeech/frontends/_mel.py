@@ -1,7 +1,10 @@
 """Mel filterbank energies and their cepstra, by Kaldi's conventions."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 from .._core.params import check_flag
 from .._core.types import Array, Floats
@@ -33,6 +36,11 @@ class _MelExtractor:
         return cepstra
 
 
+@lru_cache(maxsize=8)
+def _mel_bands(rate: int, n_fft: int, edges: tuple[float, ...]) -> Bands:
+    return Bands.pack(mel_weights(np.fft.rfftfreq(n_fft) * rate, np.array(edges)))
+
+
 class _MelFrontEnd(FrontEnd):
     n_bands: int
     frame_length: float
@@ -49,9 +57,9 @@ class _MelFrontEnd(FrontEnd):
         framer = Framer.design(
             rate, self._hop(rate), self.frame_length, self.window, self.preemphasis
         )
-        weights = mel_weights(framer.bin_frequencies(rate), self._edges(rate))
+        bands = _mel_bands(rate, framer.n_fft, tuple(self._edges(rate).tolist()))
         compression = check_compression(self.compression, self.exponent, self.floor)
-        return _MelExtractor(framer, Bands.pack(weights), compression)
+        return _MelExtractor(framer, bands, compression)
 
     def _describe(self, rate: int) -> dict[str, Any]:
         return {"center_frequencies_": self._edges(rate)[1:-1]}
