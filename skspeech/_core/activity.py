@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
-from .params import check_number
+from .params import check_choice, check_number
 from .sequences import Sequences
 from .types import Array, Floats
 
@@ -15,13 +16,29 @@ SPEECH = 0.5
 # beside speech is a click.
 _SHORTEST_PAUSE = 0.3
 _LONGEST_CLICK = 0.15
+# The weak beginning or end of a word may be heard as sound, but not as speech, for so long.
+_WEAK_EDGE = 0.3
 # Frames per second, where the container does not say.
 _USUAL_RATE = 100
 
 
-def check_margin(margin: Any) -> None:
-    if margin is not None:
-        check_number("margin (seconds)", margin, at_least=0, at_most=1e6)
+def settle_margin(margin: Any, frames: Sequences, for_speech: float) -> float | None:
+    """Check the parameter of this name. "auto" leaves pauses out only in a corpus of speech.
+
+    In other sounds, what seems a pause may be the very thing to classify, such as rain.
+    """
+    if isinstance(margin, str):
+        check_choice("margin", margin, ("auto",))
+        return for_speech if is_mostly_speech(frames) else None
+    if margin is None:
+        return None
+    return check_number("margin (seconds)", margin, at_least=0, at_most=1e6)
+
+
+def is_mostly_speech(frames: Sequences) -> bool:
+    """Whether speech was found in most of these utterances."""
+    found = sum(activity.max() >= SPEECH for activity in frames.activity or ())
+    return bool(found > len(frames) / 2)
 
 
 def without_pauses(frames: Sequences, index: int, margin: float | None) -> Floats:
@@ -49,6 +66,20 @@ def sound_spans(activity: Array, rate: float, margin: float = 0.0) -> list[tuple
     reach = round(margin * rate)
     runs = join_runs(runs, max(_SHORTEST_PAUSE * rate, 2 * reach))
     return [(max(0, start - reach), min(len(activity), stop + reach)) for start, stop in runs]
+
+
+def speech_runs(
+    activity: Array, rate: float, shortest_gap: float, *, other_sounds: bool
+) -> list[tuple[int, int]]:
+    """The first frame and the end of each stretch of speech, or of any sound."""
+    if other_sounds:
+        return join_runs(true_runs(activity > 0), shortest_gap)
+    is_speech = activity >= SPEECH
+    if not is_speech.any():
+        return []
+    is_near = maximum_filter1d(is_speech, 2 * round(_WEAK_EDGE * rate) + 1)
+    runs = [run for run in true_runs(is_near & (activity > 0)) if is_speech[slice(*run)].any()]
+    return join_runs(runs, shortest_gap)
 
 
 def true_runs(mask: Array) -> list[tuple[int, int]]:

@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar, Self
 
+from sklearn.pipeline import FeatureUnion
+
 from .base import Estimator
 
 
@@ -53,6 +55,10 @@ class NamedEstimators(Estimator):
             setattr(self, self._list_parameter, replaced)
         super().set_params(**params)
         return self
+
+    def _sk_visual_block_(self) -> Any:
+        """Draw the estimators side by side in a notebook, as a ``FeatureUnion`` draws its own."""
+        return FeatureUnion(getattr(self, self._list_parameter))._sk_visual_block_()
 
     def _named_estimators(self) -> list[tuple[str, Any]]:
         """The checked pairs, less those set to "drop"."""

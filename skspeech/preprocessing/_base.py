@@ -11,12 +11,12 @@ from .._core.validation import check_frames
 
 
 class FrameStep(SequenceTransformer):
-    """A step that learns only the width of its input."""
+    """A step that learns little but the width of its input."""
 
     n_features_in_: int
 
     def fit(self, X: Utterances, y: Any = None) -> Self:
-        """Check the parameters and record the number of features.
+        """Check and settle the parameters, and record the number of features.
 
         Parameters
         ----------
@@ -30,7 +30,7 @@ class FrameStep(SequenceTransformer):
         self
             The fitted step.
         """
-        check_frames(self, X, reset=True)
+        self._fit_frames(check_frames(self, X, reset=True))
         self._check_parameters()
         return self
 
@@ -51,11 +51,17 @@ class FrameStep(SequenceTransformer):
         self._check_parameters()
         return self._transform_frames(check_frames(self, X, reset=False))
 
+    def _fit_frames(self, frames: Sequences) -> None:
+        """Settle any parameter that is "auto"."""
+
     def _check_parameters(self) -> None:
         raise NotImplementedError
 
     def _transform_frames(self, frames: Sequences) -> Sequences:
-        return frames.with_items(map(self._transform_utterance, frames))
+        items = [self._transform_utterance(item) for item in frames]
+        # A step that adds no column, as ``Deltas(0)``, leaves the frames as they are.
+        is_unchanged = items[0].shape == frames[0].shape
+        return frames.with_items(items, bands=frames.bands and is_unchanged)
 
     def _transform_utterance(self, frames: Floats) -> Array:
         raise NotImplementedError

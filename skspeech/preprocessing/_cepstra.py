@@ -1,15 +1,14 @@
 """Cepstra of any filterbank."""
 
 from collections.abc import Iterable
-from typing import Any, Self
 
 import numpy as np
 
 from .._core.base import input_feature_names
+from .._core.blas import single_blas_thread
 from .._core.params import check_choice
 from .._core.sequences import Sequences
-from .._core.types import Array, Utterances
-from .._core.validation import check_frames
+from .._core.types import Array
 from ..frontends._cepstrum import (
     LOG_FLOOR,
     check_compression,
@@ -78,29 +77,6 @@ class Cepstra(FrameStep):
         self.floor = floor
         self.lifter = lifter
 
-    def fit(self, X: Utterances, y: Any = None) -> Self:
-        """Check the parameters and settle the compression.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_channels), channels in order of frequency.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The fitted step.
-        """
-        compression = check_choice("compression", self.compression, ("auto", "power", "log", None))
-        frames = check_frames(self, X, reset=True)
-        if compression == "auto":
-            compression = None if _is_compressed(frames) else "power"
-        self.compression_ = compression
-        self._check_parameters()
-        return self
-
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the output ``c0``, ``c1``, ...
 
@@ -117,10 +93,17 @@ class Cepstra(FrameStep):
         input_feature_names(self, input_features)
         return np.array([f"c{index}" for index in range(self.n_cepstra)], dtype=object)
 
+    def _fit_frames(self, frames: Sequences) -> None:
+        compression = check_choice("compression", self.compression, ("auto", "power", "log", None))
+        if compression == "auto":
+            compression = None if _is_compressed(frames) else "power"
+        self.compression_ = compression
+
     def _check_parameters(self) -> None:
         check_compression(self.compression_, self.exponent, self.floor)
         dct_matrix(self.n_features_in_, self.n_cepstra, self.lifter)
 
+    @single_blas_thread()
     def _transform_frames(self, frames: Sequences) -> Sequences:
         for index, item in enumerate(frames):
             if self.compression_ is not None and item.min() < 0:

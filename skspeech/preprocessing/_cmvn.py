@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import binary_opening
 from sklearn.base import OneToOneFeatureMixin
 
-from .._core.activity import check_margin, without_pauses
+from .._core.activity import settle_margin, without_pauses
 from .._core.params import check_choice, check_flag
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -39,11 +39,14 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
         call that share ``Sequences.speakers``, so a result then depends on its batch.
     with_std : bool, default=True
         Whether to divide by the standard deviation. A constant feature becomes zero.
-    margin : float or None, default=0.2
-        Seconds of pause on each side of a sound that count with it. None counts every pause.
+    margin : float, "auto" or None, default="auto"
+        Seconds of pause on each side of a sound that count with it; None counts every pause.
+        "auto" is 0.2 if most utterances in ``fit`` hold speech, and None for other sounds.
 
     Attributes
     ----------
+    margin_ : float or None
+        The margin in use.
     n_features_in_ : int
         Features per frame.
 
@@ -56,16 +59,18 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
     """
 
     def __init__(
-        self, per: str = "utterance", *, with_std: bool = True, margin: float | None = 0.2
+        self, per: str = "utterance", *, with_std: bool = True, margin: float | str | None = "auto"
     ) -> None:
         self.per = per
         self.with_std = with_std
         self.margin = margin
 
+    def _fit_frames(self, frames: Sequences) -> None:
+        self.margin_ = settle_margin(self.margin, frames, for_speech=0.2)
+
     def _check_parameters(self) -> None:
         check_choice("per", self.per, ("utterance", "speaker"))
         check_flag("with_std", self.with_std)
-        check_margin(self.margin)
 
     def _transform_frames(self, frames: Sequences) -> Sequences:
         results: dict[int, Array] = {}
@@ -92,8 +97,8 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
         # A speaker's recordings that are all pause must not count beside the others.
         heard = [i for i in indices if frames.activity is None or frames.activity[i].any()]
         sound = [
-            _without_digital_silence(without_pauses(frames, index, self.margin))
-            for index in (indices if self.margin is None else heard or indices)
+            _without_digital_silence(without_pauses(frames, index, self.margin_))
+            for index in (indices if self.margin_ is None else heard or indices)
         ]
         if sum(map(len, sound)) < _LEAST_SOUND:
             sound = group

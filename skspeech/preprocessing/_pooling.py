@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.activity import check_margin, without_pauses
+from .._core.activity import settle_margin, without_pauses
 from .._core.base import Estimator, SequenceInputMixin, input_feature_names
 from .._core.params import check_choice, check_integer
 from .._core.sequences import Sequences, row_labels_of
@@ -55,14 +55,17 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         What is equal among the segments: how far the features move in them, or their duration.
         "change" spends few segments on silence and drawn-out sounds, so that a segment holds
         the same part of a word at any speaking rate.
-    margin : float or None, default=0.0
+    margin : float, "auto" or None, default="auto"
         Seconds of pause that are kept on each side of a sound. None keeps every pause, as does
-        ``n_segments=None``.
+        ``n_segments=None``. "auto" is 0.02 if most utterances in ``fit`` hold speech, and None
+        for other sounds.
 
     Attributes
     ----------
     n_segments_ : int
         Segments per utterance. Columns run by segment, then statistic, then feature.
+    margin_ : float or None
+        The margin in use.
     n_features_in_ : int
         Features per input frame.
 
@@ -82,7 +85,7 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         *,
         statistics: str | Sequence[str] = "mean",
         spacing: str = "change",
-        margin: float | None = 0.0,
+        margin: float | str | None = "auto",
     ) -> None:
         self.n_segments = n_segments
         self.statistics = statistics
@@ -106,11 +109,11 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         """
         self._statistic_names()
         check_choice("spacing", self.spacing, ("change", "time"))
-        check_margin(self.margin)
         if self.n_segments is not None:
             check_integer("n_segments", self.n_segments, at_least=1, at_most=10_000)
         frames = check_frames(self, X, reset=True)
         self.n_segments_ = int(self.n_segments or len(frames[0]))
+        self.margin_ = settle_margin(self.margin, frames, for_speech=0.02)
         self._check_lengths(frames)
         return self
 
@@ -163,7 +166,7 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         flattens = self.n_segments is None
         edges, even = np.empty(count + 1), np.arange(count + 1.0)
         for index, row in enumerate(table):
-            item = without_pauses(frames, index, None if flattens else self.margin)
+            item = without_pauses(frames, index, None if flattens else self.margin_)
             if self.spacing == "change" and not flattens:
                 edges_of_equal_change(item, _SLOPE_TAPS, edges)
             else:

@@ -12,12 +12,14 @@ def _record_fitted_parameters(state: dict[str, Any]) -> None:
 
 def _keep_ordinary_pauses(state: dict[str, Any]) -> None:
     """Later steps were trained on statistics that included the pauses round an utterance."""
-    state["margin"] = 0.5
+    if "n_features_in_" in state:
+        state["margin_"] = 0.5
 
 
 def _keep_every_pause(state: dict[str, Any]) -> None:
     """Later steps learned which segments hold the pauses."""
-    state["margin"] = None
+    if "n_features_in_" in state:
+        state["margin_"] = None
 
 
 FROM_FORMAT_1: dict[str, Callable[[dict[str, Any]], None]] = {
