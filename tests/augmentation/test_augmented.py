@@ -16,9 +16,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
-from skspeech import AddNoise, Augmented, MFCCTransformer, Sequences, SpeedPerturbation, TimePooling
+from skspeech import (
+    AddNoise,
+    AddReverb,
+    Augmented,
+    MFCCTransformer,
+    Sequences,
+    SpeedPerturbation,
+    TimePooling,
+)
 from skspeech._core.holdout import hold_out
-from skspeech.augmentation import AddReverb
 from skspeech.datasets import load_fsdd, make_spoken_digits
 
 WAVES = [np.sin(np.arange(990) / (index + 1)) / 2 for index in range(4)]

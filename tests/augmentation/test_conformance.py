@@ -3,13 +3,13 @@ from sklearn.pipeline import make_pipeline
 
 from skspeech import (
     AddNoise,
+    AddReverb,
     Augmented,
     FrameGMMClassifier,
     MFCCTransformer,
     SpeedPerturbation,
     TimePooling,
 )
-from skspeech.augmentation import AddReverb
 from tests.conformance import Case, conformance_suite
 
 HUM = np.sin(np.arange(3000) / 20)

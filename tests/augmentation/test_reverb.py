@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import butter, correlate, sosfilt
 
-from skspeech import Sequences
-from skspeech.augmentation import AddReverb
+from skspeech import AddReverb, Sequences
 from skspeech.io import read_audio
 
 NOISE = 0.1 * np.random.default_rng(0).normal(size=3000)

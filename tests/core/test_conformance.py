@@ -1,7 +1,6 @@
 from sklearn.pipeline import make_pipeline
 
-from skspeech import CMVN, MFCCTransformer
-from skspeech._core.on_disk import OnDisk
+from skspeech import CMVN, MFCCTransformer, OnDisk
 from tests.conformance import Case, conformance_suite
 
 test_conformance = conformance_suite(

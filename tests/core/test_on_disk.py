@@ -7,9 +7,8 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from skspeech import CMVN, Deltas, FilterbankTransformer, FrameWise, Sequences, TimePooling
+from skspeech import CMVN, Deltas, FilterbankTransformer, FrameWise, OnDisk, Sequences, TimePooling
 from skspeech._core import on_disk
-from skspeech._core.on_disk import OnDisk
 from skspeech._core.validation import check_rows
 from skspeech.datasets import make_spoken_digits
 
