@@ -87,8 +87,8 @@ def read_jsgf(
         if not names or names[0] not in rules:
             missing = "public rule" if rule is None else f"rule {rule!r}"
             raise GrammarError(
-                f"There is no {missing}. Put 'public' before the rule that may be said, or pass "
-                f"one of {list(rules)[:10]} as rule."
+                f"There is no {missing} among {list(rules)[:10]}. Put 'public' before the rule "
+                "that may be said, or pass its name as rule."
             )
         root = Alternatives([Reference(name, 0) for name in names], [1.0] * len(names))
         return object.__new__(Grammar)._compile(root, rules, language)

@@ -35,6 +35,10 @@ def untabulate(path: FilePath, lines: list[_Line]) -> list[_Line]:
         after_word = re.compile(rf"[^\s{separator}]+ *{separator}")
         if 2 * sum(bool(after_word.match(line)) for line in sample) > len(sample):
             return _rewrite(path, lines, separator, 0, slice(1, None))
+        word_last = re.compile(rf"[^\s{separator}]+( [^\s{separator}]+)+{separator}\w{{4,}}$")
+        if 2 * sum(bool(word_last.match(line)) for line in sample) > len(sample):
+            problem = "the phones seem to come first. Add a header that names 'phones' and 'word'."
+            raise line_error(path, lines[0][0], problem)
     return lines
 
 

@@ -95,6 +95,8 @@ def test_damaged_files(tmp_path):
             load(tmp_path, f"{between_word_and_phones(separator)}red cafe{separator}R EH D")
     with pytest.raises(ValueError, match="line 6: the phones of 'the' are punctuated"):
         load(tmp_path, f"{PLAIN}the DH AH, DH IY")
+    with pytest.raises(ValueError, match="line 1: the phones seem to come first"):
+        load(tmp_path, "t a l o\ttalo\nk a l a\tkala\n")
     with pytest.raises(ValueError, match="empty"):
         load(tmp_path, ";;; nothing\n")
 
