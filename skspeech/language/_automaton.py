@@ -54,10 +54,6 @@ class LanguageModel(Protocol):
         """Which words may follow which, and how likely they are. It is safe for a kernel."""
 
 
-def build_automaton(model: LanguageModel) -> Automaton:
-    return model.automaton()
-
-
 def check_automaton(arrays: dict[str, Any], n_words: int) -> Automaton:
     """The automaton of a fitted model's ``Automaton._asdict()``, safe to hand to a kernel."""
     saved = Automaton(**arrays)

@@ -178,7 +178,8 @@ class _Parser:
         if depth > _MAX_NESTING:
             raise GrammarError(f"brackets are nested over {_MAX_NESTING} deep.", self._next.line)
         is_weighted = self._next.kind == "weight"
-        items, weights = [], []
+        items: list[Expansion] = []
+        weights = []
         while not items or self._accept("|"):
             if is_weighted != (self._next.kind == "weight"):
                 problem = "give every one of these alternatives a weight, or none."

@@ -175,7 +175,7 @@ def _as_lexicon(X: Any, y: Any) -> Lexicon:
 
 def _check_words(X: Any) -> list[str]:
     is_list = isinstance(X, Iterable) and not isinstance(X, str) and not hasattr(X, "columns")
-    words = list(X) if is_list else [None]
+    words: list[Any] = list(X) if is_list else [None]
     if not all(isinstance(word, str) for word in words):
         raise ValueError(f"X must be a list of words; got {short_repr(X)}.")
     return words
