@@ -115,6 +115,10 @@ def test_pocketsphinx_allows_the_same_sentences(rules, tmp_path):
         ("public <s> = /0/ a | /1e1/ b | /30f/ c | /5/ a <VOID>;", {"b": 0.25, "c": 0.75}),
         ("public <s> = a | b <t>; <t> = c <t>;", {"a": 1}),
         ("public <s> = a a a [<s>] <NULL> {end};", {"a a a": 0.5}),
+        (
+            "public <s> = a (/3/ <x> | /1/ <y>) | b (<x> | <y>); <x> = c a; <y> = c b;",
+            {"a c a": 0.375, "a c b": 0.125, "b c a": 0.25, "b c b": 0.25},
+        ),
         ("/** doc\n*/ public\n<s>=A|a\n;", {"a": 1}),
     ],
 )
