@@ -23,7 +23,7 @@ from .frontends import (
     MVDRTransformer,
     PLPTransformer,
 )
-from .language import Lexicon, NGramLanguageModel, PronunciationModel
+from .language import Grammar, Lexicon, NGramLanguageModel, PronunciationModel
 from .networks import (
     BottleneckMLP,
     FrameMapper,
@@ -78,6 +78,7 @@ __all__ = [
     "FrameWise",
     "FuzzyRule",
     "GammaMLPClassifier",
+    "Grammar",
     "HybridHMMClassifier",
     "HybridHMMDecoder",
     "Hypothesis",

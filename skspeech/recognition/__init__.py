@@ -4,9 +4,10 @@ from ._classifier import HybridHMMClassifier
 from ._combined import CombinedDecoder
 from ._decoder import HybridHMMDecoder
 from ._ensemble import FrameEnsemble
-from ._functions import adapt, align, decode
+from ._functions import adapt, align, decode, spot
 from ._gmm import FrameGMMClassifier
 from ._results import Alignment, Hypothesis
+from ._stream import Stream
 
 __all__ = [
     "Alignment",
@@ -16,7 +17,9 @@ __all__ = [
     "HybridHMMClassifier",
     "HybridHMMDecoder",
     "Hypothesis",
+    "Stream",
     "adapt",
     "align",
     "decode",
+    "spot",
 ]

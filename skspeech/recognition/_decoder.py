@@ -1,5 +1,6 @@
 """The continuous speech recogniser."""
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -19,22 +20,28 @@ from .._core.blas import single_blas_thread
 from .._core.normalization import SpokenWord
 from .._core.params import check_flag, check_integer, check_number
 from .._core.sequences import Sequences
+from .._core.spans import Span
 from .._core.spelling import fold
+from .._core.transcripts import transcript_texts
 from .._core.types import Array, Seed, Utterances
-from ..language import Lexicon, NGramLanguageModel
+from ..language import Grammar, Lexicon, NGramLanguageModel
 from ..language._automaton import LanguageModel
 from ._accuracy import word_accuracy
+from ._acoustic_model import AcousticModel
 from ._base import HybridHMM, is_auto
+from ._confidence import ConfidenceModel
 from ._decoding_graph import DecodingGraph, WordCounts
 from ._forced_alignment import align_transcripts
+from ._keywords import KeywordModel, find_keywords
 from ._language import check_vocabulary, make_language_model, source_of, tuning_language_model
 from ._recipe import AlignedCorpus, bootstrap, correct, retrain, split, train
 from ._recogniser import Recogniser, SearchSettings
 from ._results import Alignment, Hypothesis, name_results
-from ._tuning import TuningSet, tune, typical_lm_weight
+from ._tuning import TuningSet, calibrate, calibrate_on_training_data, tune, typical_values
 from ._vocabulary import (
     Vocabulary,
     as_typed,
+    check_boost,
     is_letters,
     letter_lexicon,
     read_transcripts,
@@ -55,8 +62,9 @@ class HybridHMMDecoder(HybridHMM):
     on everything. Decoding is a beam search through a lexical tree with exact n-gram
     scores.
 
-    ``set_params`` changes ``language_model``, ``lm_weight``, ``word_penalty``, ``beam``,
-    ``max_active``, ``prior_weight`` and ``adaptation`` of a fitted decoder without training again.
+    ``set_params`` changes ``language_model``, ``lm_weight``, ``word_penalty``, ``rejection``,
+    ``boost``, ``beam``, ``max_active``, ``prior_weight`` and ``adaptation`` of a fitted decoder
+    without training again.
 
     Parameters
     ----------
@@ -68,11 +76,12 @@ class HybridHMMDecoder(HybridHMM):
         Pronunciations. With "letters" each word is pronounced as it is spelled, in any script.
         By default each word has a model of its own, which suits small vocabularies; but over 200
         words with under ten examples of most, or over 2,000 words, go by their letters.
-    language_model : str, NGramLanguageModel or path, default="bigram"
+    language_model : str, NGramLanguageModel, Grammar or path, default="bigram"
         "uniform", "bigram", "trigram" or an unfitted model is fitted on the training transcripts;
-        a path is an ARPA file. Its words that have a pronunciation are the vocabulary. "letters"
-        is a model of the transcripts' letters, which can spell any word; it needs
-        ``lexicon="letters"``, and ``word_penalty`` then applies to each letter.
+        a path is an ARPA file, or a JSGF grammar if it ends in ".gram" or ".jsgf". Its words that
+        have a pronunciation are the vocabulary. With a grammar, the output is one of its phrases
+        or empty. "letters" is a model of the transcripts' letters, which can spell any word; it
+        needs ``lexicon="letters"``, and ``word_penalty`` then applies to each letter.
     language : str, optional
         A code such as "en", with which numbers in transcripts are spelled out. With or without
         it, transcripts may be as typed: see :func:`~skspeech.language.normalize_text`.
@@ -84,6 +93,13 @@ class HybridHMMDecoder(HybridHMM):
         The factor on the language model's log probabilities. "auto" is tuned.
     word_penalty : float or "auto", default="auto"
         Taken from a path's score for each word; more gives fewer words. "auto" is tuned.
+    rejection : float or "auto", default="auto"
+        From 0 to 1. An utterance gives no words if the probability that they explain it, rather
+        than a filler that fits any sound, is below this. More rejects more. "auto" is 0.5 with a
+        grammar, and otherwise 0.
+    boost : dict of str to float, optional
+        Words to favour, each with a factor on its probability, such as 20. An n-gram model gains
+        those that it lacks.
     beam : float or "auto", default="auto"
         How far behind the best a path may fall, in natural-log units of the language model.
         "auto" is 12, or 14 above 1,000 words.
@@ -139,6 +155,8 @@ class HybridHMMDecoder(HybridHMM):
         The language model, made from ``language_model_source_`` if that is a name or a path.
     lm_weight_, word_penalty_ : float
         The values that "auto" stands for.
+    confidence_model_ : dict
+        The calibration of confidences and of rejection.
     units_ : list of str
         Silence, garbage, and the phones or whole words.
     n_states_ : ndarray of shape (n_units,)
@@ -195,6 +213,8 @@ class HybridHMMDecoder(HybridHMM):
         guess_pronunciations: bool = True,
         lm_weight: float | str = "auto",
         word_penalty: float | str = "auto",
+        rejection: float | str = "auto",
+        boost: Any = None,
         beam: float | str = "auto",
         max_active: int | str = "auto",
         prior_weight: float = 0.8,
@@ -217,6 +237,8 @@ class HybridHMMDecoder(HybridHMM):
         self.guess_pronunciations = guess_pronunciations
         self.lm_weight = lm_weight
         self.word_penalty = word_penalty
+        self.rejection = rejection
+        self.boost = boost
         self.beam = beam
         self.max_active = max_active
         self.prior_weight = prior_weight
@@ -253,8 +275,8 @@ class HybridHMMDecoder(HybridHMM):
             recipe, n_corrections = self._recipe(frames), self._check_corrections()
             check_flag("learn_pronunciations", self.learn_pronunciations)
             transcripts, units = self._fit_vocabulary(frames, y)
-            self.lm_weight_ = typical_lm_weight(recipe.estimator, frames.rate)
-            self.word_penalty_ = 0.0
+            self.lm_weight_, confidence = typical_values(recipe.estimator, frames.rate)
+            self.word_penalty_, self.confidence_model_ = 0.0, confidence.arrays()
             settings = self._search_settings()
             if not (is_auto(self.lm_weight) or is_auto(self.word_penalty)):
                 recipe = replace(recipe, validation_fraction=0)
@@ -263,16 +285,8 @@ class HybridHMMDecoder(HybridHMM):
             training, held_out = split(corpus, recipe)
             model = train(training, recipe)
             if held_out is not None:
-                fair = tuning_language_model(
-                    self.language_model,
-                    self.language_model_,
-                    training.without_copies().transcripts,
-                    held_out.transcripts,
-                )
-                graph = DecodingGraph.compile(
-                    model, fair, self._count_words(training), {}, spells=self._spells
-                )
-                recogniser = Recogniser(model, graph, settings)
+                graph = self._graph_for_tuning(model, training, held_out)
+                recogniser = Recogniser(model, graph, settings, confidence)
                 self._tune([TuningSet(recogniser, held_out.frames, held_out.transcripts)])
             corpus, model = retrain(corpus, recipe, model, training)
 
@@ -282,6 +296,9 @@ class HybridHMMDecoder(HybridHMM):
             self._keep(model)
             for _ in range(n_corrections):
                 self._keep(model := correct(corpus, self._recogniser()))
+            if held_out is None:
+                seen = TuningSet(self._recogniser(), corpus.frames, corpus.transcripts)
+                self.confidence_model_ = calibrate_on_training_data(seen).arrays()
             self._keep(model.with_scorer(speaker_model=corpus.speaker_model))
         return self
 
@@ -345,7 +362,7 @@ class HybridHMMDecoder(HybridHMM):
             ``error``, and is named in a warning.
         """
         frames = self._check_frames(X)
-        spoken = self._spoken_words(y, frames)
+        spoken = self._spoken_words(y, len(frames))
         transcripts, found = words_of(spoken), np.empty(len(frames), dtype=object)
         vocabulary = self._knowing(self._vocabulary, chain.from_iterable(transcripts))
         units = Units(self._fitted_model.units.names, vocabulary.lexicon)
@@ -363,6 +380,43 @@ class HybridHMMDecoder(HybridHMM):
             frames, [None if each.error else each for each in found], "have empty results"
         )
         return name_results(map(as_typed, found, spoken), frames)
+
+    def spot(
+        self, X: Utterances, keywords: Any, *, min_confidence: float = 0.5
+    ) -> list[list[Span]]:
+        """Find keywords in running speech, whatever else is said.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features), of any length.
+        keywords : list of str
+            Words or phrases. With a lexicon they need no training examples.
+        min_confidence : float, default=0.5
+            From 0 to 1. Less finds more keywords, and gives more false alarms.
+
+        Returns
+        -------
+        list of lists of Span
+            Each utterance's hits in order: the keyword as given, its times in seconds and its
+            confidence.
+        """
+        frames = self._check_frames(X)
+        least = check_number("min_confidence", min_confidence, at_least=0, at_most=1)
+        labels = list(dict.fromkeys(transcript_texts(keywords, "keywords")))
+        phrases = words_of(self._spoken_words(labels, len(labels)))
+        if not phrases or not all(phrases):
+            raise ValueError("keywords must be a list of words or phrases, none of them empty.")
+        words = list(chain.from_iterable(phrases))
+        units = self._units(self._knowing(self._vocabulary, words)).checked_for(words)
+        model = replace(self._fitted_model, units=units)
+        graph = DecodingGraph.compile(model, KeywordModel(phrases), self._word_counts(), {})
+        spotter = self._recogniser(graph).with_settings(word_penalty=0, rejection=0)
+        hits = [
+            find_keywords(each.words, phrases, labels)
+            for each in spotter.decode(frames, fine=False)
+        ]
+        return [[hit for hit in each if (hit.confidence or 0) >= least] for each in hits]
 
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
         """Word accuracy: 1 less the word error rate, pooled and blind to case and punctuation.
@@ -394,7 +448,7 @@ class HybridHMMDecoder(HybridHMM):
         return word_accuracy(references, self.predict(frames), sample_weight)
 
     def tune(self, X: Utterances, y: Any) -> Self:
-        """Choose ``lm_weight_`` and ``word_penalty_`` again, on development data.
+        """Choose ``lm_weight_`` and ``word_penalty_``, and calibrate confidences, on new data.
 
         Use it after changing the language model, or when the speech to be recognised differs
         from that of training.
@@ -468,6 +522,8 @@ class HybridHMMDecoder(HybridHMM):
         """
         before = self.language_model
         super().set_params(**params)
+        if "boost" in params:
+            self.__dict__.pop("_graph", None)
         if self.__sklearn_is_fitted__() and any(key.startswith("language_model") for key in params):
             try:
                 with unchanged_on_error(self):
@@ -535,29 +591,45 @@ class HybridHMMDecoder(HybridHMM):
         lexicon = corpus.units.lexicon if self.learn_pronunciations else None
         return WordCounts.of(lexicon, corpus.transcripts, corpus.paths)
 
+    def _graph_for_tuning(
+        self, model: AcousticModel, training: AlignedCorpus, held_out: AlignedCorpus
+    ) -> DecodingGraph:
+        texts = training.without_copies().transcripts, held_out.transcripts
+        fair = tuning_language_model(self.language_model, self.language_model_, *texts)
+        counts = self._count_words(training)
+        return DecodingGraph.compile(model, fair, counts, {}, spells=self._spells)
+
     def _tune(self, sets: list[TuningSet]) -> None:
         weight, penalty = is_auto(self.lm_weight), is_auto(self.word_penalty)
         best = tune(sets, weight=weight, penalty=penalty)
         self.lm_weight_ = best.lm_weight if weight else self.lm_weight_
         self.word_penalty_ = best.word_penalty if penalty else self.word_penalty_
+        self.confidence_model_ = calibrate(sets, best).arrays()
 
     @cached_property
     def _graph(self) -> DecodingGraph:
         language_model: LanguageModel = self.language_model_
-        if (
-            self.added_words_
-            and not self._spells
-            and isinstance(language_model, NGramLanguageModel)
-        ):
-            language_model = language_model.with_words(self.added_words_)
-        pauses = check_number("pause_probability_", self.pause_probability_, above=0, below=1)
+        boosts = check_boost(self.boost)
+        if isinstance(language_model, NGramLanguageModel) and (self.added_words_ or boosts):
+            language_model = language_model.with_words([*self.added_words_, *boosts])
+        vocabulary = self._knowing(self._vocabulary, boosts)
+        units = self._units(vocabulary).checked_for(boosts)
         return DecodingGraph.compile(
-            self._fitted_model,
-            language_model,
-            WordCounts(self.pronunciation_counts_, pauses),
-            spellings([self.added_words_]) | spellings(map(str.split, self.transcripts_)),
+            replace(self._fitted_model, units=units),
+            self.language_model_ if self._spells else language_model,
+            self._word_counts(),
+            spellings([[*self.added_words_, *boosts]])
+            | spellings(map(str.split, self.transcripts_)),
             spells=self._spells,
+            boosts={fold(word): math.log(factor) for word, factor in boosts.items()},
         )
+
+    def _units(self, vocabulary: Vocabulary) -> Units:
+        return Units(self._fitted_model.units.names, vocabulary.lexicon)
+
+    def _word_counts(self) -> WordCounts:
+        pauses = check_number("pause_probability_", self.pause_probability_, above=0, below=1)
+        return WordCounts(self.pronunciation_counts_, pauses)
 
     def _search_settings(self) -> SearchSettings:
         weight = self.lm_weight_ if is_auto(self.lm_weight) else self.lm_weight
@@ -565,6 +637,8 @@ class HybridHMMDecoder(HybridHMM):
         n_words = 10 * _LARGE_VOCABULARY if self._spells else len(self.language_model_.vocabulary_)
         beam = (14.0 if n_words > _LARGE_VOCABULARY else 12.0) if is_auto(self.beam) else self.beam
         enough = max(500, round(500 * (n_words / 100) ** (1 / 3)))
+        usual_rejection = 0.5 if isinstance(self.language_model_, Grammar) else 0.0
+        rejection = usual_rejection if is_auto(self.rejection) else self.rejection
         return SearchSettings(
             check_number("lm_weight", weight, at_least=0, at_most=1e4),
             check_number("word_penalty", penalty, at_least=-1e6, at_most=1e6),
@@ -572,15 +646,18 @@ class HybridHMMDecoder(HybridHMM):
             check_integer(
                 "max_active", enough if is_auto(self.max_active) else self.max_active, at_least=1
             ),
+            check_number("rejection", rejection, at_least=0, at_most=1),
         )
 
-    def _recogniser(self) -> Recogniser:
-        return Recogniser(self._acoustic_model(), self._graph, self._search_settings())
+    def _recogniser(self, graph: DecodingGraph | None = None) -> Recogniser:
+        confidence = ConfidenceModel.checked(self.confidence_model_)
+        settings = self._search_settings()
+        return Recogniser(self._acoustic_model(), graph or self._graph, settings, confidence)
 
-    def _spoken_words(self, y: Any, frames: Sequences) -> list[list[SpokenWord]]:
+    def _spoken_words(self, y: Any, count: int) -> list[list[SpokenWord]]:
         units = self._fitted_model.units
         known = units.lexicon or set(units.names)
-        return read_transcripts(y, len(frames), self.language, known)
+        return read_transcripts(y, count, self.language, known)
 
     def _transcripts(self, y: Any, frames: Sequences) -> Transcripts:
-        return words_of(self._spoken_words(y, frames))
+        return words_of(self._spoken_words(y, len(frames)))

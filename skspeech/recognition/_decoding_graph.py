@@ -14,10 +14,11 @@ from .._search.expansion import expand
 from .._search.graph import Graph
 from .._search.leaf_automaton import LeafAutomaton, make_leaf_automaton
 from .._search.lexical_tree import lexical_tree
-from ..language import Lexicon
+from ..language import Grammar, Lexicon
 from ..language._automaton import Automaton, LanguageModel
-from ..language._trie import MARKS
+from ..language._trie import MARKS, UNKNOWN
 from ._acoustic_model import AcousticModel
+from ._keywords import KeywordModel
 from ._letters import join_letters, letter_of
 
 # Training data with no pauses, or with nothing else, says little about other speech.
@@ -67,6 +68,7 @@ class DecodingGraph:
     words: list[str]  # by the language model's ids, spelled for output
     vocabulary: set[str]  # the keys of those that can be said
     spells: bool  # whether those are the letters of words
+    is_closed: bool  # whether an unfinished sentence is no answer
 
     @classmethod
     def compile(
@@ -77,7 +79,9 @@ class DecodingGraph:
         spellings: Mapping[str, str],
         *,
         spells: bool = False,
+        boosts: Mapping[str, float] | None = None,
     ) -> "DecodingGraph":
+        """``boosts`` holds the log of a factor on some words' probabilities, by their keys."""
         units, entries = model.units, list(language_model.vocabulary_)
         keys = [fold(word) for word in entries]
         leaves = []
@@ -86,9 +90,14 @@ class DecodingGraph:
                 units.phones_as_words(letter_of(word)[0]) if spells else units.pronunciations(word)
             )
             weights = counts.log_weights(keys[index], len(ways))
-            leaves += [(way, index, weight) for way, weight in zip(ways, weights, strict=True)]
+            boost = boosts.get(keys[index], 0.0) if boosts else 0.0
+            leaves += [
+                (way, index, weight + boost) for way, weight in zip(ways, weights, strict=True)
+            ]
         if not leaves:
             raise ValueError("No word of the language model has a pronunciation.")
+        if isinstance(language_model, KeywordModel):
+            leaves += [(way, UNKNOWN, 0.0) for way in units.phones_as_words(*units.names)]
         leaves.sort()
         leaf_words = [index for _, index, _ in leaves]
         pause_odds = counts.pause_probability / (1 - counts.pause_probability)
@@ -114,6 +123,7 @@ class DecodingGraph:
             entries if spells else _respell(entries, keys, spellings),
             {keys[index] for index in leaf_words},
             spells,
+            is_closed=isinstance(language_model, Grammar),
         )
 
     def read(self, ids: Sequence[int]) -> list[tuple[str, slice]]:

@@ -7,6 +7,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.spans import Span
 from .._core.types import Utterances
 from ._results import Alignment, Hypothesis
 
@@ -77,6 +78,43 @@ def align(model: Any, X: Utterances, y: Any) -> list[Alignment]:
     """
     recogniser, X = reach(model, X, "align")
     return recogniser.align(X, y)
+
+
+def spot(
+    model: Any, X: Utterances, keywords: Any, *, min_confidence: float = 0.5
+) -> list[list[Span]]:
+    """Find keywords in running speech, whatever else is said.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted decoder, alone or at the end of a Pipeline, a parameter search or ``Augmented``.
+    X : utterances
+        What ``model`` takes, of any length.
+    keywords : list of str
+        Words or phrases. If the decoder has a lexicon, they need no training examples.
+    min_confidence : float, default=0.5
+        From 0 to 1. Less finds more keywords, and gives more false alarms.
+
+    Returns
+    -------
+    list of lists of Span
+        Each utterance's hits in order: the keyword as given, its times in seconds and its
+        confidence.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skspeech import FrameGMMClassifier, HybridHMMDecoder, MFCCTransformer
+    >>> from skspeech.datasets import make_spoken_digits
+    >>> from skspeech.recognition import spot
+    >>> X, y = make_spoken_digits(40, n_classes=3, n_words=3, return_X_y=True)
+    >>> asr = make_pipeline(MFCCTransformer(), HybridHMMDecoder(FrameGMMClassifier())).fit(X, y)
+    >>> [len(hits) for hits in spot(asr, X[:4], ["two"])] == [text.count("two") for text in y[:4]]
+    True
+    """
+    recogniser, X = reach(model, X, "spot")
+    return recogniser.spot(X, keywords, min_confidence=min_confidence)
 
 
 def adapt(model: Any, X: Utterances, y: Any = None, *, method: Any = None) -> Any:

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.mixtures import Mixtures, fit_mixtures
 from .._core.base import Estimator, unchanged_on_error
+from .._core.blas import single_blas_thread
 from .._core.frame_classifier import FrameClassifierMixin
 from .._core.params import check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array, Utterances
@@ -94,7 +95,7 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
         floor = check_number("variance_floor", self.variance_floor, at_least=1e-6)
         warm = check_flag("warm_start", self.warm_start) and hasattr(self, "weights_")
         start, known = (self._mixtures, self.classes_) if warm else (None, ())
-        with unchanged_on_error(self):
+        with unchanged_on_error(self), single_blas_thread():
             rows = check_rows(self, X, reset=not warm)
             codes = self._fit_labels(rows, y)
             mixtures = fit_mixtures(
@@ -124,6 +125,7 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
             self.weights_, self.means_, self.variances_, len(self.classes_), self.n_features_in_
         )
 
+    @single_blas_thread()
     def _row_log_proba(self, rows: Rows) -> Array:
         priors = check_fitted_array("class_prior_", self.class_prior_, (len(self.classes_),))
         scores = self._mixtures.log_likelihoods(rows.values)

@@ -11,9 +11,10 @@ from sklearn.base import clone
 
 from .._alignment.units import Transcripts, Units, spellings
 from .._core.spelling import fold
-from ..language import NGramLanguageModel
+from ..language import Grammar, NGramLanguageModel
 from ..language._arpa import read_arpa
 from ..language._automaton import LanguageModel
+from ..language._jsgf import read_jsgf
 from ..language._trie import ABSENT, MARKS, START
 from ._letters import letter_tokens
 
@@ -44,7 +45,11 @@ def make_language_model(
     if not learns_from_transcripts(language_model):
         if source is not None and not os.path.exists(source):  # noqa: PTH110
             raise ValueError(_expected(language_model) + " There is no such file.")
-        return language_model if source is None else read_arpa(source)
+        if source is None:
+            return language_model
+        return (
+            read_jsgf(source) if source.lower().endswith((".gram", ".jsgf")) else read_arpa(source)
+        )
     if source == "letters":
         transcripts, unseen = (
             [" ".join(letter_tokens(text.split())) for text in part]
@@ -69,7 +74,8 @@ def check_vocabulary(model: LanguageModel, units: Units, transcripts: Sequence[s
         f"{len(missing)} of the language model's {len(words)} words have no pronunciation and "
         f"cannot be recognised, such as {missing[:5]}. Add them to the lexicon."
     )
-    if len(missing) == len(words):
+    # A grammar's phrases would silently go missing with the word.
+    if len(missing) == len(words) or (missing and isinstance(model, Grammar)):
         raise ValueError(problem)
     # Training has already warned about the words of its own transcripts.
     trained = spellings(text.split() for text in transcripts)
@@ -80,9 +86,12 @@ def check_vocabulary(model: LanguageModel, units: Units, transcripts: Sequence[s
 def tuning_language_model(
     language_model: Any, fitted: LanguageModel, training: Transcripts, held_out: Transcripts
 ) -> LanguageModel:
-    """A model that has not seen the held-out text. One that has would be trusted too much."""
+    """A model that has not seen the held-out text. One that has would be trusted too much.
+
+    A grammar is set aside too, since it need not allow the transcripts.
+    """
     if not learns_from_transcripts(language_model):
-        if not _has_seen(fitted, [*training, *held_out]):
+        if not isinstance(fitted, Grammar) and not _has_seen(fitted, [*training, *held_out]):
             return fitted
         language_model = "bigram"
     seen, unseen = ([" ".join(words) for words in part] for part in (training, held_out))
@@ -110,6 +119,6 @@ def _has_seen(model: LanguageModel, transcripts: Transcripts) -> bool:
 
 def _expected(value: Any) -> str:
     return (
-        f"language_model must be one of {', '.join(map(repr, ORDERS))}, an NGramLanguageModel or "
-        f"the path of an ARPA file; got {value!r}."
+        f"language_model must be one of {', '.join(map(repr, ORDERS))}, an NGramLanguageModel, a "
+        f"Grammar or the path of an ARPA or JSGF file; got {value!r}."
     )

@@ -1,20 +1,26 @@
 """The recogniser: an acoustic model, a lexicon and a language model."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from .._alignment.units import Units
 from .._core.sequences import Sequences
 from .._core.spans import Span
+from .._core.types import Floats
 from .._search.lattice import Lattice, Word
 from .._search.paths import Paths, search
+from .._search.phones import SILENCE
 from ._acoustic_model import TRAINING_BEAM, AcousticModel
+from ._confidence import ConfidenceModel, Evidence
 from ._decoding_graph import DecodingGraph
 from ._forced_alignment import align_transcripts
 from ._results import Hypothesis
-from ._scorer import Scores
+from ._scorer import Scorer, Scores
 from ._vocabulary import letter_lexicon
 
 # Paths this far behind, as a share of the beam, count for confidences and alternatives.
@@ -31,6 +37,7 @@ class SearchSettings:
     word_penalty: float
     beam: float
     max_active: int
+    rejection: float = 0.0
 
     @property
     def scale(self) -> float:
@@ -54,6 +61,7 @@ class Recogniser:
     model: AcousticModel
     graph: DecodingGraph
     settings: SearchSettings
+    confidence: ConfidenceModel
 
     def with_settings(self, **changes: float) -> "Recogniser":
         return replace(self, settings=replace(self.settings, **changes))  # type: ignore[arg-type]
@@ -65,20 +73,27 @@ class Recogniser:
 
     def transcribe(self, frames: Sequences) -> list[list[str]]:
         """Each utterance's best words."""
-        return self.model.subsampled().scorer.map(self._best_words, frames)
+        return self._scorer.map(self._best_words, frames)
 
     def sentences(self, frames: Sequences, n_best: int) -> list[list[Sentence]]:
         """Each utterance's best sentences, to be ranked again under other weights."""
-        return self.model.subsampled().scorer.map(partial(self._sentences, n_best), frames)
+        return self._scorer.map(partial(self._sentences, n_best), frames)
 
-    def decode(self, frames: Sequences, n_best: int) -> list[Hypothesis]:
+    def evidence(self, frames: Sequences) -> list[Evidence]:
+        """What speaks for each utterance's best words, to calibrate confidences with."""
+        return self._scorer.map(self._evidence, frames)
+
+    def decode(self, frames: Sequences, n_best: int = 1, *, fine: bool = True) -> list[Hypothesis]:
         """Each utterance's best words with times, scores and confidences, and the alternatives."""
         assert frames.rate is not None
-        scorer = self.model.subsampled().scorer
-        found = scorer.map(
-            partial(self._hypothesis, frames.rate / scorer.subsampling, n_best), frames
+        found = self._scorer.map(partial(self._hypothesis, frames.rate, n_best), frames)
+        return (
+            self._with_fine_times(found, frames) if fine and self._scorer.subsampling > 1 else found
         )
-        return found if scorer.subsampling == 1 else self._with_fine_times(found, frames)
+
+    @property
+    def _scorer(self) -> Scorer:
+        return self.model.subsampled().scorer
 
     def _search(self, scores: Scores, *, lattice: bool) -> Paths:
         settings = self.settings
@@ -95,8 +110,8 @@ class Recogniser:
         )
 
     def _best_words(self, scores: Scores) -> list[str]:
-        if not scores.has_speech:
-            return []
+        if self.settings.rejection or self.graph.is_closed or not scores.has_speech:
+            return self._hypothesis(1.0, 1, scores).text.split()
         labels = self.graph.states.nodes["label"][
             self._search(scores, lattice=False).best()["node"]
         ]
@@ -114,26 +129,71 @@ class Recogniser:
             sentences.append(Sentence(text, acoustic_score, lm_score, len(words)))
         return sentences
 
+    def _evidence(self, scores: Scores) -> Evidence:
+        return self._readings(1.0, 1, scores)[0][1]
+
     def _hypothesis(self, rate: float, n_best: int, scores: Scores) -> Hypothesis:
+        results = []
+        for result, evidence in self._readings(rate, n_best, scores):
+            if self.graph.is_closed and not result.complete:
+                break
+            if (
+                self.confidence.probability_of_words(evidence) >= self.settings.rejection
+                or not result.words
+            ):
+                pairs = zip(
+                    result.words, self.confidence.confidences(evidence).tolist(), strict=True
+                )
+                results.append(
+                    replace(result, words=[Span(*word[:3], each) for word, each in pairs])
+                )
+            elif not results:
+                break
+        return replace(results[0], alternatives=results[1:]) if results else Hypothesis([])
+
+    def _readings(
+        self, rate: float, n_best: int, scores: Scores
+    ) -> list[tuple[Hypothesis, Evidence]]:
+        """The best sentences, each with the evidence for its words."""
         if not scores.has_speech:
-            return Hypothesis([])
-        paths = self._search(scores, lattice=True)
-        lattice, results = Lattice(paths, self.graph.states), []
+            return [(Hypothesis([]), Evidence([], *np.empty((3, 0))))]
+        model, best_of_rows = self.model.subsampled(), [np.zeros(1)]
+
+        def watched() -> Iterator[Floats]:
+            for block in scores.blocks:
+                best_of_rows.append(block.max(axis=1))
+                yield block
+
+        paths = self._search(replace(scores, blocks=watched()), lattice=True)
+        filler = np.concatenate(best_of_rows).cumsum()  # its score up to each row
+        step, lattice, readings = model.scorer.subsampling, Lattice(paths, self.graph.states), []
+        silence_loop = float(np.log(self.model.self_loops[: model.tying.n_states[SILENCE]].max()))
         for words, score in lattice.n_best(n_best):
             lm_scores = self._lm_scores(words, bool(paths.ends))
-            confidences = lattice.confidences(words, 1 / self.settings.scale)
-            total = sum(lm_scores)
-            acoustic_score = self._acoustic_part(score, total, len(words))
-            result = Hypothesis([], score, acoustic_score, total, complete=bool(paths.ends))
+            acoustic_score = self._acoustic_part(score, sum(lm_scores), len(words))
+            result = Hypothesis(
+                [], score, acoustic_score, sum(lm_scores), complete=bool(paths.ends)
+            )
+            measures = []
             for text, part in self.graph.read([word.word for word in words]):
                 own, lm_score = words[part], sum(lm_scores[part])
-                start, end = own[0].start / rate, own[-1].end / rate
-                result.words.append(Span(text, start, end, math.prod(confidences[part])))
-                gain = sum(word.score for word in own)
-                result.word_acoustic_scores.append(self._acoustic_part(gain, lm_score, len(own)))
+                start, end = own[0].start, own[-1].end
+                acoustic = self._acoustic_part(sum(word.score for word in own), lm_score, len(own))
+                result.words.append(Span(text, start * step / rate, end * step / rate))
+                result.word_acoustic_scores.append(acoustic)
                 result.word_lm_scores.append(lm_score)
-            results.append(result)
-        return replace(results[0], alternatives=results[1:])
+                share = math.prod(lattice.confidences(own, 1 / self.settings.scale))
+                measures.append(
+                    (share, filler[end] - filler[start] - acoustic, (end - start) * step)
+                )
+            shares, deficits, n_frames = np.reshape(measures, (-1, 3)).T
+            deficit = filler[-1] + silence_loop * scores.n_pause_frames - acoustic_score
+            n_gap_frames = max(0, scores.n_frames - scores.n_pause_frames - int(n_frames.sum()))
+            gaps = deficit - deficits.sum(), n_gap_frames
+            readings.append(
+                (result, Evidence(result.text.split(), shares, deficits, n_frames, *gaps))
+            )
+        return readings
 
     def _lm_scores(self, words: list[Word], complete: bool) -> list[float]:
         """Each word's log probability, and then that of the sentence's end."""

@@ -34,7 +34,11 @@ class Scores:
 
     blocks: Iterable[Floats]
     n_frames: int
-    has_speech: bool
+    n_pause_frames: int  # so far from any speech that only silence may take them
+
+    @property
+    def has_speech(self) -> bool:
+        return self.n_pause_frames < self.n_frames
 
 
 class _Piece(NamedTuple):
@@ -107,10 +111,10 @@ class Scorer:
         if len(marked[0]) <= FRAMES_PER_BLOCK:
             scored = self.score_pieces(marked, [piece for pieces in cuts for piece in pieces])
             blocks = [[next(scored) for _ in pieces] for pieces in cuts]
-        scores = [
-            Scores(each, len(values), any(piece.window is not None for piece in pieces))
-            for each, values, pieces in zip(blocks, marked, cuts, strict=True)
-        ]
+        pauses = [sum(len(rows) for window, rows in pieces if window is None) for pieces in cuts]
+        scores = map(
+            Scores, blocks, marked.lengths.tolist(), [self.subsampling * n for n in pauses]
+        )
         return list(map(function, scores, *arguments))
 
     def _cut(self, marked: Sequences, index: int) -> Iterator[_Piece]:

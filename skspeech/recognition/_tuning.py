@@ -1,6 +1,7 @@
-"""The choice of the language model's weight and the word penalty."""
+"""What is learned from held-out speech: the search's weights, and the confidences."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from .._core.spelling import fold
 from .._core.types import Array
 from ..metrics._word_errors import count_errors
 from ..networks import FrameTDNNClassifier
+from ._confidence import ConfidenceModel
 from ._gmm import FrameGMMClassifier
 from ._recogniser import Recogniser, SearchSettings
 
@@ -21,6 +23,9 @@ _WEIGHT_STEP = 1.3
 # In steps of the grid: how far from a search its sentences say anything.
 _REACH = 2
 _MAX_SEARCHES = 10
+_SAMPLE_FRAMES = 3000
+# How much greater the deficits of right words are for a new speaker than in the training data.
+_NEW_SPEAKER_FACTOR = 1.3
 
 
 class TuningSet(NamedTuple):
@@ -31,11 +36,38 @@ class TuningSet(NamedTuple):
     transcripts: Transcripts
 
 
-def typical_lm_weight(estimator: Any, frame_rate: float | None) -> float:
-    """Where tuning starts. Scores that overcount their evidence more need a higher weight."""
-    weights = {FrameGMMClassifier: 13.0, FrameTDNNClassifier: 5.0}
-    weight = next((each for kind, each in weights.items() if isinstance(estimator, kind)), 9.0)
-    return weight * (frame_rate or DEFAULT_FRAME_RATE) / DEFAULT_FRAME_RATE
+def typical_values(estimator: Any, frame_rate: float | None) -> tuple[float, ConfidenceModel]:
+    """The language model's weight and the confidences before tuning, by the kind of classifier."""
+    typical = {
+        FrameGMMClassifier: (13.0, 2.3),
+        FrameTDNNClassifier: (5.0, 0.35),
+        object: (9.0, 0.9),
+    }
+    weight, deficit = next(each for kind, each in typical.items() if isinstance(estimator, kind))
+    return weight * (frame_rate or DEFAULT_FRAME_RATE) / DEFAULT_FRAME_RATE, ConfidenceModel(
+        deficit
+    )
+
+
+def calibrate(sets: Sequence[TuningSet], settings: SearchSettings) -> ConfidenceModel:
+    """Fit the confidences to what a search with these settings gets right and wrong."""
+    found = [
+        e
+        for each in sets
+        for e in replace(each.recogniser, settings=settings).evidence(each.frames)
+    ]
+    transcripts = [words for each in sets for words in each.transcripts]
+    return sets[0].recogniser.confidence.calibrated(found, transcripts)
+
+
+def calibrate_on_training_data(data: TuningSet) -> ConfidenceModel:
+    """With nothing held out, only the scale of the deficits can be learned."""
+    sample = np.arange(0, len(data.frames), -(-data.frames.lengths.sum() // _SAMPLE_FRAMES))
+    found, transcripts = (
+        data.recogniser.evidence(data.frames[sample]),
+        [data.transcripts[i] for i in sample],
+    )
+    return data.recogniser.confidence.scaled_to(found, transcripts, _NEW_SPEAKER_FACTOR)
 
 
 def tune(sets: Sequence[TuningSet], *, weight: bool, penalty: bool) -> SearchSettings:

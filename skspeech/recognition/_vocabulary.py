@@ -2,16 +2,18 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
+from reprlib import repr as short_repr
 from typing import Any
 
 import numpy as np
 
 from .._alignment.units import MAX_WHOLE_WORDS, Transcripts, check_length
 from .._core.normalization import Normalizer, SpokenWord
+from .._core.params import check_number
 from .._core.spelling import fold
 from .._core.transcripts import check_count, transcript_texts
 from ..language import Lexicon, PronunciationModel
@@ -34,8 +36,23 @@ def read_transcripts(
     """The spoken words of typed transcripts. Tokens among the ``known`` words stay as they are."""
     texts = transcript_texts(y, "y")
     check_count("y", len(texts), n_utterances)
-    check_length(max(len(text.split()) for text in texts))
+    check_length(max((len(text.split()) for text in texts), default=0))
     return list(map(Normalizer(language, known or ()).spoken_words, texts))
+
+
+def check_boost(boost: Any) -> dict[str, float]:
+    """Each boosted word with its factor."""
+    boost = {} if boost is None else boost
+    if not isinstance(boost, Mapping) or not all(
+        isinstance(w, str) and len(w.split()) == 1 for w in boost
+    ):
+        raise ValueError(
+            f'boost must be a dict of single words, as in {{"zed": 20}}; got {short_repr(boost)}.'
+        )
+    return {
+        word.strip(): check_number("A factor in boost", each, above=0)
+        for word, each in boost.items()
+    }
 
 
 def words_of(spoken: Sequence[Sequence[SpokenWord]]) -> list[list[str]]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 
 def _recogniser(state: dict[str, Any]) -> None:
     if "estimator_" in state:
@@ -11,6 +13,11 @@ def _recogniser(state: dict[str, Any]) -> None:
         # Whether it learned speech is unknown, so any sound may be a word.
         state["speech_threshold_"] = 1e-6
     if "transcripts_" in state:
+        deficit = 2.3 if type(state["estimator_"]).__name__ == "FrameGMMClassifier" else 0.9
+        state["confidence_model_"] = {
+            "typical_deficit": deficit,
+            "weights": np.array([0.5, 0.45, -4]),
+        }
         state.update(guessed_words_={}, uses_letters_=False)
 
 
