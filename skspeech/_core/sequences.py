@@ -103,6 +103,7 @@ class Sequences:
     # The index of the pandas object that these came from. A table made of them needs it back,
     # or pandas would join its rows to the wrong ones.
     _row_labels: Any
+    _durations: Array | None
     # Set where all items lie in one array, which is then saved, and mapped again, as one.
     _packed: Packed | None = None
 
@@ -366,6 +367,7 @@ class Sequences:
         return f"Sequences({', '.join(facts)})"
 
     def __getstate__(self) -> dict[str, Any]:
+        arrays: dict[str, Any]
         if self._packed is not None:
             values, activity, spans = self._packed
             arrays = {"values": values, "activity": activity, "spans": spans}

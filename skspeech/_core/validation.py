@@ -21,8 +21,8 @@ MAX_SAMPLE_VALUE = 100.0
 _BATCH_FRAMES = 2**14
 
 
-def check_audio(X: Utterances) -> Sequences:
-    """Return X as waveforms. Files are checked when they are read."""
+def check_audio(X: Utterances, *, any_scale: bool = False) -> Sequences:
+    """Return X as waveforms, at ``any_scale`` if they are only cut. Files are checked when read."""
     is_matrix = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "iuf"
     if is_matrix and X.shape[1] <= MAX_CHANNELS < len(X):
         raise ValueError(
@@ -45,15 +45,16 @@ def check_audio(X: Utterances) -> Sequences:
                 f"{samples.shape}. If it is stereo, mix it down to mono with its mean over "
                 "channels, or pass the file's path. If it holds frames, it needs no front end."
             )
-        check_samples(samples, audio._name(index))
+        if any_scale:
+            check_values(samples, audio._name(index), MAX_FEATURE_VALUE)
+        else:
+            check_samples(samples, audio._name(index))
     return audio
 
 
 def check_samples(samples: Floats, name: str) -> None:
     """Refuse a waveform that is empty, not finite, or made of integers that were not scaled."""
-    peak = check_values(samples, name, MAX_FEATURE_VALUE)
-    # A quiet recording stays below the limit, but is told by its whole numbers.
-    if peak > MAX_SAMPLE_VALUE or (peak > 2 and not np.any(samples % 1) and np.ptp(samples) > 2):
+    if (peak := check_values(samples, name, MAX_FEATURE_VALUE)) > MAX_SAMPLE_VALUE:
         raise ValueError(
             f"The samples of {name} reach {peak:g}, but full scale is 1.0. If they are 16-bit "
             "values held as floats, divide them by 32768, or pass them as int16."

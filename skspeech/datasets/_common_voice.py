@@ -7,8 +7,8 @@ from pathlib import Path, PureWindowsPath
 
 from .._core.audio import is_audio_name, one_line
 from .._core.params import check_flag
+from .._core.spelling import compose
 from .._core.text import line_error, read_lines
-from .._core.transcripts import compose
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
 from ._files import audio_by_stem, check_folder, walk
@@ -49,7 +49,7 @@ def load_common_voice(
         The table's name, such as "dev", "test" or "validated".
     verify : bool, default=True
         Whether to decode each clip once, to find those that are damaged. It takes about
-        two seconds for each hour of speech.
+        three seconds for each hour of speech.
     encoding : str, optional
         Such as ``"cp1251"``, for a table that is not in UTF-8, UTF-16 or Latin-1.
     n_jobs : int, optional

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .._core.audio import is_audio_name
 from .._core.params import check_choice
-from .._core.transcripts import compose
+from .._core.spelling import compose
 from .._core.types import FilePath, Seed
 from ._bunch import DIGITS, Corpus, Utterance, load_corpus
 from ._files import (

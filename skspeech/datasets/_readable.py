@@ -40,7 +40,7 @@ def report_skipped(skipped: Mapping[str, str], n_loaded: int, folder: Path) -> N
 def _scan(path: Path) -> Recording | str:
     try:
         duration, rate, peak = scan_file(path)
-        check_samples(np.float32([peak]), one_line(path))
+        check_samples(np.array([peak], np.float32), one_line(path))
     except (OSError, ValueError) as error:
         return str(error)
     if duration < SHORTEST:

@@ -101,7 +101,7 @@ def cut_tokens(
     is_frames = isinstance(X, Sequences) and any(
         isinstance(item, np.ndarray) and item.ndim == 2 for item in X._items
     )
-    source = X if is_frames else check_audio(X)
+    source = X if is_frames else check_audio(X, any_scale=True)
     anchor = check_choice("anchor", anchor, _ANCHORS)
     window = _check_window(window, anchor)
     if is_frames and (anchor == "burst" or front_end is not None):

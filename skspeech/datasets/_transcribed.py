@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from .._core.audio import AudioSegment, is_audio_name, one_line
-from .._core.transcripts import compose
+from .._core.spelling import compose
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
 from ._files import (

@@ -27,7 +27,7 @@ SECOND = 0.1 * np.random.RandomState(0).randn(8000)
         ([SECOND, SECOND * 1e30], "utterance 1.*within"),
         ([SECOND, np.r_[SECOND, -np.inf]], "infinity in utterance 1, at index 8000"),
         ([SECOND * 32767], "utterance 0 reach.*divide them by 32768"),
-        ([(np.round(SECOND * 50), 8000)], "divide them by 32768"),
+        ([(np.round(SECOND * 500), 8000)], "divide them by 32768"),
         ([{"array": SECOND}], "'array' and 'sampling_rate'"),
         (b"RIFF", "single file"),
         (pd.Series(["a.wav", None]), "utterance 1 is"),

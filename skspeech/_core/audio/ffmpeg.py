@@ -99,7 +99,7 @@ class FFmpegReader:
             streams = [each for each in self._container.streams.audio if each.codec_context]
             if not streams:
                 raise ValueError(f"{name_of(self._source)} holds no audio. Leave it out.")
-            self._stream = streams[0]
+            self._stream: Any = streams[0]
             self._resources = resources.pop_all()
 
     def _seek(self, first: int, checkpoints: Array) -> tuple[int, Iterator[Any] | None]:
@@ -159,7 +159,7 @@ class FFmpegReader:
                 continue
             converter = av.AudioResampler("flt", self._layout, self.rate)
             for block in chain.from_iterable(map(converter.resample, chain(blocks, [None]))):
-                yield block.to_ndarray().reshape(block.samples, -1)
+                yield np.asarray(block.to_ndarray(), np.float32).reshape(block.samples, -1)
 
     def _stated_end(self) -> float:
         stream = self._stream
