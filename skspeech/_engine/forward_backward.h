@@ -14,9 +14,9 @@ enum { FB_LANES = 8 };
 #endif
 #define FB_EACH_LANE FB_VECTOR_LOOP for (int lane = 0; lane < FB_LANES; lane++)
 
-/* A sparse matrix by rows. */
+/* A sparse matrix by rows: where each row's arcs start, and each arc's place and value. */
 typedef struct {
-    const int32_t *starts, *columns;
+    const int32_t *starts, *rows, *columns;
     const float *values;
 } fb_sparse;
 
@@ -29,12 +29,15 @@ typedef struct {
     ptrdiff_t n_states, repeats;
 } fb_graph;
 
-/* sums += one row of the matrix times x. */
-SKS_INLINE void fb_row_times(fb_sparse matrix, ptrdiff_t row, const float *__restrict x,
-                             float *__restrict sums) {
-    for (int32_t arc = matrix.starts[row]; arc < matrix.starts[row + 1]; arc++) {
-        const float *from = x + (ptrdiff_t)matrix.columns[arc] * FB_LANES;
-        FB_EACH_LANE sums[lane] += matrix.values[arc] * from[lane];
+/* sums += the matrix's transpose times x. It is one loop over all arcs, since a loop for each
+ * state, of a length that cannot be predicted, is slower. */
+SKS_INLINE void fb_spread(fb_sparse matrix, ptrdiff_t n_states, const float *__restrict x,
+                          float *__restrict sums) {
+    for (ptrdiff_t arc = 0, n_arcs = matrix.starts[n_states]; arc < n_arcs; arc++) {
+        const float *from = x + (ptrdiff_t)matrix.rows[arc] * FB_LANES, value = matrix.values[arc];
+        float *to = sums + (ptrdiff_t)matrix.columns[arc] * FB_LANES, moved[FB_LANES];
+        FB_EACH_LANE moved[lane] = to[lane] + value * from[lane];
+        FB_EACH_LANE to[lane] = moved[lane];
     }
 }
 
@@ -76,16 +79,19 @@ SKS_INLINE void fb_all_paths_body(const float *scores, const int64_t *lengths, c
     fb_emissions(scores, lengths, n_runs, n_rows, graph, emissions, beta, log_likelihoods);
 
     for (ptrdiff_t t = 0; t < n_frames; t++) {
-        const float *emitted = emissions + t / graph.repeats * size, leak = t ? graph.leak : 1.0f;
-        float *alpha = alphas + t * size, total[FB_LANES] = {0}, gain[FB_LANES] = {0};
+        const float *__restrict emitted = emissions + t / graph.repeats * size;
+        const float leak = t ? graph.leak : 1.0f;
+        float *__restrict alpha = alphas + t * size, total[FB_LANES] = {0}, gain[FB_LANES] = {0};
         if (t) FB_EACH_LANE gain[lane] = gains[(t - 1) * FB_LANES + lane];
+        memset(onward, 0, (size_t)size * sizeof *onward);
+        if (t) fb_spread(graph.leaving, n, alphas + (t - 1) * size, onward);
         for (ptrdiff_t j = 0; j < n; j++) {
-            float sums[FB_LANES] = {0};
             const float leaked = leak * graph.prior[j];
-            if (t) fb_row_times(graph.entering, j, alpha - size, sums);
-            FB_EACH_LANE sums[lane] = (sums[lane] * gain[lane] + leaked) * emitted[j * FB_LANES + lane];
-            FB_EACH_LANE alpha[j * FB_LANES + lane] = sums[lane];
-            FB_EACH_LANE total[lane] += sums[lane];
+            FB_EACH_LANE {
+                const ptrdiff_t at = j * FB_LANES + lane;
+                alpha[at] = (onward[at] * gain[lane] + leaked) * emitted[at];
+                total[lane] += alpha[at];
+            }
         }
         FB_EACH_LANE gains[t * FB_LANES + lane] = 1.0f / total[lane];
         for (int lane = 0; lane < n_runs; lane++) log_likelihoods[lane] += logf(total[lane]);
@@ -107,12 +113,8 @@ SKS_INLINE void fb_all_paths_body(const float *scores, const int64_t *lengths, c
                 leaked[lane] += leak * onward[at];
             }
         }
-        for (ptrdiff_t i = 0; i < n; i++) {
-            float sums[FB_LANES];
-            FB_EACH_LANE sums[lane] = leaked[lane];
-            fb_row_times(graph.leaving, i, onward, sums);
-            FB_EACH_LANE beta[i * FB_LANES + lane] = sums[lane];
-        }
+        for (ptrdiff_t i = 0; i < n; i++) FB_EACH_LANE beta[i * FB_LANES + lane] = leaked[lane];
+        fb_spread(graph.entering, n, onward, beta);
         if (t % graph.repeats) continue;
         float *row = out + k * n;
         for (int lane = 0; lane < n_runs; row += lengths[lane++] * n)

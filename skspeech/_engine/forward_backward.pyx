@@ -14,6 +14,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 cdef extern from "forward_backward.h" nogil:
     ctypedef struct fb_sparse:
         const int32_t* starts
+        const int32_t* rows
         const int32_t* columns
         const float* values
 
@@ -32,10 +33,10 @@ cdef extern from "forward_backward.h" nogil:
     )
 
 
-cdef fb_sparse _sparse(matrix):
-    cdef const int32_t[::1] starts = matrix.indptr, columns = matrix.indices
-    cdef const float[::1] values = matrix.data
-    return fb_sparse(&starts[0], &columns[0], &values[0])
+cdef fb_sparse _sparse(arcs):
+    cdef const int32_t[::1] starts = arcs.starts, rows = arcs.rows, columns = arcs.columns
+    cdef const float[::1] values = arcs.values
+    return fb_sparse(&starts[0], &rows[0], &columns[0], &values[0])
 
 
 cdef fb_graph _graph(bigram, ptrdiff_t repeats):

@@ -39,11 +39,26 @@ class SubsampledCrossEntropy(Loss):
         return loss, gradient
 
 
+class Arcs(NamedTuple):
+    """A sparse matrix by rows: where each row's arcs start, and each arc's place and value."""
+
+    starts: Array
+    rows: Array
+    columns: Array
+    values: Floats
+
+    @classmethod
+    def of(cls, matrix: csr_array) -> "Arcs":
+        places = matrix.indptr, matrix.tocoo().row, matrix.indices
+        starts, rows, columns = (each.astype(np.int32) for each in places)
+        return cls(starts, rows, columns, matrix.data.astype(np.float32))
+
+
 class LabelBigram(NamedTuple):
     """State j follows i at the next frame with chance ``leaving[i, j] + leak * prior[j]``."""
 
-    leaving: csr_array
-    entering: csr_array
+    leaving: Arcs
+    entering: Arcs
     prior: Floats
     leak: float
 
@@ -56,10 +71,11 @@ class LabelBigram(NamedTuple):
         frames = np.bincount(labels, minlength=n_states) + 1.0
         # What does not leave a state stays in it, so a state that is never left has an arc too.
         stays, states = frames - np.bincount(sources, minlength=n_states), np.arange(n_states)
-        sources, targets = (np.append(each, states).astype(np.int32) for each in (sources, targets))
+        sources, targets = np.append(sources, states), np.append(targets, states)
         chances = np.append(np.ones(changes.sum()), stays) * (1 - _LEAK) / frames[sources]
-        leaving = csr_array((chances, (sources, targets)), (n_states, n_states)).astype(np.float32)
-        return cls(leaving, leaving.T.tocsr(), (frames / frames.sum()).astype(np.float32), _LEAK)
+        leaving = csr_array((chances, (sources, targets)), (n_states, n_states))
+        prior = (frames / frames.sum()).astype(np.float32)
+        return cls(Arcs.of(leaving), Arcs.of(leaving.T.tocsr()), prior, _LEAK)
 
 
 class LatticeFreeMMI(Loss):

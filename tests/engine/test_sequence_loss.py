@@ -17,8 +17,14 @@ from .gradients import assert_loss_gradient, make_batch, make_runs
 LABELS, LENGTHS = np.array([0, 0, 1, 1, 1, 2, 0, 0, 2, 2, 1]), np.array([6, 5])
 
 
+def dense(arcs):
+    matrix = np.zeros((len(arcs.starts) - 1,) * 2)
+    matrix[arcs.rows, arcs.columns] = arcs.values
+    return matrix
+
+
 def transitions(bigram):
-    return bigram.leaving.toarray().astype(np.float64) + bigram.leak * bigram.prior
+    return dense(bigram.leaving) + bigram.leak * bigram.prior
 
 
 def labelled(lengths, repeats, n_states):
@@ -44,7 +50,7 @@ def test_the_bigram_counts_moves_within_utterances():
     counts = np.array([[3, 1, 1, 0], [0, 4, 1, 0], [0, 1, 3, 0], [0, 0, 0, 1]])
     np.testing.assert_allclose(transitions(bigram), counts / counts.sum(1)[:, None], atol=2e-4)
     np.testing.assert_allclose(transitions(bigram).sum(axis=1), 1, rtol=1e-6)
-    np.testing.assert_array_equal(bigram.entering.toarray(), bigram.leaving.toarray().T)
+    np.testing.assert_array_equal(dense(bigram.entering), dense(bigram.leaving).T)
 
 
 @pytest.mark.parametrize(("repeats", "tolerance"), [(1, 0), (2, 1), (3, 2)])
