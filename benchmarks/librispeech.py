@@ -6,12 +6,10 @@ Each finished stage is kept in the work folder, so a run that was stopped goes o
 import copy
 import resource
 import time
-from functools import partial, reduce
-from operator import add
+from functools import partial
+from itertools import starmap
 
-import numpy as np
 from common import corpus, long_run_options, print_table, run_parts, stage
-from joblib import Parallel, delayed
 from recognition_common import (
     confidence_auc,
     error_rate,
@@ -29,99 +27,86 @@ from skspeech.recognition import decode
 TRAIN, DEV, TEST = (load_librispeech(corpus("librispeech"), s) for s in ("train", "dev", "test"))
 
 
-def cepstra(work, speed):
-    """The training set's MFCCs at this speed, and the CPU seconds that they took."""
-
-    def make():
-        audio = TRAIN.data if speed == 1 else sk.SpeedPerturbation(speed).fit_transform(TRAIN.data)
-        return sk.MFCCTransformer().fit_transform(audio)
-
-    return stage(work, f"cepstra at speed {speed}", make)
+def filterbank():
+    return [sk.FilterbankTransformer(n_bands=40), sk.CMVN()]
 
 
-def train(work, per, speeds=(1,), **options):
-    """The Pipeline, the CPU seconds that its training took, and the peak memory in GB."""
-    # One speed at a time, where Augmented would hold all the audio at once.
-    copies, seconds = zip(*(cepstra(work, speed) for speed in speeds), strict=True)
-    start = time.process_time() - sum(seconds)
-    steps = [sk.CMVN(per=per), sk.Deltas(), sk.HybridHMMDecoder(random_state=0, **options)]
-    make_pipeline(*steps).fit(reduce(add, copies), np.tile(TRAIN.target, len(speeds)))
-    asr = make_pipeline(sk.MFCCTransformer().fit(TRAIN.data[:1]), *steps)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return asr, time.process_time() - start, peak
+def system(front_end, estimator=None, **options):
+    decoder = sk.HybridHMMDecoder(estimator, random_state=0, verbose=1, **options)
+    return make_pipeline(*front_end, decoder)
+
+
+def quick(n_epochs, **options):
+    """For comparisons: a small network, trained briefly, and typical weights in place of tuning."""
+    network = sk.FrameTDNNClassifier(160, 6, augmentation=0.5, batch_size=1440, max_iter=n_epochs)
+    return system(filterbank(), network, validation_fraction=0, **options)
 
 
 SYSTEMS = {
-    "defaults": {"per": "utterance"},
-    "recipe": {
-        "per": "speaker",
-        "speeds": (1, 0.9, 1.1),
-        "estimator": sk.FrameMLPClassifier(
-            (320,) * 5,
-            context=(5, 3, 3, 3, 3),
-            dilation=(1, 3, 3, 3, 3),
-            learning_rate_init=0.003,
-            weight_decay=0.12,
-            batch_size=512,
-            max_iter=2,
-            verbose=1,
-        ),
-        "adaptation": "fmllr",
-        "validation_fraction": 0,
-    },
+    "defaults": lambda **options: system(filterbank(), **options),
+    "MFCC": lambda **options: system([sk.MFCCTransformer(), sk.CMVN(), sk.Deltas()], **options),
+}
+# With a copy of each utterance, half the epochs make as many steps.
+IN_ROOMS = {
+    "quick": partial(quick, 8),
+    "quick, with simulated rooms": lambda **options: sk.Augmented(
+        quick(4, **options), sk.AddReverb(), random_state=0
+    ),
 }
 
 
-def tune(asr):
-    """Choose the weights on the development speakers; from then on, adapt the network too."""
-    asr[-1].tune(asr[:-1].transform(DEV.data), DEV.target)
-    return asr.set_params(hybridhmmdecoder__adaptation=["fmllr", "input"])
+def trained(args, name):
+    """The model, the CPU seconds that its training took, and the process's peak memory in GB."""
+    language, _ = stage(args.work, "language", librispeech_language)
 
+    def train():
+        model = (SYSTEMS | IN_ROOMS)[name](**language, n_jobs=args.jobs)
+        model.fit(TRAIN.data, TRAIN.target)
+        return model, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
-def trained(work, name):
-    language, _ = stage(work, "language", librispeech_language)
-    make = partial(train, work, **SYSTEMS[name], **language, verbose=1)
-    (asr, seconds, peak), _ = stage(work, name, make)
-    if name == "recipe":
-        asr, tuning_seconds = stage(work, "recipe, tuned", partial(tune, asr))
-        seconds += tuning_seconds
-    return asr, seconds, peak
+    (model, peak), seconds = stage(args.work, name, train)
+    return model, seconds, peak
 
 
 def training(args):
-    # The stages that the systems share come first, so that no two workers make one.
-    stage(args.work, "language", librispeech_language)
-    cepstra(args.work, 1)
-    results = Parallel(args.jobs)(delayed(trained)(args.work, name) for name in args.systems)
-    print_table(
-        ["System", "Tied states", "Training, CPU minutes", "Peak memory, GB"],
-        (
-            [name, asr[-1].n_tied_states_, f"{seconds / 60:.1f}", f"{peak:.1f}"]
-            for name, (asr, seconds, peak) in zip(args.systems, results, strict=True)
-        ),
-    )
+    def row(name):
+        asr, seconds, peak = trained(args, name)
+        return [name, asr[-1].n_tied_states_, f"{seconds / 60:.1f}", f"{peak:.1f}"]
+
+    header = ["System", "Tied states", "Training, CPU minutes", "Peak memory, GB"]
+    print_table(header, map(row, args.systems))
 
 
 def accuracy(args):
-    def row(name):
-        asr = trained(args.work, name)[0]
-        asr[-1].set_params(n_jobs=args.jobs)
+    def row(name, adaptation=None):
+        asr = trained(args, name)[0]
+        asr[-1].set_params(n_jobs=args.jobs, adaptation=adaptation)
+        name += ", adapted" * bool(adaptation)
         found, seconds = stage(args.work, f"{name} on test", partial(decode, asr, TEST.data))
         speed = sum(each.duration for each in found) / seconds
         wer = error_rate(TEST.target, [each.text for each in found])
         return [name, wer, f"{confidence_auc(TEST.target, found):.3f}", f"{speed:.0f}"]
 
-    print_table(["System", "Test WER", "Confidence AUC", "Times real time"], map(row, args.systems))
+    cases = [(name,) for name in args.systems] + [("defaults", "input")] * args.adapt
+    print_table(["System", "Test WER", "Confidence AUC", "Times real time"], starmap(row, cases))
+
+
+def rooms(args):
+    """Every second development utterance, as recorded and through the recorded rooms."""
+    audio, truth = DEV.data[::2], DEV.target[::2]
+    heard = audio, sk.AddReverb(corpus("rooms"), random_state=0).fit_transform(audio)
+
+    def row(name):
+        model = trained(args, name)[0]
+        return [name, *(error_rate(truth, model.predict(each)) for each in heard)]
+
+    print_table(["System", "WER, as recorded", "WER, in rooms"], map(row, IN_ROOMS))
 
 
 def speed(args):
-    """On every second test utterance, from waveforms in memory, on one core."""
-    asr, audio, truth = (
-        trained(args.work, "defaults")[0],
-        in_memory(TEST.data[::2]),
-        TEST.target[::2],
-    )
-    decoder = asr[-1].set_params(verbose=0)
+    """On every sixth test utterance, from waveforms in memory, on one core."""
+    asr, audio, truth = trained(args, "defaults")[0], in_memory(TEST.data[::6]), TEST.target[::6]
+    decoder = asr[-1].set_params(verbose=0, n_jobs=None)
     lexicon, model = args.work / "words.dic", args.work / "words.arpa"
     write_arpa(model, decoder.language_model_)
     entries = decoder.lexicon_.subset(decoder.language_model_.vocabulary_)
@@ -132,7 +117,7 @@ def speed(args):
             for number, way in enumerate(ways, 1)
         )
     )
-    settings = decoder._settings()
+    settings = decoder._search_settings()
     wide = copy.deepcopy(asr)
     wide[-1].set_params(beam=2 * settings.beam, max_active=2 * settings.max_active)
     rivals = {
@@ -158,4 +143,5 @@ def speed(args):
 if __name__ == "__main__":
     options = long_run_options("librispeech")
     options.add_argument("--systems", nargs="+", default=list(SYSTEMS), choices=list(SYSTEMS))
-    run_parts(__doc__, training, accuracy, speed, options=options)
+    options.add_argument("--adapt", action="store_true", help="also score with adaptation")
+    run_parts(__doc__, training, accuracy, speed, rooms, options=options)
