@@ -54,10 +54,10 @@ class _Size(NamedTuple):
 # others go on from them: the first to fit in a moment, and the last within a day on one core.
 _SIZES = (
     _Size(2, 64, 2, 8, 20, 2, 0.3),
-    _Size(5, 96, 4, 16, 80, 2, 0.6),
-    _Size(40, 160, 6, 32, 50, 4, 0.7),
-    _Size(230, 256, 8, 32, 30, 16, 0.8),
-    _Size(6000, 512, 12, 64, 10, 64, 0.8),
+    _Size(5, 96, 4, 16, 80, 2, 0.5),
+    _Size(40, 160, 6, 32, 40, 4, 0.6),
+    _Size(230, 256, 8, 32, 27, 16, 0.9),
+    _Size(6000, 512, 12, 64, 10, 64, 0.9),
 )
 
 
@@ -83,22 +83,22 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
     augmentation : float or "auto", default="auto"
         The strength of the distortions, from 0 to 2. At 1, tempo changes by up to 15%, with the
         labels following; bands move by up to 6% of their range; the spectrum is tilted; and some
-        columns and frames are masked. "auto" is from 0.3 to 0.8.
+        columns and frames are masked. "auto" is from 0.3 to 0.9.
     dropout : float, default=0.1
         The share of each block's outputs that is silenced for a chunk in training.
     sequence_fraction : float, default=0.25
         The share of the epochs, at the end, that train by lattice-free maximum mutual
         information. It lowers a recogniser's errors. Use 0 if you want each frame's posterior
         for its own sake.
-    weight_decay : float, default=0.1
+    weight_decay : float, default=0.08
         AdamW's decoupled weight decay.
-    learning_rate_init : float, default=0.003
+    learning_rate_init : float, default=0.004
         The peak learning rate. The rate rises to it in the first 5% of training and then falls
         linearly to zero.
     batch_size : int or "auto", default="auto"
         Frames in each step, as whole chunks. "auto" is from 2 to 64 chunks.
     max_iter : int or "auto", default="auto"
-        Epochs. "auto" is 80 for five minutes of speech, 30 for four hours and 10 for a hundred.
+        Epochs. "auto" is 80 for five minutes of speech, 27 for four hours and 10 for a hundred.
     warm_start : bool, default=False
         Whether ``fit`` goes on from the last fit's weights, with a new learning-rate schedule.
         The classes may change: those that stay keep their output weights.
@@ -159,8 +159,8 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         augmentation: float | str = "auto",
         dropout: float = 0.1,
         sequence_fraction: float = 0.25,
-        weight_decay: float = 0.1,
-        learning_rate_init: float = 0.003,
+        weight_decay: float = 0.08,
+        learning_rate_init: float = 0.004,
         batch_size: int | str = "auto",
         max_iter: int | str = "auto",
         warm_start: bool = False,
