@@ -1,5 +1,6 @@
 """Word error rates of recognisers on AN4's test set. Name tables to run only those."""
 
+from functools import partial
 from itertools import starmap
 
 import numpy as np
@@ -24,10 +25,15 @@ TRAIN, TEST = (load_sphinx(corpus("an4"), subset) for subset in ("train", "test"
 TRAINING = {"learning_rate_init": 0.003, "weight_decay": 0.4}
 
 
-def system(estimator=None, front=None, **options):
+def system(estimator=None, front=None, seed=0, **options):
     front = front or [sk.MFCCTransformer(), sk.CMVN(), sk.Deltas()]
-    decoder = sk.HybridHMMDecoder(estimator, lexicon=TRAIN.lexicon, random_state=0, **options)
+    decoder = sk.HybridHMMDecoder(estimator, lexicon=TRAIN.lexicon, random_state=seed, **options)
     return make_pipeline(*front, decoder)
+
+
+def defaults(seed):
+    """The recommended pipeline. It is fitted with the uniform model, and scored with both."""
+    return system(None, [sk.FilterbankTransformer(n_bands=40), sk.CMVN()], seed, **UNIFORM)
 
 
 def quick(estimator, front=None, **options):
@@ -37,15 +43,6 @@ def quick(estimator, front=None, **options):
 
 def normalised(*steps):
     return [*steps, sk.CMVN(), sk.Deltas()]
-
-
-def recipe(**options):
-    """Three speeds of each utterance. It is tuned with the uniform model, and scored with both."""
-    return sk.Augmented(system(**UNIFORM, **options))
-
-
-def by_speaker():
-    return [sk.MFCCTransformer(), sk.CMVN(per="speaker"), sk.Deltas()]
 
 
 def network():
@@ -82,12 +79,11 @@ def filterbank():
     return [sk.FilterbankTransformer(), sk.CMVN()]
 
 
+SEEDS = range(3)
 UNIFORM = {"language_model": TRAIN.language_model}
 SYSTEMS = {
-    "defaults": system,
-    "defaults, uniform": lambda: system(**UNIFORM),
-    "recipe": recipe,
-    "adapted recipe": lambda: recipe(front=by_speaker(), adaptation="fmllr"),
+    **{f"defaults, seed {seed}": partial(defaults, seed) for seed in SEEDS},
+    "defaults, MFCC": lambda: system(**UNIFORM),
     "time-delay, MFCC": lambda: quick(time_delay()),
     "GMM, MFCC": lambda: quick(sk.FrameGMMClassifier()),
     "GMM, bottleneck": lambda: quick(sk.FrameGMMClassifier(), bottleneck()),
@@ -117,14 +113,13 @@ SYSTEMS = {
     "MLP, equal pronunciations": lambda: quick(network(), learn_pronunciations=False),
     "MLP, corrective training": lambda: quick(network(), n_corrections=1),
 }
-HEADLINE = ["defaults", "defaults, uniform", "recipe", "adapted recipe"]
+HEADLINE = [name for name in SYSTEMS if name.startswith("defaults")]
 COMBINED = ["time-delay, MFCC", "time-delay, MVDR", "MLP, bottleneck"]
 
 
 def fitted(work, name):
     """The trained Pipeline, and the CPU seconds that training took."""
-    model, seconds = stage(work, name, lambda: SYSTEMS[name]().fit(TRAIN.data, TRAIN.target))
-    return (model.estimator_ if isinstance(model, sk.Augmented) else model), seconds
+    return stage(work, name, lambda: SYSTEMS[name]().fit(TRAIN.data, TRAIN.target))
 
 
 def wer(model, **changes):
@@ -134,9 +129,7 @@ def wer(model, **changes):
 
 def headline_row(work, name):
     model, seconds = fitted(work, name)
-    uniform = "" if name == "defaults" else wer(model, **UNIFORM)
-    bigram = "" if name == "defaults, uniform" else wer(model, language_model="bigram")
-    return [name, uniform, bigram, f"{seconds:.0f}"]
+    return [name, wer(model), wer(model, language_model="bigram"), f"{seconds:.0f}"]
 
 
 def system_row(work, name):
@@ -161,7 +154,7 @@ def systems(args):
 
 
 def speed(args):
-    model, audio = fitted(args.work, "defaults, uniform")[0], in_memory(TEST.data)
+    model, audio = fitted(args.work, HEADLINE[0])[0], in_memory(TEST.data)
     peer = pocketsphinx_decoder(TRAIN.lexicon, TRAIN.language_model)
     found = {}
     rivals = {
@@ -185,7 +178,7 @@ def speed(args):
 
 
 def words(args):
-    model = fitted(args.work, "defaults")[0]
+    model = fitted(args.work, HEADLINE[0])[0]
     reference, errors = read_ctm(corpus("an4") / "words.ctm.gz"), []
     for found in align(model, TEST.data, TEST.target):
         spans = [span for span in reference.get(found.id, []) if span.label != "SIL"]
