@@ -65,8 +65,12 @@ def read_recordings(data):
 def levels(samples):
     """Each frame's level in dB, with rumble taken down."""
     tilted = np.diff(samples, prepend=samples[0]) + 0.15 * (samples - samples.mean())
-    frames = tilted[: len(tilted) // HOP * HOP].reshape(-1, HOP)
-    return 10 * np.log10(np.einsum("tn,tn->t", frames, frames) + 1e-12)
+    return 10 * np.log10(frame_powers(tilted) + 1e-12)
+
+
+def frame_powers(samples):
+    frames = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
+    return np.einsum("tn,tn->t", frames, frames)
 
 
 def speech_frames(samples):
@@ -92,7 +96,8 @@ def pick(rng, items):
 
 def stretch(rng, samples, length):
     """A random stretch, mirrored where the recording is too short."""
-    samples = np.pad(samples, (0, max(0, length - len(samples))), "reflect")
+    if len(samples) < length:
+        samples = np.pad(samples, (0, length - len(samples)), "reflect")
     start = rng.integers(len(samples) - length + 1)
     return samples[start : start + length]
 
@@ -103,35 +108,48 @@ class Mixer:
     def __init__(self, recordings, size, rng):
         self.recordings, self.rng = recordings, rng
         self.speech = self._bank(self._speech, size)
+        self.words = self._bank(self._word_with_echo, size // 2)
         self.events = self._bank(self._event, size)
-        self.backgrounds = [fx.unit(self._background()) for _ in range(size // 2)]
+        self.plain = [fx.unit(self._plain_background()) for _ in range(size // 5)]
+        self.lively = [fx.unit(self._lively_background()) for _ in range(size // 3)]
 
     def example(self, n_frames):
-        """A waveform of up to ``n_frames``, and which frames hold speech and any sound."""
+        """A waveform of up to ``n_frames``, which frames hold speech and any sound, and which
+        of them count: a sound that the noise buries is neither there nor absent.
+        """
         rng = self.rng
-        kind = rng.choice(["sentence", "word", "event", "background"], p=[0.25, 0.27, 0.33, 0.15])
+        kind = rng.choice(["sentence", "word", "event", "background"], p=[0.2, 0.3, 0.32, 0.18])
         samples, truth = np.zeros(n_frames * HOP, np.float32), np.zeros((n_frames, 2), bool)
-        start, stop = 0, n_frames
+        start, stop, counts = 0, n_frames, np.ones(n_frames, bool)
         if kind != "background":
             source = pick(rng, self.events if kind == "event" else self.speech)
-            if kind == "word" or (kind == "event" and rng.random() < 0.1):
+            if kind == "word" and rng.random() < 0.3:
+                source = pick(rng, self.words)
+            elif kind == "word" or (kind == "event" and rng.random() < 0.1):
                 source = self._word(source)
             start, stop = self._add(source, samples, truth, 1.0, is_speech=kind != "event")
         if kind in ("sentence", "word") and rng.random() < 0.2:
             gain = log_uniform(rng, 0.05, 0.7 if kind == "sentence" else 0.3)
             self._add(pick(rng, self.events), samples, truth, gain, is_speech=False)
+        # What is too brief or too faint to tell is taken for speech, by these proportions.
+        is_trimmed = rng.random() < {"word": 0.5, "sentence": 0.3}.get(kind, 0.15)
         if kind == "background" or rng.random() < 0.7:
-            snr = rng.uniform(-2, 20) if rng.random() < 0.5 else rng.uniform(15, 60)
-            noise = self._noise(len(samples)) * np.float32(10 ** (-snr / 20))
-            if snr > 20 and rng.random() < 0.4:
+            snr = rng.uniform(15, 60)
+            if rng.random() < 0.5:
+                lowest = {"word": -1 if is_trimmed else 3, "event": 4}.get(kind, -1)
+                snr = rng.uniform(lowest, 30 if kind == "event" else 18)
+            lively = 0.6 if kind != "background" else 0 if is_trimmed else 0.85
+            noise = self._noise(len(samples), lively) * np.float32(10 ** (-snr / 20))
+            if kind != "background" and snr > 20 and rng.random() < 0.4:
                 noise[start * HOP : stop * HOP] = 0
+            counts = ~truth[:, 1] | (frame_powers(samples) > frame_powers(noise) / 10)
             samples += noise
         self._damage(samples)
-        if kind == "background" and rng.random() < 0.4:
-            stop = rng.integers(10, n_frames)
-        elif rng.random() < 0.65:
+        if not is_trimmed:
             start, stop = 0, n_frames
-        return samples[start * HOP : stop * HOP], truth[start:stop]
+        elif kind == "background":
+            stop = rng.integers(12, 50)
+        return samples[start * HOP : stop * HOP], truth[start:stop], counts[start:stop]
 
     def _bank(self, make, size):
         made = (make() for _ in range(size))
@@ -140,7 +158,7 @@ class Mixer:
     def _speech(self):
         rng = self.rng
         corpora = ["an4", "librispeech", "persian", "emodb", "synthesised"]
-        samples = pick(rng, self.recordings[rng.choice(corpora, p=[0.33, 0.2, 0.22, 0.18, 0.07])])
+        samples = pick(rng, self.recordings[rng.choice(corpora, p=[0.31, 0.2, 0.23, 0.17, 0.09])])
         samples = stretch(rng, samples, min(len(samples), 5 * RATE))
         # Faster speech has a child's pitch and formants.
         speed = rng.uniform(1.15, 1.5) if rng.random() < 0.2 else rng.uniform(0.8, 1.15)
@@ -150,10 +168,17 @@ class Mixer:
             samples = fx.whispered(rng, samples)
         return self._placed(samples), sounding
 
+    def _word_with_echo(self):
+        """Or else only barks and knocks would ring on in the room."""
+        word = self._word(pick(self.rng, self.speech))
+        samples = np.pad(word.samples, (0, 20 * HOP))
+        samples = fx.reverberated(self.rng, samples, self.recordings["rooms"])
+        return samples, np.pad(word.sounding, (0, 20))
+
     def _event(self):
         rng = self.rng
         if rng.random() < 0.4:
-            samples = fx.at_speed(pick(rng, self.recordings["events"]), log_uniform(rng, 0.65, 1.4))
+            samples = fx.at_speed(pick(rng, self.recordings["events"]), log_uniform(rng, 0.7, 1.4))
             samples = samples[::-1] if rng.random() < 0.15 else samples
         else:
             samples = pick(rng, [fx.melody, fx.melody, fx.tone, fx.knocks, fx.calls])(rng)
@@ -163,24 +188,40 @@ class Mixer:
         lowest = max(level.max() - 35, floor + 10 if floor < level.max() - 18 else -np.inf)
         return self._placed(samples), level > lowest
 
-    def _background(self):
+    def _plain_background(self):
+        """Synthesised noise, or the pauses of a recording of speech."""
         rng, length = self.rng, 5 * RATE
-        kind = rng.choice(
-            ["made", "noises", "steady", "babble", "pauses"], p=[3, 3, 2, 1, 1] / np.float64(10)
-        )
-        if kind == "made":
+        if rng.random() < 0.7:
             return fx.steady_noise(rng, length)
-        if kind == "babble":
-            talkers = (pick(rng, self.speech).samples for _ in range(rng.integers(12, 30)))
-            babble = sum(np.roll(np.resize(each, length), rng.integers(length)) for each in talkers)
-            return fx.reverberated(rng, babble, self.recordings["rooms"])
-        if kind == "pauses":
-            samples = pick(rng, self.recordings[pick(rng, ["an4", "persian"])])
-            is_pause = ~ndimage.binary_dilation(speech_frames(samples), np.ones(13))
-            pauses = samples[: len(is_pause) * HOP].reshape(-1, HOP)[is_pause].ravel()
-            return stretch(rng, pauses, length) if pauses.any() else fx.steady_noise(rng, length)
-        samples = fx.at_speed(pick(rng, self.recordings[kind]), log_uniform(rng, 0.7, 1.4))
-        return self._placed(stretch(rng, samples, length)[:: pick(rng, [1, 1, -1])])
+        samples = pick(rng, self.recordings[pick(rng, ["an4", "persian", "librispeech"])])
+        is_pause = ~ndimage.binary_dilation(speech_frames(samples), np.ones(13))
+        pauses = samples[: len(is_pause) * HOP].reshape(-1, HOP)[is_pause].ravel()
+        return stretch(rng, pauses, length) if pauses.any() else fx.steady_noise(rng, length)
+
+    def _lively_background(self):
+        """A recorded place or a synthesised crowd, at times with a distant talker."""
+        rng, length = self.rng, 5 * RATE
+        kind = rng.choice(["noises", "steady", "crowd"], p=[0.47, 0.28, 0.25])
+        if kind == "crowd":
+            samples = self._talkers(rng.integers(8, 30), length)
+            samples = samples + fx.steady_noise(rng, length) * rng.uniform(0, 0.6)
+        else:
+            speed = log_uniform(rng, 0.7, 1.4) ** rng.random()
+            samples = stretch(rng, fx.at_speed(pick(rng, self.recordings[kind]), speed), length)
+            samples = fx.unit(samples[:: pick(rng, [1, 1, -1])])
+        if kind == "noises" and rng.random() < 0.5:
+            samples = samples + self._talkers(rng.integers(1, 5), length) * rng.uniform(0.2, 0.6)
+        if rng.random() < 0.4:
+            distant = np.resize(np.pad(pick(rng, self.events).samples, (0, RATE)), length)
+            samples = samples + distant * rng.uniform(0.2, 0.9)
+        swell = np.exp(rng.uniform(0, 0.3) * fx.wander(rng, length, log_uniform(rng, 0.5, 6)))
+        return self._placed(swell * samples)
+
+    def _talkers(self, count, length):
+        rng = self.rng
+        voices = (np.resize(pick(rng, self.speech).samples, length) for _ in range(count))
+        crowd = sum(np.roll(each, rng.integers(length)) * rng.uniform(0.4, 1) for each in voices)
+        return fx.unit(fx.reverberated(rng, crowd, self.recordings["rooms"]))
 
     def _placed(self, samples):
         """As another microphone in another room would have recorded it."""
@@ -198,26 +239,33 @@ class Mixer:
         peak, reach = pick(rng, np.flatnonzero(loud)), pick(rng, [5, 8, 12, 20])
         before, after = np.arange(peak - reach, peak - 2), np.arange(peak + 3, peak + reach + 1)
         start, stop = (side[level.take(side, mode="clip").argmin()] for side in (before, after))
-        return source.cut(max(start, 0), stop + 1)
+        word = source.cut(max(start, 0), stop + 1)
+        if rng.random() < 0.3:
+            fade = np.sin(np.linspace(0, np.pi, len(word.samples), dtype=np.float32)).clip(0)
+            word.samples = word.samples * fade
+        return word
 
     def _add(self, source, samples, truth, gain, *, is_speech):
         """Add it at a random place, and return the frames that it spans."""
         spare = len(truth) - len(source.sounding)
         shift = self.rng.integers(abs(spare) + 1)
         if spare < 0:
+            anchor = pick(self.rng, np.flatnonzero(source.sounding))
+            shift = np.clip(shift, anchor - len(truth) + 10, anchor - 10).clip(0, -spare)
             source, shift = source.cut(shift, shift + len(truth)), 0
         stop = shift + len(source.sounding)
         samples[shift * HOP : stop * HOP] += np.float32(gain) * source.samples
         truth[shift:stop] |= source.sounding[:, None] & [is_speech, True]
         return shift, stop
 
-    def _noise(self, length):
+    def _noise(self, length, lively_share):
         rng = self.rng
-        noise, other = (stretch(rng, pick(rng, self.backgrounds), length) for _ in range(2))
+        banks = (self.lively if rng.random() < lively_share else self.plain for _ in range(2))
+        noise, other = (stretch(rng, pick(rng, bank), length) for bank in banks)
         chance, join = rng.random(), rng.integers(length)
         if chance < 0.15:
             return np.r_[noise[:join], other[join:] * np.float32(log_uniform(rng, 0.3, 3))]
-        return noise + other * np.float32(rng.random()) if chance < 0.4 else noise
+        return noise + other * np.float32(rng.random()) if chance < 0.3 else noise
 
     def _damage(self, samples):
         """Clip, quantise coarsely or lose a packet, in place."""

@@ -85,10 +85,10 @@ def periodic(rng, pitch, partials):
 
 
 def timbre(rng):
-    if rng.random() < 0.3:
+    if rng.random() < 0.2:
         return np.ones(1)
     number = np.arange(1, rng.choice([3, 4, 6, 9, 20, 60]))
-    partials = number ** -rng.uniform(0, 2) * np.exp(rng.normal(0, rng.random(), len(number)))
+    partials = number ** -rng.uniform(0, 2) * np.exp(rng.normal(0, rng.random() ** 2, len(number)))
     return partials * (number % 2 if rng.random() < 0.2 else 1)
 
 
@@ -99,8 +99,8 @@ def envelope(rng):
 
     def course(length):
         time = np.arange(length) / RATE
-        if shape < 0.2:
-            return np.hanning(length) ** (0.3 + 5 * shape)
+        if shape < 0.3:
+            return np.hanning(length) ** (0.3 + 3 * shape)
         return np.minimum(1, np.minimum(time / attack, time[::-1] / release)) / np.exp(decay * time)
 
     return course
@@ -109,7 +109,7 @@ def envelope(rng):
 def melody(rng):
     """Notes or chords of one instrument, with or without rests and vibrato."""
     partials, course, beat = timbre(rng), envelope(rng), log_uniform(rng, 0.08, 0.7)
-    tonic, vibrato = log_uniform(rng, 100, 900), rng.choice([0, 0, rng.uniform(0, 0.02)])
+    tonic, vibrato = log_uniform(rng, 110, 700), rng.choice([0, 0, rng.uniform(0, 0.02)])
     rest, voices = rng.choice([0, rng.uniform(0, 0.3)]), rng.choice([1, 1, 1, 2, 3])
     notes = []
     while sum(map(len, notes)) < 3 * RATE:
@@ -151,7 +151,7 @@ def knocks(rng):
 
 def calls(rng):
     """Barks, cries and crows: rough, high voices through a tract that stays still."""
-    base, seconds = log_uniform(rng, 380, 1200), log_uniform(rng, 0.1, 1.6)
+    base, seconds = log_uniform(rng, 400, 1200), log_uniform(rng, 0.1, 1.6)
     roughness, parts = log_uniform(rng, 0.002, 0.08), []
     while sum(map(len, parts)) < 2 * RATE:
         length = count(seconds * rng.uniform(0.7, 1.3))

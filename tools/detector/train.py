@@ -5,6 +5,7 @@ It needs PyTorch, and a few minutes on one core. doc/benchmarks/robustness.md cr
 
 import argparse
 import os
+from itertools import islice
 from pathlib import Path
 
 import joblib
@@ -30,24 +31,31 @@ MISS_COST = 2.0
 class Network(torch.nn.Module):
     """The twin of skspeech/frontends/detector.h."""
 
-    def __init__(self):
+    def __init__(self, inputs):
+        """Learning is far quicker on decorrelated inputs; ``save`` folds that into the entry."""
         super().__init__()
+        variances, axes = torch.linalg.eigh(inputs.T @ inputs / len(inputs))
+        self.whitening = axes / (variances + 0.02).sqrt()
         self.entry = torch.nn.Linear(N_INPUTS, WIDTH)
         self.layers = torch.nn.ModuleList(torch.nn.Linear(3 * WIDTH, WIDTH) for _ in TAPS)
         self.readout = torch.nn.Linear(WIDTH, 2)
 
     def forward(self, inputs, heard):
         """Time is the first axis, so that a shifted view is contiguous."""
-        units = heard * self.entry(inputs).relu()
+        units = heard * functional.linear(inputs, self.entry_weight(), self.entry.bias).relu()
         for layer, taps in zip(self.layers, TAPS, strict=True):
             padded = functional.pad(units, (0, 0, 0, 0, -taps[0], taps[-1]))
             context = torch.cat([padded[tap - taps[0] :][: len(units)] for tap in taps], dim=2)
             units = torch.addcmul(units, heard, layer(context).relu())
         return self.readout(units)
 
+    def entry_weight(self):
+        return self.entry.weight @ self.whitening.T
+
     def save(self, path):
         def matrix(layer):
-            return torch.vstack([layer.weight.T, layer.bias]).detach().numpy().astype(np.float16)
+            weight = self.entry_weight() if layer is self.entry else layer.weight
+            return torch.vstack([weight.T, layer.bias]).detach().numpy().astype(np.float16)
 
         layers = np.stack([matrix(layer) for layer in self.layers])
         readout = matrix(self.readout).T.copy()
@@ -59,16 +67,17 @@ def make_batch(mixer):
     n_frames = rng.choice([50, 100, 150])
     inputs = np.zeros((BATCH_SIZE, n_frames, N_INPUTS), np.float32)
     heard = np.zeros((BATCH_SIZE, n_frames), np.float32)
+    counted = np.zeros_like(heard)
     truth = np.zeros((BATCH_SIZE, n_frames, 2), np.float32)
     for row in range(BATCH_SIZE):
-        samples, labels = mixer.example(n_frames)
+        samples, labels, counts = mixer.example(n_frames)
         count = len(labels)
         spectra = detector.framer.analyse(samples, detector.bands, 0, count)[0]
         spectra *= channel(rng)
         network_inputs(instruction_set(), spectra, inputs[row, :count], heard[row, :count])
-        truth[row, :count] = labels
-    arrays = inputs, heard[..., None], truth * heard[..., None]
-    return [torch.from_numpy(array).transpose(0, 1).contiguous() for array in arrays]
+        truth[row, :count], counted[row, :count] = labels, counts * heard[row, :count]
+    arrays = inputs, heard[..., None], counted[..., None], truth * counted[..., None]
+    return [torch.from_numpy(array).bfloat16().transpose(0, 1).contiguous() for array in arrays]
 
 
 def channel(rng):
@@ -77,49 +86,60 @@ def channel(rng):
     gains_db = np.interp(bands, np.linspace(0, WIDTH, 6), rng.normal(0, 3, 6))
     if rng.random() < 0.25:
         gains_db -= np.maximum(0, rng.uniform(0, 6) - bands) * rng.uniform(3, 10)
-    if rng.random() < 0.15:
-        gains_db -= np.maximum(0, bands - rng.uniform(22, 31)) * rng.uniform(3, 15)
+    if rng.random() < 0.2:
+        gains_db -= np.maximum(0, bands - rng.uniform(17, 31)) * rng.uniform(3, 15)
     return 10 ** (gains_db / 10)
 
 
-def loss_of(logits, heard, truth):
+def loss_of(logits, counted, truth):
     """Each frame should be right, and so should each recording's most speech-like frame."""
-    per_frame = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
-    frames = (per_frame * heard * torch.tensor([1.0, 0.5])).sum() / heard.sum()
+    entropy = functional.binary_cross_entropy_with_logits
+    frames = entropy(logits, truth, counted * torch.tensor([0.7, 1.0]), reduction="sum")
     has_speech = truth[..., 0].amax(dim=0)
-    counted = torch.where(has_speech > 0, truth[..., 0], heard[..., 0])
-    peaks = (logits[..., 0] - 100 * (1 - counted)).amax(dim=0)
-    cost = torch.tensor(MISS_COST)
-    return frames + 0.5 * functional.binary_cross_entropy_with_logits(
-        peaks, has_speech, pos_weight=cost
-    )
+    candidates = torch.where(has_speech > 0, truth[..., 0], counted[..., 0])
+    peaks = (logits[..., 0] - 100 * (1 - candidates)).amax(dim=0)
+    recordings = entropy(peaks, has_speech, pos_weight=torch.tensor(MISS_COST))
+    return frames / counted.sum() + 0.7 * recordings
+
+
+def batches(mixer):
+    """Mixing costs as much as learning, so each batch is used again, some time later."""
+    while True:
+        yield from 2 * [make_batch(mixer) for _ in range(200)]
 
 
 def train(mixer, n_steps):
-    network = Network()
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, 6e-3, total_steps=n_steps, pct_start=0.1
+    sample = (make_batch(mixer) for _ in range(20))
+    network = Network(
+        torch.cat([inputs[heard[..., 0] > 0] for inputs, heard, *_ in sample]).float()
     )
+    matrices = [layer.weight for layer in (network.entry, *network.layers)]
+    others = [each for each in network.parameters() if all(each is not one for one in matrices)]
+    optimizers = [
+        torch.optim.Muon(matrices, 0.012, weight_decay=0.02, momentum=0.9, ns_steps=3),
+        torch.optim.Adam(others, 0.004, fused=True),
+    ]
+    schedules = [torch.optim.lr_scheduler.LinearLR(each, 1, 0.01, n_steps) for each in optimizers]
     losses = []
-    for step in range(1, n_steps + 1):
-        inputs, heard, truth = make_batch(mixer)
-        loss = loss_of(network(inputs, heard), heard, truth)
-        optimizer.zero_grad()
+    for inputs, heard, counted, truth in islice(batches(mixer), n_steps):
+        with torch.autocast("cpu"):
+            logits = network(inputs, heard)
+        loss = loss_of(logits.float(), counted.float(), truth.float())
+        network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-        schedule.step()
+        for each in (*optimizers, *schedules):
+            each.step()
         losses.append(loss.item())
-        if step % 500 == 0:
-            print(f"step {step}: loss {np.mean(losses[-500:]):.4f}", flush=True)
+        if len(losses) % 500 == 0:
+            print(f"step {len(losses)}: loss {np.mean(losses[-500:]):.4f}", flush=True)
     return network
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=20_000)
-    parser.add_argument("--sources", type=int, default=8000, help="the size of each bank")
+    parser.add_argument("--steps", type=int, default=18_000)
+    parser.add_argument("--sources", type=int, default=6000, help="the size of each bank")
     parser.add_argument("--work", default="build/detector", help="where decoded audio is kept")
     parser.add_argument("--output", default=Path(frontends.__file__).with_name("_detector.npz"))
     args = parser.parse_args()

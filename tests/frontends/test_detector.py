@@ -1,0 +1,199 @@
+"""The estimate of where the sound is, and the concealing of drop-outs."""
+
+from importlib.resources import files
+
+import numpy as np
+import pytest
+import soxr
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import fftconvolve
+
+from skspeech import CochlearTransformer, FilterbankTransformer, MFCCTransformer, Sequences
+from skspeech._core.activity import SPEECH, true_runs
+from skspeech.datasets import load_fsdd, make_spoken_digits, make_syllables
+from skspeech.frontends import _detector
+from skspeech.frontends._detector import LOOK_AHEAD, LOOK_BACK, design_detector
+from skspeech.frontends._detector_kernel import constant_runs
+from skspeech.io import read_audio
+
+RATE = 8000
+NOISE = np.random.default_rng(0).normal(size=10 * RATE).astype(np.float32)
+
+
+def activity(waveforms, rate=RATE):
+    return MFCCTransformer().fit_transform(Sequences(waveforms, rate)).activity
+
+
+def share_with_speech(waveforms, rate=RATE):
+    return np.mean([each.max() >= SPEECH for each in activity(waveforms, rate)])
+
+
+@pytest.fixture(scope="module")
+def digits(corpus):
+    """Speakers and microphones that the detector was not trained on."""
+    return list(load_fsdd(corpus("fsdd"), subset="test", load_content=False).data[:100])
+
+
+def plain_logits(bands):
+    """The kernel's twin, frame by frame."""
+
+    def log(energies):
+        mantissa, exponent = np.frexp(energies)
+        fraction = 2 * mantissa - 1
+        return (exponent - 1 + fraction + 0.3466 * fraction * (1 - fraction)) / 4
+
+    with np.load(files("skspeech.frontends") / "_detector.npz") as saved:
+        taps, entry, layers, readout = (saved[k] for k in ("taps", "entry", "layers", "readout"))
+    total = bands.sum(axis=1, dtype=float)
+    heard, levels = total > 0, log(bands + 1e-7 * total[:, None])
+    means, units = levels.mean(axis=1), np.zeros((len(bands) + 64, 32))
+    for t in np.flatnonzero(heard):
+        past = [i for i in range(max(0, t - 47), t + 1) if heard[i]]
+        extremes = log(total[past]).max() - log(total[t]), means[t] - means[past].min()
+        inputs = np.r_[levels[t] - means[t], levels[t] - levels[past].mean(axis=0), extremes, 1]
+        units[32 + t] = np.maximum(inputs @ entry, 0)
+    rows = 32 + np.flatnonzero(heard)
+    for offsets, weights in zip(taps, layers, strict=True):
+        context = np.hstack([units[rows + offset] for offset in offsets])
+        units[rows] += np.maximum(context @ weights[:-1] + weights[-1], 0)
+    return np.where(heard[:, None], units[32:-32] @ readout[:, :-1].T + readout[:, -1], np.nan)
+
+
+def test_kernel_agrees_with_its_twin(speech, instruction_set):
+    samples = np.insert(speech(RATE), 9000, np.zeros(2000))
+    detector = design_detector(RATE)
+    logits = detector.logits(samples)
+    bands = detector.framer.analyse(samples, detector.bands, 0, len(logits))[0]
+    assert np.isnan(logits).any()
+    np.testing.assert_allclose(logits, plain_logits(bands), atol=2e-3, rtol=1e-4)
+
+
+def test_context_is_bounded_so_blocks_leave_no_trace(speech, monkeypatch):
+    samples, detector = np.tile(speech(RATE), 3), design_detector(RATE)
+    whole = detector.logits(samples)
+    assert len(whole) > 3 * (LOOK_BACK + LOOK_AHEAD)
+    monkeypatch.setattr(_detector, "_BLOCK_FRAMES", 37)
+    np.testing.assert_allclose(detector.logits(samples), whole, atol=2e-3)
+
+
+@pytest.mark.parametrize("rate", [11025, 16000, 44100, 48000])
+def test_sample_rate_hardly_matters(speech, rate):
+    expected = activity([speech(RATE)])[0]
+    found = activity([soxr.resample(speech(RATE), RATE, rate)], rate)[0]
+    found = np.interp(np.linspace(0, 1, len(expected)), np.linspace(0, 1, len(found)), found)
+    assert 0.6 < np.mean(expected >= SPEECH) < 0.97
+    assert np.mean((found >= SPEECH) == (expected >= SPEECH)) > 0.97
+
+
+@pytest.mark.parametrize("gain", [1e-6, 1e-3, 30])
+def test_gain_does_not_matter(speech, gain):
+    expected, found = activity([speech(RATE), gain * speech(RATE)])
+    assert np.mean(np.abs(found - expected) < 0.05) > 0.98
+
+
+@pytest.mark.parametrize("level", [0, 1e-4, 1e-2])
+def test_pauses_are_zero_and_hardly_move_the_speech(speech, level):
+    sentence = speech(RATE)
+    pause = level * sentence.std() * NOISE[: 3 * RATE]
+    alone, padded = activity([sentence, np.r_[pause, sentence, pause[::-1]]])
+    assert not padded[:285].any()
+    assert not padded[-285:].any()
+    assert np.mean((padded[300:-300] >= SPEECH) == (alone >= SPEECH)) > 0.95
+
+
+HARDSHIPS = {
+    "as recorded": lambda x: x,
+    "0.15 s": lambda x: x[max(0, np.abs(x).argmax() - 500) :][:1200],
+    "clipped": lambda x: np.clip(10 * x / np.abs(x).max(), -1, 1),
+    "five steps of 16 bits": lambda x: np.round(5 * x / np.abs(x).max()) / 32768,
+    "5 dB above noise": lambda x: np.pad(x, 4000) + 0.56 * x.std() * NOISE[: len(x) + 8000],
+    "a child's pitch": lambda x: soxr.resample(x, 1.4 * RATE, RATE),
+    "reverberant": lambda x: fftconvolve(x, NOISE[:4000] * np.geomspace(0.05, 5e-5, 4000)),
+}
+
+
+@pytest.mark.parametrize("hardship", HARDSHIPS)
+def test_single_words_are_found(digits, hardship):
+    assert share_with_speech([HARDSHIPS[hardship](each) for each in digits]) >= 0.95
+
+
+@pytest.mark.parametrize("make", [make_spoken_digits, make_syllables])
+@pytest.mark.parametrize("snr", [None, 10])
+def test_synthesised_speech_is_found(make, snr):
+    audio = make(40, snr=snr).data
+    assert share_with_speech(list(audio), audio.rate) == 1
+
+
+def test_noise_holds_no_speech(corpus):
+    assert not np.any(activity(np.split(0.1 * NOISE, 25)))
+    city = read_audio(corpus("noise/city.flac"), sample_rate=RATE)[0]
+    assert share_with_speech(np.split(city[-12 * RATE :], 4)) == 0
+
+
+def test_tones_and_melodies_are_sound_but_not_speech():
+    time = np.arange(2400) / RATE
+
+    def note(pitch):
+        return sum(np.sin(2 * np.pi * pitch * k * time) / k for k in (1, 2, 3)) * np.hanning(2400)
+
+    melody = np.concatenate([note(pitch) for pitch in (262, 294, 330, 262, 392, 349, 330)])
+    tones = [np.sin(2 * np.pi * pitch * time) for pitch in (220, 440, 1000, 2500)]
+    for each in activity([0.1 * np.pad(sound, 4000) for sound in (melody, *tones)]):
+        assert 0 < each.max() < SPEECH
+        assert not each[:50].any()
+
+
+def test_a_dropout_in_speech_is_concealed(digits):
+    whole, holed = digits[:30], [each.copy() for each in digits[:30]]
+    for each in holed:
+        start = np.clip(np.abs(each).argmax(), 200, len(each) - 600)
+        each[start : start + 400] = 0
+    bank = FilterbankTransformer(sample_rate=RATE)
+    expected, found = bank.fit_transform(whole), bank.fit_transform(holed)
+    # Zeros lie about 30 below speech on this scale.
+    worst = [np.abs(a - b).mean(axis=1).max() for a, b in zip(expected, found, strict=True)]
+    assert np.quantile(worst, 0.9) < 4
+    assert all(len(true_runs(each == 0)) for each in holed), "the caller's arrays were changed"
+
+
+def test_meant_gaps_are_left_alone(speech):
+    tone = np.sin(np.arange(4000) / 2, dtype=np.float32)
+    sentence = speech(RATE)
+    gapped = np.r_[tone, np.zeros(400, np.float32), tone]
+    paused = np.insert(sentence, np.abs(sentence).argmax(), np.zeros(2000))
+    for samples in (gapped, paused):
+        assert design_detector(RATE)(samples, 80)[0] is samples
+
+
+@given(
+    runs=st.lists(st.tuples(st.integers(0, 2), st.integers(1, 12)), min_size=1),
+    shortest=st.integers(2, 14),
+)
+def test_constant_runs_agree_with_brute_force(runs, shortest):
+    samples = np.repeat(*zip(*runs, strict=True)).astype(np.float32)
+    every = sorted(run for value in range(3) for run in true_runs(samples == value))
+    assert constant_runs(samples, shortest) == [(a, b) for a, b in every if b - a >= shortest]
+
+
+@pytest.mark.parametrize(
+    "front_end",
+    [
+        MFCCTransformer(frame_shift=0.05),
+        CochlearTransformer(frame_shift=0.002),
+        CochlearTransformer(smoothing="slaney"),
+    ],
+)
+def test_activity_follows_any_frame_grid(speech, front_end):
+    samples = np.pad(speech(RATE)[4000:12050], RATE)
+    frames = front_end.fit_transform(Sequences([samples], RATE))
+    times = front_end.frame_times(len(frames[0]))[frames.activity[0] >= SPEECH]
+    np.testing.assert_allclose([times[0], times[-1]], [1, 2], atol=0.06)
+    assert frames.durations[0] == len(samples) / RATE
+
+
+def test_only_compressed_filterbanks_are_bands():
+    audio = Sequences([NOISE[:800]], RATE)
+    assert FilterbankTransformer().fit_transform(audio).bands
+    assert not FilterbankTransformer(compression=None).fit_transform(audio).bands
+    assert not MFCCTransformer().fit_transform(audio).bands
