@@ -18,6 +18,8 @@ _SHORTEST_PAUSE = 0.3
 _LONGEST_CLICK = 0.15
 # The weak beginning or end of a word may be heard as sound, but not as speech, for so long.
 _WEAK_EDGE = 0.3
+# Speech that stands well above the noise reaches this activity.
+_CLEAR = 0.88
 # Frames per second, where the container does not say.
 _USUAL_RATE = 100
 
@@ -46,10 +48,31 @@ def without_pauses(frames: Sequences, index: int, margin: float | None) -> Float
     item = frames[index]
     if frames.activity is None or margin is None:
         return item
-    spans = sound_spans(frames.activity[index], frames.rate or _USUAL_RATE, margin)
-    if len(spans) > 1:
-        return np.concatenate([item[start:stop] for start, stop in spans])
-    return item[slice(*spans[0])] if spans else item
+    activity, rate = frames.activity[index], frames.rate or _USUAL_RATE
+    spans = sound_spans(activity, rate, margin)
+    if spans and activity.max() < _CLEAR:
+        # In loud noise a word's weak ends are lost, so a short stretch at either end may be word.
+        reach = _WEAK_EDGE * rate
+        spans[0] = (0 if spans[0][0] < reach else spans[0][0]), spans[0][1]
+        spans[-1] = spans[-1][0], (len(item) if len(item) - spans[-1][1] < reach else spans[-1][1])
+    parts = [item[_short_of_silence(item, activity, *span)] for span in spans] or [item]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _short_of_silence(frames: Floats, activity: Floats, start: int, stop: int) -> slice:
+    """A span less the digital silence in its margins: frames of pause that equal a neighbour."""
+
+    def is_silent(at: int) -> bool:
+        if activity[at]:
+            return False
+        near = [frame.tobytes() for frame in frames[max(0, at - 1) : at + 2]]
+        return near.count(frames[at].tobytes()) > 1
+
+    while is_silent(start):
+        start += 1
+    while is_silent(stop - 1):
+        stop -= 1
+    return slice(start, stop)
 
 
 def sound_spans(activity: Array, rate: float, margin: float = 0.0) -> list[tuple[int, int]]:

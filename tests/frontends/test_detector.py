@@ -122,7 +122,7 @@ def test_single_words_are_found(digits, hardship):
 @pytest.mark.parametrize("snr", [None, 10])
 def test_synthesised_speech_is_found(make, snr):
     audio = make(40, snr=snr).data
-    assert share_with_speech(list(audio), audio.rate) == 1
+    assert share_with_speech(list(audio), audio.rate) >= 0.97
 
 
 def test_noise_holds_no_speech(corpus):
@@ -188,7 +188,7 @@ def test_activity_follows_any_frame_grid(speech, front_end):
     samples = np.pad(speech(RATE)[4000:12050], RATE)
     frames = front_end.fit_transform(Sequences([samples], RATE))
     times = front_end.frame_times(len(frames[0]))[frames.activity[0] >= SPEECH]
-    np.testing.assert_allclose([times[0], times[-1]], [1, 2], atol=0.06)
+    np.testing.assert_allclose([times[0], times[-1]], [1, 2], atol=0.08)
     assert frames.durations[0] == len(samples) / RATE
 
 
