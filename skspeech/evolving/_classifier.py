@@ -208,10 +208,11 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         _require_labels(y)
         n_states = check_integer("n_states", self.n_states, at_least=1, at_most=MAX_STATES)
         rows, nodes = self._begin(X, reset=not self._is_fitted())
-        if rows.sequences is not None and target_kind(y, rows.sequences) == "transcripts":
+        frames, has_lexicon = rows.sequences, self.lexicon is not None
+        if frames is not None and target_kind(y, frames, has_lexicon=has_lexicon) == "transcripts":
             raise ValueError(
                 "y holds transcripts, which only fit can align. Give partial_fit frame labels, "
-                "or one word for each utterance."
+                "or one label for each utterance and no lexicon."
             )
         labels, unit = row_labels(rows, y)
         states = np.zeros(len(labels), np.int64)

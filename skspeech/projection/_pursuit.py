@@ -131,6 +131,8 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
     (1000, 1)
     """
 
+    early_rows_: Array
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -217,7 +219,7 @@ class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin,
     def _fit(self, X: Utterances) -> Array:
         """Start afresh, and return the checked rows."""
         rows = self._check_rows(X, reset=True).values
-        self.early_rows_: Array = np.zeros((0, rows.shape[1]))
+        self.early_rows_ = np.zeros((0, rows.shape[1]))
         self._search(Spread.empty(rows.shape[1]).updated(rows, self._max_axes()), rows)
         return rows
 
