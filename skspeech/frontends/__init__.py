@@ -5,7 +5,9 @@ from ._efferent import EfferentTransformer
 from ._lpcc import LPCCTransformer
 from ._mel import FilterbankTransformer, MFCCTransformer
 from ._mvdr import MVDRTransformer
+from ._pitch import PitchTransformer
 from ._plp import PLPTransformer
+from ._pretrained import PretrainedTransformer
 
 __all__ = [
     "CochlearTransformer",
@@ -15,4 +17,6 @@ __all__ = [
     "MFCCTransformer",
     "MVDRTransformer",
     "PLPTransformer",
+    "PitchTransformer",
+    "PretrainedTransformer",
 ]

@@ -14,8 +14,10 @@ from skspeech import Sequences, frontends
 from .twins import assert_close
 
 NOISE = np.random.default_rng(0).normal(scale=0.1, size=12000).astype(np.float32)
+# These give no spectrum, and their own test files hold the rules that apply to them.
+OTHERS = ("PitchTransformer", "PretrainedTransformer")
 every_front_end = pytest.mark.parametrize(
-    "front_end", [getattr(frontends, name) for name in frontends.__all__]
+    "front_end", [getattr(frontends, name) for name in frontends.__all__ if name not in OTHERS]
 )
 
 

@@ -1,0 +1,193 @@
+"""Finding a pretrained model's files, and loading its weights once for each process."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+# The supported architectures, and the attention that each runs with. Naming it keeps a model's
+# own configuration from asking for a kernel from the hub.
+ATTENTION = {
+    "whisper": "sdpa",
+    "wav2vec2": "sdpa",
+    "hubert": "sdpa",
+    "data2vec-audio": "sdpa",
+    "unispeech": "sdpa",
+    "unispeech-sat": "sdpa",
+    "wavlm": "eager",
+    "wav2vec2-conformer": "eager",
+}
+_MODEL_FILES = ("config.json", "preprocessor_config.json", "*.safetensors", "pytorch_model*.bin")
+_LOADING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One version of a model: a hub name and its commit, or a folder and its files' digest."""
+
+    name: str
+    revision: str
+
+    @classmethod
+    def find(cls, model: Any, revision: Any) -> "Checkpoint":
+        if not isinstance(model, str | os.PathLike):
+            raise ValueError(
+                f"model must be a hub name such as 'openai/whisper-base', or a folder; got a "
+                f"{type(model).__name__}. Write a loaded model to a folder with save_pretrained."
+            )
+        if not (revision is None or isinstance(revision, str)):
+            raise ValueError(f"revision must be None or a string; got {revision!r}.")
+        name, folder = os.fspath(model), Path(model).expanduser()
+        if not folder.is_dir():
+            return cls(name, _commit(name, revision))
+        digest = _digest_of_folder(folder)
+        if revision not in (None, digest):
+            raise ValueError(
+                f"The model in {name} is not revision {revision}, so it would give other features. "
+                "Restore the folder's files, or fit again with revision=None."
+            )
+        return cls(str(folder), digest)
+
+    @property
+    def config(self) -> Any:
+        return _config(self)
+
+    def load(self, device: str) -> tuple[Any, Any]:
+        """The feature extractor and the encoder, shared by all who ask. Do not change them."""
+        with _LOADING:
+            return _load(self, device)
+
+
+def import_transformers() -> Any:
+    try:
+        import torch  # noqa: F401
+        import transformers
+    except ImportError as error:
+        raise ImportError(
+            "PretrainedTransformer needs PyTorch and transformers. Install them with: "
+            "pip install 'skspeech[pretrained]'"
+        ) from error
+    return transformers
+
+
+@cache
+def _commit(name: str, revision: str | None) -> str:
+    """The hub's cache keeps each commit's files in a folder of that name."""
+    transformers = import_transformers()
+    with _explained(name):
+        return Path(
+            transformers.utils.cached_file(name, "config.json", revision=revision)
+        ).parent.name
+
+
+def _digest_of_folder(folder: Path) -> str:
+    if not (folder / "config.json").is_file():
+        raise FileNotFoundError(
+            f"The model folder {folder} has no config.json. Give the folder that save_pretrained "
+            "wrote, or a hub name such as 'openai/whisper-base'."
+        )
+    paths = sorted(path.resolve() for pattern in _MODEL_FILES for path in folder.glob(pattern))
+    digests = sorted(_digest(path, path.stat().st_mtime_ns, path.stat().st_size) for path in paths)
+    return hashlib.sha256(b"".join(digests)).hexdigest()
+
+
+@cache
+def _digest(path: Path, *unchanged_while: int) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+@cache
+def _config(checkpoint: Checkpoint) -> Any:
+    transformers = import_transformers()
+    with _explained(checkpoint.name):
+        fields, _ = transformers.PretrainedConfig.get_config_dict(
+            checkpoint.name, revision=checkpoint.revision
+        )
+    kind = fields.get("model_type")
+    if kind not in ATTENTION:
+        raise ValueError(
+            f"The model {checkpoint.name!r} is of type {kind!r}, but PretrainedTransformer takes "
+            f"these speech encoders: {', '.join(ATTENTION)}."
+        )
+    if fields.get("quantization_config"):
+        raise ValueError(f"The model {checkpoint.name!r} is quantised. Use its original instead.")
+    return transformers.CONFIG_MAPPING[kind].from_dict(fields)
+
+
+# Two, so that a search can alternate between models without holding every one that it has tried.
+@lru_cache(maxsize=2)
+def _load(checkpoint: Checkpoint, device: str) -> tuple[Any, Any]:
+    transformers = import_transformers()
+    import torch
+
+    name, revision, config = checkpoint.name, checkpoint.revision, checkpoint.config
+    with _explained(name), _quiet(transformers.logging):
+        model, report = transformers.MODEL_MAPPING[type(config)].from_pretrained(
+            name,
+            revision=revision,
+            config=config,
+            dtype=torch.float32,
+            attn_implementation=ATTENTION[config.model_type],
+            weights_only=True,
+            output_loading_info=True,
+        )
+        if config.model_type == "whisper":
+            model = model.encoder
+            extractor = transformers.WhisperFeatureExtractor(feature_size=config.num_mel_bins)
+        elif not Path(name).is_dir() or Path(name, "preprocessor_config.json").exists():
+            extractor = transformers.Wav2Vec2FeatureExtractor.from_pretrained(
+                name, revision=revision
+            )
+        else:
+            extractor = transformers.Wav2Vec2FeatureExtractor()
+    unused = ("decoder.", "masked_spec_embed")
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
+        raise ValueError(
+            f"The files of the model {name!r} lack {len(missing)} of its encoder's weights, such "
+            f"as {missing[0]}. Download or save it again."
+        )
+    if device == "cpu" and torch.backends.mkldnn.is_available():
+        for module in model.modules():
+            if type(module) is torch.nn.Linear:
+                vars(module)["forward"] = partial(_linear_by_onednn, module.weight, module.bias)
+    return extractor, model.to(device).eval()
+
+
+def _linear_by_onednn(weight: Any, bias: Any, inputs: Any) -> Any:
+    """On AMD processors, two to three times as fast as PyTorch's usual matrix product."""
+    import torch
+
+    return torch.nn.functional.linear(inputs.to_mkldnn(), weight, bias).to_dense()
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise OSError(
+            f"Could not load the model {name!r}: {str(error).splitlines()[0][:300]}\nmodel must "
+            "be a folder or a name on the Hugging Face hub, such as 'openai/whisper-base'. Its "
+            "first use needs a network. Without one, copy the model to a folder and give that."
+        ) from error
+
+
+@contextmanager
+def _quiet(logging: Any) -> Iterator[None]:
+    """transformers would show a bar, and list the weights that an encoder does not use."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    hook = logging.set_tqdm_hook(
+        lambda bar, args, options: bar(*args, **options | {"disable": True})
+    )
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)

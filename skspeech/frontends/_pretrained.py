@@ -1,0 +1,167 @@
+"""A pretrained speech encoder as a front end."""
+
+import os
+from typing import Any, Self
+
+from .._core.base import unchanged_on_error
+from .._core.params import check_integer, check_number
+from .._core.types import Utterances
+from ._base import FrontEnd, numbered
+from ._checkpoints import Checkpoint, import_transformers
+from ._encoder import Encoder
+
+# The last layers specialise in the model's own training task, the earlier so without a decoder.
+_WHISPER_DEPTH, _OTHER_DEPTH = 5 / 6, 2 / 3
+
+
+class PretrainedTransformer(FrontEnd):
+    """The hidden states of a pretrained speech encoder, such as Whisper's or wav2vec2.
+
+    These networks have learned from hundreds to thousands of hours of speech, so their features
+    need far fewer labelled examples than spectra do, at many times the cost. The weights stay
+    fixed. This needs the extra ``skspeech[pretrained]``, and downloads the model on first use.
+
+    Audio is resampled to 16 kHz, and each utterance is encoded by itself. Whisper gets one second
+    of silence after it, in place of the usual padding to 30 s. A recording that is longer than
+    that is encoded in overlapping windows.
+
+    The weights are loaded once for each process and shared by all clones. A saved transformer
+    holds only the model's name and revision, and no code from the hub is ever run.
+
+    Parameters
+    ----------
+    model : str or path, default="openai/whisper-base"
+        A name on the Hugging Face hub, or a folder written by ``save_pretrained``. The model may
+        be Whisper, wav2vec2 (with XLS-R, MMS and the conformer), HuBERT, WavLM, data2vec or
+        UniSpeech.
+    layer : int, optional
+        Take the output of this many transformer layers: 0 is the input to the first, and -1 is
+        the encoder's final output. Later layers are not computed. The default is five sixths of
+        the way up for Whisper and two thirds for the others, which suits words and emotions;
+        earlier layers tell more about the speaker.
+    revision : str, optional
+        A branch, tag or commit on the hub; by default the latest at ``fit``.
+    device : str, default="cpu"
+        Where PyTorch runs the encoder, such as "cuda" or "mps".
+    input_level : float or None, default=0.07
+        Scale each utterance so that its loud stretches have this rms (full scale is 1.0).
+        None leaves the level alone.
+    sample_rate : int, optional
+        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
+    frame_shift : float, default=0.02
+        Seconds between frames. The encoders give one every 0.02 s, and any other shift is
+        interpolated from those.
+    n_jobs : int, optional
+        The number of threads over utterances; -1 uses all cores.
+    verbose : int, default=0
+        Show a progress bar if positive.
+
+    Attributes
+    ----------
+    revision_ : str
+        The model's commit on the hub, or the digest of a folder's files. ``transform`` uses this
+        version only, so a saved pipeline keeps its features when the model is updated.
+    layer_ : int
+        The layer in use, from 0 to ``n_layers_``.
+    n_layers_ : int
+        The number of transformer layers in the encoder.
+    sample_rate_ : int
+        The sample rate in Hz.
+    frame_rate_ : float
+        Frames per second.
+
+    References
+    ----------
+    A. Radford and others, "Robust speech recognition via large-scale weak supervision", ICML 2023.
+    A. Baevski and others, "wav2vec 2.0: a framework for self-supervised learning of speech
+    representations", NeurIPS 2020.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skspeech.frontends import PretrainedTransformer
+    >>> second = np.sin(2 * np.pi * 440 * np.arange(8000) / 8000)
+    >>> whisper = PretrainedTransformer("openai/whisper-tiny", sample_rate=8000)
+    >>> whisper.fit_transform([second])[0].shape
+    (50, 384)
+    >>> whisper.layer_, whisper.n_layers_
+    (3, 4)
+    """
+
+    layer_: int
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = "openai/whisper-base",
+        *,
+        layer: int | None = None,
+        revision: str | None = None,
+        device: str = "cpu",
+        input_level: float | None = 0.07,
+        sample_rate: float | None = None,
+        frame_shift: float = 0.02,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.model = model
+        self.layer = layer
+        self.revision = revision
+        self.device = device
+        self.input_level = input_level
+        self.sample_rate = sample_rate
+        self.frame_shift = frame_shift
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Utterances, y: Any = None) -> Self:
+        """Settle the sample rate and the model's revision. Nothing is learned from the audio.
+
+        Parameters
+        ----------
+        X : Sequences, paths or waveforms
+            One item per utterance; a waveform has shape (n_samples,) and full scale 1.0.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted front end.
+        """
+        with unchanged_on_error(self):
+            self.revision_ = Checkpoint.find(self.model, self.revision).revision
+            return super().fit(X, y)
+
+    def _design(self, rate: int) -> Encoder:
+        checkpoint = Checkpoint.find(self.model, self.revision_)
+        n_layers = checkpoint.config.num_hidden_layers
+        if self.layer is None:
+            is_whisper = checkpoint.config.model_type == "whisper"
+            layer = round(n_layers * (_WHISPER_DEPTH if is_whisper else _OTHER_DEPTH))
+        else:
+            layer = check_integer("layer", self.layer, at_least=-n_layers - 1, at_most=n_layers)
+        level = self.input_level
+        if level is not None:
+            level = check_number("input_level (rms)", level, at_least=1e-9, at_most=1e3)
+        device = _check_device(self.device)
+        return Encoder(checkpoint, layer % (n_layers + 1), device, level, rate, self._hop(rate))
+
+    def _describe(self, rate: int) -> dict[str, Any]:
+        encoder = self._design(rate)
+        return {"layer_": encoder.layer, "n_layers_": encoder.checkpoint.config.num_hidden_layers}
+
+    def _feature_names(self) -> list[str]:
+        return numbered("encoder", Checkpoint.find(self.model, self.revision_).config.hidden_size)
+
+
+def _check_device(device: Any) -> str:
+    import_transformers()
+    import torch
+
+    try:
+        return str(torch.empty(0, device=str(device)).device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(
+            f"PyTorch cannot use device={device!r} here: {str(error).splitlines()[0][:200]} "
+            'Set device="cpu".'
+        ) from error
