@@ -1,4 +1,4 @@
-"""Cross-validate three front ends in noise, then recognise a connected string of digits."""
+"""Cross-validate three front ends in noise, then recognise or align connected speech."""
 
 import argparse
 import sys
@@ -8,33 +8,51 @@ import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils import Bunch
+from tqdm import tqdm
 
 from skspeech import (
     CMVN,
-    CochlearTransformer,
     Deltas,
     EfferentTransformer,
+    FrameGMMClassifier,
     HybridHMMDecoder,
     MFCCTransformer,
     Sequences,
-    TDNNClassifier,
+    TimePooling,
 )
-from skspeech.datasets import load_audio_folder, load_fsdd, make_spoken_digits
+from skspeech.datasets import (
+    load_audio_folder,
+    load_fsdd,
+    load_transcribed_folder,
+    make_spoken_digits,
+)
 from skspeech.model_selection import cross_noise_validate
 from skspeech.plotting import AlignmentDisplay, SNRCurveDisplay
 
 FRONT_ENDS = {
-    "MFCC": [MFCCTransformer(), CMVN()],
-    "Lyon's cochlea": [CochlearTransformer()],
+    "MFCC": [MFCCTransformer()],
+    "MFCC and CMVN": [MFCCTransformer(), CMVN()],
     "Efferent model": [EfferentTransformer()],
 }
-SNRS = (0, 5, 10, 20)
+SNRS = (-5, 0, 5, 10, 20)
 N_FOLDS = 3
 LEAD_IN = 0.2
 # At this rate, this much audio keeps the demo within two minutes.
 SAMPLE_RATE = 8000
 MAX_SECONDS = 360
+SHOWN_SECONDS = 2.5
+TEXT_SUFFIXES = (".txt", ".lab", ".textgrid")
+
+
+def is_transcribed(folder: Path) -> bool:
+    """Whether most recordings have a text file of the same name beside them."""
+    paths = [path for path in folder.rglob("*.*") if path.is_file()]
+    texts = {path.with_suffix("") for path in paths if path.suffix.lower() in TEXT_SUFFIXES}
+    others = [path.with_suffix("") for path in paths if path.suffix.lower() not in TEXT_SUFFIXES]
+    return 2 * sum(stem in texts for stem in others) > len(others)
 
 
 def load(folder: Path | None) -> Bunch:
@@ -67,46 +85,90 @@ def take_sample(corpus: Bunch) -> tuple[Sequences, np.ndarray]:
     return corpus.data[chosen].with_items(waveforms), corpus.target[chosen]
 
 
-def compare_front_ends(X: Sequences, y: np.ndarray) -> dict[str, Bunch]:
+def validate_in_noise(front_end: list, X: Sequences, y: np.ndarray) -> Bunch:
+    """Train in white noise and test in two other noises, on unseen speakers if possible."""
     by_speaker = X.speakers is not None and len(set(X.speakers)) >= N_FOLDS
-    print(f"Each of {N_FOLDS} folds tests on unseen {'speakers' if by_speaker else 'recordings'}.")
-    pipelines = {
-        name: make_pipeline(*steps, TDNNClassifier(max_iter=25, random_state=0))
-        for name, steps in FRONT_ENDS.items()
-    }
     return cross_noise_validate(
-        pipelines,
+        make_pipeline(*front_end, TimePooling(), StandardScaler(), SVC(C=10)),
         X,
         y,
-        train_noises=["pink"],
-        noises=["white", "speech_shaped"],
+        train_noises=["white"],
+        noises=["pink", "speech_shaped"],
         snrs=SNRS,
         lead_in=LEAD_IN,
         cv=GroupKFold(N_FOLDS) if by_speaker else StratifiedKFold(N_FOLDS),
         groups=X.speakers if by_speaker else None,
-        verbose=1,
     )
 
 
 def print_table(results: dict[str, Bunch]) -> None:
-    print("\nAccuracy (%) of a TDNN trained in pink noise, in white and speech-shaped noise")
+    print("\nAccuracy (%) after training in white noise, in pink and speech-shaped noise")
     print(f"{'':16}" + "".join(f"{snr:>5} dB" for snr in SNRS) + "    mean")
     for name, result in results.items():
         accuracy = 100 * result.scores.mean(axis=(0, 1))
         print(f"{name:16}" + "".join(f"{each:8.1f}" for each in [*accuracy, accuracy.mean()]))
 
 
-def recognise_a_string() -> tuple[Pipeline, Sequences]:
-    print("\nTraining a recogniser on synthesised digit strings and their transcripts ...")
+def fit_recogniser(X: Sequences, y: np.ndarray, lexicon: object) -> Pipeline:
+    decoder = HybridHMMDecoder(FrameGMMClassifier(), lexicon=lexicon, random_state=0)
+    return make_pipeline(MFCCTransformer(), CMVN(), Deltas(), decoder).fit(X, y)
+
+
+def recognise_a_string(ax: plt.Axes) -> str:
+    """Train on synthesised digit strings, draw one by an unseen speaker, and say how it went."""
     strings = make_spoken_digits(160, n_speakers=8, n_words=(3, 5))
-    unseen = strings.speakers == strings.speakers[0]
-    decoder = HybridHMMDecoder(lexicon=strings.lexicon, random_state=0)
-    recogniser = make_pipeline(MFCCTransformer(), CMVN(), Deltas(), decoder)
-    recogniser.fit(strings.data[~unseen], strings.target[~unseen])
-    accuracy = recogniser.score(strings.data[unseen], strings.target[unseen])
-    print(f"said:  {strings.target[0]}\nheard: {recogniser.predict(strings.data[:1])[0]}")
-    print(f"Word accuracy on this unseen speaker: {accuracy:.1%}")
-    return recogniser, strings.data[:1]
+    X, y, unseen = strings.data, strings.target, strings.speakers == strings.speakers[0]
+    recogniser = fit_recogniser(X[~unseen], y[~unseen], strings.lexicon)
+    AlignmentDisplay.from_estimator(recogniser, X[:1], ax=ax)
+    ax.figure.suptitle("A synthesised string, as the recogniser heard it")
+    return (
+        "A recogniser trained on synthesised digit strings and their transcripts\n"
+        f"said:  {y[0]}\nheard: {recogniser.predict(X[:1])[0]}\n"
+        f"Word accuracy on this unseen speaker: {recogniser.score(X[unseen], y[unseen]):.1%}"
+    )
+
+
+def align_own_speech(corpus: Bunch, ax: plt.Axes) -> str:
+    """Train on some minutes of a transcribed folder, with letters as phones, and draw a sample."""
+    durations = corpus.ends - corpus.starts
+    chosen = np.flatnonzero(np.cumsum(durations) - durations < MAX_SECONDS)
+    aligner = fit_recogniser(corpus.data[chosen], corpus.target[chosen], "letters")
+    shown = chosen[np.abs(durations[chosen] - SHOWN_SECONDS).argmin()]
+    AlignmentDisplay.from_estimator(aligner, corpus.data[[shown]], corpus.target[shown], ax=ax)
+    ax.figure.suptitle("One of your recordings, aligned with its transcript")
+    return (
+        f"An aligner trained on {len(chosen)} of your {len(durations)} utterances timed the words "
+        f"of {corpus.ids[shown]}.\nTo align them all, run: skspeech align FOLDER OUTPUT"
+    )
+
+
+def run(folder: Path | None, output: Path) -> None:
+    transcribed = None
+    if folder is not None and is_transcribed(folder):
+        transcribed, folder = load_transcribed_folder(folder, sample_rate=SAMPLE_RATE), None
+    corpus = load(folder)
+    X, y = take_sample(corpus)
+    kind = "synthesised digits" if folder is None else "recordings"
+    print(f"Cross-validating front ends on {len(y)} of {len(corpus.target)} {kind}.")
+
+    figure = plt.figure(figsize=(12, 4.2), layout="constrained")
+    left, right = figure.subfigures(1, 2, width_ratios=[2, 3])
+    results = {}
+    with tqdm(total=len(FRONT_ENDS) + 1, leave=False, disable=None) as bar:
+        for name, front_end in FRONT_ENDS.items():
+            bar.set_description(name)
+            results[name] = validate_in_noise(front_end, X, y)
+            bar.update()
+        bar.set_description("Recogniser")
+        ax = right.subplots()
+        report = align_own_speech(transcribed, ax) if transcribed else recognise_a_string(ax)
+    print_table(results)
+    print(f"\n{report}")
+
+    SNRCurveDisplay.from_cv_results(results, ax=left.subplots())
+    left.suptitle(f"Front ends in unseen noise ({kind})")
+    figure.savefig(output, dpi=110)
+    print(f"\nSaved {output}")
 
 
 def main() -> None:
@@ -114,30 +176,15 @@ def main() -> None:
     parser.add_argument(
         "--data",
         type=Path,
-        help="FSDD, or a folder with a subfolder of audio for each class (default: synthesised)",
+        help="FSDD, a folder with a subfolder of audio for each class, or a folder of recordings "
+        "with transcripts beside them (default: synthesised digits)",
     )
     parser.add_argument("--figure", type=Path, default=Path("demo.png"), help="where to save it")
     options = parser.parse_args()
-
     try:
-        corpus = load(options.data and options.data.expanduser())
-        X, y = take_sample(corpus)
+        run(options.data and options.data.expanduser(), options.figure)
     except (OSError, ValueError) as error:
         sys.exit(str(error))
-    kind = "synthesised digits" if options.data is None else "recordings"
-    print(f"Comparing front ends on {len(y)} of {len(corpus.target)} {kind}.")
-    results = compare_front_ends(X, y)
-    print_table(results)
-    recogniser, string = recognise_a_string()
-
-    figure = plt.figure(figsize=(12, 4.2), layout="constrained")
-    left, right = figure.subfigures(1, 2, width_ratios=[2, 3])
-    SNRCurveDisplay.from_cv_results(results, ax=left.subplots())
-    left.suptitle(f"Front ends in unseen noise ({kind})")
-    AlignmentDisplay.from_estimator(recogniser, string, ax=right.subplots())
-    right.suptitle("A synthesised string, as the recogniser heard it")
-    figure.savefig(options.figure, dpi=110)
-    print(f"\nSaved {options.figure}")
 
 
 if __name__ == "__main__":
