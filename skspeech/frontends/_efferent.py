@@ -1,5 +1,6 @@
 """A non-linear cochlea whose gains follow the background noise."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,19 +8,21 @@ import numpy as np
 from .._core.params import check_choice, check_flag, check_integer, check_number
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_audio
-from ._base import MAX_CHANNELS, FrontEnd, numbered
+from ._auditory import AuditoryModel, check_frequencies, decibels
+from ._base import MAX_CHANNELS, numbered
 from ._cepstrum import dct_matrix
 from ._efferent_loop import EfferentExtractor, Loop
 from ._framing import averaging_window
-from ._mbpnl import Ear, erb_number, erb_spaced
+from ._mbpnl import TAPS, Ear, erb_number, erb_spaced
 
 # Centre frequencies and the middle ear's cutoff stay below this share of the sample rate.
 _USABLE_BAND = 0.45
 _GAINS_DB = {"at_least": -100, "at_most": 100}
+_INAUDIBLE = -100.0  # dB SPL
 _LEVELS_DB = {"at_least": -20, "at_most": 160}
 
 
-class EfferentTransformer(FrontEnd):
+class EfferentTransformer(AuditoryModel):
     """A non-linear cochlea with efferent feedback, for noise that training has not seen.
 
     Sound passes a middle ear, a multiple band-pass non-linear cochlea after Goldstein, inner
@@ -66,8 +69,8 @@ class EfferentTransformer(FrontEnd):
         the paper's "epsilon". Less hides more of the noise, and of the speech.
     gain_range : (float, float), default=(0.0, 60.0)
         The gains that the loop may choose, in dB. In quiet it takes the highest.
-    open_loop_gain : float, default=40.0
-        The gain without feedback, in dB.
+    open_loop_gain : float or array-like of shape (n_channels,), default=40.0
+        The gain without feedback, in dB. Lower it in some channels to model a hearing loss.
     gain_smoothing : float, default=0.7
         Smooth the tuned gains across channels by a Gaussian of this deviation, in ERB.
         The published model has 0.
@@ -98,6 +101,19 @@ class EfferentTransformer(FrontEnd):
     center_frequencies_ : ndarray of shape (n_channels,)
         Each channel's centre frequency in Hz, from low to high.
 
+    Notes
+    -----
+    ``stage_outputs`` gives these stages. Up to the hair cells they are pressures, in which an rms
+    of 1 is 0 dB SPL.
+
+    - "middle_ear": the calibrated sound after the high-pass, in a single column.
+    - "tip" and "tail": the narrow path after its gain, and the broad path after its expander.
+    - "compressor": their compressed sum.
+    - "basilar_membrane": that, after the last band-pass.
+    - "hair_cells": that, rectified and smoothed.
+    - "window": that, clipped to ``dynamic_range``, in units of its lower bound.
+    - "gain": the tip's gain in dB. The loop sets it once, so it is constant over an utterance.
+
     References
     ----------
     J. L. Goldstein, "Modeling rapid waveform compression on the basilar membrane as
@@ -118,6 +134,9 @@ class EfferentTransformer(FrontEnd):
     True
     """
 
+    _STAGES = (*TAPS[1:], TAPS[0], "gain")
+    _LEVEL_UNIT = "dB SPL"
+
     def __init__(
         self,
         *,
@@ -136,7 +155,7 @@ class EfferentTransformer(FrontEnd):
         dynamic_range: tuple[float, float] = (66.0, 106.0),
         background_excess: float = 0.2,
         gain_range: tuple[float, float] = (0.0, 60.0),
-        open_loop_gain: float = 40.0,
+        open_loop_gain: float | Sequence[float] = 40.0,
         gain_smoothing: float = 0.7,
         restoration: float = 0.5,
         reference_gain: float = 48.0,
@@ -184,8 +203,41 @@ class EfferentTransformer(FrontEnd):
         ndarray of shape (n_utterances, n_channels)
             The gain of each channel's tip path in dB.
         """
-        loop = self._design_loop(self._fitted_rate())
-        return np.array(self._map(loop.gains, check_audio(X)))
+        loop = self._as_fitted()._design_loop(self._fitted_rate())
+        return np.array(self._map_as_heard(loop.gains, check_audio(X)))
+
+    def frequency_response(
+        self, frequencies: Any, *, level: float | None = None, gains: Any = None
+    ) -> Array:
+        """Each channel's gain for steady tones, from the eardrum to the basilar membrane.
+
+        It is the gain at the tone's own frequency, without the harmonics that compression adds.
+
+        Parameters
+        ----------
+        frequencies : array-like of shape (n_frequencies,)
+            The tones' frequencies in Hz, up to half the sample rate.
+        level : float, optional
+            Their level in dB SPL. By default they are too weak to be compressed.
+        gains : float or array-like of shape (n_channels,), optional
+            The tip's gains in dB, such as a row of ``tuned_gains``. By default they are those in
+            silence: the top of ``gain_range``, or ``open_loop_gain`` if the loop is open.
+
+        Returns
+        -------
+        ndarray of shape (n_channels, n_frequencies)
+            Gains in dB.
+        """
+        rate = self._fitted_rate()
+        loop = self._as_fitted()._design_loop(rate)
+        if gains is None:
+            gains = loop.gain_range[1] if loop.fixed_gains is None else loop.fixed_gains
+        level = _INAUDIBLE if level is None else check_number("level (dB SPL)", level, **_LEVELS_DB)
+        gains = _check_gains("gains", gains, len(loop.smoother))
+        return decibels(loop.ear.tone_gains(check_frequencies(frequencies, rate), level, gains))
+
+    def _gives_bands(self) -> bool:
+        return self.output != "cepstra"
 
     def _design(self, rate: int) -> EfferentExtractor:
         loop, hop = self._design_loop(rate), self._hop(rate)
@@ -212,7 +264,7 @@ class EfferentTransformer(FrontEnd):
             _check_range("dynamic_range", self.dynamic_range, _LEVELS_DB),
         )
         gain_range = _check_range("gain_range", self.gain_range, _GAINS_DB)
-        fixed_gain = check_number("open_loop_gain (dB)", self.open_loop_gain, **_GAINS_DB)
+        fixed_gains = _check_gains("open_loop_gain", self.open_loop_gain, len(centers))
         lead_in = None
         if self.lead_in is not None:
             seconds = check_number("lead_in (seconds)", self.lead_in, at_least=0.02, at_most=60)
@@ -225,7 +277,8 @@ class EfferentTransformer(FrontEnd):
             lead_in,
             check_choice("calibration", self.calibration, ("speech", "background", "full_scale")),
             check_number("level (dB SPL)", self.level, **_LEVELS_DB),
-            gain_range if check_flag("closed_loop", self.closed_loop) else (fixed_gain, fixed_gain),
+            gain_range,
+            None if check_flag("closed_loop", self.closed_loop) else fixed_gains,
             check_number(
                 "background_excess", self.background_excess, at_least=1e-4, below=highest_excess
             ),
@@ -258,6 +311,16 @@ def _check_range(name: str, value: Any, limits: dict[str, int]) -> tuple[float, 
     if high < low + 1:
         raise ValueError(f"{name} must rise by at least 1 dB; got {value!r}.")
     return low, high
+
+
+def _check_gains(name: str, value: Any, n_channels: int) -> Floats:
+    if np.shape(value) not in ((), (n_channels,)):
+        raise ValueError(
+            f"{name} must be one gain in dB, or one for each of {n_channels} channels; got shape "
+            f"{np.shape(value)}."
+        )
+    gains = [check_number(f"{name} (dB)", each, **_GAINS_DB) for each in np.ravel(value).tolist()]
+    return np.full(n_channels, gains, np.float32)
 
 
 def _gaussian_smoother(places: Array, width: float) -> Floats:

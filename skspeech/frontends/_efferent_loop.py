@@ -1,5 +1,6 @@
 """What the efferent model does with one utterance: calibrate, tune, respond, summarise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from .._core.types import Floats
 from .._core.waveforms import UtteranceError
 from ._background import Survey
 from ._cepstrum import cosine_transform
+from ._framing import count_frames
 from ._mbpnl import Ear, pressure
 
 _SETTLING_SECONDS = 0.04
@@ -25,6 +27,7 @@ class Loop:
     calibration: str
     level: float
     gain_range: tuple[float, float]
+    fixed_gains: Floats | None  # with the loop open
     target: float
     smoother: Floats
 
@@ -41,9 +44,9 @@ class Loop:
             power = power or survey.speech_power()
         scale = pressure(self.level) / (power or 1.0) ** 0.5
 
-        lowest, highest = self.gain_range
-        if lowest == highest:
-            return scale, np.full(len(self.smoother), highest, np.float32)
+        if self.fixed_gains is not None:
+            return scale, self.fixed_gains
+        highest = self.gain_range[1]
         gains = self.ear.tune(background, scale, n_settling, self.gain_range, self.target)
         return scale, (self.smoother @ (gains - highest) + highest).astype(np.float32)
 
@@ -83,6 +86,21 @@ class EfferentExtractor:
             return np.log(frames, out=frames)
         starts = range(0, len(frames), _BLOCK_FRAMES)
         return np.concatenate([self._cepstra(frames[at : at + _BLOCK_FRAMES]) for at in starts])
+
+    def stages(
+        self, samples: Floats, names: Sequence[str], hop: int, window: Floats
+    ) -> list[Floats]:
+        scale, gains = self.loop.settle(samples)
+
+        def output(name: str) -> Floats:
+            if name == "gain":
+                return np.tile(gains, (count_frames(len(samples), hop), 1))
+            frames = self.loop.ear.respond(samples, scale, gains, hop, window, name)
+            if name == "window":
+                frames += 1
+            return frames[:, :1].copy() if name == "middle_ear" else frames
+
+        return list(map(output, names))
 
     def _cepstra(self, channels: Floats) -> Floats:
         energies = channels.sum(axis=1) / channels.shape[1]

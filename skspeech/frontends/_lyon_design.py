@@ -13,8 +13,9 @@ _BREAK_HZ = 1000.0
 _ZERO_OFFSET = 1.5
 _ZERO_SHARPNESS = 5.0
 _PREEMPHASIS_HZ = 300.0
-_AGC_SECONDS = (0.64, 0.16, 0.04, 0.01)
-_AGC_TARGETS = (0.0032, 0.0016, 0.0008, 0.0004)
+N_CONTROLS = 4
+AGC_SECONDS = (0.64, 0.16, 0.04, 0.01)
+AGC_TARGETS = (0.0032, 0.0016, 0.0008, 0.0004)
 
 
 def design_cascade(rate: int, ear_q: Any, step_factor: Any) -> tuple[Array, Array]:
@@ -57,9 +58,32 @@ def design_cascade(rate: int, ear_q: Any, step_factor: Any) -> tuple[Array, Arra
     return np.ascontiguousarray(sections), centers
 
 
-def design_gain_controls(rate: int) -> Array:
-    """The step size and target of each of the four gain controls."""
-    return np.column_stack([step_size(np.array(_AGC_SECONDS) * rate), _AGC_TARGETS])
+def design_gain_controls(
+    rate: int, time_constants: Any = AGC_SECONDS, targets: Any = AGC_TARGETS
+) -> Array:
+    """The step size and target of each of the four gain controls; an unused one has no step."""
+    given = (time_constants, targets)
+    lengths = {
+        len(each) if isinstance(each, tuple | list | np.ndarray) and np.ndim(each) else 0
+        for each in given
+    }
+    if len(lengths) > 1 or not 1 <= min(lengths) <= N_CONTROLS:
+        raise ValueError(
+            f"agc_time_constants and agc_targets must each hold one number for each of 1 to "
+            f"{N_CONTROLS} gain controls; got {time_constants!r} and {targets!r}."
+        )
+    controls = np.tile([0.0, 1.0], (N_CONTROLS, 1))
+    for control, seconds, target in zip(controls, *given, strict=False):
+        seconds = check_number("Each of agc_time_constants (s)", seconds, above=0, at_most=10)
+        control[0] = step_size(seconds * rate)
+        control[1] = check_number("Each of agc_targets", target, at_least=1e-9, at_most=1e3)
+    return controls
+
+
+def cascade_response(sections: Array, angles: Array) -> Array:
+    """The complex gain from the input to each section's output, as (n_sections, n_angles)."""
+    delays = np.exp(-1j * np.arange(3)[:, None] * angles)
+    return np.cumprod((sections[:, :3] @ delays) / (1 + sections[:, 3:] @ delays[1:]), axis=0)
 
 
 def step_size(time_constant: Any) -> Any:

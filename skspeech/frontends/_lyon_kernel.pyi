@@ -7,6 +7,7 @@ def cochleagram(
     controls: Array,
     agc: bool,
     differ: bool,
+    tap: int,
     level: float,
     hop: int,
     window: Floats,

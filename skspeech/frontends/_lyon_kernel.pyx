@@ -25,7 +25,7 @@ cdef extern from * nogil:
     ctypedef struct Cochlea:
         const double *sections
         const double *controls
-        int n_stages, agc, differ, causal
+        int n_stages, agc, differ, tap, causal
         float smoothing
         double gain
         Pool pool
@@ -41,6 +41,7 @@ def cochleagram(
     const double[:, ::1] controls,
     bint agc,
     bint differ,
+    int tap,
     double level,
     int hop,
     const float[::1] window,
@@ -58,6 +59,7 @@ def cochleagram(
     cdef Cochlea model
     model.sections, model.n_stages = &sections[0, 0], sections.shape[0]
     model.controls, model.agc, model.differ = &controls[0, 0], agc, differ
+    model.tap = tap
     model.causal, model.smoothing, model.gain = causal_step > 0, causal_step, 1
     model.pool.window, model.pool.length, model.pool.hop = &window[0], window.shape[0], hop
     model.pool.n_samples, model.pool.n_frames = samples.shape[0], frames.shape[0]

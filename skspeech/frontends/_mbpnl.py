@@ -5,19 +5,23 @@ The structure is published; the filters and constants are ours.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .._core.cpu import instruction_set
 from .._core.types import Array, Floats
 from ._framing import count_frames
-from ._mbpnl_kernel import tune_gains, window_heights
+from ._mbpnl_kernel import run_ear, tune_gains
 
 # The compressor's knee is the peak of a tone of this level, and the kernel's unit of pressure.
 KNEE_DB_SPL = 70.0
 _HAIR_CELL_HZ = (600.0, 3000.0)
 _TIP_ORDER = 3
 _COARSEST_DB = 8.0
+_PHASES = np.exp(2j * np.pi * (np.arange(64) + 0.5) / 128)  # half a cycle; the other mirrors it
+# In the order of the taps in mbpnl.h.
+TAPS = ("window", "middle_ear", "tip", "tail", "compressor", "basilar_membrane", "hair_cells")
 
 
 @dataclass(frozen=True)
@@ -93,13 +97,46 @@ class Ear:
         return gains
 
     def respond(
-        self, samples: Floats, scale: float, gains: Floats, hop: int, window: Floats
+        self,
+        samples: Floats,
+        scale: float,
+        gains: Floats,
+        hop: int,
+        window: Floats,
+        tap: str = "window",
     ) -> Floats:
-        """Frames of the window's output less its lower bound, in units of that bound."""
+        """Frames of the window's output less its lower bound, in units of that bound.
+
+        At any other tap, an rms of 1 is 0 dB SPL.
+        """
         frames = np.empty((count_frames(len(samples), hop), len(gains)), np.float32)
-        window_heights(instruction_set(), self, samples, scale, gains, hop, window, frames)
-        frames /= np.float32(self.window_floor)
+        run_ear(
+            instruction_set(), self, samples, scale, gains, TAPS.index(tap), hop, window, frames
+        )
+        frames /= np.float32(self.window_floor if tap == "window" else pressure(0))
         return frames
+
+    def tone_gains(self, angles: Array, level: float, gains: Array) -> Array:
+        """From a steady tone to the basilar membrane's motion at that frequency, for each channel.
+
+        The non-linearities have no memory, so one cycle of the tone tells all.
+        """
+        delay, amplitude = np.exp(-1j * angles), 2**0.5 * pressure(level)
+        passed, pole = self.middle_ear
+        tone = amplitude * (
+            passed * (1 - delay) / (1 - pole * delay) if pole < 1 else 1 + 0 * delay
+        )
+        hair_gain = np.prod(1 - np.array(self.hair_poles))
+        responses = []
+        for row, gain in zip(self.coefficients.T, gains, strict=True):
+            tip_filter, (b0, c1, c2), out_filter = np.split(row, 3)
+            tip = tone * 10 ** (gain / 20) * _resonator_response(tip_filter, _TIP_ORDER, delay)
+            tail = tone * b0 * (1 + delay) ** 2 / (1 + (c1 - 2) * delay + (c2 - c1 + 1) * delay**2)
+            tip, tail = (np.outer(path, _PHASES).real for path in (tip, tail))
+            cycle = _power_law(tip + _power_law(tail, 1 / self.exponent), self.exponent)
+            fundamental = 2 * cycle @ _PHASES / len(_PHASES)
+            responses.append(fundamental * _resonator_response(out_filter, 1, delay) / hair_gain)
+        return np.abs(responses) / amplitude
 
 
 def pressure(level: float) -> float:
@@ -120,9 +157,19 @@ def erb_spaced(low: float, high: float, count: int) -> Array:
 def _resonator(angles: Array, bandwidths: Array, order: int) -> tuple[Array, Array, Array]:
     """Gain and pole of a cascade of complex one-pole filters, whose real part has gain 1."""
     poles = np.exp(-bandwidths + 1j * angles)
-    delay = np.exp(-1j * angles)
-    response = ((1 - poles * delay) ** -order + (1 - poles.conj() * delay) ** -order) / 2
+    response = _resonator_response((1, poles.real, poles.imag), order, np.exp(-1j * angles))
     return 1 / np.abs(response), poles.real, poles.imag
+
+
+def _resonator_response(resonator: Any, order: int, delay: Array) -> Array:
+    gain, real, imaginary = resonator
+    poles = real + 1j * imaginary, real - 1j * imaginary
+    return np.asarray(gain * sum((1 - pole * delay) ** -order for pole in poles) / 2)
+
+
+def _power_law(pressures: Array, exponent: float) -> Array:
+    """Linear up to the knee."""
+    return pressures * np.maximum(np.abs(pressures), 1) ** (exponent - 1)
 
 
 def _low_pass(angles: Array) -> tuple[Array, Array, Array]:

@@ -13,12 +13,13 @@ def tune_gains(
     target: float,
     gains: Floats,
 ) -> None: ...
-def window_heights(
+def run_ear(
     isa: int,
     model: Ear,
     samples: Floats,
     scale: float,
     gains: Floats,
+    tap: int,
     hop: int,
     window: Floats,
     frames: Floats,

@@ -17,6 +17,7 @@ cdef extern from * nogil:
     """
     enum:
         N_COEFFICIENTS
+        TAP_HAIR_CELLS
 
     ctypedef struct Pool:
         const float *window
@@ -26,7 +27,7 @@ cdef extern from * nogil:
 
     ctypedef struct Ear:
         const double *coefficients
-        int n_channels
+        int n_channels, tap
         double scale, ear_gain, ear_pole, ear_state
         float exponent, window_floor, window_height
         float hair_poles[2]
@@ -100,21 +101,27 @@ def tune_gains(
         PyMem_Free(memory)
 
 
-def window_heights(
+def run_ear(
     int isa,
     model,
     const float[::1] samples,
     double scale,
     const float[::1] gains,
+    int tap,
     int hop,
     const float[::1] window,
     float[:, ::1] frames,  # OUT
 ):
-    """Fill ``frames`` with each channel's mean height above the floor of its window."""
-    if frames.shape[1] != gains.shape[0] or not 0 < hop <= window.shape[0]:
+    """Fill ``frames`` with each channel's mean at ``tap``; 0 is its height in the window."""
+    if not (
+        frames.shape[1] == gains.shape[0]
+        and 0 < hop <= window.shape[0]
+        and 0 <= tap <= TAP_HAIR_CELLS
+    ):
         raise ValueError("The cochlea's arrays do not fit together.")
     cdef Ear ear
     set_up(&ear, model, scale, gains.shape[0])
+    ear.tap = tap
     ear.pool.window, ear.pool.length, ear.pool.hop = &window[0], window.shape[0], hop
     ear.pool.n_samples, ear.pool.n_frames = samples.shape[0], frames.shape[0]
     ear.pool.frames, ear.pool.n_columns = &frames[0, 0], frames.shape[1]

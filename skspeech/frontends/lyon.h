@@ -11,12 +11,14 @@
 #define N_CONTROLS 4
 #define N_FRONT_STAGES 2
 #define MAX_DAMPING 0.9f
+/* What the rows hold: the model's output, a stage before it, or the gain of control 0, 1, ... */
+enum { TAP_OUTPUT, TAP_FILTERS, TAP_GAINS };
 
 typedef struct {
     /* Set by the caller. */
     const double *sections; /* n_stages by 5: b0, b1, b2, a1, a2 */
     const double *controls; /* N_CONTROLS by 2: step size, target */
-    int n_stages, agc, differ;
+    int n_stages, agc, differ, tap;
     int causal;       /* Slaney's smoother in place of the pool's window */
     float smoothing;  /* its step size */
     double gain;      /* on the input */
@@ -90,7 +92,7 @@ FUNCTION vec ISA(lane_inputs)(const ISA(Scan) *scan, vec unforced, float sample)
 
 /* Fills one row per sample. The flags are constants where it matters, so the loop has no tests. */
 FUNCTION void ISA(cochlea_block)(Cochlea *model, const float *samples, int64_t begin, int64_t end,
-                                 const int agc, const int differ) {
+                                 const int agc, const int differ, const int tap) {
     const int n_vectors = model->pool.n_vectors;
     const vec zero = splat(0), later_lanes = SHIFT_UP(splat(1), 1, zero);
     ISA(Stage) *stages = model->stages, *last = stages + n_vectors - 1;
@@ -122,6 +124,7 @@ FUNCTION void ISA(cochlea_block)(Cochlea *model, const float *samples, int64_t b
             stage->state1 = state;
             unforced = stage->direct * unforced + state;
             x = y;
+            vec tapped = tap == TAP_FILTERS ? y : splat(1);
 
             y = vmax(y, zero);
             if (v < n_muted) y *= later_lanes;
@@ -129,11 +132,12 @@ FUNCTION void ISA(cochlea_block)(Cochlea *model, const float *samples, int64_t b
                 vec damping = stage->damping[k];
                 vec inflow = stage->coupling[k] * (stage[1].damping[k] - damping);
                 y -= y * damping;
+                if (tap == TAP_GAINS + k) tapped = 1 - damping;
                 vec change = inflow - outflow[k] - leak[k] * damping + drive[k] * y;
                 stage->damping[k] = vmin(damping + change, splat(MAX_DAMPING));
                 outflow[k] = inflow;
             }
-            row[v] = differ && v ? vmax(previous - y, zero) : y;
+            row[v] = tap ? tapped : differ && v ? vmax(previous - y, zero) : y;
             previous = y;
         }
         if (differ) row[0] = vmax(SHIFT_UP(previous, 1, zero) - row[0], zero);
@@ -159,8 +163,10 @@ TARGET static void ISA(cochlea_run)(Cochlea *model, const float *samples, int64_
                                     int64_t stop) {
     for (int64_t end; begin < stop; begin = end) {
         end = begin + BLOCK < stop ? begin + BLOCK : stop;
-        if (model->agc && model->differ) ISA(cochlea_block)(model, samples, begin, end, 1, 1);
-        else ISA(cochlea_block)(model, samples, begin, end, model->agc, model->differ);
+        const int agc = model->agc, differ = model->differ;
+        if (model->tap) ISA(cochlea_block)(model, samples, begin, end, agc, 0, model->tap);
+        else if (agc && differ) ISA(cochlea_block)(model, samples, begin, end, 1, 1, TAP_OUTPUT);
+        else ISA(cochlea_block)(model, samples, begin, end, agc, differ, TAP_OUTPUT);
         Pool *pool = &model->pool;
         if (model->causal) ISA(pool_causal)(pool, model->rows, begin, end, model->smoothing);
         else ISA(pool_centered)(pool, model->rows, begin, end);

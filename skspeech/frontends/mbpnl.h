@@ -13,6 +13,8 @@ enum {
     TIP_GAIN, TIP_REAL, TIP_IMAGINARY, TAIL_GAIN, TAIL_POLE1, TAIL_POLE2,
     OUT_GAIN, OUT_REAL, OUT_IMAGINARY, N_COEFFICIENTS
 };
+/* What the rows hold: the height in the window, or a signal before it. */
+enum { TAP_WINDOW, TAP_MIDDLE_EAR, TAP_TIP, TAP_TAIL, TAP_COMPRESSOR, TAP_MEMBRANE, TAP_HAIR_CELLS };
 #define TIP_ORDER 3
 /* Pressure is limited to 120 dB above the knee, so that the expander cannot overflow. */
 #define MAX_PRESSURE 1e6
@@ -20,7 +22,7 @@ enum {
 typedef struct {
     /* Set by the caller. */
     const double *coefficients; /* N_COEFFICIENTS by n_channels */
-    int n_channels;
+    int n_channels, tap;
     double scale;                      /* from samples to pressure */
     double ear_gain, ear_pole;         /* of the middle ear's high-pass */
     float exponent;                    /* of the compressor */
@@ -98,11 +100,15 @@ FUNCTION vec ISA(root_above_one)(vec u) {
 #endif
 }
 
+FUNCTION vec ISA(compress)(vec u, float exponent) {
+    if (exponent == 0.5f) return ISA(root_above_one)(u);
+    return u * vpow(vmax(vabs(u), splat(1)), exponent - 1);
+}
+
 /* From the sum of the paths to the height of the hair cell's output in the window. */
 FUNCTION vec ISA(transduce)(ISA(Channels) *channels, const Ear *ear, vec u, float exponent) {
     const vec *k = channels->coefficients;
-    if (exponent == 0.5f) u = ISA(root_above_one)(u);
-    else u *= vpow(vmax(vabs(u), splat(1)), exponent - 1);
+    u = ISA(compress)(u, exponent);
     ISA(resonate)(channels->out, k + OUT_REAL, k[OUT_GAIN] * u, splat(-0.0f));
     vec *hair = channels->hair;
     hair[0] = ear->hair_poles[0] * hair[0] + vmax(channels->out[0], splat(0));
@@ -144,12 +150,32 @@ FUNCTION void ISA(ear_block)(const Ear *shared, const float *pressure, int count
     }
 }
 
+/* The same steps, slower, with the rows taken from an earlier stage. */
+TARGET static void ISA(tapped_block)(const Ear *ear, const float *pressure, int count) {
+    const float hair_gain = (1 - ear->hair_poles[0]) * (1 - ear->hair_poles[1]);
+    for (int v = 0; v < ear->pool.n_vectors; v++) {
+        ISA(Channels) *channels = (ISA(Channels) *)ear->channels + v;
+        for (int t = 0; t < count; t++) {
+            vec taps[TAP_HAIR_CELLS + 1];
+            taps[TAP_MIDDLE_EAR] = splat(pressure[t]);
+            ISA(filter_paths)(channels, pressure[t], ear->exponent, taps + TAP_TIP);
+            vec sum = taps[TAP_TIP] + taps[TAP_TAIL];
+            taps[TAP_COMPRESSOR] = ISA(compress)(sum, ear->exponent);
+            taps[TAP_WINDOW] = ISA(transduce)(channels, ear, sum, ear->exponent);
+            taps[TAP_MEMBRANE] = channels->out[0] / hair_gain;
+            taps[TAP_HAIR_CELLS] = channels->hair[1];
+            ((vec *)ear->rows)[t * ear->pool.n_vectors + v] = taps[ear->tap];
+        }
+    }
+}
+
 TARGET static void ISA(ear_run)(Ear *ear, const float *samples, int64_t begin, int64_t stop) {
     float pressure[BLOCK];
     for (int count; begin < stop; begin += count) {
         count = begin + BLOCK < stop ? BLOCK : (int)(stop - begin);
         middle_ear(ear, samples + begin, count, pressure);
-        if (ear->exponent == 0.5f) ISA(ear_block)(ear, pressure, count, 0.5f);
+        if (ear->tap) ISA(tapped_block)(ear, pressure, count);
+        else if (ear->exponent == 0.5f) ISA(ear_block)(ear, pressure, count, 0.5f);
         else ISA(ear_block)(ear, pressure, count, ear->exponent);
         ISA(pool_centered)(&ear->pool, ear->rows, begin, begin + count);
     }

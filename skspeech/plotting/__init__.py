@@ -5,6 +5,8 @@ from ._alignment import AlignmentDisplay
 from ._cochleagram import ClassAverageDisplay, CochleagramDisplay
 from ._noise_comparison import NoiseComparisonDisplay
 from ._noise_scores import CrossNoiseDisplay, SNRCurveDisplay
+from ._responses import FrequencyResponseDisplay, GainDisplay, InputOutputDisplay
+from ._spotting import SpottingDisplay
 from ._training import TrainingCurveDisplay
 from ._trajectories import TrajectoryDisplay
 from ._weights import WeightsDisplay
@@ -14,10 +16,14 @@ __all__ = [
     "ClassAverageDisplay",
     "CochleagramDisplay",
     "CrossNoiseDisplay",
+    "FrequencyResponseDisplay",
+    "GainDisplay",
+    "InputOutputDisplay",
     "LayerActivationDisplay",
     "NoiseComparisonDisplay",
     "RuleActivationDisplay",
     "SNRCurveDisplay",
+    "SpottingDisplay",
     "TrainingCurveDisplay",
     "TrajectoryDisplay",
     "WeightsDisplay",

@@ -1,11 +1,13 @@
 """Front ends' output over time and frequency."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from .._core.params import check_number
 from .._core.types import Array, Utterances
 from .._core.validation import check_frames
 from ._figures import (
@@ -18,7 +20,7 @@ from ._figures import (
     panel_grid,
     wrapped_shape,
 )
-from ._models import check_one_each, one_waveform, run_front_end, run_steps
+from ._models import check_one_each, one_utterance, one_waveform, run_front_end, run_steps
 from ._signals import check_image, color_scale, draw_frames
 
 
@@ -33,6 +35,9 @@ class CochleagramDisplay:
         Frames per second.
     frequencies : ndarray of shape (n_channels,), optional
         Each channel's frequency in Hz, rising. Without them, features are numbered.
+    offset : float, default=0.0
+        The time in seconds at which the frames begin. ``from_estimator`` takes it from an
+        ``AudioSegment``, so that the axis shows the times of the whole file.
 
     Attributes
     ----------
@@ -50,10 +55,13 @@ class CochleagramDisplay:
     ('Time (s)', 'Frequency (Hz)')
     """
 
-    def __init__(self, frames: Array, *, frame_rate: float, frequencies: Any = None) -> None:
+    def __init__(
+        self, frames: Array, *, frame_rate: float, frequencies: Any = None, offset: float = 0.0
+    ) -> None:
         self.frames = frames
         self.frame_rate = frame_rate
         self.frequencies = frequencies
+        self.offset = offset
 
     @classmethod
     def from_estimator(
@@ -65,7 +73,7 @@ class CochleagramDisplay:
         ----------
         estimator : transformer
             A front end, or a Pipeline of one and frame steps. It need not be fitted.
-        X : path, ndarray of shape (n_samples,) or Sequences
+        X : path, AudioSegment, ndarray of shape (n_samples,) or Sequences
             One utterance.
         sample_rate : int, optional
             The rate of a bare array, in Hz.
@@ -78,16 +86,20 @@ class CochleagramDisplay:
             The display, drawn.
         """
         frames, frequencies = run_front_end(estimator, one_waveform(X, sample_rate, estimator))
-        return cls(frames[0], frame_rate=frames.rate, frequencies=frequencies).plot(**options)
+        offset = getattr(one_utterance(X, sample_rate)._items[0], "start", 0.0)
+        display = cls(frames[0], frame_rate=frames.rate, frequencies=frequencies, offset=offset)
+        return display.plot(**options)
 
     def plot(
         self,
         ax: Axes = None,
         *,
+        start: float | None = None,
+        end: float | None = None,
         name: str | None = None,
         cmap: Colormap = "magma",
         gamma: float | None = None,
-        colorbar: bool = True,
+        colorbar: bool | str = True,
     ) -> Self:
         """Draw the frames.
 
@@ -95,6 +107,8 @@ class CochleagramDisplay:
         ----------
         ax : matplotlib Axes, optional
             Where to draw; by default in a new figure.
+        start, end : float, optional
+            Show only this stretch, in the seconds of the time axis. The colours suit that stretch.
         name : str, optional
             A title.
         cmap : str or Colormap, default="magma"
@@ -102,8 +116,8 @@ class CochleagramDisplay:
         gamma : float, optional
             Colours follow the values to this power; 1 is linear. By default it is lowered as
             far as weak channels need. The colour bar always shows the true values.
-        colorbar : bool, default=True
-            Add a colour bar.
+        colorbar : bool or str, default=True
+            Add a colour bar. A string is its label.
 
         Returns
         -------
@@ -111,16 +125,27 @@ class CochleagramDisplay:
             The display.
         """
         frames = check_image("frames", self.frames)
+        rate = check_number("frame_rate (Hz)", self.frame_rate, above=0)
+        offset = check_number("offset (s)", self.offset)
+        limits = offset, offset + len(frames) / rate
+        start = offset if start is None else check_number("start (s)", start, below=limits[1])
+        start = max(start, offset)
+        end = (
+            limits[1] if end is None else min(check_number("end (s)", end, above=start), limits[1])
+        )
+        first = min(int((start - offset) * rate), len(frames) - 1)
+        frames = frames[first : max(first + 1, math.ceil((end - offset) * rate))]
         ax = self.ax_ = one_axes(ax, (8, 3.2))
         self.figure_ = ax.figure
         norm = color_scale([frames], gamma)
         self.image_ = draw_frames(
-            ax, frames, self.frame_rate, self.frequencies, norm=norm, cmap=cmap
+            ax, frames, rate, self.frequencies, norm=norm, cmap=cmap, start=offset + first / rate
         )
-        ax.set_xlabel("Time (s)")
+        ax.set(xlabel="Time (s)", xlim=(start, end))
         if name is not None:
             ax.set_title(name, **LITERAL)
-        self.colorbar_ = add_colorbar(self.image_, ax, "Response") if colorbar else None
+        label = colorbar if isinstance(colorbar, str) else "Response"
+        self.colorbar_ = add_colorbar(self.image_, ax, label) if colorbar else None
         return self
 
 

@@ -19,6 +19,8 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, without its faint yellow.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# Below this power, the usual ticks of a colour bar run into each other at its top.
+_CROWDING_GAMMA = 0.7
 _MARKERS = "os^Dv<>PX*"
 
 
@@ -86,13 +88,19 @@ def label_edges(axes: Array, count: int, xlabel: str, ylabel: str) -> None:
         ax.tick_params(labelleft=at_left, labelbottom=at_bottom)
 
 
-def add_colorbar(image: Any, ax: Axes, label: str, *, stacked: bool = False) -> Any:
-    """A bar beside one axes or a grid. A ``stacked`` panel keeps its width, to stay aligned."""
+def add_colorbar(
+    image: Any, ax: Axes, label: str, *, stacked: bool = False, below: bool = False
+) -> Any:
+    """A bar by one axes or a grid. A ``stacked`` panel keeps its width, to stay aligned."""
     if stacked:
         colorbar = ax.figure.colorbar(image, cax=ax.inset_axes((1.015, 0.04, 0.018, 0.92)))
+    elif below:
+        colorbar = image.figure.colorbar(image, ax=ax, location="bottom", pad=0.02, aspect=25)
     else:
         colorbar = image.figure.colorbar(image, ax=ax, pad=0.02, fraction=0.05)
     colorbar.set_label(label, **LITERAL)
+    if getattr(image.norm, "gamma", 1) < _CROWDING_GAMMA:
+        colorbar.ax.locator_params(nbins=4)
     colorbar.formatter.set_powerlimits((-2, 4))
     colorbar.ax.yaxis.set_offset_position("left")
     return colorbar

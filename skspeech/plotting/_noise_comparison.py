@@ -8,7 +8,7 @@ from .._core.sequences import Sequences
 from .._core.types import Seed, Utterances
 from ..model_selection._cross_noise import _make_noise, _named
 from ._cochleagram import CochleagramDisplay
-from ._figures import LITERAL, Axes, Colormap, label_edges, panel_grid
+from ._figures import LITERAL, Axes, Colormap, add_colorbar, label_edges, panel_grid
 from ._models import one_waveform, run_front_end, steps_of
 from ._signals import check_image, color_scale, draw_frames, spectrogram
 
@@ -28,6 +28,8 @@ class NoiseComparisonDisplay:
     ----------
     figure_, axes_ : matplotlib objects
         What was drawn; ``axes_`` has shape (n_noises, n_front_ends).
+    colorbars_ : list of matplotlib Colorbar
+        The scale of each column, below it.
 
     Examples
     --------
@@ -131,16 +133,18 @@ class NoiseComparisonDisplay:
         """
         noises = list(next(iter(self.panels.values())))
         shape = len(noises), len(self.panels)
-        axes = self.axes_ = panel_grid(ax, shape, (3.4 * shape[1] + 1, 1.35 * shape[0] + 0.7))
+        axes = self.axes_ = panel_grid(ax, shape, (3.4 * shape[1] + 1, 1.35 * shape[0] + 1.3))
         self.figure_ = axes[0, 0].figure
+        self.colorbars_ = []
         for column, (name, by_noise) in zip(axes.T, self.panels.items(), strict=True):
             images = [check_image("frames", by_noise[noise].frames) for noise in noises]
             norm = color_scale(images, None)
             for panel, noise, image in zip(column, noises, images, strict=True):
                 rate, frequencies = by_noise[noise].frame_rate, by_noise[noise].frequencies
-                draw_frames(panel, image, rate, frequencies, norm=norm, cmap=cmap)
+                drawn = draw_frames(panel, image, rate, frequencies, norm=norm, cmap=cmap)
             label_edges(column[:, None], len(noises), "Time (s)", panel.get_ylabel())
             column[0].set_title(name, **LITERAL)
+            self.colorbars_.append(add_colorbar(drawn, column, "Response", below=True))
         for panel, noise in zip(axes[:, -1], noises, strict=True):
             beside = {"transform": panel.transAxes, "rotation": -90, "va": "center"}
             panel.text(1.02, 0.5, noise, **beside, **LITERAL)

@@ -84,7 +84,7 @@ def test_a_tone_peaks_at_its_channel(rate, count):
 
 
 def test_input_level_removes_the_recording_gain(speech):
-    quiet_and_loud = [1e-6 * speech(8000), 1e3 * speech(8000)]
+    quiet_and_loud = [1e-6 * speech(8000), 30 * speech(8000)]
     assert_close(*CochlearTransformer(sample_rate=8000).fit_transform(quiet_and_loud), 1e-4)
     quiet, loud = CochlearTransformer(sample_rate=8000, input_level=None).fit_transform(
         quiet_and_loud

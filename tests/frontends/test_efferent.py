@@ -13,12 +13,18 @@ from .twins import assert_close, centered_means, mbpnl_window
 
 RATE = 16000
 CENTER = 1820
-CALIBRATED = {"sample_rate": RATE, "calibration": "full_scale", "level": 0, "output": "channels"}
+CALIBRATED = {"sample_rate": RATE, "calibration": "full_scale", "level": 140, "output": "channels"}
 PUBLISHED = {"dynamic_range": (60, 100), "gain_range": (0, 40), "background_excess": 0.1}
 
 
+def from_spl(level):
+    """dB SPL as dB relative to full scale."""
+    return level - CALIBRATED["level"]
+
+
 def tone(hertz, level):
-    return np.sqrt(2) * 10 ** (level / 20) * np.sin(2 * np.pi * hertz * np.arange(2400) / RATE)
+    amplitude = np.sqrt(2) * 10 ** (from_spl(level) / 20)
+    return amplitude * np.sin(2 * np.pi * hertz * np.arange(2400) / RATE)
 
 
 def noise(level, pole=0.0, seconds=1.0, seed=0):
@@ -56,7 +62,7 @@ def responses(signals, **options):
     cutoff=st.sampled_from([0, 1000]),
 )
 def test_kernel_matches_numpy(instruction_set, rate, n_channels, hop, level, exponent, cutoff):
-    samples = noise(level, seconds=0.04 + hop / 1e4).astype(np.float32)
+    samples = noise(from_spl(level), seconds=0.04 + hop / 1e4).astype(np.float32)
     ear = EfferentTransformer(
         **CALIBRATED | {"sample_rate": rate},
         n_channels=n_channels,
@@ -67,7 +73,7 @@ def test_kernel_matches_numpy(instruction_set, rate, n_channels, hop, level, exp
         frame_length=3 * hop / rate,
     ).fit([samples])
     channels = [
-        mbpnl_window(samples.astype(float), rate, center, gain, exponent, (50, 85), cutoff)
+        mbpnl_window(1e7 * samples.astype(float), rate, center, gain, exponent, (50, 85), cutoff)
         for center, gain in zip(ear.center_frequencies_, ear.tuned_gains([samples])[0], strict=True)
     ]
     assert_close(ear.transform([samples])[0], centered_means(np.transpose(channels), hop, 3 * hop))
@@ -110,7 +116,7 @@ def test_a_second_tone_suppresses_the_first():
 
 def test_gain_falls_as_noise_rises():
     ear = EfferentTransformer(**CALIBRATED, **PUBLISHED, lead_in=0.3).fit([noise(0)])
-    gains = ear.tuned_gains([0 * noise(0), noise(55), noise(62), noise(70), noise(120)])
+    gains = ear.tuned_gains([0 * noise(0), *(noise(from_spl(each)) for each in (55, 62, 70, 120))])
     assert np.all(gains[0] == 40)
     assert np.all(np.diff(gains[:, 20:], axis=0)[:3] < -2)
     np.testing.assert_allclose(gains[-1], 0, atol=1e-4)
@@ -129,7 +135,7 @@ def test_noise_is_held_at_the_set_level_in_every_channel(instruction_set, pole, 
     ear = EfferentTransformer(
         **CALIBRATED, lead_in=2, background_excess=excess, gain_smoothing=0, gain_range=(5, 65)
     )
-    background = [noise(65, pole, seconds=2)]
+    background = [noise(from_spl(65), pole, seconds=2)]
     means = ear.fit_transform(background)[0][4:].mean(axis=0)
     np.testing.assert_allclose(means - 1, excess, rtol=0.1)
     unheld = ear.set_params(closed_loop=False).fit_transform(background)[0].mean(axis=0)
@@ -180,12 +186,12 @@ def test_a_long_recording_is_tuned_to_its_typical_background():
 @pytest.mark.parametrize("calibration", ["speech", "background"])
 def test_recording_gain_does_not_matter(speech, calibration):
     ear = EfferentTransformer(sample_rate=RATE, calibration=calibration)
-    assert_close(*ear.fit_transform([1e-5 * speech(RATE), 300 * speech(RATE)]))
+    assert_close(*ear.fit_transform([1e-5 * speech(RATE), 30 * speech(RATE)]))
 
 
 def test_background_calibration_plays_the_noise_at_its_level():
     options = CALIBRATED | {"lead_in": 0.5}
-    absolute = EfferentTransformer(**options).fit_transform([noise(70)])
+    absolute = EfferentTransformer(**options).fit_transform([noise(from_spl(70))])
     relative = EfferentTransformer(**options | {"calibration": "background", "level": 70})
     assert_close(relative.fit_transform([noise(-33)])[0], absolute[0], 0.02)
 
@@ -255,5 +261,5 @@ def test_extreme_settings_stay_finite(instruction_set, calibration, gain):
         restoration=1,
         reference_gain=gain,
     )
-    signals = [np.r_[noise(-600, seconds=0.2), noise(170, seconds=0.2)], noise(170, seconds=0.2)]
+    signals = [np.r_[noise(-600, seconds=0.2), noise(25, seconds=0.2)], noise(25, seconds=0.2)]
     assert all(np.isfinite(frames).all() for frames in ear.fit_transform(signals))

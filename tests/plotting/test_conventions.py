@@ -23,6 +23,9 @@ DISPLAYS = [
     (plotting.ClassAverageDisplay({NAME: FRAMES, "b": FRAMES}, frame_rate=100), {}),
     (COCHLEAGRAM, {"name": NAME}),
     (plotting.CrossNoiseDisplay([[0.5]], [NAME], [NAME]), {"name": NAME, "score_name": NAME}),
+    (plotting.FrequencyResponseDisplay([100, 900, 3000], {NAME: FRAMES}), {"name": NAME}),
+    (plotting.GainDisplay([100, 900, 3000], {NAME: FRAMES[0]}), {}),
+    (plotting.InputOutputDisplay([0, 10, 20], {NAME: FRAMES[0]}, unit=NAME), {}),
     (
         plotting.LayerActivationDisplay(
             FRAMES, [FRAMES], frame_rate=100, posteriors=np.eye(4, 2), classes=[NAME, 7]
@@ -32,6 +35,7 @@ DISPLAYS = [
     (plotting.NoiseComparisonDisplay({NAME: {NAME: COCHLEAGRAM, "b": COCHLEAGRAM}}), {}),
     (plotting.RuleActivationDisplay(FRAMES, FRAMES, frame_rate=100), None),
     (plotting.SNRCurveDisplay({NAME: ([0, 5], [0.5, 0.7])}), {"score_name": NAME}),
+    (plotting.SpottingDisplay([1, 0], [1, 0.5], [0, 3]), {"name": NAME}),
     (plotting.TrainingCurveDisplay({NAME: [2, 1]}), {}),
     (plotting.TrajectoryDisplay([FRAMES], [NAME], axis_names=[NAME] * 3), {}),
     (plotting.WeightsDisplay(np.stack([FRAMES, 0 * FRAMES])), None),
