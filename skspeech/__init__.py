@@ -21,7 +21,9 @@ from .frontends import (
     LPCCTransformer,
     MFCCTransformer,
     MVDRTransformer,
+    PitchTransformer,
     PLPTransformer,
+    PretrainedTransformer,
 )
 from .language import Grammar, Lexicon, NGramLanguageModel, PronunciationModel
 from .networks import (
@@ -92,7 +94,9 @@ __all__ = [
     "NGramLanguageModel",
     "OnDisk",
     "PLPTransformer",
+    "PitchTransformer",
     "PredictiveNetwork",
+    "PretrainedTransformer",
     "PronunciationModel",
     "Sequences",
     "SpeedPerturbation",
