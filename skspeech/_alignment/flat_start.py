@@ -14,7 +14,7 @@ from .._search.phones import GARBAGE, SILENCE
 from .aligner import Aligner, StatePath, count_self_loops, join_paths, per_frame
 from .copies import first_copies
 from .mixtures import Mixtures, fit_mixtures, rows_by_class
-from .pauses import DEFAULT_FRAME_RATE, choose_speech_threshold, mark_speech
+from .pauses import DEFAULT_FRAME_RATE, choose_speech_threshold, mark_speech, speech_mask
 from .projection import Projection, discriminant_projection, first_projection
 from .speaker_transforms import TransformEstimator, apply_transform, identity_transform
 from .tying import Tying, grow_tying
@@ -74,8 +74,7 @@ class GaussianTrainer:
 
         A whole word has ``n_states``, or by default as many as its duration suggests.
         """
-        usual = PHONE_STATES if self._rate >= _LEAST_RATE_FOR_THREE_STATES else 2
-        sizes = np.full(len(self.units.names), n_states or usual)
+        sizes = np.full(len(self.units.names), n_states or states_per_phone(self._rate))
         sizes[: GARBAGE + 1] = PHONE_STATES
         if n_states is None and self.units.lexicon is None:
             self._train_from_even(self._word_sizes(self._shares_of_utterances(), 10))
@@ -178,19 +177,13 @@ class GaussianTrainer:
                 break
         self._realign(self._sample)
 
-    def _speech(self, index: int) -> Array:
-        """Mask an utterance's frames of speech; without an estimate, all of them."""
-        if self.frames.activity is None:
-            return np.ones(self._rows.lengths[index], dtype=bool)
-        return self.frames.activity[index] > 0
-
     def _even_states(self, index: int) -> Array:
         """Silence in the pauses, and the transcript's states spread evenly over the speech.
 
         An end without a pause gives silence a share too, if there is room. All are -1 if the
         utterance is too short.
         """
-        words, speech = self.transcripts[index], self._speech(index)
+        words, speech = self.transcripts[index], speech_mask(self.frames, index)
         units = [unit for ways in self.units.said_as(words) for unit in min(ways, key=len)]
         sizes = self.tying.n_states
         first = np.cumsum(sizes) - sizes
@@ -229,7 +222,7 @@ class GaussianTrainer:
         """Each word's unit and a first guess at its frames, of which half may be silence."""
         for index, words in enumerate(self.transcripts):
             for ways in self.units.said_as(words):
-                yield ways[0][0], np.count_nonzero(self._speech(index)) / len(words) / 2
+                yield ways[0][0], np.count_nonzero(speech_mask(self.frames, index)) / len(words) / 2
 
     def _aligned_words(self) -> Iterator[tuple[int, float]]:
         joined = join_paths(self.paths)
@@ -272,6 +265,10 @@ class GaussianTrainer:
         )
         by_index = dict(zip(indices, found, strict=True))
         self.paths = [by_index.get(index) for index in range(len(values))]
+
+
+def states_per_phone(rate: float) -> int:
+    return PHONE_STATES if rate >= _LEAST_RATE_FOR_THREE_STATES else 2
 
 
 def _usual_tied_states(hours: float) -> int:

@@ -45,15 +45,19 @@ def mark_speech(
     return Sequences(frames, activity=marks)
 
 
-def near_speech(marked: Sequences, index: int) -> Array:
-    """Mask the frames of an utterance that are not deep inside a pause."""
+def speech_mask(marked: Sequences, index: int) -> Array:
+    """Mask an utterance's frames of speech; without an estimate, all of them."""
     if marked.activity is None:
         return np.ones(len(marked[index]), dtype=bool)
-    values, speech, rate = (
-        marked[index],
-        marked.activity[index] > 0,
-        marked.rate or DEFAULT_FRAME_RATE,
-    )
+    return marked.activity[index] > 0
+
+
+def near_speech(marked: Sequences, index: int) -> Array:
+    """Mask the frames of an utterance that are not deep inside a pause."""
+    values, speech = marked[index], speech_mask(marked, index)
+    if speech.all():
+        return speech
+    rate = marked.rate or DEFAULT_FRAME_RATE
     near = _widened(speech, _MARGIN_SECONDS * rate)
     # The margin stops short of digital silence, which no model has a state for.
     margin = np.flatnonzero(near[1:] & ~speech[1:])

@@ -14,6 +14,7 @@ from .._core.validation import Rows
 from .._search.phones import GARBAGE, SILENCE
 from ..language import Lexicon
 from .aligner import join_paths, per_frame
+from .cutting import cut_recordings, take_pieces
 from .flat_start import GaussianTrainer, warn_unaligned
 from .pauses import choose_speech_threshold, mark_speech, training_frames, without_long_pauses
 from .units import SPECIAL_UNITS, Units
@@ -59,18 +60,21 @@ def _aligned_targets(frames: Sequences, y: Any, n_states: int, lexicon: Any) -> 
     transcripts = check_transcripts(y, len(frames))
     units = Units.for_training(transcripts, None if lexicon is None else Lexicon(lexicon))
     marked = mark_speech(frames, choose_speech_threshold(frames, transcripts), transcripts)
-    trainer = GaussianTrainer(without_long_pauses(marked), transcripts, units)
+    dense = without_long_pauses(marked)
+    pieces = cut_recordings(dense, transcripts, units)
+    trainer = GaussianTrainer(*take_pieces(dense, transcripts, pieces), units)
     trainer.train_monophones()
     trainer.train_triphones()
-    warn_unaligned(frames, trainer.paths, f"have the target {SPECIAL_UNITS[GARBAGE]}")
+    warn_unaligned(trainer.frames, trainer.paths, f"have the target {SPECIAL_UNITS[GARBAGE]}")
     joined = join_paths(trainer.paths)
     unit = joined.phones["unit"]
     per_visit = unit * n_states + joined.states * n_states // trainer.tying.n_states[unit]
-    is_trained = [np.zeros(length, dtype=bool) for length in frames.lengths]
-    for index, mask in enumerate(is_trained):
-        mask[training_frames(marked, index)] = True
     codes = np.full(frames.lengths.sum(), SILENCE * n_states)
-    codes[np.concatenate(is_trained)] = per_frame(per_visit, trainer.paths, trainer.frames.lengths)
+    all_rows = np.split(np.arange(len(codes)), np.cumsum(frames.lengths)[:-1])
+    dense_rows = [rows[training_frames(marked, index)] for index, rows in enumerate(all_rows)]
+    trained = np.concatenate([dense_rows[piece.recording][piece.frames] for piece in pieces])
+    codes[np.concatenate(dense_rows)] = -1
+    codes[trained] = per_frame(per_visit, trainer.paths, trainer.frames.lengths)
     codes[codes < 0] = GARBAGE * n_states
     classes, index = encode_classes(np.array(units.names)[codes // n_states])
     return FrameTargets(index * n_states + codes % n_states, classes, n_states, "transcripts")

@@ -1,6 +1,6 @@
 """Graphs of phones in context, and the one for a transcript."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -82,6 +82,35 @@ def transcript_graph(
     """
     graph = _Builder(in_context)
     return graph.build([_add_transcript(graph, words) for words in transcripts])
+
+
+def with_gaps(graph: PhoneGraph, weight: float, skips: Mapping[int, float]) -> PhoneGraph:
+    """One transcript's graph, with garbage wherever a pause may be, entered at this log weight.
+
+    From there a path may end, or pass over a number of words at the weight in ``skips``::
+
+        -+- sil -+- GO -+- sil -+- ON -+- sil -+-
+         +- gap -+      +- gap -+      +- gap -+
+             +-------------^ +-------------^
+    """
+    pauses = np.flatnonzero(graph.nodes["unit"] == SILENCE)
+    gaps, nodes = len(graph.nodes) + np.arange(len(pauses)), graph.nodes[pauses]
+    nodes["unit"] = GARBAGE
+    twin = np.full(len(graph.nodes), -1)
+    twin[pauses] = gaps
+    # A pause is linked to itself, so these also join it to its gap, both ways.
+    enters, leaves = twin[graph.targets] >= 0, twin[graph.sources] >= 0
+    arcs = [
+        (graph.sources, graph.targets, graph.weights),
+        (graph.sources[enters], twin[graph.targets[enters]], weight),
+        (twin[graph.sources[leaves]], graph.targets[leaves], 0.0),
+        (gaps, gaps, 0.0),
+        *((gaps[:-n_words], gaps[n_words:], each) for n_words, each in skips.items()),
+        (gaps[:-1], graph.finals[0], min(skips.values())),
+    ]
+    columns = zip(*(np.broadcast_arrays(*each) for each in arcs), strict=True)
+    sources, targets, weights = map(np.concatenate, columns)
+    return PhoneGraph(np.append(graph.nodes, nodes), sources, targets, weights, graph.finals)
 
 
 def _add_transcript(graph: _Builder, words: Sequence[Sequence[Pronunciation]]) -> int:

@@ -31,7 +31,7 @@ from ._acoustic_model import AcousticModel
 from ._base import HybridHMM, is_auto
 from ._confidence import ConfidenceModel
 from ._decoding_graph import DecodingGraph, WordCounts
-from ._forced_alignment import align_transcripts
+from ._forced_alignment import align_with_gaps
 from ._keywords import KeywordModel, find_keywords
 from ._language import check_vocabulary, make_language_model, source_of, tuning_language_model
 from ._recipe import AlignedCorpus, bootstrap, correct, retrain, split, train
@@ -40,7 +40,6 @@ from ._results import Alignment, Hypothesis, name_results
 from ._tuning import TuningSet, calibrate, calibrate_on_training_data, tune, typical_values
 from ._vocabulary import (
     Vocabulary,
-    as_typed,
     check_boost,
     is_letters,
     letter_lexicon,
@@ -346,7 +345,8 @@ class HybridHMMDecoder(HybridHMM):
     def align(self, X: Utterances, y: Any) -> list[Alignment]:
         """Find when each word, phone and state of the transcripts is spoken.
 
-        The search is exact for up to about a minute of speech, and has a wide beam beyond that.
+        Speech that a transcript lacks, and words that were not spoken, are set aside and
+        listed. The search is exact for up to about a minute, and has a wide beam beyond that.
 
         Parameters
         ----------
@@ -374,12 +374,12 @@ class HybridHMMDecoder(HybridHMM):
                 (indices, each.model) for indices, each in self._by_speaker(frames, transcripts)
             ]
         for indices, model in models:
-            said = [transcripts[index] for index in indices]
-            found[indices] = align_transcripts(replace(model, units=units), frames[indices], said)
+            said = [spoken[index] for index in indices]
+            found[indices] = align_with_gaps(replace(model, units=units), frames[indices], said)
         warn_unaligned(
             frames, [None if each.error else each for each in found], "have empty results"
         )
-        return name_results(map(as_typed, found, spoken), frames)
+        return name_results(found, frames)
 
     def spot(
         self, X: Utterances, keywords: Any, *, min_confidence: float = 0.5

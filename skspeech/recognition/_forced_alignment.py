@@ -1,23 +1,49 @@
 """From transcripts to the times of their words, phones and states."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby, pairwise
 
 import numpy as np
+from scipy.special import expit
 
 from .._alignment.aligner import StatePath
-from .._alignment.units import Transcripts
+from .._alignment.cutting import Piece, take_pieces
+from .._alignment.gaps import (
+    FAR_REACHING,
+    USUAL,
+    GapAligner,
+    GapCosts,
+    JudgedPath,
+    Stretch,
+    around_gaps,
+    in_gap,
+    word_visits,
+)
+from .._alignment.pauses import mark_speech, speech_mask
+from .._alignment.units import SPECIAL_UNITS, Transcripts
+from .._core.normalization import SpokenWord
 from .._core.sequences import Sequences
 from .._core.spans import Span
-from .._search.phones import GARBAGE
+from .._core.types import Array
+from .._search.phones import GARBAGE, SILENCE
 from ._acoustic_model import AcousticModel
 from ._results import Alignment
+from ._scorer import Scores
+
+# The change in a word's misfit that changes the odds of its being right by a factor of e.
+_MISFIT_PER_LOG_ODDS = 0.035
+# A gap with less speech than this is a noise, or the frames that passing over words takes.
+_SHORTEST_SPEECH_SECONDS = 0.2
+_WORDS_IN_REACH, _SHORTEST_LOST_SECONDS = 16, 0.5
+_MOST_FORCED_SECONDS = 60
 
 
 def align_transcripts(
     model: AcousticModel, frames: Sequences, transcripts: Transcripts, beam: float | None = None
 ) -> list[Alignment]:
-    """One for each utterance; one that fails is empty and has an ``error``."""
+    """Align every word, by force. An utterance that fails is empty and has an ``error``."""
     assert frames.rate is not None
     paths = model.align(frames, transcripts, beam)
     return [
@@ -28,27 +54,169 @@ def align_transcripts(
     ]
 
 
+def align_with_gaps(
+    model: AcousticModel, frames: Sequences, spoken: Sequence[Sequence[SpokenWord]]
+) -> list[Alignment]:
+    """Align what matches and list what does not, with confidences and the words as typed."""
+    assert frames.rate is not None
+    transcripts = [[each.word for each in words] for words in spoken]
+    marked = mark_speech(frames, model.scorer.speech_threshold, transcripts)
+    results = []
+    for index, path in enumerate(_GapSearch(model, marked, transcripts, frames.rate).paths()):
+        words = transcripts[index]
+        if path is None or (words and path.phones["word"].max() < 0):
+            results.append(_failure(len(frames[index]), model.least_frames(words)))
+            continue
+        path, untranscribed = _find_untranscribed(path, speech_mask(marked, index), frames.rate)
+        found = _in_seconds(path, words, model.units.names, frames.rate)
+        said, unspoken = _as_typed(path, found.words, spoken[index])
+        results.append(replace(found, words=said, untranscribed=untranscribed, unspoken=unspoken))
+    return results
+
+
+@dataclass(frozen=True)
+class _GapSearch:
+    """A search with gaps, and further ones wherever both words and sound are left over."""
+
+    model: AcousticModel
+    marked: Sequences
+    transcripts: Transcripts
+    rate: float
+
+    def paths(self) -> list[JudgedPath | None]:
+        paths = self._search(self.marked, self.transcripts, USUAL)
+        # The first far search finds its way back into the text, and the second the exact place.
+        for costs in (FAR_REACHING, FAR_REACHING, None):
+            gaps = [
+                (index, *gap)
+                for index, path in enumerate(paths)
+                if path is not None
+                for gap in self._worth_retrying(path, self.transcripts[index], costs is None)
+            ]
+            if not gaps:
+                continue
+            pieces = [
+                Piece(i, part, slice(gap.words.start, gap.words.stop)) for i, gap, part in gaps
+            ]
+            found = self._search(*take_pieces(self.marked, self.transcripts, pieces), costs)
+            for index, group in groupby(zip(gaps, found, strict=True), lambda pair: pair[0][0]):
+                if path := paths[index]:
+                    paths[index] = path.spliced((gap[1], new) for gap, new in group if new)
+        return paths
+
+    def _search(
+        self, frames: Sequences, transcripts: Transcripts, costs: GapCosts | None
+    ) -> list[JudgedPath | None]:
+        search = partial(_search, self.model, self.rate, costs)
+        return self.model.scorer.map(search, frames, transcripts, description="Aligning")
+
+    def _worth_retrying(
+        self, path: StatePath, words: Sequence[str], by_force: bool
+    ) -> Iterator[tuple[Stretch, slice]]:
+        """Stretches and their frames.
+
+        Many missed words may lie beyond the beam's reach. Words about as long as the sound left
+        over may only sound strange to the model, and a single word may be swallowed: those are
+        forced in, and their confidence tells the rest.
+        """
+        if not (is_gap := in_gap(path)).any():
+            return
+        model, times = self.model, np.append(0, np.cumsum(path.lengths))
+        found = set(word_visits(path)[0].tolist())
+        loops = np.median(model.self_loops[model.tying.n_nonspeech :])
+        slowing = 1 + loops / (1 - loops) / model.min_frames
+        for gap in around_gaps(path, len(words)):
+            if not (missed := [words[index] for index in gap.words if index not in found]):
+                continue
+            sound = (path.lengths[gap.visits] @ is_gap[gap.visits]) / self.rate
+            text = slowing * model.least_frames(missed) / self.rate
+            if by_force:
+                is_alike = sound <= 2 * text and (text <= 2 * sound or len(missed) == 1)
+                is_worth = (is_alike or not found) and sound <= _MOST_FORCED_SECONDS
+            else:
+                is_worth = len(missed) > _WORDS_IN_REACH and sound > _SHORTEST_LOST_SECONDS
+            if is_worth:
+                yield gap, slice(times[gap.visits.start], times[gap.visits.stop])
+
+
+def _search(
+    model: AcousticModel, rate: float, costs: GapCosts | None, scores: Scores, words: Sequence[str]
+) -> JudgedPath | None:
+    """With gaps at these costs, or by force."""
+    aligner = GapAligner(model.tying, model.self_loops, model.min_frames, rate, costs or USUAL)
+    graph = model.units.graph(words)
+    path = aligner.align(graph, lambda: scores.blocks, scores.n_frames, force=costs is None)
+    return path and aligner.judge(path, lambda: scores.blocks)
+
+
 def _failure(n_frames: int, needed: int) -> Alignment:
-    reason = "too short" if n_frames < needed else "no path within the beam"
-    error = f"{reason}: it has {n_frames} frames, and its transcript needs {needed}"
+    error = "not found: the recording does not seem to hold this transcript"
+    if n_frames < needed:
+        error = f"too short: it has {n_frames} frames, and its transcript needs {needed}"
     return Alignment([], [], [], -np.inf, error)
+
+
+def _find_untranscribed(
+    path: JudgedPath, speech: Array, rate: float
+) -> tuple[JudgedPath, list[Span]]:
+    """The gaps that hold speech, and the path with silence in place of the others."""
+    is_gap = in_gap(path)
+    if not is_gap.any():
+        return path, []
+    times, phones, spans = np.append(0, np.cumsum(path.lengths)), path.phones.copy(), []
+    visits, words_before = np.flatnonzero(is_gap), np.cumsum(phones["word"] >= 0)
+    for group in np.split(visits, np.flatnonzero(np.diff(words_before[visits])) + 1):
+        start, stop = times[group[0]], times[group[-1] + 1]
+        heard = start + np.flatnonzero(speech[start:stop])
+        if len(heard) >= _SHORTEST_SPEECH_SECONDS * rate:
+            spans.append(
+                Span(SPECIAL_UNITS[GARBAGE], int(heard[0]) / rate, int(heard[-1] + 1) / rate)
+            )
+        else:
+            phones["unit"][group] = SILENCE
+    return replace(path, phones=phones), spans
+
+
+def _as_typed(
+    path: JudgedPath, spans: Sequence[Span], spoken: Sequence[SpokenWord]
+) -> tuple[list[Span], list[Span]]:
+    """The tokens that were said and those that were not. One of several words, "21", is one."""
+    indices, firsts, ends = word_visits(path)
+    totals = np.pad(np.cumsum([path.misfits, path.lengths], axis=1), [(0, 0), (1, 0)])
+    misfits = np.divide(*(totals[:, ends] - totals[:, firsts]))
+    confidences = expit((USUAL.misfit - misfits) / _MISFIT_PER_LOG_ODDS).round(4).tolist()
+    span_of = dict(zip(indices.tolist(), spans, strict=True))
+    confidence_of = dict(zip(indices.tolist(), confidences, strict=True))
+    said, unspoken, time = [], [], 0.0
+    tokens = groupby(range(len(spoken)), lambda i: (spoken[i].position, spoken[i].typed))
+    for (_, typed), group in tokens:
+        members = list(group)
+        if parts := [span_of[index] for index in members if index in span_of]:
+            time, worst = parts[-1].end, min(confidence_of.get(index, 0.0) for index in members)
+            said.append(Span(typed, parts[0].start, time, worst))
+        else:
+            unspoken.append(Span(typed, time, time))
+    return said, unspoken
 
 
 def _in_seconds(
     path: StatePath, words: Sequence[str], units: Sequence[str], rate: float
 ) -> Alignment:
     times = (np.append(0, np.cumsum(path.lengths)) / rate).tolist()
-    names = [units[unit] for unit in path.phones["unit"]]
+    unit = path.phones["unit"]
+    names = [units[each] for each in unit]
     states = [
         Span(f"{name}_{state}", *when)
         for name, state, when in zip(names, path.states, pairwise(times), strict=True)
     ]
-    new_word = np.diff(path.phones["word"], prepend=-2) != 0
-    new_phone = new_word | ((path.states == 0) & (path.phones["unit"] > GARBAGE))
-    phones, spans = [], []
-    for start, end in pairwise([*np.flatnonzero(new_phone), len(names)]):
-        phones.append(Span(names[start], times[start], times[end]))
-    for start, end in pairwise([*np.flatnonzero(new_word), len(names)]):
-        if (index := path.phones["word"][start]) >= 0:
-            spans.append(Span(words[index], times[start], times[end]))
+    new_phone = (np.diff(path.phones["word"], prepend=-2) != 0) | (np.diff(unit, prepend=-1) != 0)
+    new_phone |= (path.states == 0) & (unit > GARBAGE)
+    phones = [
+        Span(names[start], times[start], times[end])
+        for start, end in pairwise([*np.flatnonzero(new_phone), len(names)])
+    ]
+    spans = [
+        Span(words[index], times[start], times[end])
+        for index, start, end in zip(*word_visits(path), strict=True)
+    ]
     return Alignment(spans, phones, states, path.score)

@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from .._alignment.aligner import StatePath, count_self_loops, join_paths
 from .._alignment.copies import first_copies
+from .._alignment.cutting import cut_recordings, take_pieces
 from .._alignment.flat_start import GaussianTrainer, warn_unaligned
 from .._alignment.pauses import choose_speech_threshold, mark_speech, without_long_pauses
 from .._alignment.speaker_model import SpeakerModel
@@ -87,6 +88,8 @@ def bootstrap(
     threshold = choose_speech_threshold(frames, transcripts)
     hours_per_frame = 1 / frames.rate / 3600
     frames = without_long_pauses(mark_speech(frames, threshold, transcripts))
+    pieces = cut_recordings(frames, transcripts, units, recipe.n_jobs, recipe.verbose)
+    frames, transcripts = take_pieces(frames, transcripts, pieces)
     # Speakers' transforms are learned together with the Gaussians, so then all take part.
     every = 1 if recipe.normalises_speakers else -(-frames.lengths.sum() // _MAX_GAUSSIAN_FRAMES)
     sample = np.sort(np.random.RandomState(0).permutation(len(frames))[::every])

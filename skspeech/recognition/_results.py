@@ -67,10 +67,11 @@ class Alignment:
     Attributes
     ----------
     words : list of Span
-        The transcript's words. Pauses lie between them.
+        The words of the transcript that were spoken. Pauses lie between them. A confidence
+        below 0.5 says that a word sounds more like a wrong one than like a right one.
     phones : list of Span
         Phones, or whole words where there is no lexicon. They cover the utterance: a pause
-        is ``"<sil>"``, and a word without a pronunciation ``"<unk>"``.
+        is ``"<sil>"``; untranscribed speech, or a word without a pronunciation, ``"<unk>"``.
     states : list of Span
         Their states, named as in ``"AH_0"``.
     score : float
@@ -81,6 +82,11 @@ class Alignment:
         The utterance's id, if X has ids.
     duration : float or None
         Its length in seconds.
+    untranscribed : list of Span
+        Speech for which the transcript has no words, labelled ``"<unk>"``.
+    unspoken : list of Span
+        The words of the transcript that were not found. Each has no length, and lies where it
+        would have been said.
 
     Examples
     --------
@@ -101,6 +107,8 @@ class Alignment:
     error: str | None = None
     id: Any = None
     duration: float | None = None
+    untranscribed: list[Span] = field(default_factory=list)
+    unspoken: list[Span] = field(default_factory=list)
 
 
 def name_results(results: Iterable[Any], frames: Sequences) -> list[Any]:
@@ -114,10 +122,12 @@ def name_results(results: Iterable[Any], frames: Sequences) -> list[Any]:
 
 
 def _cut_to(result: Any, duration: float) -> Any:
-    """The last frame may reach up to half a frame past the end of the audio."""
+    """The last frame ends up to half a frame before or after the audio does."""
+    phones = getattr(result, "phones", None)
+    last = min(duration, phones[-1].end) if phones else duration
     tiers = {
         name: [*spans[:-1], spans[-1]._replace(end=max(spans[-1].start, duration))]
-        for name in ("words", "phones", "states")
-        if (spans := getattr(result, name, None)) and spans[-1].end > duration
+        for name in ("words", "phones", "states", "untranscribed")
+        if (spans := getattr(result, name, None)) and spans[-1].end >= last
     }
     return replace(result, duration=duration, **tiers)

@@ -3,9 +3,8 @@
 import copy
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
 from reprlib import repr as short_repr
 from typing import Any
 
@@ -18,7 +17,6 @@ from .._core.spelling import fold
 from .._core.transcripts import check_count, transcript_texts
 from ..language import Lexicon, PronunciationModel
 from ._letters import pronounce_by_letters
-from ._results import Alignment
 
 # A smaller lexicon is a list of the words that matter, and could not teach how to read others.
 LEAST_WORDS_TO_GUESS = 1000
@@ -125,16 +123,3 @@ class Vocabulary:
         assert self.lexicon is not None
         given = self.lexicon.subset(word for word in self.lexicon if word not in self.guesses)
         return PronunciationModel().fit(given)
-
-
-def as_typed(alignment: Alignment, spoken: Sequence[SpokenWord]) -> Alignment:
-    """Label the words as they were typed. A token of several, such as "21", gets one span."""
-    if alignment.error is not None:
-        return alignment
-    words = []
-    pairs = zip(spoken, alignment.words, strict=True)
-    for (_, typed), group in groupby(pairs, lambda pair: (pair[0].position, pair[0].typed)):
-        spans = [span for _, span in group]
-        worst = min(spans, key=lambda span: span.confidence or 0)
-        words.append(worst._replace(label=typed, start=spans[0].start, end=spans[-1].end))
-    return replace(alignment, words=words)

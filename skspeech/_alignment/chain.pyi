@@ -1,0 +1,5 @@
+from .._core.types import Array, Floats
+
+def occupancy(
+    likelihoods: Floats, classes: Array, moves: Floats, first: Floats, last: Floats, leap: float
+) -> tuple[Floats, float]: ...

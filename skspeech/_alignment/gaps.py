@@ -1,0 +1,163 @@
+"""Alignment that may leave speech without words, and words without speech.
+
+Both are judged by a frame's *misfit*: how far a state's score lies below the best, as a share
+of how far the average state's does. Unlike a score, it means the same for Gaussians and networks.
+Right words average 0.03 to 0.1, and wrong ones 0.3 to 0.45.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._core.types import Array, Floats
+from .._search.phones import GARBAGE, SILENCE, PhoneGraph, with_gaps
+from .aligner import Aligner, StatePath
+from .tying import Tying
+
+# Called for each reading, it yields the scores of all tied states, in blocks of frames.
+Blocks: TypeAlias = Callable[[], Iterable[Floats]]
+
+# A gap goes on through a short pause, by this much more misfit than silence.
+_PAUSE_MISFIT = 0.05
+# So few words between two gaps may well match by chance.
+_CHANCE_WORDS = 3
+_FRAMES_FOR_SCALE = 1000
+
+
+class GapCosts(NamedTuple):
+    """The misfit of garbage; and, in seconds at a misfit of 1, the cost of a gap and of passing
+    over so many words within it."""
+
+    misfit: float
+    gap: float
+    skips: Mapping[int, float]
+
+
+# Cheap skips would let a beam run ahead after chance matches, and it cannot turn back.
+USUAL = GapCosts(0.2, 0.08, {1: 0.01, 4: 0.02, 16: 0.04, 64: 0.08})
+FAR_REACHING = GapCosts(0.2, 0.12, {1: 0.01, 4: 0.01, 16: 0.01, 64: 0.002})
+
+
+class Stretch(NamedTuple):
+    """Some visits of a path, and the words of the transcript that belong there."""
+
+    visits: range
+    words: range
+
+
+@dataclass(frozen=True)
+class JudgedPath(StatePath):
+    """A path with each visit's part of the score, and the sum of its frames' misfits."""
+
+    scores: Array
+    misfits: Array
+
+    def spliced(self, parts: Iterable[tuple[Stretch, "JudgedPath"]]) -> "JudgedPath":
+        """With some stretches, in order, replaced by paths through their own words alone."""
+        rows, done = [], 0
+        for (visits, words), path in parts:
+            phones = path.phones.copy()
+            phones["word"][phones["word"] >= 0] += words.start
+            rows.append([column[done : visits.start] for column in self._columns()])
+            rows.append([phones, *path._columns()[1:]])
+            done = visits.stop
+        rows.append([column[done:] for column in self._columns()])
+        phones, states, lengths, scores, misfits = map(np.concatenate, zip(*rows, strict=True))
+        return JudgedPath(phones, states, lengths, float(scores.sum()), scores, misfits)
+
+    def _columns(self) -> tuple[Array, ...]:
+        return self.phones, self.states, self.lengths, self.scores, self.misfits
+
+
+@dataclass(frozen=True)
+class GapAligner:
+    """HMMs at ``rate`` frames a second, in which garbage matches any sound moderately well."""
+
+    tying: Tying
+    self_loops: Floats
+    min_frames: int
+    rate: float
+    costs: GapCosts = USUAL
+
+    def align(
+        self, phones: PhoneGraph, blocks: Blocks, n_frames: int, *, force: bool = False
+    ) -> StatePath | None:
+        """The best path through one transcript, with gaps unless ``force``."""
+
+        def scores(used: Array) -> Iterator[Floats]:
+            for block in blocks():
+                chosen = np.take(block, used, axis=1)
+                chosen[:, self._is_garbage(used)] = self._levels(block)[2][:, None]
+                yield chosen
+
+        if not force:
+            unit = self._usual_spread(blocks) * self.rate
+            skips = {n_words: -unit * cost for n_words, cost in self.costs.skips.items()}
+            phones = with_gaps(phones, -unit * self.costs.gap, skips)
+        aligner = Aligner.of(phones, self.tying, self.min_frames)
+        return aligner.align(scores, n_frames, self.self_loops)
+
+    def judge(self, path: StatePath, blocks: Blocks) -> JudgedPath:
+        """Score each visit of a path."""
+        tied, done, rows = path.tied(self.tying), 0, []
+        for block in blocks():
+            here, done = tied[done : done + len(block)], done + len(block)
+            best, spread, garbage = self._levels(block)
+            own = np.where(self._is_garbage(here), garbage, block[np.arange(len(here)), here])
+            rows.append([own, np.minimum((best - own) / spread, 1)])
+        starts = np.cumsum(path.lengths) - path.lengths
+        scores, misfits = np.add.reduceat(np.hstack(rows), starts, axis=1, dtype=float)
+        loops = self.self_loops[tied[starts]]
+        scores += (path.lengths - self.min_frames) * np.log(loops) + np.log1p(-loops)
+        return JudgedPath(path.phones, path.states, path.lengths, path.score, scores, misfits)
+
+    def _is_garbage(self, tied: Array) -> Array:
+        return (self.tying.n_states[SILENCE] <= tied) & (tied < self.tying.n_nonspeech)
+
+    def _levels(self, block: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each frame's best score, how far that is above the average, and the score of garbage."""
+        speech = block[:, self.tying.n_nonspeech :]
+        silence = block[:, : self.tying.n_states[SILENCE]].max(axis=1)
+        best = np.maximum(speech.max(axis=1), silence)
+        spread = np.maximum(best - speech.mean(axis=1), 1e-3)
+        return (
+            best,
+            spread,
+            np.maximum(best - self.costs.misfit * spread, silence - _PAUSE_MISFIT * spread),
+        )
+
+    def _usual_spread(self, blocks: Blocks) -> float:
+        """The scale of this model's scores, from the first frames that are not silence."""
+        spreads = np.empty(0)
+        for block in blocks():
+            best, spread, _ = self._levels(block)
+            is_sound = best > block[:, : self.tying.n_states[SILENCE]].max(axis=1)
+            spreads = np.append(spreads, spread[is_sound])
+            if len(spreads) >= _FRAMES_FOR_SCALE:
+                break
+        return float(np.median(spreads if len(spreads) else spread))
+
+
+def in_gap(path: StatePath) -> Array:
+    """Mask the visits that belong to a gap."""
+    return (path.phones["unit"] == GARBAGE) & (path.phones["word"] < 0)
+
+
+def word_visits(path: StatePath) -> tuple[Array, Array, Array]:
+    """The index of each word on the path, its first visit, and the visit after its last."""
+    words, firsts, counts = np.unique(path.phones["word"], return_index=True, return_counts=True)
+    return words[words >= 0], firsts[words >= 0], (firsts + counts)[words >= 0]
+
+
+def around_gaps(path: StatePath, n_words: int) -> list[Stretch]:
+    """Each group of gaps, with a word on each side, since a gap's edges are uncertain."""
+    words, firsts, ends = word_visits(path)
+    places = np.unique(np.searchsorted(firsts, np.flatnonzero(in_gap(path))))
+    groups = np.split(places, np.flatnonzero(np.diff(places) > _CHANCE_WORDS) + 1)
+    starts = [(0, 0), *zip(firsts.tolist(), words.tolist(), strict=True)]
+    stops = [*zip(ends.tolist(), (words + 1).tolist(), strict=True), (len(path.states), n_words)]
+    return [
+        Stretch(*map(range, starts[group[0]], stops[group[-1]])) for group in groups if len(group)
+    ]
