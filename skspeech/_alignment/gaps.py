@@ -7,6 +7,7 @@ Right words average 0.03 to 0.1, and wrong ones 0.3 to 0.45.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,8 +22,6 @@ Blocks: TypeAlias = Callable[[], Iterable[Floats]]
 
 # A gap goes on through a short pause, by this much more misfit than silence.
 _PAUSE_MISFIT = 0.05
-# So few words between two gaps may well match by chance.
-_CHANCE_WORDS = 3
 _FRAMES_FOR_SCALE = 1000
 
 
@@ -37,7 +36,7 @@ class GapCosts(NamedTuple):
 
 # Cheap skips would let a beam run ahead after chance matches, and it cannot turn back.
 USUAL = GapCosts(0.2, 0.08, {1: 0.01, 4: 0.02, 16: 0.04, 64: 0.08})
-FAR_REACHING = GapCosts(0.2, 0.12, {1: 0.01, 4: 0.01, 16: 0.01, 64: 0.002})
+FAR_REACHING = GapCosts(0.2, 0.16, {1: 0.02, 4: 0.03, 16: 0.04, 64: 0.001})
 
 
 class Stretch(NamedTuple):
@@ -97,7 +96,7 @@ class GapAligner:
             skips = {n_words: -unit * cost for n_words, cost in self.costs.skips.items()}
             phones = with_gaps(phones, -unit * self.costs.gap, skips)
         aligner = Aligner.of(phones, self.tying, self.min_frames)
-        return aligner.align(scores, n_frames, self.self_loops)
+        return aligner.align(scores, n_frames, self._self_loops)
 
     def judge(self, path: StatePath, blocks: Blocks) -> JudgedPath:
         """Score each visit of a path."""
@@ -109,9 +108,14 @@ class GapAligner:
             rows.append([own, np.minimum((best - own) / spread, 1)])
         starts = np.cumsum(path.lengths) - path.lengths
         scores, misfits = np.add.reduceat(np.hstack(rows), starts, axis=1, dtype=float)
-        loops = self.self_loops[tied[starts]]
+        loops = self._self_loops[tied[starts]]
         scores += (path.lengths - self.min_frames) * np.log(loops) + np.log1p(-loops)
         return JudgedPath(path.phones, path.states, path.lengths, path.score, scores, misfits)
+
+    @cached_property
+    def _self_loops(self) -> Floats:
+        """Garbage stays or moves on at one price, so that skips cost only what they are given."""
+        return np.where(self._is_garbage(np.arange(self.tying.n_tied)), 0.5, self.self_loops)
 
     def _is_garbage(self, tied: Array) -> Array:
         return (self.tying.n_states[SILENCE] <= tied) & (tied < self.tying.n_nonspeech)
@@ -151,11 +155,14 @@ def word_visits(path: StatePath) -> tuple[Array, Array, Array]:
     return words[words >= 0], firsts[words >= 0], (firsts + counts)[words >= 0]
 
 
-def around_gaps(path: StatePath, n_words: int) -> list[Stretch]:
-    """Each group of gaps, with a word on each side, since a gap's edges are uncertain."""
+def around_gaps(path: StatePath, n_words: int, by_chance: int = 3) -> list[Stretch]:
+    """Each group of gaps, with a word on each side, since a gap's edges are uncertain.
+
+    Up to ``by_chance`` words between two gaps do not part them.
+    """
     words, firsts, ends = word_visits(path)
     places = np.unique(np.searchsorted(firsts, np.flatnonzero(in_gap(path))))
-    groups = np.split(places, np.flatnonzero(np.diff(places) > _CHANCE_WORDS) + 1)
+    groups = np.split(places, np.flatnonzero(np.diff(places) > by_chance) + 1)
     starts = [(0, 0), *zip(firsts.tolist(), words.tolist(), strict=True)]
     stops = [*zip(ends.tolist(), (words + 1).tolist(), strict=True), (len(path.states), n_words)]
     return [

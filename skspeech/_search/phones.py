@@ -85,7 +85,7 @@ def transcript_graph(
 
 
 def with_gaps(graph: PhoneGraph, weight: float, skips: Mapping[int, float]) -> PhoneGraph:
-    """One transcript's graph, with garbage wherever a pause may be, entered at this log weight.
+    """One transcript's graph, with garbage wherever a pause may be, at this log weight.
 
     From there a path may end, or pass over a number of words at the weight in ``skips``::
 
@@ -98,15 +98,16 @@ def with_gaps(graph: PhoneGraph, weight: float, skips: Mapping[int, float]) -> P
     nodes["unit"] = GARBAGE
     twin = np.full(len(graph.nodes), -1)
     twin[pauses] = gaps
-    # A pause is linked to itself, so these also join it to its gap, both ways.
+    # A pause is linked to itself, so these also join it to its gap, both ways. The weight is
+    # shared between the ways in and out, so that a beam favours neither gaps nor words.
     enters, leaves = twin[graph.targets] >= 0, twin[graph.sources] >= 0
     arcs = [
         (graph.sources, graph.targets, graph.weights),
-        (graph.sources[enters], twin[graph.targets[enters]], weight),
-        (twin[graph.sources[leaves]], graph.targets[leaves], 0.0),
+        (graph.sources[enters], twin[graph.targets[enters]], weight / 2),
+        (twin[graph.sources[leaves]], graph.targets[leaves], weight / 2),
         (gaps, gaps, 0.0),
         *((gaps[:-n_words], gaps[n_words:], each) for n_words, each in skips.items()),
-        (gaps[:-1], graph.finals[0], min(skips.values())),
+        (gaps[:-1], graph.finals[0], weight / 2 + min(skips.values())),
     ]
     columns = zip(*(np.broadcast_arrays(*each) for each in arcs), strict=True)
     sources, targets, weights = map(np.concatenate, columns)

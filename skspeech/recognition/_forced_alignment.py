@@ -125,7 +125,8 @@ class _GapSearch:
         found = set(word_visits(path)[0].tolist())
         loops = np.median(model.self_loops[model.tying.n_nonspeech :])
         slowing = 1 + loops / (1 - loops) / model.min_frames
-        for gap in around_gaps(path, len(words)):
+        # A search that is lost matches longer runs of words by chance.
+        for gap in around_gaps(path, len(words), 3 if by_force else _WORDS_IN_REACH):
             if not (missed := [words[index] for index in gap.words if index not in found]):
                 continue
             sound = (path.lengths[gap.visits] @ is_gap[gap.visits]) / self.rate
