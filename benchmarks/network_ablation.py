@@ -105,7 +105,7 @@ def modular():
 
     def run(results, seed):
         train, test = speaker_folds(tokens.speakers)[seed]
-        net = TDNNClassifier(random_state=seed)
+        net = TDNNClassifier(n_blocks=0, random_state=seed)
         results.run("One net from scratch", clone(net), X, y, train, test)
         parts = [train[np.isin(y[train], group)] for group in groups]
         modules = [clone(net).fit(X[part], y[part]) for part in parts]
@@ -128,7 +128,7 @@ def metapi():
 
     def run(results, seed):
         train = digits.takes[kept] // 3 == 2 + seed
-        net = TDNNClassifier(random_state=seed)
+        net = TDNNClassifier(n_blocks=0, random_state=seed)
         results.run("One pooled net", clone(net), X, y, train, ~train)
         paper = MetaPiClassifier(net, shared_start=False, random_state=seed)
         results.run("Meta-Pi, experts from scratch", paper, X, y, train, ~train)
@@ -143,7 +143,10 @@ def metapi():
 
 def multistate():
     """The 26 letters of AN4 from MFCCs, unseen speakers."""
-    models = {"TDNNClassifier": TDNNClassifier(), "Multi-state": MultiStateTDNNClassifier()}
+    models = {
+        "TDNNClassifier": TDNNClassifier(n_blocks=0),
+        "Multi-state": MultiStateTDNNClassifier(),
+    }
     on_unseen_speakers(an4_letters(MFCCTransformer()), models)
 
 
@@ -155,7 +158,7 @@ def denoise():
 
     def run(results, seed):
         noisy = front_end.transform(AddNoise(snr=5, random_state=seed).fit_transform(digits.data))
-        recogniser = TDNNClassifier(random_state=seed).fit(clean[train], y[train])
+        recogniser = TDNNClassifier(n_blocks=0, random_state=seed).fit(clean[train], y[train])
         mapper = FrameMapper(random_state=seed).fit(noisy[train], clean[train])
         results.add("Without a mapper", recogniser.predict(noisy[test]), y[test])
         results.add("FrameMapper", recogniser.predict(mapper.transform(noisy[test])), y[test])
@@ -174,7 +177,7 @@ def normalise():
 
     def run(results, seed):
         reference = speakers == names[2 * seed]
-        recogniser = TDNNClassifier(random_state=seed).fit(X[reference], y[reference])
+        recogniser = TDNNClassifier(n_blocks=0, random_state=seed).fit(X[reference], y[reference])
         mapped = np.empty_like(y)
         for new in (speakers == name for name in np.delete(names, 2 * seed)):
             mapper = FrameMapper(time_warp=True, random_state=seed)
@@ -225,7 +228,7 @@ def frequency():
     def run(results, seed):
         train = np.flatnonzero(men)[seed::3]
         for name, shift in (("TDNNClassifier", 0), ("frequency_shift=4", 4)):
-            net = TDNNClassifier(frequency_shift=shift, random_state=seed)
+            net = TDNNClassifier(n_blocks=0, frequency_shift=shift, random_state=seed)
             results.run(name, net, tokens.data, tokens.target, train, ~men)
 
     compare(run)
@@ -234,8 +237,8 @@ def frequency():
 def frequency_matched():
     """The same letters, with men and women on both sides."""
     models = {
-        "TDNNClassifier": TDNNClassifier(),
-        "frequency_shift=4": TDNNClassifier(frequency_shift=4),
+        "TDNNClassifier": TDNNClassifier(n_blocks=0),
+        "frequency_shift=4": TDNNClassifier(n_blocks=0, frequency_shift=4),
     }
     on_unseen_speakers(an4_letters(CochlearTransformer()), models)
 

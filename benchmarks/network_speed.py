@@ -52,7 +52,7 @@ def mlp():
 
 
 class TorchTDNN(torch.nn.Module):
-    """The default TDNNClassifier's layers, with the stride of 3 that it too uses in training."""
+    """The layers of TDNNClassifier(n_blocks=0), with the stride of 3 that it too uses in training."""
 
     def __init__(self, n_features, n_classes):
         super().__init__()
@@ -73,7 +73,7 @@ class TorchTDNN(torch.nn.Module):
 
 
 def tdnn():
-    """One epoch of the default TDNN on 3,200 utterances of 20 to 69 frames, in batches of 32.
+    """One epoch of the plain TDNN on 3,200 utterances of 20 to 69 frames, in batches of 32.
 
     PyTorch gets ready-made batches of equal length, so that it has no padding to compute or mask.
     """
@@ -85,7 +85,9 @@ def tdnn():
         for rows in np.arange(3200).reshape(-1, 32):
             frames = np.pad([X[row].T for row in rows], ((0, 0), (0, 0), (9, 9)), mode="edge")
             batches.append(((torch.from_numpy(frames.copy()),), torch.from_numpy(y[rows])))
-        plain, distorted = (TDNNClassifier(distortion=d, dropout=0, max_iter=1) for d in (0, 1))
+        plain, distorted = (
+            TDNNClassifier(n_blocks=0, distortion=d, dropout=0, max_iter=1) for d in (0, 1)
+        )
         print(f"{n_features} features\n")
         compare(
             {

@@ -1,15 +1,30 @@
-"""The default TDNNClassifier on FSDD, and on little and much data."""
+"""The default TDNNClassifier on FSDD, on little and much data, and beside the plain network."""
 
 import time
 
 import numpy as np
 from common import corpus, print_table, run_parts
-from network_common import an4_frames, fsdd_frames, in_parallel, speaker_folds
+from network_common import (
+    an4_frames,
+    an4_letters,
+    emotions,
+    fsdd_frames,
+    in_parallel,
+    librispeech_words,
+    speaker_folds,
+    spread,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from skspeech import CochlearTransformer, MFCCTransformer, TDNNClassifier, TimePooling
+from skspeech import (
+    CochlearTransformer,
+    FilterbankTransformer,
+    MFCCTransformer,
+    TDNNClassifier,
+    TimePooling,
+)
 from skspeech.datasets import cut_tokens
 from skspeech.io import read_ctm
 
@@ -66,5 +81,48 @@ def sizes():
     print_table(["Tokens", "TDNN", "Fit, s", "Segment means and an SVM"], rows())
 
 
+def blocks():
+    """Accuracy on unseen speakers, and CPU seconds of a fit, with residual blocks and without."""
+    words, moods, letters = librispeech_words(), emotions(), an4_letters(MFCCTransformer())
+    tasks = {
+        "letters, MFCCs": (letters.data, letters, 1),
+        "words, MFCCs": (MFCCTransformer().fit_transform(words.data), words, 1),
+        "words, 40 bands": (FilterbankTransformer(n_bands=40).fit_transform(words.data), words, 1),
+        "emotions, MFCCs": (MFCCTransformer().fit_transform(moods.data), moods, 5),
+    }
+
+    def rows():
+        for name, (X, task, n_folds) in tasks.items():
+            folds, cells = speaker_folds(task.speakers, max(n_folds, 3))[:n_folds], []
+            for n_blocks in ("auto", 0):
+                net = TDNNClassifier(n_blocks=n_blocks, random_state=0)
+                results = [fit_and_score(net, X, task.target, *fold) for fold in folds]
+                cells += [f"{each:.1f}" for each in np.mean(results, axis=0)]
+            yield name, len(X), *cells
+
+    print_table(["Task", "Tokens", "Default", "Fit, s", "n_blocks=0", "Fit, s"], rows())
+
+
+def pytorch():
+    """Accuracy on AN4's letters after 10 epochs, trained by the engine and on PyTorch's CPU."""
+    import torch
+
+    torch.set_num_threads(1)
+    letters = an4_letters(MFCCTransformer())
+
+    def rows():
+        for device in (None, "cpu"):
+            TDNNClassifier(max_iter=1, device=device).fit(letters.data[:99], letters.target[:99])
+            net = TDNNClassifier(max_iter=10, device=device, random_state=0)
+            folds = speaker_folds(letters.speakers)
+            right, seconds = zip(
+                *(fit_and_score(net, letters.data, letters.target, *fold) for fold in folds),
+                strict=True,
+            )
+            yield device, spread(right), f"{np.mean(seconds):.1f}"
+
+    print_table(["device", "Accuracy", "Fit, s"], rows())
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, mfcc, cochlea, sizes)
+    run_parts(__doc__, mfcc, cochlea, sizes, blocks, pytorch)

@@ -48,11 +48,11 @@ def compare(letters, extra):
 
     for seed, (train, test) in enumerate(speaker_folds(aligned.speakers)):
         dense = make_pipeline(TimePooling(None), FrameMLPClassifier(random_state=seed))
-        plain = TDNNClassifier(distortion=0, max_iter=30, random_state=seed)
+        plain = TDNNClassifier(n_blocks=0, distortion=0, max_iter=30, random_state=seed)
         rivals = {"Fully connected": dense, **extra(seed), "TDNN, no distortion": plain}
         for name, model in rivals.items():
             record(name, model.fit(aligned.data[train], y[train]).predict, test)
-        nets = [(loss, TDNNClassifier(loss=loss, random_state=seed)) for loss in LOSSES]
+        nets = [(loss, TDNNClassifier(n_blocks=0, loss=loss, random_state=seed)) for loss in LOSSES]
         vote = VotingClassifier(nets, voting="soft", n_jobs=-1).fit(aligned.data[train], y[train])
         for loss, net in vote.named_estimators_.items():
             record(

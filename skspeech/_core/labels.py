@@ -3,8 +3,9 @@
 from typing import Any, Literal
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 
 from .params import is_missing
 from .sequences import Sequences
@@ -36,7 +37,8 @@ def check_labels(y: Any, n_samples: int) -> Array:
         if len(lengths) > 1:
             raise ValueError(
                 "y must hold one label per sample, but it holds lists. For word lists use "
-                "HybridHMMDecoder; for frame labels, a frame classifier such as FrameMLPClassifier."
+                "HybridHMMDecoder; for frame labels, a frame classifier such as "
+                "FrameMLPClassifier; for several labels each, MultiLabelBinarizer."
             )
         for index, entry in enumerate(y):
             if is_missing(entry):  # among strings, NaN would become the class "nan"
@@ -50,6 +52,19 @@ def check_labels(y: Any, n_samples: int) -> Array:
     _refuse_sentences(labels)
     check_classification_targets(labels)
     return labels
+
+
+def label_matrix(y: Any, n_samples: int) -> Array | None:
+    """Return y as floats if it is a matrix of 0 and 1 with a column for each of several labels."""
+    if isinstance(y, list | tuple) and len({np.size(entry) for entry in y}) > 1:
+        return None
+    if not is_multilabel(y):
+        return None
+    matrix = check_array(y.toarray() if issparse(y) else y, dtype=np.float32, input_name="y")
+    _require_count(len(matrix), n_samples)
+    if not np.isin(matrix, (0, 1)).all():
+        raise ValueError("A multilabel y must hold only 0 and 1, as MultiLabelBinarizer gives.")
+    return matrix
 
 
 def check_frame_labels(y: Any, frames: Sequences) -> Array:

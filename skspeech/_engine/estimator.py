@@ -51,6 +51,7 @@ class NetworkEstimator(Estimator):
     n_iter_no_change: int = 5
     class_weight: Any = None
     warm_start: bool = False
+    device: Any = None
     n_jobs: int | None = None
     random_state: Any = None
     verbose: int = 0
@@ -236,7 +237,8 @@ class NetworkEstimator(Estimator):
         else:
             n_epochs = check_integer('max_iter, unless "auto",', self.max_iter, at_least=1)
         patience = check_integer("n_iter_no_change", self.n_iter_no_change, at_least=1)
-        decay = 0 if is_word(self.weight_decay, "evidence") else self.weight_decay
+        decay = self.weight_decay
+        decay = {"auto": 0.05, "evidence": 0}.get(decay, decay) if isinstance(decay, str) else decay
         return Settings(
             n_epochs,
             batch_size,
@@ -244,6 +246,7 @@ class NetworkEstimator(Estimator):
             check_number("weight_decay", decay, at_least=0),
             patience if check_flag("early_stopping", self.early_stopping) else None,
             n_jobs=self.n_jobs,
+            device=self.device,
             verbose=self.verbose,
             description=type(self).__name__,
         )

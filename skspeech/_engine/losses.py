@@ -18,7 +18,7 @@ class Loss(Replicable):
 
 
 class ClassLoss(Loss):
-    """A loss whose targets are class indices."""
+    """A loss whose targets are classes."""
 
     def log_proba(self, outputs: Floats) -> Floats:
         """Read the outputs of a network that was trained with this loss as log probabilities."""
@@ -39,6 +39,20 @@ class CrossEntropy(ClassLoss):
             self._isa, outputs.values, labels, batch.weights, gradient, self.smoothing
         )
         return loss, gradient
+
+
+class BinaryCrossEntropy(ClassLoss):
+    """The mean over labels of each one's own cross-entropy; a target is a row of 0 and 1."""
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        scores, weights = outputs.values, batch.weights / outputs.values.shape[1]
+        losses = (1 - batch.targets) * scores - log_expit(scores)
+        return float(weights @ losses.sum(axis=1)), (expit(scores) - batch.targets) * weights[
+            :, None
+        ]
+
+    def log_proba(self, outputs: Floats) -> Floats:
+        return log_expit(outputs)
 
 
 class _LogisticOutputLoss(ClassLoss):

@@ -8,6 +8,8 @@ import numpy as np
 from .._core.types import Floats
 from .._core.validation import Rows, batches_of_rows
 
+# Scaled values are held within this, here as in kernels.h, so that no outlier overflows a layer.
+INPUT_LIMIT = 1e6
 _BLOCK_VALUES = 2**18
 _SAMPLED_ROWS = 10_000
 

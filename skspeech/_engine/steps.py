@@ -29,7 +29,7 @@ class Stepper:
         self._workers = [_Worker(training, optimizer.places) for _ in range(n_workers)]
         self._threads = ThreadPoolExecutor(n_workers)
         self._map: Callable[..., Iterable[Any]] = self._threads.map if n_workers > 1 else map
-        self._rngs = training.rng.spawn(n_shards) if n_shards > 1 else [training.rng]
+        self._rngs = training.shard_generators()
         self._by_shard = aligned_zeros(n_shards * size).reshape(n_shards, size)
         self._gradient = aligned_zeros(size) if n_shards > 1 else self._by_shard[0]
 

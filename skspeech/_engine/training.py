@@ -2,7 +2,7 @@
 
 import math
 from contextlib import closing
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from .network import Network
 from .optimizer import AdamW, schedule
 from .plan import Settings, Training
 from .steps import Stepper
+
+if TYPE_CHECKING:
+    from .torch_steps import TorchStepper
 
 __all__ = ["History", "Settings", "Training", "evaluate", "train"]
 
@@ -40,7 +43,7 @@ def train(training: Training, optimizer: AdamW | None = None) -> History:
     # Once validation has stalled: the steps over which the rate falls to zero ahead of schedule.
     settling = None
     with (
-        closing(Stepper(training, optimizer or AdamW(network, settings.weight_decay))) as stepper,
+        closing(_stepper(training, optimizer)) as stepper,
         progress_bar(n_steps, settings.description, settings.verbose) as bar,
         single_blas_thread(),
         np.errstate(over="ignore", invalid="ignore"),
@@ -87,6 +90,18 @@ def evaluate(network: Network, loss: Loss, examples: Examples) -> float:
     for outputs, batch in forward_passes(network, examples):
         total += loss(outputs, batch)[0] * len(batch.index)
     return total / examples.n_targets
+
+
+def _stepper(training: Training, optimizer: AdamW | None) -> "Stepper | TorchStepper":
+    if training.settings.device is None:
+        return Stepper(
+            training, optimizer or AdamW(training.network, training.settings.weight_decay)
+        )
+    if optimizer is not None:
+        raise ValueError('weight_decay="evidence" needs device=None. Give a number instead.')
+    from .torch_steps import TorchStepper  # PyTorch is an extra
+
+    return TorchStepper(training)
 
 
 def _diverged(epoch: int, loss: float, settings: Settings) -> ValueError:

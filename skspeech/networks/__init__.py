@@ -6,6 +6,8 @@ from ._frame_rnn import FrameRNNClassifier
 from ._frame_tdnn import FrameTDNNClassifier
 from ._mapper import FrameMapper
 from ._tdnn import TDNNClassifier
+from ._tdnn_regressor import TDNNRegressor
+from ._to_torch import to_torch
 from .classic import (
     GammaMLPClassifier,
     MetaPiClassifier,
@@ -26,4 +28,6 @@ __all__ = [
     "MultiStateTDNNClassifier",
     "PredictiveNetwork",
     "TDNNClassifier",
+    "TDNNRegressor",
+    "to_torch",
 ]

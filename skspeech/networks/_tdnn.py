@@ -1,35 +1,30 @@
 """The time-delay network for whole utterances."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags, get_tags
 
-from .._core.labels import check_labels, encode_classes
-from .._core.params import check_choice, check_number
+from .._core.labels import check_labels, encode_classes, label_matrix
+from .._core.params import check_choice
 from .._core.types import Array, Seed, Utterances
-from .._core.validation import Rows, check_frames, holds_utterances
-from .._engine.architecture import check_sizes, check_windows, hidden_layers, is_word, upper_stride
-from .._engine.batches import Examples, run_network
+from .._core.validation import Rows
+from .._engine.batches import run_network
 from .._engine.classes import class_indices
-from .._engine.distortion import Distortion, safe_feature_share
-from .._engine.estimator import NetworkEstimator
-from .._engine.layers import Dense, Dropout, Layer, Scale
-from .._engine.losses import CLASS_LOSSES, ClassLoss, CrossEntropy
-from .._engine.network import Series
-from .._engine.scaling import blocks, has_long_tail, standardisation
+from .._engine.distortion import safe_feature_share
+from .._engine.layers import Dropout, Layer, Scale
+from .._engine.losses import CLASS_LOSSES, BinaryCrossEntropy, ClassLoss, CrossEntropy
 from .._engine.time_layers import Pooling
 from .._engine.training import Training
+from ._time_delay import TimeDelayNetwork
 
 _LABEL_SMOOTHING = 0.1
-_FEWEST_POSITIONS = 4
 
 
-class TDNNClassifier(ClassifierMixin, NetworkEstimator):
+class TDNNClassifier(ClassifierMixin, TimeDelayNetwork):
     """A time-delay neural network: one label for an utterance of any length.
 
     Each layer applies the same weights to a window at every moment, and the last is pooled over
@@ -37,13 +32,20 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
     Energies with a long upper tail, such as a raw cochleagram, are compressed by a cube root.
     A 2-D array is taken as one series of single values in each row.
 
+    For several labels at once, give y as a matrix of 0 and 1 with a column for each label.
+    ``transform`` gives an embedding of each utterance.
+
     Parameters
     ----------
-    hidden_layer_sizes : tuple of int, default=(128, 128, 128)
-        Units in each time-delay layer.
+    hidden_layer_sizes : tuple of int, default="auto"
+        Units in each time-delay layer. "auto" is (96, 192) with blocks, and else (128, 128, 128).
+    n_blocks : int, default="auto"
+        Residual blocks after the first layer, and as wide as it. Each reaches 6 frames further
+        either way. "auto" is 3, or none if you give the sizes, ``context`` or ``dilation``. With
+        blocks, input from a filterbank or a cochlea is also convolved along frequency.
     context : int or tuple of int, default="auto"
         Frames in each layer's window, from the first; layers beyond these have 1. "auto" is 7 in
-        the first layer and 3 in the others.
+        the first layer, and in the others 1 with blocks or 3 without.
     dilation : int or tuple of int, default="auto"
         The distance in frames between a window's taps, likewise. "auto" is 1, then 3.
     activation : {"relu", "tanh", "logistic", "identity"}, default="relu"
@@ -64,12 +66,21 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
         The most channels by which training shifts an utterance up or down. Only for features in
         order of frequency, such as a filterbank or a cochleagram.
     dropout : float, default=0.1
-        The share of pooled units that is silenced in each training step.
+        The share of pooled units, and of each block's, that is silenced in each training step.
+    weight_decay : float, "auto" or "evidence", default="auto"
+        As in :class:`FrameMLPClassifier`. "auto" is 0.05; with blocks it is 800 over the number
+        of steps, from 0.05 to 0.5.
     batch_size : int or "auto", default="auto"
         Utterances in each step. "auto" is 32, or fewer on small data.
     max_iter : int or "auto", default="auto"
         Epochs. "auto" aims at 2,000 steps, in 12 to 100 epochs.
-    weight_decay, learning_rate_init, early_stopping, validation_fraction, n_iter_no_change
+    device : str, optional
+        A PyTorch device to train on, such as "cuda", "mps" or "cpu"; it needs the extra ``torch``.
+        The fitted model is the same either way, and predicts without PyTorch.
+    n_jobs : int, optional
+        Threads that share each batch, at most one for every 2,000 frames in it, so that short
+        words use one. The result does not depend on it.
+    learning_rate_init, early_stopping, validation_fraction, n_iter_no_change
         As in :class:`FrameMLPClassifier`.
     class_weight, warm_start, random_state, verbose
         As in :class:`FrameMLPClassifier`.
@@ -77,14 +88,19 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The labels.
+        The labels, or the column numbers of a multilabel y.
+    multilabel_ : bool
+        Whether y was a matrix of labels.
     coefs_ : list of ndarray
         Each time-delay layer's weights, of shape (n_taps, n_inputs, n_units) with the earliest
-        frame first, then the output layer's.
+        frame first, then the output layer's. Those of blocks and convolutions lie among them, in
+        order from the input; ``weights_`` has them by name.
     intercepts_ : list of ndarray of shape (n_units,)
         Each layer's biases.
     feature_distortion_ : float
         The strength of the mixing and offsets in training, from 0 to ``distortion``.
+    uses_bands_ : bool
+        Whether the first layer is replaced by convolutions along frequency.
     compresses_ : bool
         Whether the cube root of the input is taken.
     mean_, scale_ : ndarray of shape (n_features,)
@@ -113,14 +129,11 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
     521
     """
 
-    _auto_batch_size = 32
-    _auto_updates = 2000
-    _auto_epochs = (12, 100)
-
     def __init__(
         self,
-        hidden_layer_sizes: Any = (128, 128, 128),
+        hidden_layer_sizes: Any = "auto",
         *,
+        n_blocks: int | str = "auto",
         context: Any = "auto",
         dilation: Any = "auto",
         activation: str = "relu",
@@ -129,7 +142,7 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
         distortion: float = 1.0,
         frequency_shift: float = 0,
         dropout: float = 0.1,
-        weight_decay: float | str = 0.05,
+        weight_decay: float | str = "auto",
         learning_rate_init: float = 0.005,
         batch_size: int | str = "auto",
         max_iter: int | str = "auto",
@@ -138,10 +151,13 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
         n_iter_no_change: int = 5,
         class_weight: Any = None,
         warm_start: bool = False,
+        device: str | None = None,
+        n_jobs: int | None = None,
         random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
+        self.n_blocks = n_blocks
         self.context = context
         self.dilation = dilation
         self.activation = activation
@@ -159,6 +175,8 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
         self.n_iter_no_change = n_iter_no_change
         self.class_weight = class_weight
         self.warm_start = warm_start
+        self.device = device
+        self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
@@ -177,7 +195,8 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
         """
         network, loss = self._network, self._loss()
         scores = run_network(network, self._check_rows(X, reset=False), loss.log_proba)
-        return log_softmax(scores.astype(float), axis=1)
+        scores = scores.astype(float)
+        return scores if self.multilabel_ else log_softmax(scores, axis=1)
 
     def predict_proba(self, X: Utterances) -> Array:
         """The probability of each class.
@@ -195,7 +214,7 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
         return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: Utterances) -> Array:
-        """The most probable class.
+        """The most probable class, or after a multilabel fit each label that is likelier than not.
 
         Parameters
         ----------
@@ -204,100 +223,72 @@ class TDNNClassifier(ClassifierMixin, NetworkEstimator):
 
         Returns
         -------
-        ndarray of shape (n_utterances,)
-            The labels.
+        ndarray of shape (n_utterances,) or (n_utterances, n_classes)
+            The labels, or a matrix of 0 and 1.
         """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        proba = self.predict_proba(X)
+        return (
+            (proba > 0.5).astype(int) if self.multilabel_ else self.classes_[proba.argmax(axis=1)]
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
+        tags.classifier_tags.multi_label = True
         return tags
 
-    def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
-        if not holds_utterances(X):
-            X = check_array(X, dtype=np.float32, estimator=self, input_name="X")[:, :, None]
-            if not reset and self.n_features_in_ > 1:
-                raise ValueError(
-                    f"X is a 2-D array, but this {type(self).__name__} takes utterances of "
-                    f"{self.n_features_in_} features. Wrap a single utterance in a list: [X]."
-                )
-        return Rows.from_frames(check_frames(self, X, reset=reset))
-
-    def _fit_input(self, rows: Rows, compress: bool | None = None) -> None:
-        self.compresses_ = has_long_tail(rows) if compress is None else compress
-        parts = map(np.cbrt, blocks(rows)) if self.compresses_ else blocks(rows)
-        self.mean_, self.scale_ = standardisation(parts)
-
     def _fit_targets(self, rows: Rows, y: Any) -> Array:
-        self.classes_, codes = encode_classes(check_labels(y, rows.n_samples))
-        return codes
+        matrix = (
+            label_matrix(y, rows.n_samples) if get_tags(self).classifier_tags.multi_label else None
+        )
+        self.multilabel_ = matrix is not None
+        if matrix is None:
+            self.classes_, codes = encode_classes(check_labels(y, rows.n_samples))
+            return codes
+        if self.class_weight is not None or self.loss != "cross_entropy":
+            raise ValueError(
+                'A multilabel y needs loss="cross_entropy" and no class_weight. To weigh its '
+                "samples, pass sample_weight to fit."
+            )
+        self.classes_ = np.arange(matrix.shape[1])
+        return matrix
 
     def _encode_targets(self, rows: Rows, y: Any) -> Array:
-        return class_indices(check_labels(y, rows.n_samples), self.classes_)
-
-    def _examples(self, rows: Rows, **fields: Any) -> Examples:
-        return Examples(rows, run_length=None, **fields)
-
-    def _train(self, training: Training) -> None:
-        network, examples = training.network, training.examples
-        distortion = network["distortion"]
-        assert isinstance(distortion, Distortion) and examples.targets is not None
-        if distortion.strength:
-            distortion.feature_share = safe_feature_share(
-                examples.rows, examples.targets, network.scaling
+        if not self.multilabel_:
+            return class_indices(check_labels(y, rows.n_samples), self.classes_)
+        matrix = label_matrix(y, rows.n_samples)
+        if matrix is None or matrix.shape[1] != len(self.classes_):
+            raise ValueError(
+                f"y_val must be a matrix of 0 and 1 with {len(self.classes_)} columns."
             )
-        self.feature_distortion_ = distortion.strength * distortion.feature_share
-        examples = replace(examples, stride=self._stride(examples.rows))
-        super()._train(training._replace(examples=examples))
-
-    def _stride(self, rows: Rows) -> int:
-        """Training skips the positions between the upper layers' taps, if enough others remain."""
-        stride = upper_stride(self._windows())
-        return stride if 0 < _FEWEST_POSITIONS * stride <= np.median(rows.lengths) else 1
-
-    def _windows(self) -> list[tuple[int, int]]:
-        n_layers = len(check_sizes(self.hidden_layer_sizes, at_least=1))
-        context = (7, *[3] * n_layers)[:n_layers] if is_word(self.context, "auto") else self.context
-        spread = (1, *[3] * n_layers)[:n_layers]
-        dilation = spread if is_word(self.dilation, "auto") else self.dilation
-        return check_windows(context, dilation, n_layers)
-
-    def _time_delay_layers(self, pad: bool) -> dict[str, Layer]:
-        sizes = check_sizes(self.hidden_layer_sizes)
-        layers = hidden_layers(sizes, self._windows(), self.activation, 0)
-        reach = Series(layers)
-        distortion = Distortion(
-            check_number("distortion", self.distortion, at_least=0, at_most=2),
-            check_number("frequency_shift", self.frequency_shift, at_least=0),
-            margins=(reach.before, reach.after) if pad else (0, 0),
-            shortest=1 if pad else reach.before + reach.after + 1,
-        )
-        return {"distortion": distortion, **layers}
+        return matrix
 
     def _layers(self) -> dict[str, Layer]:
-        pooling = check_choice("pooling", self.pooling, (*Pooling.KINDS, "integrate"))
-        layers, n_classes = self._time_delay_layers(pooling != "integrate"), len(self.classes_)
-        if pooling != "integrate":
+        n_classes = len(self.classes_)
+        if check_choice("pooling", self.pooling, (*Pooling.KINDS, "integrate")) != "integrate":
             # Outputs start near the classes' mean share, where logistic ones are not saturated.
-            output = Dense(n_classes)
-            output.initial_gain, output.initial_bias = 0.02, -math.log(n_classes - 1)
-            return {
-                **layers,
-                "pooling": Pooling(pooling),
-                "dropout": Dropout(self.dropout),
-                "output": output,
-            }
-        if check_sizes(self.hidden_layer_sizes)[-1] != n_classes:
+            return self._pooled_layers(n_classes, bias=-math.log(n_classes - 1))
+        if self._sizes()[-1] != n_classes:
             raise ValueError(
                 'pooling="integrate" needs one unit for each class in the last hidden layer, but '
-                f"hidden_layer_sizes is {self.hidden_layer_sizes} and y has {n_classes} classes."
+                f"hidden_layer_sizes is {self._sizes()} and y has {n_classes} classes."
             )
-        # A logistic unit's range then spans most of the output's.
-        top = {"dropout": Dropout(self.dropout), "output": Scale(weight=8, bias=-4)}
-        return {**layers, "pooling": Pooling("mean", pads=False), **top}
+        return {
+            **self._hidden_layers(),
+            "pooling": Pooling("mean", pads=False),
+            "dropout": Dropout(self.dropout),
+            "output": Scale(
+                weight=8, bias=-4
+            ),  # a logistic unit's range spans most of the output's
+        }
 
     def _loss(self) -> ClassLoss:
         loss = CLASS_LOSSES[check_choice("loss", self.loss, CLASS_LOSSES)]
+        if self.multilabel_:
+            return BinaryCrossEntropy()
         return CrossEntropy(_LABEL_SMOOTHING) if loss is CrossEntropy else loss()
+
+    def _feature_share(self, training: Training) -> float:
+        classes = np.asarray(training.examples.targets)
+        if self.multilabel_:  # each combination of labels is a class
+            classes = np.unique(classes, axis=0, return_inverse=True)[1].ravel()
+        return safe_feature_share(training.examples.rows, classes, training.network.scaling)

@@ -77,6 +77,8 @@ class WeightsDisplay:
         weights = (
             np.moveaxis(step.coefs_[0], -1, 0) if hasattr(step, "coefs_") else step.components_
         )
+        if weights.ndim == 4:  # filters over time and a few neighbouring bands
+            weights, before = weights[..., 0], []
         if hasattr(step, "components_") and hasattr(step, "var_"):
             # Like a network's, on standardised input: or the weakest channels would dominate.
             weights = weights * np.sqrt(step.var_)

@@ -4,6 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from skspeech._engine import bfloat16
+from skspeech._engine.blocks import Convolution, ResidualBlock
+from skspeech._engine.dilated import Dilated, FirstConvolution
 from skspeech._engine.layers import Dense, Dropout, Scale
 from skspeech._engine.recurrent import CELLS, Recurrent
 from skspeech._engine.time_layers import Pooling, TimeDelay, Trim, Windows
@@ -43,6 +46,26 @@ STACKS = {
 @pytest.mark.parametrize("name", STACKS)
 def test_gradients(name, instruction_set):
     assert_layer_gradients(STACKS[name](), make_runs([6, 9, 7], 3))
+
+
+def dilated_layers():
+    first = FirstConvolution(2, 4, (3, 3), (1, 2), "tanh")
+    second = Convolution(5, 2, (3, 3), (1, 1), "tanh")
+    return [first, Dilated(second, 3), Dilated(ResidualBlock(3), 3)]
+
+
+@pytest.mark.parametrize("stride", [1, 3])
+def test_gradients_of_dilated_layers(stride, monkeypatch):
+    monkeypatch.setattr(bfloat16, "is_faster", lambda isa: False)
+    assert_layer_gradients(dilated_layers(), make_runs([2, 11], 4, stride=stride))
+
+
+@given(st.lists(st.integers(1, 20), min_size=1, max_size=4))
+def test_a_stride_only_leaves_outputs_out(lengths):
+    network, runs = make_network(dilated_layers(), 4), make_runs(lengths, 4)
+    whole = np.split(network.forward(runs, None).values.copy(), runs.starts[1:])
+    thinned = network.forward(runs._replace(stride=3), None).values
+    np.testing.assert_allclose(thinned, np.vstack([run[::3] for run in whole]), atol=1e-4)
 
 
 def test_gradients_where_windows_tile_the_input():

@@ -4,6 +4,7 @@ from scipy import special
 
 from skspeech._engine.losses import (
     CLASS_LOSSES,
+    BinaryCrossEntropy,
     CrossEntropy,
     FigureOfMerit,
     SquaredError,
@@ -20,6 +21,11 @@ def test_class_loss_gradients(loss):
     outputs = make_runs([5], 4)
     outputs.values[:] *= 3
     assert_loss_gradient(loss, outputs, make_batch(None, LABELS))
+
+
+def test_binary_cross_entropy_gradient():
+    targets = np.float32(make_runs([5], 4, seed=1).values > 0)
+    assert_loss_gradient(BinaryCrossEntropy(), make_runs([5], 4), make_batch(None, targets))
 
 
 def test_squared_error_gradient():

@@ -60,6 +60,18 @@ def test_fitted_nets_are_reused_unchanged_even_after_cloning(digits):
         model.set_params(estimator__context=3).fit(X, y)
 
 
+def test_a_default_net_can_be_a_module_unless_it_convolves_along_frequency(digits):
+    X, y = digits
+    old, quick = np.isin(y, ["zero", "one"]), TDNNClassifier(max_iter=2)
+    module = clone(quick).fit(X[old], y[old])
+    model = ModularTDNNClassifier([FrozenEstimator(module)], estimator=quick, fine_tune=False)
+    whole = model.fit(X, y).network_.layer_activations(X[:1])[0][0]
+    np.testing.assert_allclose(whole[:, :96], module.layer_activations(X[:1])[0][0], atol=1e-4)
+    module.fit(Sequences(list(X[old]), bands=True), y[old])
+    with pytest.raises(ValueError, match="n_blocks=0"):
+        model.fit(X, y)
+
+
 @pytest.mark.parametrize("groups", [2, ["zero", "one"], [["zero"]], [["zero", "ten"]], [SMALL]])
 def test_bad_groups_are_explained(digits, groups):
     with pytest.raises(ValueError, match="at least two labels of y"):

@@ -1,3 +1,4 @@
+from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skspeech import (
@@ -12,6 +13,7 @@ from skspeech import (
     PredictiveNetwork,
     TDNNClassifier,
 )
+from skspeech.networks import TDNNRegressor
 from tests.conformance import Case, conformance_suite
 
 QUICK = {"max_iter": 4, "learning_rate_init": 0.02, "random_state": 0}
@@ -30,6 +32,10 @@ test_conformance = conformance_suite(
     Case(PredictiveNetwork((16,), **QUICK), takes="frames", y="frame_labels"),
     Case(BottleneckMLP(4, hidden_layer_sizes=(16,), **QUICK), takes="frames", y="labels"),
     Case(TDNN, takes="frames", y="labels"),
+    Case(clone(TDNN).set_params(n_blocks=1), takes="frames", y="labels", label="blocks"),
+    Case(
+        TDNNRegressor((16, 16), n_blocks=1, **{**QUICK, "max_iter": 20}), takes="frames", y="values"
+    ),
     Case(MultiStateTDNNClassifier((16,), **QUICK), takes="frames", y="labels"),
     Case(ModularTDNNClassifier(estimator=TDNN, n_glue=2), takes="frames", y="labels"),
     Case(
@@ -46,10 +52,11 @@ ANY_LENGTH = "a row is a series of any length with one feature, so its length is
 
 def expected_failures(estimator):
     weights = {"check_sample_weight_equivalence_on_dense_data": "repeated rows change the batches"}
-    if not isinstance(estimator, TDNNClassifier):
+    if not isinstance(estimator, TDNNClassifier | TDNNRegressor):
         return weights
     return {
         **weights,
+        "check_transformer_general": ANY_LENGTH,
         "check_n_features_in": ANY_LENGTH,
         "check_n_features_in_after_fitting": ANY_LENGTH,
         "check_classifiers_train": "it wants rows of another length refused, and " + ANY_LENGTH,
@@ -61,6 +68,7 @@ def expected_failures(estimator):
         FrameMLPClassifier((16,), **QUICK),
         BottleneckMLP(4, hidden_layer_sizes=(16,), **QUICK),
         TDNNClassifier((16,), distortion=0, **QUICK),
+        TDNNRegressor((16,), **QUICK),
     ],
     expected_failed_checks=expected_failures,
 )

@@ -22,6 +22,7 @@ from tests.engine.gradients import (
 
 LOSSES = ["cross_entropy", "squared_error", "cfm"]
 SMALL = TDNNClassifier((16, 16), max_iter=25, learning_rate_init=0.01, random_state=0)
+BLOCKS = clone(SMALL).set_params(n_blocks=1)
 WAIBEL = TDNNClassifier(
     (8, 3),
     context=(3, 5),
@@ -37,7 +38,7 @@ WAIBEL = TDNNClassifier(
 )
 
 
-@pytest.mark.parametrize("model", [SMALL, WAIBEL], ids=["default", "waibel"])
+@pytest.mark.parametrize("model", [SMALL, BLOCKS, WAIBEL], ids=["plain", "blocks", "waibel"])
 def test_moving_a_pattern_clear_of_the_edges_changes_nothing(words, model):
     net = clone(model).fit(*words)
     pattern = words[0][0][8:22]
@@ -63,8 +64,13 @@ def test_waibels_network_follows_the_paper(words):
 
 @pytest.mark.parametrize(
     "model",
-    [SMALL, clone(WAIBEL).set_params(distortion=2), MultiStateTDNNClassifier((8,), n_states=5)],
-    ids=["default", "waibel", "multi-state"],
+    [
+        SMALL,
+        BLOCKS,
+        clone(WAIBEL).set_params(distortion=2),
+        MultiStateTDNNClassifier((8,), n_states=5),
+    ],
+    ids=["plain", "blocks", "waibel", "multi-state"],
 )
 def test_any_length_trains_and_predicts(words, model):
     X = [frames[10 : 11 + index % 7] for index, frames in enumerate(words[0])]
@@ -107,7 +113,7 @@ def test_only_long_tailed_energies_are_compressed(words):
 @pytest.mark.parametrize("front_end", [MFCCTransformer(), CochlearTransformer()])
 def test_real_digits_of_an_unseen_speaker(fsdd, front_end):
     unseen = fsdd.speakers == "jackson"
-    model = make_pipeline(front_end, TDNNClassifier((48, 48, 48), max_iter=40, random_state=0))
+    model = make_pipeline(front_end, TDNNClassifier(max_iter=30, random_state=0))
     model.fit(fsdd.data[~unseen], fsdd.target[~unseen])
     assert model.score(fsdd.data[unseen], fsdd.target[unseen]) > 0.65
 

@@ -59,6 +59,7 @@ def _predictive(state: State) -> list[str]:
 def _time_delay(state: State) -> None:
     if "coefs_" in state:
         state["feature_distortion_"] = float(state["distortion"])
+        state["multilabel_"] = state["uses_bands_"] = False
     _name_weights(_plain, state)
 
 

@@ -60,4 +60,18 @@ class TDNNComposite(SequenceInputMixin, ClassifierMixin, Estimator):
         """
         return np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
 
-    predict = TDNNClassifier.predict
+    def predict(self, X: Utterances) -> Array:
+        """The most probable class.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        ndarray of shape (n_utterances,)
+            The labels.
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]

@@ -52,7 +52,7 @@ class MetaPiClassifier(TDNNComposite):
     Parameters
     ----------
     estimator : TDNNClassifier, optional
-        The settings of each expert.
+        The settings of each expert; by default ``TDNNClassifier(n_blocks=0)``.
     gate : TDNNClassifier, optional
         The settings of the gate; by default two layers of 32 units, with no distortion.
     shared_start : bool, default=True
@@ -132,7 +132,7 @@ class MetaPiClassifier(TDNNComposite):
         return self
 
     def _fit(self, frames: Sequences, labels: Array, weights: Array) -> None:
-        net = self._template("estimator", TDNNClassifier())
+        net = self._template("estimator", TDNNClassifier(n_blocks=0))
         gate = self._template("gate", TDNNClassifier((32, 32), distortion=0, max_iter=30))
         if not (used := weights > 0).all():  # a speaker without weight needs no expert
             frames, labels, weights = frames[used], labels[used], weights[used]
@@ -142,6 +142,7 @@ class MetaPiClassifier(TDNNComposite):
             net.fit(frames, labels, weights)
         else:
             net.classes_, net.n_features_in_ = self.classes_, self.n_features_in_
+            net.multilabel_ = False
         masks = [groups == each for each in np.unique(groups)]
         parts = [(frames[mask], labels[mask], weights[mask]) for mask in masks]
         self.experts_ = parallel_map(partial(_fit_expert, net), parts, n_jobs=self.n_jobs)

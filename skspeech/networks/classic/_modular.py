@@ -1,5 +1,6 @@
 """A large time-delay network, assembled from small ones."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -14,7 +15,6 @@ from ..._core.params import check_flag, check_integer
 from ..._core.sequences import Sequences
 from ..._core.types import Array, Floats, Seed, Utterances
 from ..._core.validation import Rows, check_frames
-from ..._engine.architecture import check_sizes
 from ..._engine.arrays import Runs
 from ..._engine.classes import find_labels
 from ..._engine.layers import Dense, Layer, Parameter
@@ -80,7 +80,8 @@ class ModularTDNNClassifier(TDNNComposite):
         ``FrozenEstimator``, which is reused as it is. Classes that no entry covers form one more
         group. By default the sorted classes are halved.
     estimator : TDNNClassifier, optional
-        The settings of each group's net and of the whole, whose first layer is wider.
+        The settings of each group's net and of the whole, whose first layer is wider; by default
+        ``TDNNClassifier(n_blocks=0)``. No net convolves along frequency.
     n_glue : int, default=16
         First-layer units that are free to learn what separates the groups.
     fine_tune : bool, default=True
@@ -153,7 +154,10 @@ class ModularTDNNClassifier(TDNNComposite):
             frames, labels, weights = self._check_training_data(X, y, sample_weight)
             n_glue = check_integer("n_glue", self.n_glue, at_least=0, at_most=_MAX_GLUE)
             check_flag("fine_tune", self.fine_tune)
-            net, groups = self._template("estimator", TDNNClassifier()), self._check_groups()
+            net, groups = (
+                self._template("estimator", TDNNClassifier(n_blocks=0)),
+                self._check_groups(),
+            )
             if net.pooling == "integrate":
                 raise ValueError('pooling="integrate" ties the layers to one number of classes.')
             reused = [each.compresses_ for each in groups if isinstance(each, TDNNClassifier)]
@@ -161,7 +165,8 @@ class ModularTDNNClassifier(TDNNComposite):
             fit_module = partial(_fit_module, net, compress, frames, labels, weights)
             self.modules_ = parallel_map(fit_module, groups, n_jobs=self.n_jobs)
             n_frozen = sum(len(module.weights_["hidden1.intercept"]) for module in self.modules_)
-            upper_sizes = check_sizes(net.hidden_layer_sizes, at_least=1)[1:]
+            upper_sizes = net._sizes()[1:]
+            net.n_blocks = net._n_blocks()
             net.set_params(hidden_layer_sizes=(n_frozen + n_glue, *upper_sizes))
             self._assemble(net, _plan(net, compress, frames, labels, weights))
             self.network_ = net
@@ -193,6 +198,11 @@ class ModularTDNNClassifier(TDNNComposite):
             if isinstance(group, FrozenEstimator) and isinstance(group.estimator, TDNNClassifier):
                 check_is_fitted(group.estimator)
                 groups.append(group.estimator)
+                if group.uses_bands_:
+                    raise ValueError(
+                        "A net in groups convolves along frequency, so it has no first layer to "
+                        "reuse. Fit it as TDNNClassifier(n_blocks=0)."
+                    )
                 if find_labels(group.classes_, self.classes_).min() < 0:
                     raise ValueError(
                         f"A net in groups knows {group.classes_.tolist()}, but y lacks some of "
@@ -219,11 +229,11 @@ class ModularTDNNClassifier(TDNNComposite):
         first.intercept.value[:n_frozen] = np.concatenate(intercepts)
         glued = PartlyFrozen(first, n_frozen)
         stage = _UPPER_STAGE if self.fine_tune else (_UPPER_STAGE[0] + _FINE_TUNING[0], 1.0)
-        net._train(
-            training.stage(
-                *stage, network=network.with_layers({**network.layers, "hidden1": glued})
-            )
+        upper = training.stage(
+            *stage, network=network.with_layers({**network.layers, "hidden1": glued})
         )
+        # The glue has no counterpart in PyTorch.
+        net._train(upper._replace(settings=replace(upper.settings, device=None)))
         glued.write_back()
         if self.fine_tune:
             net._train(training.stage(*_FINE_TUNING))
@@ -236,6 +246,7 @@ def _plan(
     """As the net would plan its own fit, except that nets to be joined must compress alike."""
     rows = net._check_rows(frames, reset=True)
     net._fit_input(rows, compress)
+    net.uses_bands_ = False
     return net._plan(rows, net._fit_targets(rows, labels), weights)
 
 

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from sklearn.utils import Tags
 
 from ..._core.params import check_integer
 from ..._core.types import Array, Floats, Seed
@@ -141,7 +142,8 @@ class MultiStateTDNNClassifier(TDNNClassifier):
     Attributes
     ----------
     classes_, coefs_, intercepts_, weights_, compresses_, mean_, scale_, n_iter_, n_features_in_
-        As in :class:`TDNNClassifier`. The last of ``layer_activations`` is the state scores.
+        As in :class:`TDNNClassifier`. The last of ``layer_activations`` is the state scores,
+        and ``transform`` gives the words' scores.
     loss_curve_, validation_loss_curve_ : list of float
         The loss in each epoch, on frames and then on words.
 
@@ -158,9 +160,7 @@ class MultiStateTDNNClassifier(TDNNClassifier):
     1.0
     """
 
-    activation = "relu"
     pooling = "paths"
-    frequency_shift = 0
 
     def __init__(
         self,
@@ -203,10 +203,15 @@ class MultiStateTDNNClassifier(TDNNClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = False
+        return tags
+
     def _layers(self) -> dict[str, Layer]:
         n_states = check_integer("n_states", self.n_states, at_least=1, at_most=MAX_STATES)
         return {
-            **self._time_delay_layers(True),
+            **self._hidden_layers(),
             "dropout": Dropout(self.dropout),
             "output": Dense(len(self.classes_) * n_states),
             "paths": BestPaths(n_states),

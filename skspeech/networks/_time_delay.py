@@ -1,0 +1,232 @@
+"""What the time-delay networks for whole utterances share: all below the output layer."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags, check_array
+
+from .._core.base import input_feature_names
+from .._core.params import check_choice, check_integer, check_number
+from .._core.types import Array, Floats, Utterances
+from .._core.validation import Rows, check_frames, holds_utterances
+from .._engine.architecture import (
+    MAX_LAYERS,
+    check_sizes,
+    check_windows,
+    hidden_layers,
+    is_word,
+    upper_stride,
+)
+from .._engine.arrays import replicate
+from .._engine.batches import Examples, run_network
+from .._engine.blocks import Convolution, ResidualBlock
+from .._engine.dilated import Dilated, FirstConvolution
+from .._engine.distortion import Distortion
+from .._engine.estimator import NetworkEstimator
+from .._engine.layers import Dense, Dropout, Layer
+from .._engine.network import Network
+from .._engine.scaling import blocks, has_long_tail, standardisation
+from .._engine.spec_augment import SpecAugment
+from .._engine.time_layers import Pooling
+from .._engine.training import Settings, Training
+
+# What "auto" means, with residual blocks and without; doc/benchmarks/networks.md compares the two.
+_N_BLOCKS, _SIZES_WITH_BLOCKS, _PLAIN_SIZES = 3, (96, 192), (128, 128, 128)
+_FIRST_TAPS, _UPPER_TAPS, _BLOCK_TAPS, _DILATION = 7, 3, 5, 3
+# The filters of each convolution along frequency, and the fewest bands that they are used on.
+_CHANNELS, _FEWEST_BANDS = 16, 12
+# With blocks, decay times the number of steps is constant, within these bounds on the decay.
+_TOTAL_DECAY, _DECAYS = 800, (0.05, 0.5)
+# The strength of SpecAugment, with blocks, as a share of the feature distortion.
+_MASKING = 0.6
+_FEWEST_POSITIONS = 4
+# A thread takes at least this many frames of a batch; with fewer, Python's share of a step grows.
+_FRAMES_PER_SHARD, _MOST_SHARDS = 2000, 8
+
+
+class TimeDelayNetwork(TransformerMixin, NetworkEstimator):
+    """Time-delay layers, with any residual blocks after the first, pooled over the utterance."""
+
+    hidden_layer_sizes: Any
+    n_blocks: Any = 0
+    context: Any
+    dilation: Any
+    activation: str = "relu"
+    pooling: str
+    distortion: float
+    frequency_shift: float = 0
+    dropout: float
+
+    _auto_batch_size = 32
+    _auto_updates = 2000
+    _auto_epochs = (12, 100)
+
+    def transform(self, X: Utterances) -> Floats:
+        """An embedding of each utterance: the pooled activity that the output layer reads.
+
+        Parameters
+        ----------
+        X : frames
+            Utterances of shape (n_frames, n_features).
+
+        Returns
+        -------
+        ndarray of shape (n_utterances, n_units)
+            By default the means of the last hidden layer's units, and then their maxima.
+        """
+        return run_network(self._embedding(), self._check_rows(X, reset=False))
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """Name the columns of ``transform``.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The input's names, which are only checked.
+
+        Returns
+        -------
+        ndarray of shape (n_units,)
+            The class's name in lower case, with a number.
+        """
+        input_feature_names(self, input_features)
+        width = replicate(self._embedding()).build(self.n_features_in_)
+        return np.array([f"{type(self).__name__.lower()}{n}" for n in range(width)], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def _embedding(self) -> Network:
+        layers = self._network.layers
+        return self._network.split(next(name for name in layers if layers[name].pools))[0]
+
+    def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
+        if not holds_utterances(X):
+            X = check_array(X, dtype=np.float32, estimator=self, input_name="X")[:, :, None]
+            if not reset and self.n_features_in_ > 1:
+                raise ValueError(
+                    f"X is a 2-D array, but this {type(self).__name__} takes utterances of "
+                    f"{self.n_features_in_} features. Wrap a single utterance in a list: [X]."
+                )
+        return Rows.from_frames(check_frames(self, X, reset=reset))
+
+    def _fit_input(self, rows: Rows, compress: bool | None = None) -> None:
+        self.compresses_ = has_long_tail(rows) if compress is None else compress
+        parts = map(np.cbrt, blocks(rows)) if self.compresses_ else blocks(rows)
+        self.mean_, self.scale_ = standardisation(parts)
+        has_bands = rows.sequences is not None and rows.sequences.bands
+        self.uses_bands_ = (
+            has_bands and self.n_features_in_ >= _FEWEST_BANDS and self._n_blocks() > 0
+        )
+
+    def _n_blocks(self) -> int:
+        if not is_word(self.n_blocks, "auto"):
+            name = 'n_blocks, unless "auto",'
+            return check_integer(name, self.n_blocks, at_least=0, at_most=MAX_LAYERS)
+        given = self.hidden_layer_sizes, self.context, self.dilation
+        return _N_BLOCKS if all(is_word(each, "auto") for each in given) else 0
+
+    def _sizes(self) -> tuple[int, ...]:
+        if is_word(self.hidden_layer_sizes, "auto"):
+            return _SIZES_WITH_BLOCKS if self._n_blocks() else _PLAIN_SIZES
+        return check_sizes(self.hidden_layer_sizes, at_least=1)
+
+    def _windows(self) -> list[tuple[int, int]]:
+        n_upper, context, dilation = len(self._sizes()) - 1, self.context, self.dilation
+        if is_word(context, "auto"):
+            context = (_FIRST_TAPS, *[1 if self._n_blocks() else _UPPER_TAPS] * n_upper)
+        if is_word(dilation, "auto"):
+            dilation = (1, *[_DILATION] * n_upper)
+        return check_windows(context, dilation, n_upper + 1)
+
+    def _hidden_layers(self) -> dict[str, Layer]:
+        """The layers that give a row for each frame."""
+        layers = hidden_layers(self._sizes(), self._windows(), self.activation, 0)
+        if not self._n_blocks():
+            return layers
+        for layer in layers.values():
+            assert isinstance(layer, Dense)
+            layer.rounded = True
+        first = {"hidden1": layers.pop("hidden1")}
+        residual = {
+            f"block{depth + 1}": Dilated(ResidualBlock(_BLOCK_TAPS, self.dropout), _DILATION)
+            for depth in range(self._n_blocks())
+        }
+        return {**(self._convolutions() if self.uses_bands_ else first), **residual, **layers}
+
+    def _convolutions(self) -> dict[str, Layer]:
+        """What takes the first layer's place where the features are frequency bands."""
+        # Filters cover the same share of the spectrum, however finely it is divided.
+        hop, activation = max(1, round(self.n_features_in_ / 20)), self.activation
+        taps = self._windows()[0][0], 2 * hop + 1
+        first = FirstConvolution(_CHANNELS, self.n_features_in_, taps, (1, hop), activation)
+        second = Convolution(_CHANNELS, first.n_output_bands, (3, 3), (1, 2), activation)
+        return {
+            "convolution1": first,
+            "convolution2": Dilated(second, _DILATION),
+            "projection": Dense(self._sizes()[0], rounded=True),
+        }
+
+    def _pooled_layers(self, n_outputs: int, bias: float) -> dict[str, Layer]:
+        """The whole network, with outputs that all start near ``bias``."""
+        output = Dense(n_outputs)
+        output.initial_gain, output.initial_bias = 0.02, bias
+        return {
+            **self._hidden_layers(),
+            "pooling": Pooling(check_choice("pooling", self.pooling, Pooling.KINDS)),
+            "dropout": Dropout(self.dropout),
+            "output": output,
+        }
+
+    def _examples(self, rows: Rows, **fields: Any) -> Examples:
+        return Examples(rows, run_length=None, **fields)
+
+    def _settings(self, examples: Examples) -> Settings:
+        settings = super()._settings(examples)
+        n_batches = examples.count_batches(settings.batch_size)
+        shards = examples.rows.offsets[-1] / n_batches / _FRAMES_PER_SHARD
+        # A power of two, to share out evenly among the usual numbers of cores.
+        settings = replace(settings, n_shards=2 ** int(math.log2(np.clip(shards, 1, _MOST_SHARDS))))
+        if not self._n_blocks():
+            return settings
+        if is_word(self.weight_decay, "auto"):
+            decay = np.clip(_TOTAL_DECAY / (settings.n_epochs * n_batches), *_DECAYS)
+            settings = replace(settings, weight_decay=float(decay))
+        return replace(settings, max_gradient_norm=2.0)
+
+    def _train(self, training: Training) -> None:
+        """Train on distorted utterances, and on only some positions in each."""
+        network, examples = training.network, training.examples
+        distortion = Distortion(
+            check_number("distortion", self.distortion, at_least=0, at_most=2),
+            check_number("frequency_shift", self.frequency_shift, at_least=0),
+            margins=(network.before, network.after) if network.pads else (0, 0),
+            shortest=1 if network.pads else network.before + network.after + 1,
+        )
+        if distortion.strength:
+            distortion.feature_share = self._feature_share(training)
+        self.feature_distortion_ = distortion.strength * distortion.feature_share
+        below: dict[str, Layer] = {"distortion": distortion}
+        if self._n_blocks():
+            rate = getattr(examples.rows.sequences, "rate", None) or 100
+            strength = _MASKING * self.feature_distortion_
+            below["masking"] = SpecAugment(strength, rate, bands=self.uses_bands_)
+        network = network.with_layers(below | network.layers)
+        examples = replace(examples, stride=self._stride(examples.rows))
+        super()._train(training._replace(network=network, examples=examples))
+
+    def _feature_share(self, training: Training) -> float:
+        """From 0 to 1, how far training may offset and mix the features."""
+        raise NotImplementedError
+
+    def _stride(self, rows: Rows) -> int:
+        """Training skips the positions between the upper layers' taps, if enough others remain."""
+        stride = math.gcd(upper_stride(self._windows()), _DILATION if self._n_blocks() else 0)
+        return stride if 0 < _FEWEST_POSITIONS * stride <= np.median(rows.lengths) else 1
