@@ -13,7 +13,30 @@ from skspeech.datasets import cut_tokens, load_fsdd, load_librispeech, load_sphi
 from skspeech.io import read_ctm
 
 # Short common words, by their phones.
-WORDS = ["DH AE T", "W AH Z", "HH IH Z", "HH AE D", "W IH DH", "N AA T", "B AH T", "W IH CH", "DH IH S", "HH IH M", "HH AE V", "F ER M", "S EH D", "W EH N", "W AH N", "W UH D", "DH EH R", "S AH M", "DH EH M", "DH EH N", "W IH L", "W AH T"]
+WORDS = [
+    "DH AE T",
+    "W AH Z",
+    "HH IH Z",
+    "HH AE D",
+    "W IH DH",
+    "N AA T",
+    "B AH T",
+    "W IH CH",
+    "DH IH S",
+    "HH IH M",
+    "HH AE V",
+    "F ER M",
+    "S EH D",
+    "W EH N",
+    "W AH N",
+    "W UH D",
+    "DH EH R",
+    "S AH M",
+    "DH EH M",
+    "DH EH N",
+    "W IH L",
+    "W AH T",
+]
 
 
 def in_parallel(function, items):

@@ -52,7 +52,7 @@ def mlp():
 
 
 class TorchTDNN(torch.nn.Module):
-    """The layers of TDNNClassifier(n_blocks=0), with the stride of 3 that it too uses in training."""
+    """The layers of TDNNClassifier(n_blocks=0), with the stride of 3 that it trains with."""
 
     def __init__(self, n_features, n_classes):
         super().__init__()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -28,28 +28,18 @@ class Stepper:
         n_workers = min(count_workers(training.settings.n_jobs), n_shards)
         self._workers = [_Worker(training, optimizer.places) for _ in range(n_workers)]
         self._threads = ThreadPoolExecutor(n_workers)
-        self._map: Callable[..., Iterable[Any]] = self._threads.map if n_workers > 1 else map
         self._rngs = training.shard_generators()
         self._by_shard = aligned_zeros(n_shards * size).reshape(n_shards, size)
         self._gradient = aligned_zeros(size) if n_shards > 1 else self._by_shard[0]
 
     def step(self, runs: Array, rate: float) -> tuple[float, int]:
         """Learn from these runs; return their mean loss and their number of targets."""
-        shards = np.array_split(runs, min(len(self._rngs), len(runs)))
-        losses, counts = np.zeros((2, len(shards)))
-        waiting = list(range(len(shards)))
-
-        def work(worker: _Worker) -> None:
-            with single_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-                while (shard := _take(waiting)) is not None:
-                    losses[shard], counts[shard] = worker.differentiate(
-                        shards[shard], self._rngs[shard], self._by_shard[shard]
-                    )
-
-        list(self._map(work, self._workers))
-        shares = counts / counts.sum()
-        self.optimizer.step(self._gradient, rate, self._combine(shares), self._map)
-        return float(shares @ losses), int(counts.sum())
+        if len(self._rngs) == 1:
+            loss, count = self._workers[0].differentiate(runs, self._rngs[0], self._gradient)
+        else:
+            loss, count = self._differentiate_shards(runs)
+        self.optimizer.step(self._gradient, rate, self._clipping_gain(), self._map)
+        return loss, count
 
     def synchronise(self) -> None:
         """Bring the network's weights up to date; here they always are."""
@@ -57,19 +47,47 @@ class Stepper:
     def close(self) -> None:
         self._threads.shutdown()
 
-    def _combine(self, shares: Array) -> float:
-        """Average the shards' gradients, and return the gain that keeps the norm to its limit."""
-        limit, shares = self.training.settings.max_gradient_norm, shares.astype(np.float32)
+    def _differentiate_shards(self, runs: Array) -> tuple[float, int]:
+        shards = np.array_split(runs, min(len(self._rngs), len(runs)))
+        losses, counts = np.zeros((2, len(shards)))
+        # Threads draw from one iterator, so that none waits while a shard is left.
+        waiting = iter(range(len(shards)))
 
-        def combine(block: slice) -> float:
-            total = self._gradient[block]
-            with np.errstate(over="ignore", invalid="ignore"):
-                if len(self._by_shard) > 1:
-                    np.matmul(shares, self._by_shard[: len(shares), block], out=total)
-                return 0.0 if limit is None else float(total @ total)
+        def work(worker: _Worker) -> None:
+            for shard in waiting:
+                losses[shard], counts[shard] = worker.differentiate(
+                    shards[shard], self._rngs[shard], self._by_shard[shard]
+                )
 
-        norm = math.sqrt(sum(self._map(combine, self.optimizer.blocks)))
-        return limit / norm if limit is not None and norm > limit else 1.0
+        def average(block: slice) -> None:
+            np.matmul(shares, self._by_shard[: len(shards), block], out=self._gradient[block])
+
+        self._map(work, self._workers)
+        shares = (counts / counts.sum()).astype(np.float32)
+        self._map(average, self.optimizer.blocks)
+        return float(shares @ losses), int(counts.sum())
+
+    def _clipping_gain(self) -> float:
+        """The factor that keeps the gradient's norm within its limit."""
+        if (limit := self.training.settings.max_gradient_norm) is None:
+            return 1.0
+        parts = [self._gradient[block] for block in self.optimizer.blocks]
+        return limit / max(math.sqrt(sum(self._map(lambda part: float(part @ part), parts))), limit)
+
+    def _map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        if len(self._workers) == 1:
+            return list(map(function, items))
+        return in_threads(self._threads, function, items)
+
+
+def in_threads(threads: Executor, function: Callable[..., Any], *items: Iterable[Any]) -> list[Any]:
+    """``map``, with BLAS and overflow treated in each thread as the training loop treats them."""
+
+    def call(*arguments: Any) -> Any:
+        with single_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+            return function(*arguments)
+
+    return list(threads.map(call, *items))
 
 
 class _Worker:
@@ -90,10 +108,3 @@ class _Worker:
         loss, by_outputs = self.loss(self.network.forward(batch.inputs, rng), batch)
         self.network.backward(by_outputs, False)
         return loss + self.network.penalty, len(batch.index)
-
-
-def _take(waiting: list[int]) -> int | None:
-    try:
-        return waiting.pop()
-    except IndexError:
-        return None

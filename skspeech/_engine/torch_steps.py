@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blas import single_blas_thread
 from .._core.parallel import count_workers
 from .._core.types import Array, Floats
 from .arrays import Buffer, Runs, ranges, replicate
@@ -15,6 +14,7 @@ from .layers import Dropout
 from .network import Series
 from .optimizer import BETAS, EPSILON
 from .plan import Training
+from .steps import in_threads
 from .torch_layers import Padded, Tensor, TorchSeries, torch
 
 
@@ -49,7 +49,7 @@ class TorchStepper:
     def step(self, runs: Array, rate: float) -> tuple[float, int]:
         """Learn from these runs; return their mean loss and their number of targets."""
         shards = self._shards[: len(runs)]
-        inputs = list(self._threads.map(_Shard.read, shards, np.array_split(runs, len(shards))))
+        inputs = in_threads(self._threads, _Shard.read, shards, np.array_split(runs, len(shards)))
         n_runs = np.array([len(each.lengths) for each in inputs])
         counts = np.array([len(shard.batch.index) for shard in shards])
         shares = counts / counts.sum()
@@ -67,7 +67,8 @@ class TorchStepper:
         lengths = np.split(outputs.lengths.cpu().numpy(), n_runs.cumsum()[:-1])
         parts = np.split(values.detach().cpu().numpy(), np.cumsum(list(map(sum, lengths)))[:-1])
         losses, gradients = zip(
-            *self._threads.map(_Shard.judge, shards, map(Runs, parts, lengths), shares), strict=True
+            *in_threads(self._threads, _Shard.judge, shards, map(Runs, parts, lengths), shares),
+            strict=True,
         )
         self._optimizer.zero_grad()
         values.backward(self._send(np.concatenate(gradients)))
@@ -107,7 +108,6 @@ class _Shard:
         self.training, self.rng, self.buffer = training, rng, Buffer()
         self.lower, self.loss = replicate((lower, training.loss))
 
-    @single_blas_thread()
     def read(self, runs: Array) -> Runs:
         network, examples = self.training.network, self.training.examples
         self.batch = examples.read(network, runs, self.buffer, self.rng)
@@ -118,9 +118,8 @@ class _Shard:
         return Dropout(rate).forward(ones, self.rng).values
 
     def judge(self, outputs: Runs, share: float) -> tuple[float, Floats]:
-        with single_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-            loss, gradient = self.loss(outputs, self.batch)
-            return loss, gradient * np.float32(share)
+        loss, gradient = self.loss(outputs, self.batch)
+        return loss, gradient * np.float32(share)
 
 
 def _check_device(device: Any) -> torch.device:
