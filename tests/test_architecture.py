@@ -57,8 +57,13 @@ def test_no_private_scikit_learn_import():
 
 
 def test_import_needs_no_extra():
-    code = (
-        "import sys; sys.modules.update(matplotlib=None, dask=None, torch=None, pandas=None);"
-        "import skspeech, skspeech.datasets, skspeech.io, skspeech.metrics"
-    )
+    code = """
+import sys
+class NoExtras:
+    def find_spec(self, name, *rest):
+        if name in ("matplotlib", "dask", "pandas", "torch", "transformers"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, NoExtras())
+import skspeech, skspeech.datasets, skspeech.io, skspeech.metrics, skspeech.plotting
+"""
     subprocess.run([sys.executable, "-c", code], check=True)

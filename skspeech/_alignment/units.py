@@ -72,14 +72,6 @@ class Units:
         said = [self.said_as(words) for words in transcripts]
         return transcript_graph(said, in_context=self.in_context)
 
-    def checked_for(self, words: Iterable[str]) -> "Units":
-        """These units, if they can say all the words."""
-        if unknown := [repr(word) for word in words if not self.pronunciations(word)]:
-            remedy = "Whole-word models know only the words that they were trained on."
-            remedy = remedy if self.lexicon is None else "Give their phones to add_words."
-            raise ValueError(f"There is no pronunciation for {listing(unknown)}. {remedy}")
-        return self
-
     def check_words(self, transcripts: Transcripts, *, strict: bool = True) -> None:
         """Warn about unknown words; if ``strict``, refuse transcripts that are mostly those."""
         counts = Counter(word for words in transcripts for word in words)

@@ -9,8 +9,8 @@ from .._core.types import Array
 from .graph import MARKED, NULL, UNMARKED, Graph, make_graph, repeat_with_rank
 from .phones import PhoneGraph
 
-# The log probability of passing over a state.
-_SKIP_WEIGHT = -0.3
+# The log probability of passing over a state. Errors are flat from 0 to -0.3, and then rise.
+_SKIP_WEIGHT = -0.15
 
 
 @dataclass(frozen=True)

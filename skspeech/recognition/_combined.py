@@ -180,5 +180,5 @@ def _networks(X: Utterances, n_best: int, model: Any) -> list[tuple[Hypothesis, 
     for best in decoder.decode(X, n_best=n_best):
         listed = [best, *best.alternatives]
         words, scores = [each.words for each in listed], [each.score for each in listed]
-        results.append((best, from_nbest(words, scores, 1 / decoder._search_settings().scale)))
+        results.append((best, from_nbest(words, scores, 1 / decoder._recogniser().settings.scale)))
     return results

@@ -1,9 +1,8 @@
 """The continuous speech recogniser."""
 
-import math
 import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -14,42 +13,39 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.copies import first_copies
 from .._alignment.flat_start import warn_unaligned
-from .._alignment.units import Transcripts, Units, spellings
+from .._alignment.units import Transcripts
 from .._core.base import unchanged_on_error
 from .._core.blas import single_blas_thread
-from .._core.normalization import SpokenWord
 from .._core.params import check_flag, check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.spans import Span
 from .._core.spelling import fold
 from .._core.transcripts import transcript_texts
 from .._core.types import Array, Seed, Utterances
-from ..language import Grammar, Lexicon, NGramLanguageModel
-from ..language._automaton import LanguageModel
+from ..language import Lexicon
 from ._accuracy import word_accuracy
 from ._acoustic_model import AcousticModel
 from ._base import HybridHMM, is_auto
 from ._confidence import ConfidenceModel
 from ._decoding_graph import DecodingGraph, WordCounts
 from ._forced_alignment import align_with_gaps
-from ._keywords import KeywordModel, find_keywords
-from ._language import check_vocabulary, make_language_model, source_of, tuning_language_model
-from ._recipe import AlignedCorpus, bootstrap, correct, retrain, split, train
+from ._keywords import find_keywords
+from ._language import Language
+from ._language_models import is_letters, tuning_language_model
+from ._recipe import AlignedCorpus, Recipe, bootstrap, correct, retrain, split, train
 from ._recogniser import Recogniser, SearchSettings
 from ._results import Alignment, Hypothesis, name_results
-from ._tuning import TuningSet, calibrate, calibrate_on_training_data, tune, typical_values
-from ._vocabulary import (
-    Vocabulary,
-    check_boost,
-    is_letters,
-    letter_lexicon,
-    read_transcripts,
-    suits_whole_words,
-    words_of,
+from ._tuning import (
+    TuningSet,
+    calibrate,
+    calibrate_on_training_data,
+    tune,
+    typical_values,
+    usual_settings,
 )
+from ._vocabulary import Vocabulary, check_boost, read_transcripts, words_of
 
 MAX_N_BEST = 10_000
-_LARGE_VOCABULARY = 1000
 
 
 class HybridHMMDecoder(HybridHMM):
@@ -101,7 +97,7 @@ class HybridHMMDecoder(HybridHMM):
         those that it lacks.
     beam : float or "auto", default="auto"
         How far behind the best a path may fall, in natural-log units of the language model.
-        "auto" is 12, or 14 above 1,000 words.
+        "auto" is 12; above 1,000 words it is 14, but for :class:`FrameTDNNClassifier`.
     max_active : int or "auto", default="auto"
         About how many paths are kept at each frame. "auto" grows with the vocabulary: 500 for
         100 words, 2,900 for 20,000.
@@ -150,7 +146,7 @@ class HybridHMMDecoder(HybridHMM):
         Each word that the given lexicon lacked, with its guessed phones.
     uses_letters_ : bool
         Whether words are pronounced by their letters.
-    language_model_ : NGramLanguageModel
+    language_model_ : NGramLanguageModel or Grammar
         The language model, made from ``language_model_source_`` if that is a name or a path.
     lm_weight_, word_penalty_ : float
         The values that "auto" stands for.
@@ -196,11 +192,8 @@ class HybridHMMDecoder(HybridHMM):
     1.0
     """
 
-    lexicon_: Lexicon | None
     uses_letters_: bool
-    added_words_: list[str]
     guessed_words_: dict[str, str]
-    pronunciation_counts_: dict[str, list[int]]
 
     def __init__(
         self,
@@ -271,29 +264,26 @@ class HybridHMMDecoder(HybridHMM):
         """
         with unchanged_on_error(self), single_blas_thread():
             frames = self._check_frames(X, reset=True)
-            recipe, n_corrections = self._recipe(frames), self._check_corrections()
-            check_flag("learn_pronunciations", self.learn_pronunciations)
-            transcripts, units = self._fit_vocabulary(frames, y)
+            recipe = self._recipe(frames)
+            transcripts, language = self._read_language(frames, y)
             self.lm_weight_, confidence = typical_values(recipe.estimator, frames.rate)
             self.word_penalty_, self.confidence_model_ = 0.0, confidence.arrays()
-            settings = self._search_settings()
-            if not (is_auto(self.lm_weight) or is_auto(self.word_penalty)):
-                recipe = replace(recipe, validation_fraction=0)
+            settings = self._search_settings(language, recipe.estimator)
 
-            corpus = bootstrap(frames, transcripts, units, recipe)
+            corpus = bootstrap(frames, transcripts, language.vocabulary.units, recipe)
             training, held_out = split(corpus, recipe)
             model = train(training, recipe)
             if held_out is not None:
-                graph = self._graph_for_tuning(model, training, held_out)
+                texts = training.without_copies().transcripts, held_out.transcripts
+                fair = tuning_language_model(self.language_model, language.model, *texts)
+                graph = replace(language, model=fair, counts=self._count(training)).graph(model, {})
                 recogniser = Recogniser(model, graph, settings, confidence)
                 self._tune([TuningSet(recogniser, held_out.frames, held_out.transcripts)])
             corpus, model = retrain(corpus, recipe, model, training)
 
-            counts = self._count_words(corpus)
-            self.pronunciation_counts_ = counts.pronunciations
-            self.pause_probability_ = counts.pause_probability
+            self._keep_language(replace(language, counts=self._count(corpus)))
             self._keep(model)
-            for _ in range(n_corrections):
+            for _ in range(self.n_corrections):
                 self._keep(model := correct(corpus, self._recogniser()))
             if held_out is None:
                 seen = TuningSet(self._recogniser(), corpus.frames, corpus.transcripts)
@@ -362,18 +352,11 @@ class HybridHMMDecoder(HybridHMM):
             ``error``, and is named in a warning.
         """
         frames = self._check_frames(X)
-        spoken = self._spoken_words(y, len(frames))
+        spoken = self._language.vocabulary.spoken_words(y, len(frames), self.language)
         transcripts, found = words_of(spoken), np.empty(len(frames), dtype=object)
-        vocabulary = self._knowing(self._vocabulary, chain.from_iterable(transcripts))
-        units = Units(self._fitted_model.units.names, vocabulary.lexicon)
+        units = self._language.vocabulary.knowing(chain.from_iterable(transcripts)).units
         units.check_words(transcripts, strict=False)
-        # Only adaptation needs the language model, which may be slow to compile.
-        models = [(np.arange(len(frames)), self._acoustic_model())]
-        if self.adaptation is not None:
-            models = [
-                (indices, each.model) for indices, each in self._by_speaker(frames, transcripts)
-            ]
-        for indices, model in models:
+        for indices, model in self._models_by_speaker(frames, transcripts):
             said = [spoken[index] for index in indices]
             found[indices] = align_with_gaps(replace(model, units=units), frames[indices], said)
         warn_unaligned(
@@ -404,18 +387,17 @@ class HybridHMMDecoder(HybridHMM):
         frames = self._check_frames(X)
         least = check_number("min_confidence", min_confidence, at_least=0, at_most=1)
         labels = list(dict.fromkeys(transcript_texts(keywords, "keywords")))
-        phrases = words_of(self._spoken_words(labels, len(labels)))
+        phrases = words_of(
+            self._language.vocabulary.spoken_words(labels, len(labels), self.language)
+        )
         if not phrases or not all(phrases):
             raise ValueError("keywords must be a list of words or phrases, none of them empty.")
-        words = list(chain.from_iterable(phrases))
-        units = self._units(self._knowing(self._vocabulary, words)).checked_for(words)
-        model = replace(self._fitted_model, units=units)
-        graph = DecodingGraph.compile(model, KeywordModel(phrases), self._word_counts(), {})
-        spotter = self._recogniser(graph).with_settings(word_penalty=0, rejection=0)
-        hits = [
-            find_keywords(each.words, phrases, labels)
-            for each in spotter.decode(frames, fine=False)
-        ]
+        spotter = self._recogniser(self._language.keyword_graph(self._fitted_model, phrases))
+        spotter = spotter.with_settings(rejection=0).first_pass()
+        found = np.empty(len(frames), dtype=object)
+        for indices, model in self._models_by_speaker(frames):
+            found[indices] = replace(spotter, model=model).decode(frames[indices], fine=False)
+        hits = [find_keywords(each.words, phrases, labels) for each in found]
         return [[hit for hit in each if (hit.confidence or 0) >= least] for each in hits]
 
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
@@ -439,7 +421,7 @@ class HybridHMMDecoder(HybridHMM):
         references = self._transcripts(y, frames)
         counts = Counter(fold(word) for words in references for word in words)
         unknown = sorted(counts.keys() - self._graph.vocabulary)
-        if not self._spells and 2 * sum(counts[word] for word in unknown) > counts.total():
+        if not self._language.spells and 2 * sum(counts[word] for word in unknown) > counts.total():
             warnings.warn(
                 f"Most reference words were never trained and cannot be recognised, such as "
                 f"{unknown[:5]}. If the data is sorted, shuffle it: cv=KFold(shuffle=True).",
@@ -492,19 +474,7 @@ class HybridHMMDecoder(HybridHMM):
             This decoder.
         """
         check_is_fitted(self)
-        vocabulary, names = self._vocabulary, self._fitted_model.units.names
-        if isinstance(pronunciations, list) and all(isinstance(w, str) for w in pronunciations):
-            vocabulary = self._knowing(vocabulary, pronunciations)
-            pronunciations = vocabulary.pronunciations(pronunciations)
-        vocabulary = vocabulary.with_words(pronunciations)
-        if unknown := sorted(set(vocabulary.phones) - set(names)):
-            raise ValueError(f"The model has no phones {unknown}; it has {names[2:]}.")
-        new = [word for word in Lexicon(pronunciations) if word not in self.added_words_]
-        self.added_words_ = [*self.added_words_, *new]
-        self._keep_vocabulary(vocabulary)
-        # A new way to say a known word must not count as one that is never used.
-        keys, counts = {*map(fold, self.added_words_)}, self.pronunciation_counts_
-        self.pronunciation_counts_ = {key: counts[key] for key in counts if key not in keys}
+        self._keep_language(self._language.with_words(pronunciations))
         return self
 
     def set_params(self, **params: Any) -> Self:
@@ -522,82 +492,43 @@ class HybridHMMDecoder(HybridHMM):
         """
         before = self.language_model
         super().set_params(**params)
-        if "boost" in params:
-            self.__dict__.pop("_graph", None)
+        if "boost" in params or "guess_pronunciations" in params:
+            self._forget("_language", "_graph")
         if self.__sklearn_is_fitted__() and any(key.startswith("language_model") for key in params):
             try:
-                with unchanged_on_error(self):
-                    self._set_language_model(self._vocabulary, self._fitted_model.units.names)
+                self._keep_language(self._language.with_model(self.language_model))
             except Exception:
                 self.language_model = before
                 raise
         return self
 
-    def _check_corrections(self) -> int:
-        n_corrections = check_integer("n_corrections", self.n_corrections, at_least=0)
-        if n_corrections and not (self.estimator is None or hasattr(self.estimator, "adapt")):
+    def _recipe(self, frames: Sequences) -> Recipe:
+        recipe = super()._recipe(frames)
+        check_flag("learn_pronunciations", self.learn_pronunciations)
+        check_boost(self.boost)
+        corrects = check_integer("n_corrections", self.n_corrections, at_least=0) > 0
+        if corrects and not hasattr(recipe.estimator, "adapt"):
             raise ValueError(f"n_corrections needs a network as estimator; got {self.estimator!r}.")
-        return n_corrections
+        is_tuned = is_auto(self.lm_weight) or is_auto(self.word_penalty)
+        return recipe if is_tuned else replace(recipe, validation_fraction=0)
 
-    def _fit_vocabulary(self, frames: Sequences, y: Any) -> tuple[Transcripts, Units]:
-        """Settle the words, their pronunciations and the language model, before any training."""
-        lexicon = (
-            None if self.lexicon is None or is_letters(self.lexicon) else Lexicon(self.lexicon)
-        )
+    def _read_language(self, frames: Sequences, y: Any) -> tuple[Transcripts, Language]:
+        """The words, their pronunciations and the language model, so that errors come early."""
+        has_lexicon = not (self.lexicon is None or is_letters(self.lexicon))
+        lexicon = Lexicon(self.lexicon) if has_lexicon else None
         transcripts = words_of(read_transcripts(y, len(frames), self.language, lexicon))
-        vocabulary = Vocabulary(lexicon, uses_letters=False)
-        wants_letters = is_letters(self.lexicon) or is_letters(self.language_model)
-        if lexicon is None and (wants_letters or not suits_whole_words(transcripts)):
-            vocabulary = Vocabulary(letter_lexicon(transcripts), uses_letters=True)
-        elif vocabulary.covers_most(transcripts):
-            vocabulary = self._knowing(vocabulary, chain.from_iterable(transcripts))
-        names = Units.for_training(transcripts, vocabulary.lexicon).names
-        self.transcripts_ = [" ".join(transcripts[i]) for i in first_copies(frames, transcripts)]
-        self.added_words_ = []
-        self._set_language_model(vocabulary, names)
-        return transcripts, Units(names, self._vocabulary.lexicon)
+        vocabulary = Vocabulary.for_training(
+            lexicon,
+            transcripts,
+            letters=is_letters(self.lexicon) or is_letters(self.language_model),
+            may_guess=check_flag("guess_pronunciations", self.guess_pronunciations),
+        )
+        texts = [" ".join(transcripts[index]) for index in first_copies(frames, transcripts)]
+        return transcripts, Language.make(vocabulary, texts, self.language_model)
 
-    def _set_language_model(self, vocabulary: Vocabulary, units: list[str]) -> None:
-        self.language_model_ = make_language_model(self.language_model, self.transcripts_)
-        self.language_model_source_ = source_of(self.language_model)
-        if not self._spells:
-            vocabulary = self._knowing(vocabulary, self.language_model_.vocabulary_)
-            check_vocabulary(
-                self.language_model_, Units(units, vocabulary.lexicon), self.transcripts_
-            )
-        elif not vocabulary.uses_letters:
-            raise ValueError('language_model="letters" needs a fit with lexicon="letters".')
-        self._keep_vocabulary(vocabulary)
-
-    @property
-    def _spells(self) -> bool:
-        return is_letters(self.language_model_source_)
-
-    @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.lexicon_, self.uses_letters_, self.guessed_words_)
-
-    def _keep_vocabulary(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary, self.lexicon_ = vocabulary, vocabulary.lexicon
-        self.uses_letters_, self.guessed_words_ = vocabulary.uses_letters, vocabulary.guesses
-        for outdated in ("_fitted_model", "_graph"):
-            self.__dict__.pop(outdated, None)
-
-    def _knowing(self, vocabulary: Vocabulary, words: Iterable[str]) -> Vocabulary:
-        may_guess = check_flag("guess_pronunciations", self.guess_pronunciations)
-        return vocabulary.knowing(words, may_guess=may_guess)
-
-    def _count_words(self, corpus: AlignedCorpus) -> WordCounts:
+    def _count(self, corpus: AlignedCorpus) -> WordCounts:
         lexicon = corpus.units.lexicon if self.learn_pronunciations else None
         return WordCounts.of(lexicon, corpus.transcripts, corpus.paths)
-
-    def _graph_for_tuning(
-        self, model: AcousticModel, training: AlignedCorpus, held_out: AlignedCorpus
-    ) -> DecodingGraph:
-        texts = training.without_copies().transcripts, held_out.transcripts
-        fair = tuning_language_model(self.language_model, self.language_model_, *texts)
-        counts = self._count_words(training)
-        return DecodingGraph.compile(model, fair, counts, {}, spells=self._spells)
 
     def _tune(self, sets: list[TuningSet]) -> None:
         weight, penalty = is_auto(self.lm_weight), is_auto(self.word_penalty)
@@ -606,58 +537,45 @@ class HybridHMMDecoder(HybridHMM):
         self.word_penalty_ = best.word_penalty if penalty else self.word_penalty_
         self.confidence_model_ = calibrate(sets, best).arrays()
 
+    def _keep_language(self, language: Language) -> None:
+        self._forget("_fitted_model", "_graph")
+        self.__dict__.update(language.attributes(), _language=language)
+
+    def _forget(self, *built: str) -> None:
+        for name in built:
+            self.__dict__.pop(name, None)
+
+    @cached_property
+    def _language(self) -> Language:
+        may_guess = check_flag("guess_pronunciations", self.guess_pronunciations)
+        units = self._fitted_model.units
+        vocabulary = Vocabulary(units, self.uses_letters_, may_guess, self.guessed_words_)
+        return Language.from_attributes(vars(self), vocabulary)
+
     @cached_property
     def _graph(self) -> DecodingGraph:
-        language_model: LanguageModel = self.language_model_
-        boosts = check_boost(self.boost)
-        if isinstance(language_model, NGramLanguageModel) and (self.added_words_ or boosts):
-            language_model = language_model.with_words([*self.added_words_, *boosts])
-        vocabulary = self._knowing(self._vocabulary, boosts)
-        units = self._units(vocabulary).checked_for(boosts)
-        return DecodingGraph.compile(
-            replace(self._fitted_model, units=units),
-            self.language_model_ if self._spells else language_model,
-            self._word_counts(),
-            spellings([[*self.added_words_, *boosts]])
-            | spellings(map(str.split, self.transcripts_)),
-            spells=self._spells,
-            boosts={fold(word): math.log(factor) for word, factor in boosts.items()},
-        )
-
-    def _units(self, vocabulary: Vocabulary) -> Units:
-        return Units(self._fitted_model.units.names, vocabulary.lexicon)
-
-    def _word_counts(self) -> WordCounts:
-        pauses = check_number("pause_probability_", self.pause_probability_, above=0, below=1)
-        return WordCounts(self.pronunciation_counts_, pauses)
-
-    def _search_settings(self) -> SearchSettings:
-        weight = self.lm_weight_ if is_auto(self.lm_weight) else self.lm_weight
-        penalty = self.word_penalty_ if is_auto(self.word_penalty) else self.word_penalty
-        n_words = 10 * _LARGE_VOCABULARY if self._spells else len(self.language_model_.vocabulary_)
-        beam = (14.0 if n_words > _LARGE_VOCABULARY else 12.0) if is_auto(self.beam) else self.beam
-        enough = max(500, round(500 * (n_words / 100) ** (1 / 3)))
-        usual_rejection = 0.5 if isinstance(self.language_model_, Grammar) else 0.0
-        rejection = usual_rejection if is_auto(self.rejection) else self.rejection
-        return SearchSettings(
-            check_number("lm_weight", weight, at_least=0, at_most=1e4),
-            check_number("word_penalty", penalty, at_least=-1e6, at_most=1e6),
-            check_number("beam", beam, above=0),
-            check_integer(
-                "max_active", enough if is_auto(self.max_active) else self.max_active, at_least=1
-            ),
-            check_number("rejection", rejection, at_least=0, at_most=1),
-        )
+        return self._language.graph(self._fitted_model, check_boost(self.boost))
 
     def _recogniser(self, graph: DecodingGraph | None = None) -> Recogniser:
+        model, language = self._acoustic_model(), self._language
         confidence = ConfidenceModel.checked(self.confidence_model_)
-        settings = self._search_settings()
-        return Recogniser(self._acoustic_model(), graph or self._graph, settings, confidence)
+        if language.is_closed:  # the weights were fitted to the many rivals of an n-gram model
+            confidence = ConfidenceModel(confidence.typical_deficit)
+        settings = self._search_settings(language, model.scorer.estimator)
+        return Recogniser(model, graph or self._graph, settings, confidence)
 
-    def _spoken_words(self, y: Any, count: int) -> list[list[SpokenWord]]:
-        units = self._fitted_model.units
-        known = units.lexicon or set(units.names)
-        return read_transcripts(y, count, self.language, known)
+    def _search_settings(self, language: Language, estimator: Any) -> SearchSettings:
+        usual = usual_settings(language, estimator, self.lm_weight_, self.word_penalty_)
+        given = {name: getattr(self, name) for name in vars(usual)}
+        return replace(usual, **{name: each for name, each in given.items() if not is_auto(each)})
+
+    def _models_by_speaker(
+        self, frames: Sequences, transcripts: Transcripts | None = None
+    ) -> Iterator[tuple[Array, AcousticModel]]:
+        """Like ``_by_speaker``, but compiles the language model only if adaptation needs it."""
+        if self.adaptation is None:
+            return iter([(np.arange(len(frames)), self._acoustic_model())])
+        return ((indices, each.model) for indices, each in self._by_speaker(frames, transcripts))
 
     def _transcripts(self, y: Any, frames: Sequences) -> Transcripts:
-        return words_of(self._spoken_words(y, len(frames)))
+        return words_of(self._language.vocabulary.spoken_words(y, len(frames), self.language))

@@ -18,7 +18,7 @@ from ..language import Grammar, Lexicon
 from ..language._automaton import Automaton, LanguageModel
 from ..language._trie import MARKS, UNKNOWN
 from ._acoustic_model import AcousticModel
-from ._keywords import KeywordModel
+from ._keywords import WithFiller
 from ._letters import join_letters, letter_of
 
 # Training data with no pauses, or with nothing else, says little about other speech.
@@ -96,7 +96,7 @@ class DecodingGraph:
             ]
         if not leaves:
             raise ValueError("No word of the language model has a pronunciation.")
-        if isinstance(language_model, KeywordModel):
+        if isinstance(language_model, WithFiller):
             leaves += [(way, UNKNOWN, 0.0) for way in units.phones_as_words(*units.names)]
         leaves.sort()
         leaf_words = [index for _, index, _ in leaves]

@@ -8,45 +8,41 @@ import numpy as np
 from .._alignment.units import Transcripts
 from .._core.spans import Span
 from .._core.spelling import fold
-from ..language._automaton import NO_STATE, Automaton
-from ..language._trie import MARKS, UNKNOWN
+from ..language import NGramLanguageModel
+from ..language._automaton import Automaton
+from ..language._trie import ROOT, UNKNOWN
 
-# The log probabilities of a unit of the filler, and of starting a keyword.
-_FILLER_WEIGHT, _KEYWORD_WEIGHT = -3.0, 0.0
+# Natural logarithms, chosen on development speakers: the probability of each unit of the filler;
+# the least factor on a keyword's probability; and the least that this probability becomes.
+_FILLER_WEIGHT, _LEAST_BOOST, _LEAST_WEIGHT = -3.5, 2.0, -5.0
 
 
 @dataclass(frozen=True)
-class KeywordModel:
-    """A language model of any run of the keywords and of ``<unk>``, which is any one unit."""
+class WithFiller:
+    """An n-gram model in which ``<unk>`` is any one unit, so that it can follow any speech.
 
-    keywords: Transcripts
+    Its other words matter too: they keep "to day" and "momentary" from passing for keywords.
+    """
+
+    ngrams: NGramLanguageModel
 
     @property
     def vocabulary_(self) -> list[str]:
-        return [*MARKS, *dict.fromkeys(fold(word) for words in self.keywords for word in words)]
+        return self.ngrams.vocabulary_
 
     def automaton(self) -> Automaton:
-        """A state for each beginning of a keyword. A whole keyword backs off to the start."""
-        ids = {word: index for index, word in enumerate(self.vocabulary_)}
-        whole = {tuple(ids[fold(word)] for word in words) for words in self.keywords}
-        beginnings = {each[:length] for each in whole for length in range(len(each) + 1)}
-        state_of = {each: state for state, each in enumerate(sorted(beginnings))}
-        arcs = [(state_of[each[:-1]], each[-1], state) for each, state in state_of.items() if each]
-        sources, words, targets = np.array(
-            sorted([(0, UNKNOWN, 0), *arcs]), dtype=np.int32
-        ).T.copy()
-        is_whole = np.array([each in whole for each in state_of])
-        weights = np.where(words == UNKNOWN, _FILLER_WEIGHT, _KEYWORD_WEIGHT * (sources == 0))
-        return Automaton(
-            arc_offsets=np.searchsorted(sources, np.arange(len(state_of) + 1)).astype(np.int32),
-            backoff_state=np.where(is_whole, 0, NO_STATE).astype(np.int32),
-            backoff_weight=np.zeros(len(state_of), dtype=np.float32),
-            final_log_prob=np.where([True, *is_whole[1:]], 0, -np.inf).astype(np.float32),
-            arc_word=words,
-            arc_log_prob=weights.astype(np.float32),
-            arc_next=targets,
-            start=0,
+        automaton = self.ngrams.automaton()
+        is_filler = automaton.arc_word == UNKNOWN
+        return automaton._replace(
+            arc_log_prob=np.where(is_filler, np.float32(_FILLER_WEIGHT), automaton.arc_log_prob),
+            arc_next=np.where(is_filler, np.int32(ROOT), automaton.arc_next),
         )
+
+    def boosts(self, words: Sequence[str]) -> dict[str, float]:
+        """The log factor on each word that brings it to light, by the key of its entry."""
+        ids = self.ngrams.word_ids(words)
+        boosts = np.maximum(_LEAST_WEIGHT - self.ngrams._trie().log_probs[1 + ids], _LEAST_BOOST)
+        return {fold(self.vocabulary_[i]): float(each) for i, each in zip(ids, boosts, strict=True)}
 
 
 def find_keywords(

@@ -1,124 +1,127 @@
-"""The decoder's ``language_model`` parameter."""
+"""All that a decoder knows of words: how they are said, and which may follow which."""
 
-import os
-import warnings
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from sklearn.base import clone
-
-from .._alignment.units import Transcripts, Units, spellings
+from .._alignment.units import Transcripts, spellings
+from .._core.params import check_number
 from .._core.spelling import fold
-from ..language import Grammar, NGramLanguageModel
-from ..language._arpa import read_arpa
+from ..language import Grammar, Lexicon, NGramLanguageModel
 from ..language._automaton import LanguageModel
-from ..language._jsgf import read_jsgf
-from ..language._trie import ABSENT, MARKS, START
-from ._letters import letter_tokens
-
-ORDERS = {"uniform": 0, "bigram": 2, "trigram": 3, "letters": 6}
-# The highest count cut-off to look for, and the fewest n-grams that show one.
-_MAX_CUT_OFF, _ENOUGH_NGRAMS = 5, 20
-
-
-def source_of(language_model: Any) -> str | None:
-    """The name or path that a model is made from; None for a model itself."""
-    if isinstance(language_model, NGramLanguageModel | LanguageModel):
-        return None
-    if not isinstance(language_model, str | os.PathLike):
-        raise ValueError(_expected(language_model))
-    return os.fspath(language_model)
+from ..language._trie import MARKS
+from ._acoustic_model import AcousticModel
+from ._decoding_graph import DecodingGraph, WordCounts
+from ._keywords import WithFiller
+from ._language_models import check_vocabulary, is_letters, make_language_model, source_of
+from ._vocabulary import Vocabulary
 
 
-def learns_from_transcripts(language_model: Any) -> bool:
-    source = source_of(language_model)
-    return not hasattr(language_model, "vocabulary_") if source is None else source in ORDERS
+@dataclass(frozen=True)
+class Language:
+    """A vocabulary and a language model, with the transcripts that another can be made from."""
 
+    vocabulary: Vocabulary
+    transcripts: list[str]
+    model: LanguageModel
+    source: str | None  # the name or path that the model was made from
+    added_words: list[str] = field(default_factory=list)
+    counts: WordCounts = field(default_factory=WordCounts)
 
-def make_language_model(
-    language_model: Any, transcripts: Sequence[str], unseen: Sequence[str] = ()
-) -> LanguageModel:
-    """The fitted model. One made of ``transcripts`` has the words of ``unseen`` too."""
-    source = source_of(language_model)
-    if not learns_from_transcripts(language_model):
-        if source is not None and not os.path.exists(source):  # noqa: PTH110
-            raise ValueError(_expected(language_model) + " There is no such file.")
-        if source is None:
-            return language_model
-        return (
-            read_jsgf(source) if source.lower().endswith((".gram", ".jsgf")) else read_arpa(source)
+    @classmethod
+    def make(
+        cls, vocabulary: Vocabulary, transcripts: list[str], language_model: Any
+    ) -> "Language":
+        """From the decoder's ``language_model``, whose words join the vocabulary if they can."""
+        model, source = make_language_model(language_model, transcripts), source_of(language_model)
+        if not is_letters(source):
+            vocabulary = vocabulary.knowing(model.vocabulary_)
+            check_vocabulary(model, vocabulary.units, transcripts)
+        elif not vocabulary.uses_letters:
+            raise ValueError('language_model="letters" needs a fit with lexicon="letters".')
+        return cls(vocabulary, transcripts, model, source)
+
+    @classmethod
+    def from_attributes(cls, fitted: Mapping[str, Any], vocabulary: Vocabulary) -> "Language":
+        pauses = check_number("pause_probability_", fitted["pause_probability_"], above=0, below=1)
+        return cls(
+            vocabulary,
+            fitted["transcripts_"],
+            fitted["language_model_"],
+            fitted["language_model_source_"],
+            fitted["added_words_"],
+            WordCounts(fitted["pronunciation_counts_"], pauses),
         )
-    if source == "letters":
-        transcripts, unseen = (
-            [" ".join(letter_tokens(text.split())) for text in part]
-            for part in (transcripts, unseen)
+
+    def attributes(self) -> dict[str, Any]:
+        """This language as a decoder's fitted attributes, which is how it is saved."""
+        return {
+            "lexicon_": self.vocabulary.units.lexicon,
+            "uses_letters_": self.vocabulary.uses_letters,
+            "guessed_words_": self.vocabulary.guesses,
+            "transcripts_": self.transcripts,
+            "language_model_": self.model,
+            "language_model_source_": self.source,
+            "added_words_": self.added_words,
+            "pronunciation_counts_": self.counts.pronunciations,
+            "pause_probability_": self.counts.pause_probability,
+        }
+
+    @property
+    def spells(self) -> bool:
+        """Whether the model is of letters rather than words."""
+        return is_letters(self.source)
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it allows only some sentences."""
+        return isinstance(self.model, Grammar)
+
+    def with_model(self, language_model: Any) -> "Language":
+        made = Language.make(self.vocabulary, self.transcripts, language_model)
+        return replace(made, added_words=self.added_words, counts=self.counts)
+
+    def with_words(self, pronunciations: Any) -> "Language":
+        """With more words: a lexicon, or a list of words to look up or guess."""
+        vocabulary = self.vocabulary
+        if isinstance(pronunciations, list) and all(isinstance(w, str) for w in pronunciations):
+            vocabulary, words = vocabulary.requiring(pronunciations), pronunciations
+        else:
+            vocabulary, words = vocabulary.with_words(pronunciations), list(Lexicon(pronunciations))
+        # A new way to say a known word must not count as one that is never used.
+        keys, counted = {*map(fold, words)}, self.counts.pronunciations
+        kept = {key: counted[key] for key in counted if key not in keys}
+        return replace(
+            self,
+            vocabulary=vocabulary,
+            added_words=list(dict.fromkeys([*self.added_words, *words])),
+            counts=replace(self.counts, pronunciations=kept),
         )
-    spelled = spellings(text.split() for text in (*transcripts, *unseen))
-    words = sorted(spelled.values())
-    if source == "uniform":
-        return NGramLanguageModel.uniform(words)
-    sentences = [[spelled[fold(word)] for word in text.split()] for text in transcripts]
-    model = clone(language_model) if source is None else NGramLanguageModel(ORDERS[source])
-    if source is not None:
-        model.set_params(vocabulary=words, normalize=False)
-    return model.fit(sentences)
 
+    def graph(self, acoustics: AcousticModel, boost: Mapping[str, float]) -> DecodingGraph:
+        """The graph to decode with, where some words' probabilities have a factor."""
+        model, extra = self.model, [*self.added_words, *boost]
+        if extra and isinstance(model, NGramLanguageModel) and not self.spells:
+            model = model.with_words(extra)
+        return DecodingGraph.compile(
+            replace(acoustics, units=self.vocabulary.requiring(list(boost)).units),
+            model,
+            self.counts,
+            spellings([extra]) | spellings(map(str.split, self.transcripts)),
+            spells=self.spells,
+            boosts={fold(word): math.log(factor) for word, factor in boost.items()},
+        )
 
-def check_vocabulary(model: LanguageModel, units: Units, transcripts: Sequence[str]) -> None:
-    """Refuse a model with no word that can be said, and warn if that is true of most."""
-    words = model.vocabulary_[len(MARKS) :]
-    missing = [word for word in words if not units.pronunciations(word)]
-    problem = (
-        f"{len(missing)} of the language model's {len(words)} words have no pronunciation and "
-        f"cannot be recognised, such as {missing[:5]}. Add them to the lexicon."
-    )
-    # A grammar's phrases would silently go missing with the word.
-    if len(missing) == len(words) or (missing and isinstance(model, Grammar)):
-        raise ValueError(problem)
-    # Training has already warned about the words of its own transcripts.
-    trained = spellings(text.split() for text in transcripts)
-    if 2 * sum(fold(word) not in trained for word in missing) > len(words):
-        warnings.warn(problem, stacklevel=4)
-
-
-def tuning_language_model(
-    language_model: Any, fitted: LanguageModel, training: Transcripts, held_out: Transcripts
-) -> LanguageModel:
-    """A model that has not seen the held-out text. One that has would be trusted too much.
-
-    A grammar is set aside too, since it need not allow the transcripts.
-    """
-    if not learns_from_transcripts(language_model):
-        if not isinstance(fitted, Grammar) and not _has_seen(fitted, [*training, *held_out]):
-            return fitted
-        language_model = "bigram"
-    seen, unseen = ([" ".join(words) for words in part] for part in (training, held_out))
-    return make_language_model(language_model, seen, unseen)
-
-
-def _has_seen(model: LanguageModel, transcripts: Transcripts) -> bool:
-    """Whether it holds nearly all their longest n-grams that reach some count cut-off."""
-    if not isinstance(model, NGramLanguageModel) or (trie := model._trie()).order < 2:
-        return False
-    ids = model.word_ids([word for words in transcripts for word in (MARKS[START], *words)])
-    if len(ids) < trie.order:
-        return False
-    ngrams = sliding_window_view(ids, trie.order)
-    ngrams, counts = np.unique(ngrams[ngrams.min(axis=1) >= len(MARKS)], axis=0, return_counts=True)
-    rows = 1 + ngrams[:, 0]
-    for words in ngrams.T[1:]:
-        rows = trie.find(rows, words)
-    for cut_off in range(1, _MAX_CUT_OFF + 1):
-        is_held = rows[counts >= cut_off] != ABSENT
-        if len(is_held) >= (_ENOUGH_NGRAMS if cut_off > 1 else 1) and is_held.mean() > 0.99:
-            return True
-    return False
-
-
-def _expected(value: Any) -> str:
-    return (
-        f"language_model must be one of {', '.join(map(repr, ORDERS))}, an NGramLanguageModel, a "
-        f"Grammar or the path of an ARPA or JSGF file; got {value!r}."
-    )
+    def keyword_graph(self, acoustics: AcousticModel, keywords: Transcripts) -> DecodingGraph:
+        """The graph to spot with: boosted keywords, the other known words, and a filler."""
+        words: Sequence[str] = list(dict.fromkeys(chain.from_iterable(keywords)))
+        units = self.vocabulary.requiring(words).units
+        if isinstance(self.model, NGramLanguageModel) and not self.spells:
+            model = WithFiller(self.model.with_words(words))
+        else:
+            known = [] if self.spells else self.model.vocabulary_[len(MARKS) :]
+            model = WithFiller(NGramLanguageModel.uniform(spellings([words, known]).values()))
+        acoustics, boosts = replace(acoustics, units=units), model.boosts(words)
+        return DecodingGraph.compile(acoustics, model, self.counts, {}, boosts=boosts)

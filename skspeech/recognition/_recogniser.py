@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._alignment.units import Units
+from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.spans import Span
 from .._core.types import Floats
@@ -37,7 +38,14 @@ class SearchSettings:
     word_penalty: float
     beam: float
     max_active: int
-    rejection: float = 0.0
+    rejection: float
+
+    def __post_init__(self) -> None:
+        check_number("lm_weight", self.lm_weight, at_least=0, at_most=1e4)
+        check_number("word_penalty", self.word_penalty, at_least=-1e6, at_most=1e6)
+        check_number("beam", self.beam, above=0)
+        check_integer("max_active", self.max_active, at_least=1)
+        check_number("rejection", self.rejection, at_least=0, at_most=1)
 
     @property
     def scale(self) -> float:

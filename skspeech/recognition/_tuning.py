@@ -16,6 +16,7 @@ from ..metrics._word_errors import count_errors
 from ..networks import FrameTDNNClassifier
 from ._confidence import ConfidenceModel
 from ._gmm import FrameGMMClassifier
+from ._language import Language
 from ._recogniser import Recogniser, SearchSettings
 
 _N_BEST = 50
@@ -23,6 +24,8 @@ _WEIGHT_STEP = 1.3
 # In steps of the grid: how far from a search its sentences say anything.
 _REACH = 2
 _MAX_SEARCHES = 10
+# A large vocabulary, and the one that letters stand for.
+_LARGE_VOCABULARY, _SPELLED_WORDS = 1000, 10_000
 _SAMPLE_FRAMES = 3000
 # How much greater the deficits of right words are for a new speaker than in the training data.
 _NEW_SPEAKER_FACTOR = 1.3
@@ -40,12 +43,27 @@ def typical_values(estimator: Any, frame_rate: float | None) -> tuple[float, Con
     """The language model's weight and the confidences before tuning, by the kind of classifier."""
     typical = {
         FrameGMMClassifier: (13.0, 2.3),
-        FrameTDNNClassifier: (5.0, 0.35),
+        FrameTDNNClassifier: (6.0, 0.45),
         object: (9.0, 0.9),
     }
     weight, deficit = next(each for kind, each in typical.items() if isinstance(estimator, kind))
     return weight * (frame_rate or DEFAULT_FRAME_RATE) / DEFAULT_FRAME_RATE, ConfidenceModel(
         deficit
+    )
+
+
+def usual_settings(
+    language: Language, estimator: Any, lm_weight: float, word_penalty: float
+) -> SearchSettings:
+    """The narrowest search that cost no accuracy on development speakers."""
+    n_words = _SPELLED_WORDS if language.spells else len(language.model.vocabulary_)
+    is_hard = n_words > _LARGE_VOCABULARY and not isinstance(estimator, FrameTDNNClassifier)
+    return SearchSettings(
+        lm_weight,
+        word_penalty,
+        beam=14.0 if is_hard else 12.0,
+        max_active=max(500, round(500 * (n_words / 100) ** (1 / 3))),
+        rejection=0.5 if language.is_closed else 0.0,
     )
 
 

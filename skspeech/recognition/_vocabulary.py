@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from reprlib import repr as short_repr
 from typing import Any
 
 import numpy as np
 
-from .._alignment.units import MAX_WHOLE_WORDS, Transcripts, check_length
+from .._alignment.units import MAX_WHOLE_WORDS, Transcripts, Units, check_length, listing
 from .._core.normalization import Normalizer, SpokenWord
 from .._core.params import check_number
 from .._core.spelling import fold
@@ -22,10 +23,6 @@ from ._letters import pronounce_by_letters
 LEAST_WORDS_TO_GUESS = 1000
 # Whole-word models need some ten examples each, and are slow to train in their hundreds.
 _MANY_WORDS, _ENOUGH_EXAMPLES = 200, 10
-
-
-def is_letters(value: Any) -> bool:
-    return isinstance(value, str) and value == "letters"
 
 
 def read_transcripts(
@@ -64,7 +61,7 @@ def letter_lexicon(transcripts: Transcripts) -> Lexicon | None:
     return Lexicon(entries, keep_stress=True) if entries else None
 
 
-def suits_whole_words(transcripts: Transcripts) -> bool:
+def _suits_whole_words(transcripts: Transcripts) -> bool:
     """Whether there are few enough words, or enough examples of each, for a model of each."""
     counts = list(Counter(fold(word) for words in transcripts for word in words).values())
     is_rich = len(counts) <= MAX_WHOLE_WORDS and np.median(counts or [0]) >= _ENOUGH_EXAMPLES
@@ -73,53 +70,70 @@ def suits_whole_words(transcripts: Transcripts) -> bool:
 
 @dataclass
 class Vocabulary:
-    """A lexicon that can guess the words it lacks. Without one, each word is a unit."""
+    """Units and a lexicon that can guess the words it lacks. Without one, each word is a unit."""
 
-    lexicon: Lexicon | None
+    units: Units
     uses_letters: bool
+    may_guess: bool
     guesses: dict[str, str] = field(default_factory=dict)
 
-    def knowing(self, words: Iterable[str], *, may_guess: bool) -> "Vocabulary":
+    @classmethod
+    def for_training(
+        cls, lexicon: Lexicon | None, transcripts: Transcripts, *, letters: bool, may_guess: bool
+    ) -> "Vocabulary":
+        """That of these transcripts, with a warning about words that have no pronunciation."""
+        letters = lexicon is None and (letters or not _suits_whole_words(transcripts))
+        lexicon = letter_lexicon(transcripts) if letters else lexicon
+        vocabulary, words = cls(Units([], lexicon), letters, may_guess), [*chain(*transcripts)]
+        # A lexicon that lacks most is for another language or spelling: guesses would hide that.
+        if lexicon is not None and 2 * sum(word in lexicon for word in words) >= len(words):
+            vocabulary = vocabulary.knowing(words)
+        vocabulary.units = Units.for_training(transcripts, vocabulary.units.lexicon)
+        return vocabulary
+
+    def spoken_words(self, y: Any, count: int, language: str | None) -> list[list[SpokenWord]]:
+        return read_transcripts(y, count, language, self.units.lexicon or set(self.units.names))
+
+    def knowing(self, words: Iterable[str]) -> "Vocabulary":
         """This vocabulary with those of the words that it can pronounce."""
-        if (lexicon := self.lexicon) is None:
+        if (lexicon := self.units.lexicon) is None:
             return self
         missing = {fold(word): word for word in dict.fromkeys(words) if word not in lexicon}
         wanted = [word for word in missing.values() if word[0] + word[-1] not in ("<>", "[]")]
         if self.uses_letters:
             found = [pronounce_by_letters(word, lexicon.phones) for word in wanted]
-        elif wanted and may_guess and len(lexicon) >= LEAST_WORDS_TO_GUESS:
+        elif wanted and self.may_guess and len(lexicon) >= LEAST_WORDS_TO_GUESS:
             found = self._pronunciation_model.predict(wanted).tolist()
         else:
             return self
         guesses = {word: phones for word, phones in zip(wanted, found, strict=True) if phones}
-        return self.with_words(guesses, guesses) if guesses else self
+        return self._with(lexicon.with_words(guesses), guesses) if guesses else self
 
-    def with_words(self, entries: Any, guesses: dict[str, str] | None = None) -> "Vocabulary":
-        if self.lexicon is None:
-            raise ValueError("Whole-word models cannot take new words. Fit with a lexicon.")
-        larger = copy.copy(self)  # which keeps a fitted pronunciation model
-        larger.lexicon = self.lexicon.with_words(entries)
-        larger.guesses = self.guesses | (guesses or {})
+    def requiring(self, words: Sequence[str]) -> "Vocabulary":
+        """This vocabulary with all the words, or an error."""
+        larger = self.knowing(words)
+        if unknown := [repr(word) for word in words if not larger.units.pronunciations(word)]:
+            remedy = "Whole-word models know only the words that they were trained on."
+            remedy = remedy if self.units.lexicon is None else "Give their phones to add_words."
+            raise ValueError(f"There is no pronunciation for {listing(unknown)}. {remedy}")
         return larger
 
-    def pronunciations(self, words: Sequence[str]) -> Lexicon:
-        """A lexicon of these words, which must all be known."""
-        if unknown := [word for word in words if word not in (self.lexicon or ())]:
-            raise ValueError(f"There is no pronunciation for {unknown[:5]}. Give their phones.")
-        return (self.lexicon or Lexicon({})).subset(words)
+    def with_words(self, pronunciations: Any) -> "Vocabulary":
+        if self.units.lexicon is None:
+            raise ValueError("Whole-word models cannot take new words. Fit with a lexicon.")
+        lexicon, names = self.units.lexicon.with_words(pronunciations), self.units.names
+        if unknown := sorted(set(lexicon.phones) - set(names)):
+            raise ValueError(f"The model has no phones {unknown}; it has {names[2:]}.")
+        return self._with(lexicon, {})
 
-    @property
-    def phones(self) -> tuple[str, ...]:
-        return () if self.lexicon is None else self.lexicon.phones
-
-    def covers_most(self, transcripts: Transcripts) -> bool:
-        """If not, it is for another language or spelling, and guesses would hide that."""
-        counts = Counter(word for words in transcripts for word in words)
-        known = sum(count for word, count in counts.items() if word in (self.lexicon or ()))
-        return 2 * known >= counts.total()
+    def _with(self, lexicon: Lexicon, guesses: dict[str, str]) -> "Vocabulary":
+        larger = copy.copy(self)  # which keeps a fitted pronunciation model
+        larger.units, larger.guesses = Units(self.units.names, lexicon), self.guesses | guesses
+        return larger
 
     @cached_property
     def _pronunciation_model(self) -> PronunciationModel:
-        assert self.lexicon is not None
-        given = self.lexicon.subset(word for word in self.lexicon if word not in self.guesses)
+        lexicon = self.units.lexicon
+        assert lexicon is not None
+        given = lexicon.subset(word for word in lexicon if word not in self.guesses)
         return PronunciationModel().fit(given)

@@ -15,7 +15,7 @@ from skspeech import (
     Sequences,
     TDNNClassifier,
 )
-from skspeech.recognition._language import tuning_language_model
+from skspeech.recognition._language_models import tuning_language_model
 
 from .tones import LEXICON, quick_decoder
 

@@ -1,0 +1,236 @@
+"""Grammars, rejection, keyword spotting and confidences, on speakers that were not trained on."""
+
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import joblib
+import numpy as np
+from common import corpus, long_run_options, print_table, run_parts, stage
+from rapidfuzz.distance import Levenshtein
+from recognition_common import in_memory, librispeech_language
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+
+from skspeech import (
+    CMVN,
+    Deltas,
+    FilterbankTransformer,
+    Grammar,
+    HybridHMMClassifier,
+    HybridHMMDecoder,
+    MFCCTransformer,
+    TDNNClassifier,
+)
+from skspeech.datasets import load_fsdd, load_librispeech, load_sphinx
+from skspeech.io import Span, read_jsgf
+from skspeech.plotting._spotting import trade_off
+from skspeech.recognition import decode, spot
+
+DIGITS = np.array(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"])
+# The other three served to choose the rejection's constants, with other digits as commands.
+TEST_SPEAKERS = ("nicolas", "theo", "yweweler")
+AN4_GRAMMAR = """#JSGF V1.0;
+grammar census;
+public <sentence> = <command> | <number>+ | <month> <day> <number>+;
+<command> = yes | no | go | stop | start | help | repeat | erase | enter [<number>+];
+<number> = oh | zero | one | two | three | four | five | six | seven | eight | nine | ten | eleven
+    | twelve | thirteen | fourteen | fifteen | sixteen | seventeen | eighteen | nineteen | twenty
+    | thirty | forty | fifty | sixty | seventy | eighty | ninety | hundred | thousand;
+<month> = january | february | march | april | may | june | july | august | september | october
+    | november | december;
+<day> = <number>* [first | second | third | fourth | fifth | sixth | seventh | eighth | ninth
+    | tenth | eleventh | twelfth | fifteenth | sixteenth | eighteenth | twentieth | thirtieth];
+"""
+
+
+def recommended(**parameters):
+    decoder = HybridHMMDecoder(random_state=0, **parameters)
+    return make_pipeline(FilterbankTransformer(n_bands=40), CMVN(), decoder)
+
+
+def fitted(args, name, make):
+    given = getattr(args, f"{name}_model")
+    return joblib.load(given) if given else stage(args.work, name, make)[0]
+
+
+def digits_and_words():
+    fsdd = load_fsdd(corpus("fsdd"))
+    frames = make_pipeline(MFCCTransformer(), Deltas()).fit_transform(fsdd.data)
+    return fsdd, frames, DIGITS[fsdd.target.astype(int)]
+
+
+def digits(args):
+    """FSDD: zero to five are commands; six to nine are never trained. Percent."""
+    fsdd, X, y = digits_and_words()
+    is_command, found = np.isin(y, DIGITS[:6]), {0: [], 0.2: [], 0.5: [], 0.8: []}
+    for speaker in TEST_SPEAKERS:
+        new = fsdd.speakers == speaker
+        decoder = HybridHMMDecoder(language_model=Grammar(DIGITS[:6]), random_state=0)
+        decoder.fit(X[is_command & ~new], y[is_command & ~new])
+        for rejection, results in found.items():
+            heard = decoder.set_params(rejection=rejection).predict(X[new])
+            results.append(
+                [
+                    np.mean((heard == y[new])[is_command[new]]),
+                    np.mean(heard[~is_command[new]] != ""),
+                ]
+            )
+    print_table(
+        ["`rejection`", "Commands right", "Others accepted"],
+        ([rejection, *(100 * np.mean(each, axis=0)).round(1)] for rejection, each in found.items()),
+    )
+
+
+def few_examples(args):
+    """FSDD: ten digits from ten recordings of each, by five speakers. Percent right."""
+    fsdd, X, y = digits_and_words()
+    models = {
+        "`TDNNClassifier`": TDNNClassifier(random_state=0),
+        "`HybridHMMClassifier`": HybridHMMClassifier(random_state=0),
+        "`HybridHMMDecoder`, `rejection=0`": HybridHMMDecoder(
+            language_model=Grammar(DIGITS), rejection=0, random_state=0
+        ),
+    }
+
+    def accuracy(model, speaker):
+        new = fsdd.speakers == speaker
+        train, test = ~new & (fsdd.takes < 2), new & (fsdd.takes < 20)
+        return np.mean(model.fit(X[train], y[train]).predict(X[test]) == y[test])
+
+    print_table(
+        ["Estimator", "Accuracy"],
+        (
+            [name, f"{100 * np.mean([accuracy(model, s) for s in set(fsdd.speakers)]):.1f}"]
+            for name, model in models.items()
+        ),
+    )
+
+
+def grammar(args):
+    """AN4's test set with a grammar of its commands, numbers and dates. Percent."""
+    train, test = (load_sphinx(corpus("an4"), subset) for subset in ("train", "test"))
+    model = fitted(
+        args, "an4", lambda: recommended(lexicon=train.lexicon).fit(train.data, train.target)
+    )
+    audio = in_memory(test.data)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "census.gram")
+        head, rules = AN4_GRAMMAR.split("public", 1)
+        path.write_text(f"{head}public{rules.upper()}")  # PocketSphinx heeds the lexicon's case
+        allowed = read_jsgf(path)
+        model[-1].set_params(language_model=allowed)
+        peer = pocketsphinx(dict=str(corpus("an4") / "etc" / "an4.dic"), jsgf=str(path))
+    inside = np.array([text in allowed for text in test.target])
+    letters = np.array([all(len(word) == 1 for word in text.split()) for text in test.target])
+    print(f"{inside.sum()} sentences of the grammar, {letters.sum()} letter strings\n")
+
+    def row(name, predict):
+        start = time.process_time()
+        heard = np.array(predict(audio))
+        seconds = time.process_time() - start
+        shares = (heard != "")[inside], (heard == test.target)[inside], (heard == "")[letters]
+        outside = sum(text != "" and text not in allowed for text in heard)
+        return [name, *(f"{100 * each.mean():.1f}" for each in shares), outside, f"{seconds:.1f}"]
+
+    def peer_texts(audio):
+        return [" ".join(word.label for word in peer(samples)) for samples in audio]
+
+    header = ["Own sentences kept", "Right", "Letter strings rejected", "Outputs outside", "CPU s"]
+    print_table(
+        ["Decoder", *header], [row("skspeech", model.predict), row("PocketSphinx", peer_texts)]
+    )
+
+
+def pocketsphinx(**options):
+    """Its stock English model, as a function from samples to words."""
+    from pocketsphinx import Decoder
+
+    decoder = Decoder(lm=None, loglevel="FATAL", **options)
+
+    def words(samples):
+        decoder.start_utt()
+        pcm = np.clip(samples * 32768, -32768, 32767).astype(np.int16)
+        decoder.process_raw(pcm.tobytes(), full_utt=True)
+        decoder.end_utt()
+        return [
+            Span(
+                each.word.split("(")[0].strip(),
+                each.start_frame / 100,
+                each.end_frame / 100,
+                each.prob,
+            )
+            for each in decoder.seg() or ()
+            if each.word[0] not in "<[("
+        ]
+
+    return words
+
+
+def librispeech_model(args):
+    def fit():
+        train = load_librispeech(corpus("librispeech"), "train")
+        return recommended(**librispeech_language()).fit(train.data, train.target)
+
+    return fitted(args, "librispeech", fit)
+
+
+def commonest_keywords(transcripts, lexicon, count=20):
+    """Those of two or more syllables and at least five phones."""
+
+    def is_long(word):
+        phones = min(lexicon.get(word, [()]), key=len)
+        return len(phones) >= 5 and sum(phone[0] in "AEIOU" for phone in phones) >= 2
+
+    counts = Counter(word for text in transcripts for word in text.lower().split())
+    return [word for word, _ in counts.most_common() if is_long(word)][:count]
+
+
+def keywords(args):
+    """LibriSpeech: the 20 commonest words of two or more syllables and five or more phones."""
+    model, test = librispeech_model(args), load_librispeech(corpus("librispeech"), args.subset)
+    audio, wanted = in_memory(test.data), commonest_keywords(test.target, model[-1].lexicon_)
+    hours = audio.durations.sum() / 3600
+    with tempfile.TemporaryDirectory() as folder:
+        # A low threshold for all, so that its own scores can rank the hits.
+        Path(folder, "keywords").write_text("".join(f"{word} /1e-10/\n" for word in wanted))
+        peer = pocketsphinx(kws=str(Path(folder, "keywords")))
+
+    def row(name, find):
+        start = time.process_time()
+        hits = find()
+        speed = 3600 * hours / (time.process_time() - start)
+        thresholds, misses, alarms = trade_off(test.target, hits, wanted, hours)
+        found = [f"{100 - 100 * misses[alarms <= most].min():.1f}" for most in (1, 5)]
+        usual = np.flatnonzero(thresholds >= 0.5)[-1]
+        print(f"{name} at 0.5: {100 - 100 * misses[usual]:.1f}% found, {alarms[usual]:.2f} false")
+        return [name, *found, f"{speed:.0f}"]
+
+    rows = [
+        row("skspeech", lambda: spot(model, audio, wanted, min_confidence=0)),
+        row("PocketSphinx", lambda: list(map(peer, audio))),
+    ]
+    print_table(["Spotter", "Found at 1 false alarm, %", "At 5, %", "Times real time"], rows)
+
+
+def confidences(args):
+    """LibriSpeech: word confidences, in ten bins of equal width."""
+    model, test = librispeech_model(args), load_librispeech(corpus("librispeech"), args.subset)
+    is_right, values = [], []
+    for reference, hypothesis in zip(test.target, decode(model, test.data), strict=True):
+        edits = Levenshtein.editops(reference.split(), hypothesis.text.split())
+        wrong = {edit.dest_pos for edit in edits if edit.tag != "delete"}
+        is_right += [index not in wrong for index in range(len(hypothesis.words))]
+        values += [word.confidence for word in hypothesis.words]
+    gaps = np.bincount((10 * np.array(values)).astype(int), np.subtract(values, is_right))
+    figures = np.abs(gaps).sum() / len(values), roc_auc_score(is_right, values)
+    print_table(["Expected calibration error", "Area under the ROC curve"], [np.round(figures, 3)])
+
+
+if __name__ == "__main__":
+    options = long_run_options("commands")
+    options.add_argument("--subset", default="test", help="of LibriSpeech: test, or dev to tune")
+    for name in ("an4", "librispeech"):
+        options.add_argument(f"--{name}-model", type=Path, help="a saved Pipeline, to save fitting")
+    run_parts(__doc__, digits, few_examples, grammar, keywords, confidences, options=options)

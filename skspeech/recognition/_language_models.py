@@ -1,0 +1,128 @@
+"""The decoder's ``language_model`` parameter."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from sklearn.base import clone
+
+from .._alignment.units import Transcripts, Units, spellings
+from .._core.spelling import fold
+from ..language import Grammar, NGramLanguageModel
+from ..language._arpa import read_arpa
+from ..language._automaton import LanguageModel
+from ..language._jsgf import read_jsgf
+from ..language._trie import ABSENT, MARKS, START
+from ._letters import letter_tokens
+
+ORDERS = {"uniform": 0, "bigram": 2, "trigram": 3, "letters": 6}
+# The highest count cut-off to look for, and the fewest n-grams that show one.
+_MAX_CUT_OFF, _ENOUGH_NGRAMS = 5, 20
+
+
+def is_letters(value: Any) -> bool:
+    return isinstance(value, str) and value == "letters"
+
+
+def source_of(language_model: Any) -> str | None:
+    """The name or path that a model is made from; None for a model itself."""
+    if isinstance(language_model, NGramLanguageModel | LanguageModel):
+        return None
+    if not isinstance(language_model, str | os.PathLike):
+        raise ValueError(_expected(language_model))
+    return os.fspath(language_model)
+
+
+def learns_from_transcripts(language_model: Any) -> bool:
+    source = source_of(language_model)
+    return not hasattr(language_model, "vocabulary_") if source is None else source in ORDERS
+
+
+def make_language_model(
+    language_model: Any, transcripts: Sequence[str], unseen: Sequence[str] = ()
+) -> LanguageModel:
+    """The fitted model. One made of ``transcripts`` has the words of ``unseen`` too."""
+    source = source_of(language_model)
+    if not learns_from_transcripts(language_model):
+        if source is not None and not os.path.exists(source):  # noqa: PTH110
+            raise ValueError(_expected(language_model) + " There is no such file.")
+        if source is None:
+            return language_model
+        return (
+            read_jsgf(source) if source.lower().endswith((".gram", ".jsgf")) else read_arpa(source)
+        )
+    if source == "letters":
+        transcripts, unseen = (
+            [" ".join(letter_tokens(text.split())) for text in part]
+            for part in (transcripts, unseen)
+        )
+    spelled = spellings(text.split() for text in (*transcripts, *unseen))
+    words = sorted(spelled.values())
+    if source == "uniform":
+        return NGramLanguageModel.uniform(words)
+    sentences = [[spelled[fold(word)] for word in text.split()] for text in transcripts]
+    model = clone(language_model) if source is None else NGramLanguageModel(ORDERS[source])
+    if source is not None:
+        model.set_params(vocabulary=words, normalize=False)
+    return model.fit(sentences)
+
+
+def check_vocabulary(model: LanguageModel, units: Units, transcripts: Sequence[str]) -> None:
+    """Refuse a model with no word that can be said, and warn if that is true of most."""
+    words = model.vocabulary_[len(MARKS) :]
+    missing = [word for word in words if not units.pronunciations(word)]
+    problem = (
+        f"{len(missing)} of the language model's {len(words)} words have no pronunciation and "
+        f"cannot be recognised, such as {missing[:5]}. Add them to the lexicon."
+    )
+    # A grammar's phrases would silently go missing with the word.
+    if len(missing) == len(words) or (missing and isinstance(model, Grammar)):
+        raise ValueError(problem)
+    # Training has already warned about the words of its own transcripts.
+    trained = spellings(text.split() for text in transcripts)
+    if 2 * sum(fold(word) not in trained for word in missing) > len(words):
+        warnings.warn(problem, stacklevel=4)
+
+
+def tuning_language_model(
+    language_model: Any, fitted: LanguageModel, training: Transcripts, held_out: Transcripts
+) -> LanguageModel:
+    """A model that has not seen the held-out text. One that has would be trusted too much.
+
+    A grammar is set aside too, since it need not allow the transcripts.
+    """
+    if not learns_from_transcripts(language_model):
+        if not isinstance(fitted, Grammar) and not _has_seen(fitted, [*training, *held_out]):
+            return fitted
+        language_model = "bigram"
+    seen, unseen = ([" ".join(words) for words in part] for part in (training, held_out))
+    return make_language_model(language_model, seen, unseen)
+
+
+def _has_seen(model: LanguageModel, transcripts: Transcripts) -> bool:
+    """Whether it holds nearly all their longest n-grams that reach some count cut-off."""
+    if not isinstance(model, NGramLanguageModel) or (trie := model._trie()).order < 2:
+        return False
+    ids = model.word_ids([word for words in transcripts for word in (MARKS[START], *words)])
+    if len(ids) < trie.order:
+        return False
+    ngrams = sliding_window_view(ids, trie.order)
+    ngrams, counts = np.unique(ngrams[ngrams.min(axis=1) >= len(MARKS)], axis=0, return_counts=True)
+    rows = 1 + ngrams[:, 0]
+    for words in ngrams.T[1:]:
+        rows = trie.find(rows, words)
+    for cut_off in range(1, _MAX_CUT_OFF + 1):
+        is_held = rows[counts >= cut_off] != ABSENT
+        if len(is_held) >= (_ENOUGH_NGRAMS if cut_off > 1 else 1) and is_held.mean() > 0.99:
+            return True
+    return False
+
+
+def _expected(value: Any) -> str:
+    return (
+        f"language_model must be one of {', '.join(map(repr, ORDERS))}, an NGramLanguageModel, a "
+        f"Grammar or the path of an ARPA or JSGF file; got {value!r}."
+    )
