@@ -63,8 +63,8 @@ class LabelBigram(NamedTuple):
     leak: float
 
     @classmethod
-    def count(cls, labels: Array, lengths: Array, n_states: int) -> "LabelBigram":
-        """From the labels of utterances of these lengths, end to end."""
+    def from_labels(cls, labels: Array, lengths: Array, n_states: int) -> "LabelBigram":
+        """Counted from the labels of utterances of these lengths, end to end."""
         changes = labels[1:] != labels[:-1]
         changes[np.cumsum(lengths)[:-1] - 1] = False
         sources, targets = labels[:-1][changes], labels[1:][changes]

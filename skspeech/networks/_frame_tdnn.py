@@ -11,7 +11,7 @@ from .._core.base import SequenceInputMixin
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
-from .._core.validation import Rows
+from .._core.validation import Rows, check_frames
 from .._engine.architecture import MAX_LAYERS, MAX_UNITS, is_word
 from .._engine.batches import Examples
 from .._engine.blocks import Convolution, ResidualBlock, encoder
@@ -27,6 +27,8 @@ MAX_SUBSAMPLING = 100
 _ASSUMED_FRAME_RATE = 100.0
 # In seconds: the longest that an output lasts; a chunk; how far sequence training may move a label.
 _OUTPUT, _CHUNK, _TOLERANCE = 0.0301, 2.4, 0.02
+# Sequence training's time grows with the square of this, which binds above 500 frames a second.
+_MOST_TOLERATED_FRAMES = 10
 # The largest log ratio of tempos, at full augmentation.
 _TEMPO = 0.15
 _CHUNKS_PER_SHARD = 8
@@ -242,6 +244,9 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         lower = (self._network.split(name)[0] for name in names)
         return [rows.like_input(run_at_every_frame(each, rows, *timing)) for each in lower]
 
+    def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
+        return Rows.from_frames(check_frames(self, X, reset=reset))
+
     def _row_log_proba(self, rows: Rows) -> Floats:
         if rows.sequences is None:
             raise ValueError(
@@ -314,14 +319,15 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
             strength = check_number(name, self.augmentation, at_least=0, at_most=2)
         fraction = check_number("sequence_fraction", self.sequence_fraction, at_least=0, at_most=1)
         labels: Array = chunks.targets  # type: ignore[assignment]
-        bigram = LabelBigram.count(labels, chunks.rows.lengths, len(self.classes_))
+        bigram = LabelBigram.from_labels(labels, chunks.rows.lengths, len(self.classes_))
         if not self.loss_curve_:
             network.parameters["output.intercept"].value = np.log(bigram.prior)
+        tolerance = min(round(_TOLERANCE * self.frame_rate_), _MOST_TOLERATED_FRAMES)
         distortion = SpecAugment(strength, self.frame_rate_, bands=self.n_channels_ > 0)
         super()._train(
             training._replace(
                 network=network.with_layers({"distortion": distortion, **network.layers}),
-                loss=LatticeFreeMMI(bigram, round(_TOLERANCE * self.frame_rate_)),
+                loss=LatticeFreeMMI(bigram, tolerance),
                 examples=replace(
                     chunks, every_label=True, tempo=strength * _TEMPO, sequence_fraction=fraction
                 ),

@@ -46,7 +46,7 @@ def test_cross_entropy_scores_every_frame_of_an_output():
 
 
 def test_the_bigram_counts_moves_within_utterances():
-    bigram = LabelBigram.count(LABELS, LENGTHS, 4)
+    bigram = LabelBigram.from_labels(LABELS, LENGTHS, 4)
     counts = np.array([[3, 1, 1, 0], [0, 4, 1, 0], [0, 1, 3, 0], [0, 0, 0, 1]])
     np.testing.assert_allclose(transitions(bigram), counts / counts.sum(1)[:, None], atol=2e-4)
     np.testing.assert_allclose(transitions(bigram).sum(axis=1), 1, rtol=1e-6)
@@ -56,7 +56,7 @@ def test_the_bigram_counts_moves_within_utterances():
 @pytest.mark.parametrize(("repeats", "tolerance"), [(1, 0), (2, 1), (3, 2)])
 @pytest.mark.usefixtures("instruction_set")
 def test_mmi_matches_a_sum_over_every_path(repeats, tolerance):
-    bigram = LabelBigram.count(LABELS, LENGTHS, 3)
+    bigram = LabelBigram.from_labels(LABELS, LENGTHS, 3)
     outputs, batch = labelled([2, 1, 6 // repeats, 1, 2, 2, 1, 1, 2, 1], repeats, 3)
     scores = 0.4 * (log_softmax(outputs.values, axis=1) - 0.8 * np.log(bigram.prior))
     expected = 0
@@ -75,13 +75,13 @@ def test_mmi_matches_a_sum_over_every_path(repeats, tolerance):
 
 @pytest.mark.usefixtures("instruction_set")
 def test_mmi_gradient_matches_finite_differences():
-    loss = LatticeFreeMMI(LabelBigram.count(LABELS, LENGTHS, 4), 1)
+    loss = LatticeFreeMMI(LabelBigram.from_labels(LABELS, LENGTHS, 4), 1)
     assert_loss_gradient(loss, *labelled([5, 1, 3, 1, 1, 2, 1, 1, 4], 3, 4))
 
 
 def test_mmi_survives_a_long_run_of_confident_mistakes():
     outputs, batch = labelled([3000], 3, 4)
-    loss = LatticeFreeMMI(LabelBigram.count(LABELS, LENGTHS, 4), 2)
+    loss = LatticeFreeMMI(LabelBigram.from_labels(LABELS, LENGTHS, 4), 2)
     value, gradient = loss(Runs(100 * outputs.values, outputs.lengths), batch)
     assert 0 < value < np.inf
     np.testing.assert_allclose(gradient.sum(axis=1), 0, atol=1e-3)

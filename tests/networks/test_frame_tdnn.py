@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -81,6 +82,13 @@ def test_adaptation_learns_a_speaker_and_is_saved(fitted, method):
     assert again.score(*new) > 0.85 > 0.6 > fitted.score(*new)
     assert again.adapt(*known, max_iter=0).score(*new) == again.score(*new)
     assert len(again.layer_activations(new[0])) == len(fitted.layer_activations(new[0]))
+
+
+def test_a_table_is_refused(fitted):
+    X, y = peaks(1)
+    for call in (fitted.predict, fitted.transform, partial(FrameTDNNClassifier().fit, y=y[0])):
+        with pytest.raises(ValueError, match="[Ww]rap the frames"):
+            call(X[0])
 
 
 def test_sequence_training_takes_the_last_epochs():
