@@ -26,12 +26,13 @@ from skspeech import (
     LPCCTransformer,
     MFCCTransformer,
     MVDRTransformer,
+    PitchTransformer,
     PLPTransformer,
+    PretrainedTransformer,
     Sequences,
     TimePooling,
 )
 from skspeech.datasets import load_fsdd, load_librispeech, load_sphinx
-from skspeech.frontends import PitchTransformer, PretrainedTransformer
 from skspeech.io import read_audio
 
 FRONT_ENDS = {

@@ -5,7 +5,7 @@ import parselmouth
 from common import best_times, corpus, print_table, run_parts
 from threadpoolctl import threadpool_limits
 
-from skspeech.frontends import PitchTransformer
+from skspeech import PitchTransformer
 from skspeech.io import read_audio
 
 RATE = 16000

@@ -155,7 +155,7 @@ class PitchTransformer(FrontEnd):
     Examples
     --------
     >>> import numpy as np
-    >>> from skspeech.frontends import PitchTransformer
+    >>> from skspeech import PitchTransformer
     >>> buzz = 0.1 * (np.arange(8000) % 80 / 80 - 0.5)  # repeats 200 times a second
     >>> f0, voicing = PitchTransformer(sample_rate=16000).fit_transform([buzz])[0].T
     >>> round(float(np.median(f0[voicing > 0.5])))

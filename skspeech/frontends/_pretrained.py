@@ -79,7 +79,7 @@ class PretrainedTransformer(FrontEnd):
     Examples
     --------
     >>> import numpy as np
-    >>> from skspeech.frontends import PretrainedTransformer
+    >>> from skspeech import PretrainedTransformer
     >>> second = np.sin(2 * np.pi * 440 * np.arange(8000) / 8000)
     >>> whisper = PretrainedTransformer("openai/whisper-tiny", sample_rate=8000)
     >>> whisper.fit_transform([second])[0].shape
