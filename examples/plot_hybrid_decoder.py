@@ -15,7 +15,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 from sklearn.pipeline import make_pipeline
 
-from skspeech import CMVN, Deltas, HybridHMMDecoder, MFCCTransformer
+from skspeech import CMVN, FilterbankTransformer, HybridHMMDecoder
 from skspeech.datasets import load_sphinx, make_spoken_digits
 from skspeech.metrics import word_error_report
 from skspeech.plotting import AlignmentDisplay
@@ -33,7 +33,7 @@ new = X.speakers <= sorted(X.speakers)[len(X) // 10]
 # Training aligns the transcripts, ties phone states by context, and fits a time-delay network.
 
 decoder = HybridHMMDecoder(lexicon=corpus.lexicon, random_state=0)
-asr = make_pipeline(MFCCTransformer(), CMVN(), Deltas(), decoder).fit(X[~new], y[~new])
+asr = make_pipeline(FilterbankTransformer(n_bands=40), CMVN(), decoder).fit(X[~new], y[~new])
 print(word_error_report(y[new], asr.predict(X[new])))
 
 # %%

@@ -183,11 +183,11 @@ class HybridHMMDecoder(HybridHMM):
     Examples
     --------
     >>> from sklearn.pipeline import make_pipeline
-    >>> from skspeech import CMVN, Deltas, HybridHMMDecoder, MFCCTransformer
+    >>> from skspeech import CMVN, FilterbankTransformer, HybridHMMDecoder
     >>> from skspeech.datasets import make_spoken_digits
     >>> digits = make_spoken_digits(70, n_classes=3, n_words=(2, 4))
     >>> decoder = HybridHMMDecoder(lexicon=digits.lexicon, random_state=0)
-    >>> asr = make_pipeline(MFCCTransformer(), CMVN(), Deltas(), decoder)
+    >>> asr = make_pipeline(FilterbankTransformer(n_bands=40), CMVN(), decoder)
     >>> asr.fit(digits.data[:60], digits.target[:60]).score(digits.data[60:], digits.target[60:])
     1.0
     """

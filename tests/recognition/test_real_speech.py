@@ -1,0 +1,28 @@
+"""The whole recipe on AN4, with bounds close to what it reaches."""
+
+import numpy as np
+import pytest
+from sklearn.pipeline import make_pipeline
+
+from skspeech import CMVN, Deltas, FrameGMMClassifier, HybridHMMDecoder, MFCCTransformer
+from skspeech.datasets import load_sphinx
+
+
+@pytest.fixture(scope="module")
+def an4(corpus):
+    """Training speakers only: the last fourteen are the new ones."""
+    data = load_sphinx(corpus("an4"), "train")
+    frames = make_pipeline(MFCCTransformer(), CMVN(), Deltas()).fit_transform(data.data)
+    new = np.isin(data.speakers, np.unique(data.speakers)[-14:])
+    return data.lexicon, (frames[~new], data.target[~new]), (frames[new], data.target[new])
+
+
+@pytest.mark.parametrize(
+    ("options", "most_errors"),
+    [({"estimator": FrameGMMClassifier(4)}, 0.0), ({"estimator__max_iter": 8}, 0.0)],
+    ids=["gaussians", "network"],
+)
+def test_word_errors_on_new_speakers(an4, options, most_errors):
+    lexicon, train, test = an4
+    decoder = HybridHMMDecoder(lexicon=lexicon, random_state=0).set_params(**options)
+    assert 1 - decoder.fit(*train).score(*test) < most_errors
