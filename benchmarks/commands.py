@@ -58,7 +58,7 @@ def fitted(args, name, make):
 def digits_and_words():
     fsdd = load_fsdd(corpus("fsdd"))
     frames = make_pipeline(MFCCTransformer(), Deltas()).fit_transform(fsdd.data)
-    return fsdd, frames, DIGITS[fsdd.target.astype(int)]
+    return fsdd, frames, fsdd.target
 
 
 def digits(args):

@@ -24,11 +24,7 @@ names = np.array(["zero", "one", "two", "three", "four", "five", "six", "seven",
 folder = Path(os.environ.get("SKSPEECH_DATA", "."), "fsdd")
 if folder.exists():
     fsdd = load_fsdd(folder)
-    X, y, source = (
-        fsdd.data[fsdd.takes < 10],
-        names[fsdd.target[fsdd.takes < 10].astype(int)],
-        "FSDD",
-    )
+    X, y, source = fsdd.data[fsdd.takes < 10], fsdd.target[fsdd.takes < 10], "FSDD"
 else:
     (X, y), source = make_spoken_digits(600, return_X_y=True), "Synthesised digits"
 is_command, new = np.isin(y, names[:6]), X.speakers == max(X.speakers)

@@ -22,7 +22,7 @@ jobs:
           python-version: "3.13"
       - run: python -m pip install "cibuildwheel>=3,<4"
       - run: python -m cibuildwheel --output-dir wheelhouse
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v7
         with:
           name: wheels-${{ matrix.os }}
           path: wheelhouse/*.whl
@@ -32,7 +32,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
       - run: pipx run build --sdist
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v7
         with:
           name: sdist
           path: dist/*.tar.gz
