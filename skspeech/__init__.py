@@ -38,6 +38,7 @@ from .networks import (
     MultiStateTDNNClassifier,
     PredictiveNetwork,
     TDNNClassifier,
+    TDNNRegressor,
 )
 from .preprocessing import CMVN, Cepstra, Deltas, FrameStacker, FrameUnion, FrameWise, TimePooling
 from .projection import BCMClassifier, BCMProjectionPursuit
@@ -101,6 +102,7 @@ __all__ = [
     "Sequences",
     "SpeedPerturbation",
     "TDNNClassifier",
+    "TDNNRegressor",
     "TimePooling",
 ]
 

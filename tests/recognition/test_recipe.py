@@ -20,11 +20,11 @@ from skspeech.recognition._language_models import tuning_language_model
 from .tones import LEXICON, quick_decoder
 
 
-def speak(sentences, sounds, seed=0, noise=0.3):
+def speak(sentences, sounds, seed=0, noise=0.3, pause=10):
     """Frames for sentences, where ``sounds`` gives each word's (sound, frames) pairs."""
     rng, means = np.random.default_rng(seed), 3 * np.eye(9)[:, 1:]
     parts = [
-        [(0, 10), *(part for word in text.split() for part in (*sounds[word], (0, 10)))]
+        [(0, 10), *(part for word in text.split() for part in (*sounds[word], (0, pause)))]
         for text in sentences
     ]
     heard = [np.repeat(*zip(*each, strict=True)) for each in parts]
@@ -221,10 +221,11 @@ def test_the_default_network_ends_on_all_the_data_for_a_few_epochs(default_decod
 
 def test_a_subsampled_search_finds_fast_speech_and_times_it_to_a_frame(default_decoder):
     assert default_decoder.estimator_.subsampling_ == 3
-    # Six states at 30 ms each would not fit in these words.
+    # Six states of 30 ms each would not fit in these words, even with their pauses.
     fast = {word: [(first, 7), (second, 6)] for word, [(first, _), (second, _)] in SOUNDS.items()}
+    text = " ".join(["mid high"] * 5)
+    assert default_decoder.predict(speak([text], fast, pause=1))[0] == text
     [found] = default_decoder.decode(speak(["mid high mid"], fast))
-    assert found.text == "mid high mid"
     times = [[word.start, word.end] for word in found.words]
     np.testing.assert_allclose(times, [[0.1, 0.23], [0.33, 0.46], [0.56, 0.69]], atol=0.011)
 
