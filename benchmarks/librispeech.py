@@ -117,7 +117,7 @@ def speed(args):
             for number, way in enumerate(ways, 1)
         )
     )
-    settings = decoder._search_settings()
+    settings = decoder._recogniser().settings
     wide = copy.deepcopy(asr)
     wide[-1].set_params(beam=2 * settings.beam, max_active=2 * settings.max_active)
     rivals = {
