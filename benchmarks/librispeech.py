@@ -27,41 +27,19 @@ from skspeech.recognition import decode
 TRAIN, DEV, TEST = (load_librispeech(corpus("librispeech"), s) for s in ("train", "dev", "test"))
 
 
-def filterbank():
-    return [sk.FilterbankTransformer(n_bands=40), sk.CMVN()]
-
-
-def system(front_end, estimator=None, **options):
-    decoder = sk.HybridHMMDecoder(estimator, random_state=0, verbose=1, **options)
-    return make_pipeline(*front_end, decoder)
-
-
-def quick(n_epochs, **options):
-    """For comparisons: a small network, trained briefly, and typical weights in place of tuning."""
-    network = sk.FrameTDNNClassifier(160, 6, augmentation=0.5, batch_size=1440, max_iter=n_epochs)
-    return system(filterbank(), network, validation_fraction=0, **options)
-
-
-SYSTEMS = {
-    "defaults": lambda **options: system(filterbank(), **options),
-    "MFCC": lambda **options: system([sk.MFCCTransformer(), sk.CMVN(), sk.Deltas()], **options),
-}
-# With a copy of each utterance, half the epochs make as many steps.
-IN_ROOMS = {
-    "quick": partial(quick, 8),
-    "quick, with simulated rooms": lambda **options: sk.Augmented(
-        quick(4, **options), sk.AddReverb(), random_state=0
-    ),
+FRONT_ENDS = {
+    "defaults": [sk.FilterbankTransformer(n_bands=40), sk.CMVN()],
+    "MFCC": [sk.MFCCTransformer(), sk.CMVN(), sk.Deltas()],
 }
 
 
 def trained(args, name):
-    """The model, the CPU seconds that its training took, and the process's peak memory in GB."""
+    """The Pipeline, the CPU seconds that its training took, and the process's peak memory in GB."""
     language, _ = stage(args.work, "language", librispeech_language)
 
     def train():
-        model = (SYSTEMS | IN_ROOMS)[name](**language, n_jobs=args.jobs)
-        model.fit(TRAIN.data, TRAIN.target)
+        decoder = sk.HybridHMMDecoder(**language, n_jobs=args.jobs, random_state=0, verbose=1)
+        model = make_pipeline(*FRONT_ENDS[name], decoder).fit(TRAIN.data, TRAIN.target)
         return model, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
     (model, peak), seconds = stage(args.work, name, train)
@@ -100,7 +78,7 @@ def rooms(args):
         model = trained(args, name)[0]
         return [name, *(error_rate(truth, model.predict(each)) for each in heard)]
 
-    print_table(["System", "WER, as recorded", "WER, in rooms"], map(row, IN_ROOMS))
+    print_table(["System", "WER, as recorded", "WER, in rooms"], map(row, args.systems))
 
 
 def speed(args):
@@ -142,6 +120,6 @@ def speed(args):
 
 if __name__ == "__main__":
     options = long_run_options("librispeech")
-    options.add_argument("--systems", nargs="+", default=list(SYSTEMS), choices=list(SYSTEMS))
+    options.add_argument("--systems", nargs="+", default=list(FRONT_ENDS), choices=list(FRONT_ENDS))
     options.add_argument("--adapt", action="store_true", help="also score with adaptation")
     run_parts(__doc__, training, accuracy, speed, rooms, options=options)
