@@ -82,13 +82,13 @@ def check_frame_labels(y: Any, frames: Sequences) -> Array:
 
 def encode_classes(labels: Array) -> tuple[Array, Array]:
     """Return the sorted classes, and each label's index among them."""
-    classes, codes = np.unique(labels, return_inverse=True)
+    classes = np.unique(labels)
     if len(classes) < 2:
         raise ValueError(
             f"y holds only one class, {classes.tolist()[0]!r}; a classifier needs at least two. "
             "If the data is sorted by class, shuffle or stratify the split."
         )
-    return classes, codes
+    return classes, classes.searchsorted(labels)  # a third of the memory of unique's inverse
 
 
 def _entries(y: Any, n_utterances: int) -> list[Any]:

@@ -41,8 +41,9 @@ _FIRST_TAPS, _UPPER_TAPS, _BLOCK_TAPS, _DILATION = 7, 3, 5, 3
 _CHANNELS, _FEWEST_BANDS = 16, 12
 # With blocks, decay times the number of steps is constant, within these bounds on the decay.
 _TOTAL_DECAY, _DECAYS = 800, (0.05, 0.5)
-# The strength of SpecAugment, with blocks, as a share of the feature distortion.
-_MASKING = 0.6
+# The strength of SpecAugment, with blocks, as a share of the feature distortion. It rises from
+# zero between these numbers of steps, since a shorter training cannot learn to see past it.
+_MASKING, _STEPS_FOR_MASKING = 0.6, (200, 800)
 _FEWEST_POSITIONS = 4
 # A thread takes at least this many frames of a batch; with fewer, Python's share of a step grows.
 _FRAMES_PER_SHARD, _MOST_SHARDS = 2000, 8
@@ -203,7 +204,7 @@ class TimeDelayNetwork(TransformerMixin, NetworkEstimator):
 
     def _train(self, training: Training) -> None:
         """Train on distorted utterances, and on only some positions in each."""
-        network, examples = training.network, training.examples
+        network, examples, settings = training.network, training.examples, training.settings
         distortion = Distortion(
             check_number("distortion", self.distortion, at_least=0, at_most=2),
             check_number("frequency_shift", self.frequency_shift, at_least=0),
@@ -216,7 +217,9 @@ class TimeDelayNetwork(TransformerMixin, NetworkEstimator):
         below: dict[str, Layer] = {"distortion": distortion}
         if self._n_blocks():
             rate = getattr(examples.rows.sequences, "rate", None) or 100
-            strength = _MASKING * self.feature_distortion_
+            n_steps = settings.n_epochs * examples.count_batches(settings.batch_size)
+            strength = float(np.interp(n_steps, _STEPS_FOR_MASKING, (0, _MASKING)))
+            strength *= self.feature_distortion_
             below["masking"] = SpecAugment(strength, rate, bands=self.uses_bands_)
         network = network.with_layers(below | network.layers)
         examples = replace(examples, stride=self._stride(examples.rows))

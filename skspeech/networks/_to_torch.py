@@ -59,7 +59,8 @@ def to_torch(estimator: Any, method: str | None = None) -> Any:
             f"{type(estimator).__name__}. Of a Pipeline pass pipeline[-1], and of a decoder its "
             "estimator_."
         )
-    network, ways = estimator._network, {}
+    network = estimator._network
+    ways: dict[str, dict[str, Any]] = {}
     if isinstance(estimator, TDNNRegressor):
         ways["predict"] = {"targets": (estimator.target_mean_, estimator.target_scale_)}
     elif isinstance(estimator, TDNNClassifier):
@@ -73,4 +74,4 @@ def to_torch(estimator: Any, method: str | None = None) -> Any:
     if network.pools:
         ways["transform"] = {"network": estimator._embedding()}
     chosen = next(iter(ways)) if method is None else check_choice("method", method, ways)
-    return SpeechNetwork(**{"network": network, **ways[chosen]}).eval()
+    return SpeechNetwork(ways[chosen].pop("network", network), **ways[chosen]).eval()

@@ -21,6 +21,11 @@ class SpeechNetwork(torch.nn.Module):
     once for each phase. ``targets`` is a mean and a scale to give the outputs.
     """
 
+    mean: Tensor
+    scale: Tensor
+    target_mean: Tensor
+    target_scale: Tensor
+
     def __init__(
         self,
         network: Network,
@@ -70,6 +75,7 @@ class SpeechNetwork(torch.nn.Module):
 
     def _with_context(self, batch: Padded) -> Padded:
         context, n_frames = self.before + self.after, batch.values.shape[1]
+        first: int | Tensor
         if self.pads:
             lengths, first = batch.lengths + context, -self.before
         else:

@@ -8,6 +8,8 @@ from sklearn.base import clone
 
 from skspeech import MFCCTransformer, TDNNClassifier
 from skspeech._engine.distortion import Distortion
+from skspeech._engine.spec_augment import SpecAugment
+from skspeech.networks import _time_delay
 from tests.engine.gradients import make_runs
 
 SMALL = TDNNClassifier((16, 16), max_iter=25, learning_rate_init=0.01, random_state=0)
@@ -45,6 +47,20 @@ def test_distortion_carries_words_over_to_another_microphone(digits):
     plain, default = (clone(SMALL).set_params(distortion=d, max_iter=60).fit(X, y) for d in (0, 1))
     assert default.feature_distortion_ == 1
     assert 1 - default.score(other, y) < 0.6 * (1 - plain.score(other, y))
+
+
+@pytest.mark.parametrize(("n_steps", "strength"), [(2, 0), (3, 0.3), (9, 0.6)])
+def test_masking_grows_with_the_length_of_training(words, n_steps, strength, monkeypatch):
+    seen, forward = set(), SpecAugment.forward
+
+    def spy(layer, runs, rng):
+        seen.add(layer.strength)
+        return forward(layer, runs, rng)
+
+    monkeypatch.setattr(SpecAugment, "forward", spy)
+    monkeypatch.setattr(_time_delay, "_STEPS_FOR_MASKING", (2, 4))
+    TDNNClassifier((4,), n_blocks=1, batch_size=99, max_iter=n_steps).fit(*words)
+    assert seen == {strength}
 
 
 @pytest.mark.parametrize("change", [[0.4], [1, -0.6]], ids=["level", "tilt"])
