@@ -87,7 +87,7 @@ def test_adaptation_learns_a_speaker_and_is_saved(fitted, method):
 def test_a_table_is_refused(fitted):
     X, y = peaks(1)
     for call in (fitted.predict, fitted.transform, partial(FrameTDNNClassifier().fit, y=y[0])):
-        with pytest.raises(ValueError, match="[Ww]rap the frames"):
+        with pytest.raises(ValueError, match=r"[Ww]rap the frames"):
             call(X[0])
 
 
