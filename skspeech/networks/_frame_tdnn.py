@@ -104,6 +104,9 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
     warm_start : bool, default=False
         Whether ``fit`` goes on from the last fit's weights, with a new learning-rate schedule.
         The classes may change: those that stay keep their output weights.
+    device : str, optional
+        A PyTorch device to train on, such as "cuda", "mps" or "cpu"; it needs the extra ``torch``.
+        The fitted model is the same either way, and predicts without PyTorch.
     n_jobs : int, optional
         Threads that share each batch, at most one for every eight chunks. The result does not
         depend on it.
@@ -139,7 +142,7 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
     Examples
     --------
     >>> import numpy as np
-    >>> from skspeech.networks import FrameTDNNClassifier
+    >>> from skspeech import FrameTDNNClassifier
     >>> rng = np.random.default_rng(0)
     >>> labels = [np.repeat([0, 1, 2], n) for n in (20, 30, 40)]
     >>> frames = [each[:, None] + rng.normal(0, 0.3, (len(each), 4)) for each in labels]
@@ -166,6 +169,7 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         batch_size: int | str = "auto",
         max_iter: int | str = "auto",
         warm_start: bool = False,
+        device: str | None = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
         verbose: int = 0,
@@ -181,6 +185,7 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         self.batch_size = batch_size
         self.max_iter = max_iter
         self.warm_start = warm_start
+        self.device = device
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
