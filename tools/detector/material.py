@@ -53,7 +53,7 @@ def read_recordings(data):
         ),
         "synthesised": [
             *make_spoken_digits(120, n_words=(1, 3), **voices).data,
-            *make_syllables(60, **voices).data,
+            *make_syllables(120, **voices).data,
         ],
         "noises": [each[: len(each) // 2] for each in read(data.glob("noise/*.flac"))],
         "steady": read(path for path in sounds if path.parent.name in STEADY_CLASSES),
@@ -163,6 +163,9 @@ class Mixer:
         # Faster speech has a child's pitch and formants.
         speed = rng.uniform(1.15, 1.5) if rng.random() < 0.2 else rng.uniform(0.8, 1.15)
         samples = fx.at_speed(samples, speed)
+        if rng.random() < 0.2:
+            # Or else only other sounds would bear the marks of this effect.
+            samples = fx.at_tempo(samples, log_uniform(rng, 0.6, 1.4))
         sounding = speech_frames(samples)
         if rng.random() < 0.06:
             samples = fx.whispered(rng, samples)
@@ -177,16 +180,36 @@ class Mixer:
 
     def _event(self):
         rng = self.rng
-        if rng.random() < 0.4:
-            samples = fx.at_speed(pick(rng, self.recordings["events"]), log_uniform(rng, 0.7, 1.4))
-            samples = samples[::-1] if rng.random() < 0.15 else samples
+        kind = rng.choice(["events", "steady", "cries", "made"], p=[0.42, 0.08, 0.05, 0.45])
+        if kind == "made":
+            makers = [fx.melody, fx.melody, fx.tone, fx.knocks, fx.calls, fx.coughs, fx.engine]
+            samples = pick(rng, makers)(rng)
+        elif kind == "cries":
+            # Speech far above any child's pitch and formants is a rich source of animal voices.
+            samples = fx.at_speed(pick(rng, self.recordings["emodb"]), rng.uniform(2.4, 3.2))
+            samples = fx.at_tempo(samples, rng.uniform(0.2, 0.5))
         else:
-            samples = pick(rng, [fx.melody, fx.melody, fx.tone, fx.knocks, fx.calls])(rng)
+            samples = self._varied(pick(rng, self.recordings[kind]))
+            if kind == "steady":
+                samples = stretch(rng, samples, fx.count(log_uniform(rng, 0.5, 3)))
+                samples = samples * fx.envelope(rng)(len(samples))
         samples = np.pad(samples, (0, -len(samples) % HOP)).astype(np.float32)
         level = levels(samples)
         floor = np.quantile(level, 0.1)
         lowest = max(level.max() - 35, floor + 10 if floor < level.max() - 18 else -np.inf)
         return self._placed(samples), level > lowest
+
+    def _varied(self, samples):
+        """There are few recorded sounds, so each must stand for many of its kind."""
+        rng = self.rng
+        samples = fx.at_speed(samples, log_uniform(rng, 0.55, 1.5))
+        if rng.random() < 0.5:
+            samples = fx.at_tempo(samples, log_uniform(rng, 0.5, 2))[: 6 * RATE]
+        if rng.random() < 0.5:
+            samples = fx.filtered(samples, fx.resonances(rng, rng.integers(2, 5)) * rng.random())
+        if rng.random() < 0.3:
+            samples = samples * np.exp(0.5 * fx.wander(rng, len(samples), 8))
+        return samples[::-1] if rng.random() < 0.15 else samples
 
     def _plain_background(self):
         """Synthesised noise, or the pauses of a recording of speech."""

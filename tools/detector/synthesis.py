@@ -52,6 +52,23 @@ def at_speed(samples, speed):
     return soxr.resample(samples, RATE * speed, RATE, quality="LQ")
 
 
+def at_tempo(samples, tempo):
+    """Faster or slower at the same pitch: overlapping pieces, each shifted to fit the last."""
+    half, reach = 160, 50
+    padded, window = (
+        np.pad(samples, (reach, 4 * half + 2 * reach)),
+        signal.get_window("hann", 2 * half),
+    )
+    n_pieces = max(1, int(len(samples) / tempo / half))
+    result, start = np.zeros((n_pieces + 1) * half, np.float32), reach
+    for index in range(n_pieces):
+        result[index * half :][: 2 * half] += window * padded[start : start + 2 * half]
+        first = min(int((index + 1) * half * tempo), len(samples))
+        choices = padded[first : first + half + 2 * reach]
+        start = first + np.correlate(choices, padded[start + half : start + 2 * half]).argmax()
+    return result
+
+
 def reverberated(rng, samples, rooms):
     """In a recorded room, or a synthesised one with a reverberation time of up to 1.5 s."""
     if rng.random() < 0.5:
@@ -162,6 +179,28 @@ def calls(rng):
         parts += [voice * envelope(rng)(length) * np.exp(0.25 * wander(rng, length, 10))]
         parts += [np.zeros(count(rng.uniform(0.05, 0.6)))]
     return filtered(np.concatenate(parts), resonances(rng, rng.integers(1, 4)))
+
+
+def coughs(rng):
+    """Coughs and sneezes: a sudden rush of air that dies away, with a little rough voice in it."""
+    length = count(rng.uniform(0.25, 0.8))
+    pitch = log_uniform(rng, 200, 550) * np.exp(
+        np.linspace(0, -rng.uniform(0, 0.5), length) + 0.06 * wander(rng, length, 200)
+    )
+    voiced = np.exp(-(((np.linspace(0, 1, length) - rng.uniform(0.1, 0.6)) / 0.15) ** 2))
+    rush = rng.standard_normal(length) + periodic(rng, pitch, 1 / np.arange(1, 12)) * voiced * 2
+    course = np.minimum(1, np.arange(length) / 100) * np.exp(-np.linspace(0, 4, length))
+    return filtered(rush * course, resonances(rng, 4))
+
+
+def engine(rng):
+    """A motor that is revved: a rough buzz whose pitch drifts, through a body that stays still."""
+    length = count(rng.uniform(1.5, 4))
+    drift = rng.uniform(0.05, 0.4) * wander(rng, length, 1.5) + 0.01 * wander(rng, length, 100)
+    partials = np.exp(rng.normal(0, 0.7, 60)) * np.arange(1, 61) ** -rng.uniform(0, 0.8)
+    buzz = periodic(rng, log_uniform(rng, 50, 230) * np.exp(drift), partials)
+    buzz = (buzz + rng.standard_normal(length) * rng.uniform(0.1, 1)) * np.exp(2 * drift)
+    return filtered(buzz, resonances(rng, 3) * rng.random())
 
 
 def steady_noise(rng, length):

@@ -138,7 +138,7 @@ def train(mixer, n_steps):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=18_000)
+    parser.add_argument("--steps", type=int, default=16_000)
     parser.add_argument("--sources", type=int, default=6000, help="the size of each bank")
     parser.add_argument("--work", default="build/detector", help="where decoded audio is kept")
     parser.add_argument("--output", default=Path(frontends.__file__).with_name("_detector.npz"))
