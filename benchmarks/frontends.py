@@ -19,6 +19,7 @@ import skspeech
 from skspeech import CochlearTransformer, MFCCTransformer, Sequences, TimePooling
 from skspeech._core.cpu import available_instruction_sets
 from skspeech.datasets import load_fsdd, load_sphinx
+from skspeech.frontends._detector import design_detector
 from skspeech.io import read_audio
 
 RATE = 16000
@@ -174,6 +175,28 @@ def spectra(seconds=60):
     print_table(["Times real time", "Audio", "skspeech", "Peer", "Ratio"], rows)
 
 
+def pauses():
+    """What the estimate of where the sound is adds, and TimePooling's time."""
+    words = load_fsdd(corpus("fsdd")).data
+    rows = []
+    for name, audio in {**workloads(60), "3,000 digits": words.with_items(list(words))}.items():
+        frames = MFCCTransformer().fit_transform(audio)
+        estimate = partial(design_detector(audio.rate), hop=audio.rate // 100)
+        times = best_times(
+            {
+                "estimate": each(estimate, audio),
+                "cochlea": partial(CochlearTransformer().fit_transform, audio),
+                "mfcc": partial(MFCCTransformer().fit_transform, audio),
+                "pooling": partial(TimePooling().fit_transform, frames),
+            }
+        )
+        added = [times["estimate"] / (times[k] - times["estimate"]) for k in ("cochlea", "mfcc")]
+        ratio = times["pooling"] / times["mfcc"]
+        rows.append([name, *(f"{100 * share:.0f}" for share in added), f"{ratio:.2f}"])
+    header = ["Audio", "Added to the cochlea, %", "Added to MFCC, %", "Pooling's time over MFCC's"]
+    print_table(header, rows)
+
+
 def memory():
     """Kernels allocate through Python, so that tracemalloc sees all of it."""
     audio = workloads(3600)["1 file of 3600 s"]
@@ -206,4 +229,4 @@ def digits():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, agreement, cochlea, threads, spectra, memory, digits)
+    run_parts(__doc__, agreement, cochlea, threads, spectra, pauses, memory, digits)
