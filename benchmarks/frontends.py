@@ -201,7 +201,7 @@ def memory():
     """Kernels allocate through Python, so that tracemalloc sees all of it."""
     audio = workloads(3600)["1 file of 3600 s"]
     rows = []
-    for name in skspeech.frontends.__all__:
+    for name in sorted(set(skspeech.frontends.__all__) - {"PretrainedTransformer"}):
         tracemalloc.start()
         start = time.process_time()
         frames = getattr(skspeech, name)().fit_transform(audio)[0]

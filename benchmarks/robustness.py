@@ -13,6 +13,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from tdnn_channel import level_and_tilt
 from untidy import RATE, rms, stretch_of
 
 import skspeech as sk
@@ -32,7 +33,7 @@ def an4(subset):
 @cache
 def fsdd(subset):
     bunch = load_fsdd(corpus("fsdd"), subset=subset)
-    return in_memory(bunch.data), bunch.target
+    return in_memory(bunch.data[:900]), bunch.target[:900]
 
 
 def changed(audio, change):
@@ -41,9 +42,11 @@ def changed(audio, change):
     return audio.with_items([change(samples, rng) for samples in audio])
 
 
-def recogniser(estimator=None):
+def recogniser(estimator=None, **options):
     """The README's."""
-    decoder = sk.HybridHMMDecoder(estimator, lexicon=an4("train").lexicon, random_state=0)
+    decoder = sk.HybridHMMDecoder(
+        estimator, lexicon=an4("train").lexicon, random_state=0, **options
+    )
     return make_pipeline(sk.MFCCTransformer(), sk.CMVN(), sk.Deltas(), decoder)
 
 
@@ -114,7 +117,8 @@ def training(args):
     }
 
     def errors(change):
-        model = recogniser(sk.FrameGMMClassifier()).fit(changed(train.data, change), train.target)
+        model = recogniser(sk.FrameGMMClassifier(), n_realignments=0, validation_fraction=0)
+        model.fit(changed(train.data, change), train.target)
         return error_rate(test.target, model.predict(test.data))
 
     print_table(
@@ -126,8 +130,25 @@ def training(args):
     )
 
 
+def old_pipeline(args):
+    """A GMM decoder trained with every pause in CMVN's statistics, as those of 0.1.0 were."""
+    train, test = an4("train"), an4("test")
+    model = recogniser(sk.FrameGMMClassifier(), n_realignments=0, validation_fraction=0)
+    model.set_params(cmvn__margin=None)
+    model = stage(args.work, "old", partial(model.fit, train.data, train.target))[0]
+    padded = changed(
+        test.data, lambda x, rng: np.r_[x, untidy.like_its_background(x, 6 * RATE, rng)]
+    )
+    rows = []
+    for margin in (None, 0.5):
+        model["cmvn"].margin_ = margin
+        errors = [error_rate(test.target, model.predict(X)) for X in (test.data, padded)]
+        rows.append([f"margin_={margin}", *errors])
+    print_table(["Word errors, %", "As recorded", "With 6 s of its background"], rows)
+
+
 def digits(args):
-    """Accuracy on FSDD's test takes, after training on its trimmed recordings."""
+    """Accuracy on FSDD's test takes, after training on 900 of its trimmed recordings."""
 
     def in_faint_noise(x, rng):
         before, after = rng.normal(scale=0.01 * rms(x), size=(2, 8000))
@@ -181,7 +202,7 @@ def sounds(_):
 
 
 def rival_detectors():
-    """Functions from a waveform at 16 kHz to whether each 10 ms holds speech, at their defaults."""
+    """Functions from a waveform at 16 kHz to whether each 10 ms holds speech."""
     import silero_vad
     import torch
     import webrtcvad
@@ -190,7 +211,9 @@ def rival_detectors():
 
     def by_silero(samples):
         is_speech = np.zeros(len(samples) // 160, bool)
-        for span in silero_vad.get_speech_timestamps(torch.tensor(samples), silero):
+        for span in silero_vad.get_speech_timestamps(
+            torch.tensor(samples), silero, min_speech_duration_ms=0
+        ):
             is_speech[span["start"] // 160 : span["end"] // 160] = True
         return is_speech
 
@@ -263,11 +286,11 @@ def detectors(_):
 
 def learners(_):
     """Learners on untidy training data."""
-    for part in (streams.slipped_value, streams.tiny_first_batch):
+    for part in (level_and_tilt, streams.slipped_value, streams.tiny_first_batch):
         print(part.__doc__, end="\n\n")
         part()
 
 
 if __name__ == "__main__":
-    parts = pauses, no_speech, training, digits, sounds, detectors, learners
+    parts = pauses, no_speech, training, old_pipeline, digits, sounds, detectors, learners
     run_parts(__doc__, *parts, options=long_run_options("robustness"))

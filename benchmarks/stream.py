@@ -4,13 +4,14 @@ import time
 import tracemalloc
 
 import numpy as np
+import soxr
 import untidy
 from common import long_run_options, print_table, run_parts
 from robustness import an4, fitted_recogniser
 from untidy import RATE, rms, stretch_of
 
 from skspeech.metrics import word_error_rate
-from skspeech.recognition._stream import Stream
+from skspeech.recognition import Stream
 
 
 def one_stream(utterances):
@@ -58,7 +59,7 @@ def idle(args):
     """A stream of city noise."""
     model, rows = fitted_recogniser(args), []
     for rate in (16000, 48000):
-        noise = np.resize(0.01 * untidy.unseen_noise("city", rate), 60 * rate)
+        noise = np.resize(0.01 * soxr.resample(untidy.unseen_noise("city"), RATE, rate), 60 * rate)
         stream, began = Stream(model, rate), time.process_time()
         for chunk in noise.reshape(-1, rate // 100):
             stream.accept(chunk)
@@ -67,13 +68,14 @@ def idle(args):
 
 
 def memory(args):
-    """Ten hours of city noise, with an utterance every minute."""
-    model, minute = fitted_recogniser(args), one_stream(an4("test").data[:1])[0]
-    minute = np.r_[minute, np.resize(minute[-2 * RATE :], 60 * RATE - len(minute))]
+    """Ten hours of city noise, with an utterance every five minutes."""
+    model, spoken = fitted_recogniser(args), one_stream(an4("test").data[:1])[0]
+    pause = np.resize(spoken[-2 * RATE :], 60 * RATE)
+    minutes = [np.r_[spoken, pause[len(spoken) :]], *[pause] * 4] * 12
     stream, rows, n_results = Stream(model, RATE), [], 0
     tracemalloc.start()
     for hour in range(1, 11):
-        n_results += sum(len(stream.accept(minute)) for _ in range(60))
+        n_results += sum(len(stream.accept(minute)) for minute in minutes)
         rows.append([hour, n_results, f"{tracemalloc.get_traced_memory()[0] / 1e6:.2f}"])
     print_table(["Hours", "Results", "MB held"], [rows[0], rows[4], rows[9]])
 

@@ -13,9 +13,9 @@ def rms(samples):
     return np.sqrt(np.mean(np.square(samples)))
 
 
-def unseen_noise(name, rate=RATE):
+def unseen_noise(name):
     """The second half of a recorded noise, at an rms of 1."""
-    samples = read_audio(corpus("noise") / f"{name}.flac", sample_rate=rate)[0]
+    samples = read_audio(corpus("noise") / f"{name}.flac", sample_rate=RATE)[0]
     return samples[len(samples) // 2 :] / rms(samples[len(samples) // 2 :])
 
 

@@ -87,8 +87,8 @@ def digits(corpus):
     train, test = (
         load_fsdd(corpus("fsdd"), subset=subset, load_content=False) for subset in ("train", "test")
     )
-    X_train, X_test = changed(train.data[:500], np.asarray), changed(test.data[:150], np.asarray)
-    return X_train, train.target[:500], X_test, test.target[:150]
+    X_train, X_test = changed(train.data[:400], np.asarray), changed(test.data[:150], np.asarray)
+    return X_train, train.target[:400], X_test, test.target[:150]
 
 
 def test_pooled_digits_are_recognised_among_pauses(digits):

@@ -118,11 +118,13 @@ def test_single_words_are_found(digits, hardship):
     assert share_with_speech([HARDSHIPS[hardship](each) for each in digits]) >= 0.95
 
 
-@pytest.mark.parametrize("make", [make_spoken_digits, make_syllables])
+# A lone stop and vowel can pass for a bark or a cough.
+@pytest.mark.parametrize(("make", "least"), [(make_spoken_digits, 1), (make_syllables, 0.95)])
 @pytest.mark.parametrize("snr", [None, 10])
-def test_synthesised_speech_is_found(make, snr):
+def test_synthesised_speech_is_found(make, least, snr):
     audio = make(40, snr=snr).data
-    assert share_with_speech(list(audio), audio.rate) >= 0.97
+    assert share_with_speech(list(audio), audio.rate) >= least
+    assert all(each.any() for each in activity(list(audio), audio.rate))
 
 
 def test_noise_holds_no_speech(corpus):

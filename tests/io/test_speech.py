@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from skspeech.io import AudioSegment, read_audio
-from skspeech.io._speech import find_speech
+from skspeech.io import AudioSegment, find_speech, read_audio
 
 RATE = 16000
 

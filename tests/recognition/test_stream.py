@@ -21,7 +21,7 @@ from skspeech import (
     TimePooling,
 )
 from skspeech.datasets import make_spoken_digits
-from skspeech.recognition._stream import Stream
+from skspeech.recognition import Stream
 
 RATE = 8000
 DIGITS = make_spoken_digits(48, n_classes=3, snr=30)
