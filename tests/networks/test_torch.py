@@ -47,11 +47,9 @@ def in_float32(monkeypatch):
     monkeypatch.setattr(bfloat16, "is_faster", lambda isa: False)
 
 
-def fit(name, device=None, **params):
+def fit(name, **params):
     model, X, y = CASES[name]
-    net = clone(model).set_params(max_iter=2, random_state=0, **params)
-    net.device = device
-    return net.fit(X, y)
+    return clone(model).set_params(max_iter=2, random_state=0, **params).fit(X, y)
 
 
 fitted = cache(fit)
