@@ -65,6 +65,7 @@ class NetworkEstimator(Estimator):
 
     n_features_in_: int
     classes_: Array
+    weights_: dict[str, Floats]
 
     def _layers(self) -> dict[str, Layer]:
         """New layers, from the parameters and from what ``fit`` has learned about X and y."""
@@ -131,7 +132,7 @@ class NetworkEstimator(Estimator):
         rows = self._check_rows(X, reset=not warm)
         held = None if X_val is None else self._check_rows(X_val, reset=False)
         if not warm:
-            vars(self).pop("weights_", None)
+            self.__dict__.pop("weights_", None)
             self._fit_input(rows)
         targets, validation = self._read_targets(rows, y, held, y_val)
         if old_classes is not None:
@@ -253,7 +254,7 @@ class NetworkEstimator(Estimator):
 
     def _train(self, training: Training) -> None:
         """Train, and add the epochs to the curves."""
-        vars(self).pop("weight_precisions_", None)
+        self.__dict__.pop("weight_precisions_", None)
         optimizer = EvidenceAdam(training) if is_word(self.weight_decay, "evidence") else None
         history = train(training, optimizer)
         if optimizer is not None:
@@ -265,7 +266,7 @@ class NetworkEstimator(Estimator):
     def _keep(self, network: Network) -> None:
         """Make these weights the fitted ones."""
         self.weights_ = network.weights()
-        vars(self)["_network"] = self._load_network()
+        self._network = self._load_network()
 
     @cached_property
     def _network(self) -> Network:
@@ -281,7 +282,7 @@ class NetworkEstimator(Estimator):
     def _as_fitted(self) -> Self:
         """This estimator with the parameters of its last fit, whatever ``set_params`` did since."""
         twin = copy.copy(self)
-        vars(twin).update(self._fitted_params)
+        twin.__dict__.update(self._fitted_params)
         return twin
 
     def _new_network(self) -> Network:

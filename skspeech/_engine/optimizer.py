@@ -64,7 +64,7 @@ class AdamW:
 
         def update(block: slice) -> None:
             keep = 1 - rate * self.weight_decay * (block.start < self._n_decaying)
-            state = (each[block] for each in (self.weights, gradient, self._means, self._squares))
+            state = self.weights[block], gradient[block], self._means[block], self._squares[block]
             kernels.adam(self._isa, *state, step, keep, gain, *BETAS, EPSILON * correction)
 
         list(apply(update, self.blocks))

@@ -78,10 +78,10 @@ class Recurrent(Layer):
         runs.values.take(self._order, axis=0, out=self._gates, mode="clip")
 
         self._lasts[self._steps[0]] = self._recurrent[self._steps[0]] = 0
-        for before, now in pairwise([None, *self._steps]):
-            if before is not None:
-                self._lasts[now] = states[before][: now.stop - now.start]
-                self._recur(now)
+        self.cell.step(self._isa, *self._at(self._steps[0]), states[self._steps[0]])
+        for before, now in pairwise(self._steps):
+            self._lasts[now] = states[before][: now.stop - now.start]
+            self._recur(now)
             self.cell.step(self._isa, *self._at(now), states[now])
         output = self._outputs(n_rows, self.n_units)
         output[self._order] = states
@@ -90,10 +90,10 @@ class Recurrent(Layer):
     def backward(self, gradient: Floats, propagate: bool) -> Floats:
         gradient = gradient[self._order]
         self._transposed = np.ascontiguousarray(self.coef.value.T)
-        for before, now in reversed(list(pairwise([None, *self._steps]))):
+        for before, now in reversed(list(pairwise(self._steps))):
             self.cell.step_back(self._isa, *self._at(now), gradient[now])
-            if before is not None:
-                gradient[before][: now.stop - now.start] += gradient[now] + self._recur_back(now)
+            gradient[before][: now.stop - now.start] += gradient[now] + self._recur_back(now)
+        self.cell.step_back(self._isa, *self._at(self._steps[0]), gradient[self._steps[0]])
         if self.coef.trainable:
             np.matmul(self._lasts.T, self._recurrent, out=self.coef.gradient)
         result = self._input_gradients(*self._gates.shape)

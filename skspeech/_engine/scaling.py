@@ -31,10 +31,10 @@ def blocks(rows: Rows) -> Iterator[Floats]:
 
 def standardisation(parts: Iterable[Floats]) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation over these blocks; a constant column gets 1."""
-    count, origin, total, squares = 0, None, np.zeros(1), np.zeros(1)
+    count, origin, total, squares = 0, np.zeros(1), np.zeros(1), np.zeros(1)
     for part in parts:
         # Sums about a point among the data keep their precision far from zero.
-        origin = part.mean(axis=0, dtype=np.float64) if origin is None else origin
+        origin = origin if count else part.mean(axis=0, dtype=np.float64)
         deviations = part - origin
         count, total = count + len(part), total + deviations.sum(axis=0)
         squares = squares + np.einsum("ij,ij->j", deviations, deviations)

@@ -46,15 +46,15 @@ class Padded(NamedTuple):
 
     def mask(self) -> Tensor:
         """Which rows are no padding, of shape (n_runs, n_rows, 1)."""
-        return (self.count(self.values.shape[1]) < self.lengths[:, None])[..., None]
+        return (self.arange(self.values.shape[1]) < self.lengths[:, None])[..., None]
 
-    def count(self, stop: Any) -> Tensor:
+    def arange(self, stop: Any) -> Tensor:
         return torch.arange(stop, device=self.values.device)
 
     def window(self, first: Any, n_rows: Any) -> Tensor:
         """So many rows of each run from ``first``; its edge rows stand in for those beyond it."""
         last = (self.lengths[:, None] - 1).clamp(min=0)
-        rows = torch.minimum((self.count(n_rows) + first).clamp(min=0), last)
+        rows = torch.minimum((self.arange(n_rows) + first).clamp(min=0), last)
         return self.values.gather(1, rows[..., None].expand(-1, -1, self.values.shape[2]))
 
     def dropped(self, values: Tensor, rate: float) -> Tensor:
@@ -176,10 +176,10 @@ def _dilated(layer: Dilated, batch: Padded, weights: Weights) -> Padded:
         return compute(layer.inner, batch, weights)
     n_rows = batch.values.shape[1]
     per_phase = (n_rows + n_phases - 1) // n_phases
-    sources = batch.count(n_phases)[:, None] + n_phases * batch.count(per_phase)
-    lengths = (batch.lengths[:, None] - batch.count(n_phases) + n_phases - 1) // n_phases
+    sources = batch.arange(n_phases)[:, None] + n_phases * batch.arange(per_phase)
+    lengths = (batch.lengths[:, None] - batch.arange(n_phases) + n_phases - 1) // n_phases
     values = batch.values[:, sources.clamp(max=n_rows - 1)].flatten(0, 1)
     dealt = Padded(values, lengths.flatten(), drop=batch.drop)
     values = compute(layer.inner, dealt, weights).values.unflatten(0, (-1, n_phases))
-    rows = batch.count(n_rows)
+    rows = batch.arange(n_rows)
     return batch._replace(values=values[:, rows % n_phases, rows // n_phases])

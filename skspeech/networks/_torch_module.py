@@ -65,12 +65,12 @@ class SpeechNetwork(torch.nn.Module):
         elif self.subsampling == 1:
             scores = self.layers(self._with_context(batch)).values
         elif self.every_frame:
-            step, rows = self.subsampling, batch.count(frames.shape[1])
+            step, rows = self.subsampling, batch.arange(frames.shape[1])
             phases = [self._subsampled(batch, phase - step // 2) for phase in range(step)]
             scores = torch.stack(phases, 1)[:, rows % step, rows // step]
         else:
             n_outputs = (frames.shape[1] + self.subsampling - 1) // self.subsampling
-            scores = self._subsampled(batch, 0)[:, batch.count(n_outputs)]
+            scores = self._subsampled(batch, 0)[:, batch.arange(n_outputs)]
         return _FINISHES[self.finish](scores) * self.target_scale + self.target_mean
 
     def _with_context(self, batch: Padded) -> Padded:
