@@ -10,6 +10,7 @@ from .._core.parallel import parallel_map
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
 from .._core.validation import Rows
+from .._search.graph import repeat_with_rank
 from .._search.phones import GARBAGE, SILENCE
 from .aligner import Aligner, StatePath, count_self_loops, join_paths, per_frame
 from .copies import first_copies
@@ -24,8 +25,10 @@ PHONE_STATES = 3
 # At a lower frame rate three states would outlast many phones, so a phone has two.
 _LEAST_RATE_FOR_THREE_STATES = 70
 FRAMES_PER_BLOCK = 4096
-# Components per state in each pass of the flat start.
-_FIRST_PASSES = (1, 1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 8)
+# Components per state in each pass of the flat start: of whole words; of phones with one state,
+# and then with all.
+_EVEN_PASSES = (1, 1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 8)
+_WHOLE_PASSES, _SPLIT_PASSES = (1, 1, 1, 1, 2, 4), (2, 2, 4, 4, 8)
 # Early passes align only a sample of the data.
 _FIRST_FRAMES, _LATER_FRAMES = 150_000, 800_000
 _COMPONENTS = 6
@@ -79,7 +82,7 @@ class GaussianTrainer:
         if n_states is None and self.units.lexicon is None:
             self._train_from_even(self._word_sizes(self._shares_of_utterances(), 10))
             sizes = self._word_sizes(self._aligned_words(), 20)
-        self._train_from_even(sizes)
+        self._train_from_even(sizes, whole_first=self.units.lexicon is not None)
 
     def train_triphones(self, max_tied: int | None = None) -> None:
         """Learn LDA and MLLT features, and tie the states in context; then do both again."""
@@ -160,22 +163,43 @@ class GaussianTrainer:
         tied = self.tying(joined.phones, joined.states)
         return per_frame(tied, self.paths, self._rows.lengths)
 
-    def _train_from_even(self, n_states: Array) -> None:
+    def _train_from_even(self, n_states: Array, *, whole_first: bool = False) -> None:
+        """With ``whole_first`` each unit starts as one state, as long as its states together.
+
+        An even segmentation is late, since speech slows towards the end of a phrase. Several
+        states can keep that error, for the last learns the start of the next phone. One cannot.
+        """
         self._use(Tying.without_context(n_states))
         even = [self._even_states(index) for index in range(len(self.frames))]
         fits = [states[0] >= 0 for states in even]
         chosen = self._some_utterances(fits, _FIRST_FRAMES)
         self._sample = self._some_utterances(fits, _LATER_FRAMES)
-        codes = np.concatenate(even)
+        codes, passes = np.concatenate(even), _EVEN_PASSES
+        if whole_first:
+            tying, least = self.tying, self.min_frames
+            units = np.append(np.repeat(np.arange(len(n_states)), n_states), -1)[codes]
+            self._use(Tying.without_context(np.ones_like(n_states)), least * int(n_states[-1]))
+            self._train_passes(units, _WHOLE_PASSES, chosen)
+            joined = join_paths(self.paths)
+            visit, rank = repeat_with_rank(joined.lengths)
+            states = rank * n_states[joined.phones["unit"][visit]] // joined.lengths[visit]
+            codes = self.codes()
+            codes[codes >= 0] = tying.roots(joined.phones[visit], states)
+            passes = _SPLIT_PASSES
+            self._use(tying, least)
+        self._train_passes(codes, passes, chosen)
+        self._realign(self._sample)
+
+    def _train_passes(self, codes: Array, passes: Sequence[int], chosen: Array) -> None:
+        """Start from these states, and realign some utterances until little changes."""
         self.self_loops = np.full(self.tying.n_tied, 0.75, dtype=np.float32)
-        self.mixtures = fit_mixtures(self._values, codes, self.tying.n_tied, 1)
-        for n_components in _FIRST_PASSES:
+        self.mixtures = fit_mixtures(self._values, codes, self.tying.n_tied, passes[0])
+        for n_components in passes:
             self._realign(chosen)
             before, codes = codes, self.codes()
             self._estimate(n_components)
             if np.count_nonzero(before != codes) <= _SETTLED * np.count_nonzero(codes >= 0):
                 break
-        self._realign(self._sample)
 
     def _even_states(self, index: int) -> Array:
         """Silence in the pauses, and the transcript's states spread evenly over the speech.
@@ -240,12 +264,14 @@ class GaussianTrainer:
                 sizes[unit] = np.clip(round(np.median(frames[rows]) / frames_per_state), 2, most)
         return sizes
 
-    def _use(self, tying: Tying) -> None:
-        self.tying = tying
-        self._aligners = {
-            words: Aligner.of(graph, tying, self.min_frames)
-            for words, graph in self._graphs.items()
-        }
+    def _use(self, tying: Tying, min_frames: int | None = None) -> None:
+        self.tying, self.min_frames = tying, min_frames or self.min_frames
+        self._aligners: dict[tuple[str, ...], Aligner] = {}
+
+    def _aligner(self, words: tuple[str, ...]) -> Aligner:
+        if words not in self._aligners:
+            self._aligners[words] = Aligner.of(self._graphs[words], self.tying, self.min_frames)
+        return self._aligners[words]
 
     def _estimate(self, n_components: int, *, afresh: bool = False) -> None:
         start = None if afresh else self.mixtures
@@ -258,7 +284,7 @@ class GaussianTrainer:
         indices = range(len(values)) if chosen is None else chosen.tolist()
         found = parallel_map(
             partial(_align, self.mixtures, self.self_loops),
-            [(self._aligners[self.transcripts[index]], values[index]) for index in indices],
+            [(self._aligner(self.transcripts[index]), values[index]) for index in indices],
             n_jobs=self._n_jobs,
             verbose=self._verbose,
             description=f"Aligning {self.tying.n_tied} states",
