@@ -5,14 +5,18 @@ from .._core.spans import Span
 from ..language._arpa import read_arpa, write_arpa
 from ..language._jsgf import read_jsgf
 from ..language._lexicon import read_lexicon
+from ._aligned_corpus import doubt_table, phone_table, write_textgrids
 from ._ctm import read_ctm, write_ctm
 from ._speech import find_speech
+from ._tables import write_csv
 from ._textgrid import read_textgrid, write_textgrid
 
 __all__ = [
     "AudioSegment",
     "Span",
+    "doubt_table",
     "find_speech",
+    "phone_table",
     "read_arpa",
     "read_audio",
     "read_ctm",
@@ -20,6 +24,8 @@ __all__ = [
     "read_lexicon",
     "read_textgrid",
     "write_arpa",
+    "write_csv",
     "write_ctm",
     "write_textgrid",
+    "write_textgrids",
 ]

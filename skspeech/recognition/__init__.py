@@ -1,5 +1,6 @@
 """Recognisers, and functions that reach one inside a Pipeline."""
 
+from ._aligner import make_aligner
 from ._classifier import HybridHMMClassifier
 from ._combined import CombinedDecoder
 from ._decoder import HybridHMMDecoder
@@ -21,5 +22,6 @@ __all__ = [
     "adapt",
     "align",
     "decode",
+    "make_aligner",
     "spot",
 ]

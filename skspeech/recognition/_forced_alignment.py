@@ -21,7 +21,7 @@ from .._alignment.gaps import (
     in_gap,
     word_visits,
 )
-from .._alignment.pauses import mark_speech, speech_mask
+from .._alignment.pauses import ANY_SOUND, mark_speech, speech_mask
 from .._alignment.units import SPECIAL_UNITS, Transcripts
 from .._core.normalization import SpokenWord
 from .._core.sequences import Sequences
@@ -60,14 +60,16 @@ def align_with_gaps(
     """Align what matches and list what does not, with confidences and the words as typed."""
     assert frames.rate is not None
     transcripts = [[each.word for each in words] for words in spoken]
-    marked = mark_speech(frames, model.scorer.speech_threshold, transcripts)
+    # The detector can miss a shouted or whispered word, and here a gap can take any other sound.
+    sound = mark_speech(frames, min(ANY_SOUND, model.scorer.speech_threshold), transcripts)
+    speech = mark_speech(frames, model.scorer.speech_threshold, transcripts)
     results = []
-    for index, path in enumerate(_GapSearch(model, marked, transcripts, frames.rate).paths()):
+    for index, path in enumerate(_GapSearch(model, sound, transcripts, frames.rate).paths()):
         words = transcripts[index]
         if path is None or (words and path.phones["word"].max() < 0):
             results.append(_failure(len(frames[index]), model.least_frames(words)))
             continue
-        path, untranscribed = _find_untranscribed(path, speech_mask(marked, index), frames.rate)
+        path, untranscribed = _find_untranscribed(path, speech_mask(speech, index), frames.rate)
         found = _in_seconds(path, words, model.units.names, frames.rate)
         said, unspoken = _as_typed(path, found.words, spoken[index])
         results.append(replace(found, words=said, untranscribed=untranscribed, unspoken=unspoken))

@@ -2,10 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import groupby
+from math import prod
 from typing import Any
 
 from .._core.sequences import Sequences
 from .._core.spans import Span
+
+# One word in twenty is below 0.5 though it is right, so a doubt needs a run to be this unlikely.
+_UNLIKELY = 0.002
+_MARK_SECONDS = 0.05
+_MOST_QUOTED = 12
 
 
 @dataclass(frozen=True)
@@ -109,6 +116,38 @@ class Alignment:
     duration: float | None = None
     untranscribed: list[Span] = field(default_factory=list)
     unspoken: list[Span] = field(default_factory=list)
+
+    @property
+    def doubts(self) -> list[Span]:
+        """The places to check by ear, in order, each labelled with what is wrong there."""
+        if self.error is not None:
+            return [Span(self.error, 0.0, self.duration or 0.0)]
+        found = [span._replace(label="speech without text") for span in self.untranscribed]
+        for time, run in groupby(self.unspoken, lambda word: word.start):
+            # Such words have no length, so the doubt is shown on the sound that follows.
+            found.append(Span(f"not spoken: {_quoted(list(run))}", time, time + _MARK_SECONDS))
+        for is_low, run in groupby(self.words, lambda word: _confidence(word) < 0.5):
+            words = list(run)
+            if is_low and prod(map(_confidence, words)) < _UNLIKELY:
+                found.append(Span(f"poor match: {_quoted(words)}", words[0].start, words[-1].end))
+        merged: list[Span] = []
+        for span in sorted(found, key=lambda span: span.start):
+            if merged and span.start < (last := merged[-1]).end:
+                label = f"{last.label}; {span.label}"
+                span = Span(label, last.start, max(merged.pop().end, span.end))
+            merged.append(span)
+        return merged
+
+
+def _confidence(word: Span) -> float:
+    return 1.0 if word.confidence is None else word.confidence
+
+
+def _quoted(words: list[Span]) -> str:
+    labels = [word.label for word in words]
+    if len(labels) > _MOST_QUOTED:
+        return f"{' '.join(labels[:5])} ... {' '.join(labels[-5:])} ({len(labels)} words)"
+    return " ".join(labels)
 
 
 def name_results(results: Iterable[Any], frames: Sequences) -> list[Any]:
