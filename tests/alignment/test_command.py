@@ -24,7 +24,7 @@ from skspeech.io import (
 from skspeech.recognition import Alignment
 
 DIGITS = make_spoken_digits(60, n_speakers=2, n_classes=5, n_words=(3, 5), random_state=0)
-CYRILLIC = {"zero": "зиро", "one": "уан", "two": "ту", "three": "фри", "four": "фор"}  # noqa: RUF001
+CYRILLIC = {"zero": "зиро", "one": "уан", "two": "ту", "three": "фри", "four": "фор"}
 
 
 def typed(index):
