@@ -174,7 +174,7 @@ class GaussianTrainer:
         fits = [states[0] >= 0 for states in even]
         chosen = self._some_utterances(fits, _FIRST_FRAMES)
         self._sample = self._some_utterances(fits, _LATER_FRAMES)
-        codes, passes = np.concatenate(even), _EVEN_PASSES
+        codes = np.concatenate(even)
         if whole_first:
             tying, least = self.tying, self.min_frames
             units = np.append(np.repeat(np.arange(len(n_states)), n_states), -1)[codes]
@@ -185,9 +185,8 @@ class GaussianTrainer:
             states = rank * n_states[joined.phones["unit"][visit]] // joined.lengths[visit]
             codes = self.codes()
             codes[codes >= 0] = tying.roots(joined.phones[visit], states)
-            passes = _SPLIT_PASSES
             self._use(tying, least)
-        self._train_passes(codes, passes, chosen)
+        self._train_passes(codes, _SPLIT_PASSES if whole_first else _EVEN_PASSES, chosen)
         self._realign(self._sample)
 
     def _train_passes(self, codes: Array, passes: Sequence[int], chosen: Array) -> None:

@@ -115,7 +115,8 @@ class _Training:
         """The posteriors from the guess at the margins that explains the frames best."""
         flat = np.zeros((len(self.values), self.n_classes), dtype=np.float32)
         are_whole = all(len(each.rows) == each.n_rows for each in self.windows)
-        best, evidences = (flat, _MARGINS[0]), []
+        best = flat, _MARGINS[0]
+        evidences: list[float] = []
         for margins in _MARGINS[:1] if are_whole else _MARGINS:
             posteriors, evidence = self._expect(flat, margins)
             for _ in range(_TRIAL_PASSES - 1):
@@ -171,7 +172,7 @@ def _choose_windows(
     windows = []
     for index, (mask, at, chain) in enumerate(zip(speech, firsts, chains, strict=True)):
         is_speech, n_states = mask[at], np.count_nonzero(chain)
-        go_on = max(1, n_states) / max(1, np.count_nonzero(is_speech))
+        go_on = max(1, int(n_states)) / max(1, int(is_speech.sum()))
         pauses = float(np.clip(np.count_nonzero(~is_speech) / (len(chain) - n_states), 0.05, 0.8))
         n_windows = max(1, round(len(at) / rate / _WINDOW_SECONDS))
         for start, stop in pairwise(np.linspace(0, len(at), n_windows + 1).astype(int).tolist()):

@@ -101,7 +101,7 @@ def with_gaps(graph: PhoneGraph, weight: float, skips: Mapping[int, float]) -> P
     # A pause is linked to itself, so these also join it to its gap, both ways. The weight is
     # shared between the ways in and out, so that a beam favours neither gaps nor words.
     enters, leaves = twin[graph.targets] >= 0, twin[graph.sources] >= 0
-    arcs = [
+    arcs: list[tuple[Array, Array, Array | float]] = [
         (graph.sources, graph.targets, graph.weights),
         (graph.sources[enters], twin[graph.targets[enters]], weight / 2),
         (twin[graph.sources[leaves]], graph.targets[leaves], weight / 2),

@@ -149,7 +149,7 @@ def _search(
     aligner = GapAligner(model.tying, model.self_loops, model.min_frames, rate, costs or USUAL)
     graph = model.units.graph(words)
     path = aligner.align(graph, lambda: scores.blocks, scores.n_frames, force=costs is None)
-    return path and aligner.judge(path, lambda: scores.blocks)
+    return None if path is None else aligner.judge(path, lambda: scores.blocks)
 
 
 def _failure(n_frames: int, needed: int) -> Alignment:
