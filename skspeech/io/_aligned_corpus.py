@@ -106,7 +106,8 @@ def doubt_table(alignments: Sequence[Alignment], corpus: Any = None) -> dict[str
     --------
     >>> from skspeech.io import Span, doubt_table
     >>> from skspeech.recognition import Alignment
-    >>> found = Alignment([], [], [], 0.0, id="a.wav", untranscribed=[Span("<unk>", 1.0, 2.5)])
+    >>> gaps = [Span("<unk>", 1.0, 2.5)]
+    >>> found = Alignment([], [], [], 0.0, id="a.wav", duration=3.0, untranscribed=gaps)
     >>> table = doubt_table([found])
     >>> print(table["recording"], table["problem"], table["start"])
     ['a.wav'] ['speech without text'] [1.]

@@ -9,7 +9,7 @@ from typing import Any
 from .._core.sequences import Sequences
 from .._core.spans import Span
 
-# One word in twenty is below 0.5 though it is right, so a doubt needs a run to be this unlikely.
+# Up to one right word in ten is below 0.5, so a doubt needs a run of them to be this unlikely.
 _UNLIKELY = 0.002
 _MARK_SECONDS = 0.05
 _MOST_QUOTED = 12
