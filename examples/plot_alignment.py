@@ -40,7 +40,7 @@ for doubt in alignment.doubts:
     print(f"{doubt.start:6.1f} to {doubt.end:5.1f} s  {doubt.label}")
 
 # %%
-# The words after the gap are still in their places.
+# A word at the very edge of a gap may be misplaced, but those after it are where they belong.
 
 gap = max(alignment.untranscribed, key=lambda span: span.duration)
 tiers = {"words": alignment.words, "letters": alignment.phones, "doubts": alignment.doubts}
