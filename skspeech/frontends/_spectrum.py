@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -66,11 +66,10 @@ class Framer:
     ) -> "Framer":
         """Check the parameters of these names. The FFT has at least ``padding`` zeros."""
         length = to_samples("frame_length", frame_length, rate, at_least=_MIN_LENGTH)
-        shape = _WINDOWS[check_choice("window", window, _WINDOWS)]
-        weights = PCM_SCALE * shape(np.cos(2 * np.pi * np.arange(length) / (length - 1)))
+        weights = _window(check_choice("window", window, _WINDOWS), length)
         preemphasis = check_number("preemphasis", preemphasis, at_least=0, at_most=1)
         n_fft = 1 << (length + padding - 1).bit_length()
-        return cls(hop, weights.astype(np.float32), preemphasis, n_fft)
+        return cls(hop, weights, preemphasis, n_fft)
 
     def bin_frequencies(self, rate: float) -> Array:
         return np.arange(self.n_fft // 2 + 1) * rate / self.n_fft
@@ -116,6 +115,12 @@ class Framer:
             energies,
         )
         return in_bands, energies
+
+
+@lru_cache(maxsize=8)
+def _window(name: str, length: int) -> Floats:
+    cosine = np.cos(2 * np.pi * np.arange(length) / (length - 1))
+    return (PCM_SCALE * _WINDOWS[name](cosine)).astype(np.float32)
 
 
 @cache
