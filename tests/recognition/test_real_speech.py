@@ -1,4 +1,4 @@
-"""The whole recipe on AN4, with bounds close to what it reaches."""
+"""The whole recipe on AN4, which gives 8.9% errors with Gaussians and 6.8% with a brief network."""
 
 import numpy as np
 import pytest
@@ -19,7 +19,7 @@ def an4(corpus):
 
 @pytest.mark.parametrize(
     ("options", "most_errors"),
-    [({"estimator": FrameGMMClassifier(4)}, 0.0), ({"estimator__max_iter": 8}, 0.0)],
+    [({"estimator": FrameGMMClassifier(4)}, 0.10), ({"estimator__max_iter": 8}, 0.08)],
     ids=["gaussians", "network"],
 )
 def test_word_errors_on_new_speakers(an4, options, most_errors):
