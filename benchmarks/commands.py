@@ -41,7 +41,7 @@ public <sentence> = <command> | <number>+ | <month> <day> <number>+;
 <month> = january | february | march | april | may | june | july | august | september | october
     | november | december;
 <day> = <number>* [first | second | third | fourth | fifth | sixth | seventh | eighth | ninth
-    | tenth | eleventh | twelfth | fifteenth | sixteenth | eighteenth | twentieth | thirtieth];
+    | eleventh | twelfth | fifteenth | sixteenth | eighteenth | twentieth | thirtieth];
 """
 
 
