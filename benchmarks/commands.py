@@ -121,7 +121,9 @@ def grammar(args):
         path.write_text(f"{head}public{rules.upper()}")  # PocketSphinx heeds the lexicon's case
         allowed = read_jsgf(path)
         model[-1].set_params(language_model=allowed)
-        peer = pocketsphinx(dict=str(corpus("an4") / "etc" / "an4.dic"), jsgf=str(path))
+        peer = pocketsphinx(
+            dict=str(corpus("an4") / "etc" / "an4.dic"), jsgf=str(path), bestpath=False
+        )
     inside = np.array([text in allowed for text in test.target])
     letters = np.array([all(len(word) == 1 for word in text.split()) for text in test.target])
     print(f"{inside.sum()} sentences of the grammar, {letters.sum()} letter strings\n")
