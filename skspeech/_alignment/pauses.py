@@ -14,6 +14,8 @@ DEFAULT_FRAME_RATE = 100.0
 
 # The estimate can miss a weak fricative or a closure, so words may reach this far beyond it.
 _MARGIN_SECONDS = 0.3
+# A shout can pass for another sound, so sound that runs on from speech is speech for this long.
+_REACH_SECONDS = 1.0
 # About how far an abrupt change reaches into the deltas of other frames.
 _DELTA_SECONDS = 0.06
 # Less than any word takes. With less speech than this, the estimate has missed some.
@@ -38,7 +40,8 @@ def mark_speech(
     """The frames with an activity of 1 or 0: all 1 where a transcript needs more speech."""
     if frames.activity is None:
         return frames
-    marks = [each >= threshold for each in frames.activity]
+    reach = _REACH_SECONDS * (frames.rate or DEFAULT_FRAME_RATE)
+    marks = [_with_adjoining_sound(each, threshold, reach) for each in frames.activity]
     if transcripts is not None:
         for mark, needed in zip(marks, _frames_needed(frames, transcripts), strict=True):
             mark |= np.count_nonzero(mark) < needed
@@ -85,6 +88,15 @@ def without_long_pauses(marked: Sequences) -> Sequences:
         activity=[marks[part] for marks, part in zip(marked.activity, kept, strict=True)],
         bands=marked.bands,
     )
+
+
+def _with_adjoining_sound(activity: Array, threshold: float, reach: float) -> Array:
+    speech, is_doubtful = activity >= threshold, (activity > 0) & (activity < threshold)
+    if not is_doubtful.any():
+        return speech
+    stretches = np.cumsum(activity == 0)
+    has_speech = np.bincount(stretches, speech) > 0
+    return speech | (is_doubtful & has_speech[stretches] & _widened(speech, reach))
 
 
 def _widened(mask: Array, n_frames: float) -> Array:

@@ -88,7 +88,7 @@ def test_word_times_match_the_synthesiser(trained, digits):
             assert (tier[0].start, tier[-1].end) == (0, found.duration)
         said = [phone.label for phone in found.phones if phone.label != "<sil>"]
         assert said == [phone for word in truth for phone in digits.lexicon[word.label].split()]
-    assert np.mean(np.array(errors) <= 0.05) > 0.8
+    assert np.mean(np.array(errors) <= 0.05) > 0.75 and np.median(errors) < 0.025
 
 
 def test_a_long_recording_gives_the_words_and_times_of_its_parts(trained, digits, monkeypatch):

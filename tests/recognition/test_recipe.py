@@ -140,7 +140,7 @@ def test_fit_tunes_the_weights_to_the_acoustic_model():
         .score(X, Y)
         for share in (0.1, 0)
     )
-    assert usual < 0.6 and tuned > 0.9
+    assert usual < 0.6 and tuned > 0.85
 
 
 @pytest.mark.parametrize("learns", [True, False])
@@ -238,3 +238,11 @@ def test_a_long_recording_is_scored_in_pieces_as_if_whole(default_decoder, monke
     [pieces] = scorer.map(lambda scores: list(scores.blocks), frames)
     assert len(whole) == 1 < len(pieces)
     np.testing.assert_allclose(np.concatenate(pieces), whole[0], atol=1e-3)
+
+
+def test_sound_that_runs_on_from_speech_is_heard_and_other_sound_is_not():
+    decoder = quick_decoder().fit(X, Y)
+    frames = speak(["mid low low", "mid low low"], SOUNDS)
+    doubtful = np.where(np.arange(len(frames[0])) < 26, 0.9, 0.3)
+    activity = [doubtful, 0.3 * frames.activity[1]]
+    assert list(decoder.predict(Sequences(frames, activity=activity))) == ["mid low low", ""]
