@@ -19,9 +19,11 @@ from .._core.params import check_fitted_array, check_number
 from .._core.spelling import fold
 from .._core.types import Array
 
-# On development speakers, commands and other words were equally likely at this misfit, and the
-# odds fell with this power of it.
-_EVEN_MISFIT, _STEEPNESS = 2.2, 4.0
+# The misfit at which commands and other speech are equally likely, from development speakers. A
+# filler of phones can follow any word, and so gains more on it than a filler of whole words.
+_EVEN_MISFIT_OF_PHONES, _EVEN_MISFIT_OF_WORDS = 4.0, 2.2
+# The odds of a command fall with this power of the misfit.
+_STEEPNESS = 4.0
 # A few frames say little, so each word's misfit is drawn towards 1 by this many.
 _PRIOR_FRAMES = 10
 _SUREST_SHARE = 0.999
@@ -61,12 +63,13 @@ class ConfidenceModel:
     def confidences(self, evidence: Evidence) -> Array:
         return expit(self._features(evidence) @ self.weights)
 
-    def probability_of_words(self, evidence: Evidence) -> float:
+    def probability_of_words(self, evidence: Evidence, *, whole_words: bool) -> float:
         """The probability that the sentence explains the sound, rather than the filler."""
         # Speech that the words leave to the pauses counts against them.
         left_out = max(0.0, evidence.gap_deficit - self.typical_deficit * evidence.n_gap_frames)
         misfit = self._misfit(evidence.deficits.sum() + left_out, evidence.n_frames.sum())
-        return float(1 / (1 + (misfit / _EVEN_MISFIT) ** _STEEPNESS))
+        even = _EVEN_MISFIT_OF_WORDS if whole_words else _EVEN_MISFIT_OF_PHONES
+        return float(1 / (1 + (misfit / even) ** _STEEPNESS))
 
     def scaled_to(
         self, found: Sequence[Evidence], transcripts: Transcripts, factor: float = 1.0

@@ -141,22 +141,14 @@ class Recogniser:
         return self._readings(1.0, 1, scores)[0][1]
 
     def _hypothesis(self, rate: float, n_best: int, scores: Scores) -> Hypothesis:
-        results = []
+        results, whole_words = [], self.model.units.lexicon is None
         for result, evidence in self._readings(rate, n_best, scores):
-            if self.graph.is_closed and not result.complete:
+            probability = self.confidence.probability_of_words(evidence, whole_words=whole_words)
+            is_rejected = bool(result.words) and probability < self.settings.rejection
+            if is_rejected or (self.graph.is_closed and not result.complete):
                 break
-            if (
-                self.confidence.probability_of_words(evidence) >= self.settings.rejection
-                or not result.words
-            ):
-                pairs = zip(
-                    result.words, self.confidence.confidences(evidence).tolist(), strict=True
-                )
-                results.append(
-                    replace(result, words=[Span(*word[:3], each) for word, each in pairs])
-                )
-            elif not results:
-                break
+            pairs = zip(result.words, self.confidence.confidences(evidence).tolist(), strict=True)
+            results.append(replace(result, words=[Span(*word[:3], each) for word, each in pairs]))
         return replace(results[0], alternatives=results[1:]) if results else Hypothesis([])
 
     def _readings(
