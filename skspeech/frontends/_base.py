@@ -149,7 +149,7 @@ class FrontEnd(SequenceTransformer):
         check_is_fitted(self)
         fitted = object.__new__(type(self))
         current = {name: vars(self)[name] for name in _RUN_TIME_PARAMETERS if name in vars(self)}
-        vars(fitted).update(vars(self) | self._fitted_parameters | current)
+        fitted.__dict__ = vars(self) | self._fitted_parameters | current
         return fitted
 
     def _fitted_rate(self) -> int:

@@ -26,7 +26,7 @@ _OTHER_STATISTICS: dict[str, Callable[[Array, Array], Array]] = {
 }
 _STATISTICS = ("mean", *_OTHER_STATISTICS)
 # The slope of a Gaussian two frames wide, which smooths away the flicker of pitch and noise.
-_SLOPE_TAPS = np.array([lag * math.exp(-(lag**2) / 8) for lag in range(1, 9)], np.float32) / 20
+_SLOPE_TAPS = np.array([lag * math.exp(-(lag**2) / 8) / 20 for lag in range(1, 9)], np.float32)
 
 
 class _ConfiguredOutput(TransformerMixin):

@@ -198,3 +198,13 @@ def test_instruction_sets_agree(front_end, instruction_set, speech, monkeypatch)
 def test_verbose_shows_progress(capsys):
     skspeech.MFCCTransformer(sample_rate=8000, verbose=1).fit_transform([NOISE] * 3)
     assert "3/3" in capsys.readouterr().err
+
+
+@every_front_end
+def test_set_params_takes_effect_at_the_next_fit(front_end):
+    estimator = front_end(sample_rate=16000)
+    before = estimator.fit_transform([NOISE])
+    estimator.set_params(frame_shift=0.02, sample_rate=8000)
+    np.testing.assert_array_equal(estimator.transform([NOISE])[0], before[0])
+    assert estimator.frame_times(1)[0] == 0.005
+    assert estimator.fit_transform([NOISE]).rate == 50
