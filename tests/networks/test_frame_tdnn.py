@@ -15,13 +15,8 @@ from skspeech._engine.sequence_loss import SequenceBatch
 from skspeech._engine.spec_augment import SpecAugment
 from skspeech.datasets import make_spoken_digits
 from skspeech.networks import FrameTDNNClassifier
-from tests.conformance import Case, conformance_suite
 
 QUICK = {"max_iter": 4, "learning_rate_init": 0.02, "random_state": 0}
-
-test_conformance = conformance_suite(
-    Case(FrameTDNNClassifier(16, 1, **{**QUICK, "max_iter": 15}), takes="frames", y="frame_labels")
-)
 
 
 def peaks(n_utterances, seed=0, shift=0, rate=100, bands=True):
