@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from common import best_times, corpus, long_run_options, print_table, run_parts, stage
-from recognition_common import error_rate
+from recognition_common import error_rate, librispeech_language
 from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
@@ -147,6 +147,25 @@ def an4(args):
     print_table(["Uniform", "Bigram", "Training, CPU s"], [(uniform, bigram, f"{seconds:.0f}")])
 
 
+def half_an_hour(args):
+    """The default decoder on 30 minutes of LibriSpeech: word errors on dev, in %."""
+    train, dev = (load_librispeech(corpus("librispeech"), each) for each in ("train", "dev"))
+    order = np.random.default_rng(0).permutation(len(train.data))
+    chosen = order[np.cumsum(train.data.durations[order]) <= 30 * 60]
+    language = librispeech_language()
+    front_ends = {
+        "Filterbank, `CMVN`": [FilterbankTransformer(n_bands=40), CMVN()],
+        "`PretrainedTransformer`": [PretrainedTransformer(n_jobs=args.jobs)],
+    }
+
+    def errors(steps):
+        model = make_pipeline(*steps, HybridHMMDecoder(random_state=0, **language))
+        model.fit(train.data[chosen], train.target[chosen])
+        return error_rate(dev.target, model.predict(dev.data))
+
+    print_table(["Features", "WER %"], ((name, errors(each)) for name, each in front_ends.items()))
+
+
 def encoder_speed(args):
     """whisper-base on utterances of 1 to 5 s, on one core."""
     import torch
@@ -187,6 +206,7 @@ if __name__ == "__main__":
             table,
             default_encoder,
             an4,
+            half_an_hour,
             encoder_speed,
             options=long_run_options("comparison"),
         )
