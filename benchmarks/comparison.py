@@ -18,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from skspeech import (
+    CMVN,
     AddNoise,
     CochlearTransformer,
     EfferentTransformer,
