@@ -171,11 +171,15 @@ def pocketsphinx(**options):
 
 
 def librispeech_model(args):
+    """The recommended pipeline with the 20,000-word trigram, tuned on dev."""
+
     def fit():
         train = load_librispeech(corpus("librispeech"), "train")
         return recommended(**librispeech_language()).fit(train.data, train.target)
 
-    return fitted(args, "librispeech", fit)
+    model, dev = fitted(args, "librispeech", fit), load_librispeech(corpus("librispeech"), "dev")
+    model[-1].tune(model[:-1].transform(dev.data), dev.target)
+    return model
 
 
 def commonest_keywords(transcripts, lexicon, count=20):

@@ -161,7 +161,7 @@ def _hear_any_sound(state: State) -> None:
         deficit = 2.3 if type(state["estimator_"]).__name__ == "FrameGMMClassifier" else 0.9
         state["confidence_model_"] = {
             "typical_deficit": deficit,
-            "weights": np.array([0.5, 0.45, -4]),
+            "weights": np.array([0.5, 0.45, -4, 0, 0, 0, 0]),
         }
         state.update(guessed_words_={}, uses_letters_=False)
 

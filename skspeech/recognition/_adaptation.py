@@ -62,7 +62,11 @@ def adapt(
         for _ in range(_FMLLR_ROUNDS if method == "fmllr" else 1):
             said = transcripts or replace(recogniser.first_pass(), model=model).transcribe(frames)
             paths = model.align(frames, said, TRAINING_BEAM)
-            labels = {index: path.tied(model.tying) for index, path in enumerate(paths) if path}
+            # Where a first pass found no words, it may have rejected speech, which is no pause.
+            usable = [bool(transcripts or words) for words in said]
+            labels = {
+                i: path.tied(model.tying) for i, path in enumerate(paths) if path and usable[i]
+            }
             if method == "fmllr":
                 model = _adapt_features(model, frames, labels)
             else:

@@ -27,9 +27,11 @@ _STEEPNESS = 4.0
 # A few frames say little, so each word's misfit is drawn towards 1 by this many.
 _PRIOR_FRAMES = 10
 _SUREST_SHARE = 0.999
-# The weights of 1, the log odds of a word's share among its rivals, and the log of its misfit.
-_USUAL_WEIGHTS = (0.5, 0.45, -4.0)
-_PRIOR_SPREAD = np.array([1.0, 0.3, 1.0])
+# The weights of a word's features, in the order of ``_features``, and how far they may move.
+_USUAL_WEIGHTS = (0.5, 0.45, -4.0, 0.0, 0.0, 0.0, 0.0)
+_PRIOR_SPREAD = np.array([1.0, 0.3, 1.0, 0.3, 0.1, 0.1, 0.1])
+# Those of an ordinary word, which the features are measured from.
+_USUAL_FRAMES, _USUAL_LM_SCORE = 30, -4.0
 
 
 class Evidence(NamedTuple):
@@ -39,6 +41,7 @@ class Evidence(NamedTuple):
     shares: Array  # of the probability of the words at the same time
     deficits: Array
     n_frames: Array
+    lm_scores: Array
     gap_deficit: float = 0.0
     n_gap_frames: int = 0
 
@@ -54,7 +57,7 @@ class ConfidenceModel:
     def checked(cls, saved: Mapping[str, Any]) -> "ConfidenceModel":
         return cls(
             check_number("typical_deficit", saved["typical_deficit"], above=0),
-            check_fitted_array("weights", saved["weights"], (3,), float).tolist(),
+            check_fitted_array("weights", saved["weights"], (len(_USUAL_WEIGHTS),), float).tolist(),
         )
 
     def arrays(self) -> dict[str, Any]:
@@ -95,8 +98,20 @@ class ConfidenceModel:
 
     def _features(self, evidence: Evidence) -> Array:
         odds = logit(np.clip(evidence.shares, 1 - _SUREST_SHARE, _SUREST_SHARE))
-        misfits = self._misfit(evidence.deficits, evidence.n_frames)
-        return np.column_stack([np.ones_like(odds), odds, np.log(misfits)])
+        surest, likely = logit(_SUREST_SHARE), evidence.lm_scores - _USUAL_LM_SCORE
+        beside = np.pad(odds, 1, constant_values=surest)
+        return np.column_stack(
+            [
+                np.ones_like(odds),
+                odds,
+                np.log(self._misfit(evidence.deficits, evidence.n_frames)),
+                np.log(evidence.n_frames / _USUAL_FRAMES),
+                likely,
+                # An error tends to spoil its neighbours.
+                np.append(likely, 0)[1:],
+                np.minimum(beside[:-2], beside[2:]) - surest,
+            ]
+        )
 
     def _misfit(self, deficits: Array, n_frames: Array) -> Array:
         typical_frames = np.maximum(deficits, 0) / self.typical_deficit

@@ -31,7 +31,7 @@ from ._decoding_graph import DecodingGraph, WordCounts
 from ._forced_alignment import align_with_gaps
 from ._keywords import find_keywords
 from ._language import Language
-from ._language_models import is_letters, tuning_language_model
+from ._language_models import is_letters, learns_from_transcripts, tuning_language_model
 from ._recipe import AlignedCorpus, Recipe, bootstrap, correct, retrain, split, train
 from ._recogniser import Recogniser, SearchSettings
 from ._results import Alignment, Hypothesis, name_results
@@ -43,7 +43,7 @@ from ._tuning import (
     typical_values,
     usual_settings,
 )
-from ._vocabulary import Vocabulary, check_boost, read_transcripts, words_of
+from ._vocabulary import Vocabulary, read_transcripts, words_of
 
 MAX_N_BEST = 10_000
 
@@ -278,7 +278,9 @@ class HybridHMMDecoder(HybridHMM):
                 fair = tuning_language_model(self.language_model, language.model, *texts)
                 graph = replace(language, model=fair, counts=self._count(training)).graph(model, {})
                 recogniser = Recogniser(model, graph, settings, confidence)
-                self._tune([TuningSet(recogniser, held_out.frames, held_out.transcripts)])
+                # Weights that suit a stand-in for the user's model would not suit that model.
+                is_alike = fair is language.model or learns_from_transcripts(self.language_model)
+                self._tune([TuningSet(recogniser, held_out.frames, held_out.transcripts)], is_alike)
             corpus, model = retrain(corpus, recipe, model, training)
 
             self._keep_language(replace(language, counts=self._count(corpus)))
@@ -354,7 +356,7 @@ class HybridHMMDecoder(HybridHMM):
         frames = self._check_frames(X)
         spoken = self._language.vocabulary.spoken_words(y, len(frames), self.language)
         transcripts, found = words_of(spoken), np.empty(len(frames), dtype=object)
-        units = self._language.vocabulary.knowing(chain.from_iterable(transcripts)).units
+        units = self._language.vocabulary.knowing(chain(*transcripts), roughly=True).units
         units.check_words(transcripts, strict=False)
         for indices, model in self._models_by_speaker(frames, transcripts):
             said = [spoken[index] for index in indices]
@@ -386,6 +388,7 @@ class HybridHMMDecoder(HybridHMM):
         """
         frames = self._check_frames(X)
         least = check_number("min_confidence", min_confidence, at_least=0, at_most=1)
+        keywords = [keywords] if isinstance(keywords, str) else keywords
         labels = list(dict.fromkeys(transcript_texts(keywords, "keywords")))
         phrases = words_of(
             self._language.vocabulary.spoken_words(labels, len(labels), self.language)
@@ -490,22 +493,30 @@ class HybridHMMDecoder(HybridHMM):
         self
             This decoder.
         """
-        before = self.language_model
+        before = {name: value for name, value in self.get_params().items() if name in params}
         super().set_params(**params)
-        if "boost" in params or "guess_pronunciations" in params:
-            self._forget("_language", "_graph")
-        if self.__sklearn_is_fitted__() and any(key.startswith("language_model") for key in params):
+        changed = {name.split("__")[0] for name in params}
+        if self.__sklearn_is_fitted__() and changed & {
+            "language_model",
+            "boost",
+            "guess_pronunciations",
+        }:
             try:
-                self._keep_language(self._language.with_model(self.language_model))
+                with unchanged_on_error(self):
+                    self._forget("_language")
+                    language = self._language
+                    if "language_model" in changed:
+                        language = language.with_model(self.language_model)
+                    language.check_boost(self.boost)
+                    self._keep_language(language)
             except Exception:
-                self.language_model = before
+                super().set_params(**before)
                 raise
         return self
 
     def _recipe(self, frames: Sequences) -> Recipe:
         recipe = super()._recipe(frames)
         check_flag("learn_pronunciations", self.learn_pronunciations)
-        check_boost(self.boost)
         corrects = check_integer("n_corrections", self.n_corrections, at_least=0) > 0
         if corrects and not hasattr(recipe.estimator, "adapt"):
             raise ValueError(f"n_corrections needs a network as estimator; got {self.estimator!r}.")
@@ -524,14 +535,18 @@ class HybridHMMDecoder(HybridHMM):
             may_guess=check_flag("guess_pronunciations", self.guess_pronunciations),
         )
         texts = [" ".join(transcripts[index]) for index in first_copies(frames, transcripts)]
-        return transcripts, Language.make(vocabulary, texts, self.language_model)
+        language = Language.make(vocabulary, texts, self.language_model)
+        language.check_boost(self.boost)
+        return transcripts, language
 
     def _count(self, corpus: AlignedCorpus) -> WordCounts:
         lexicon = corpus.units.lexicon if self.learn_pronunciations else None
         return WordCounts.of(lexicon, corpus.transcripts, corpus.paths)
 
-    def _tune(self, sets: list[TuningSet]) -> None:
-        weight, penalty = is_auto(self.lm_weight), is_auto(self.word_penalty)
+    def _tune(self, sets: list[TuningSet], weights_too: bool = True) -> None:
+        weight, penalty = (
+            weights_too and is_auto(each) for each in (self.lm_weight, self.word_penalty)
+        )
         best = tune(sets, weight=weight, penalty=penalty)
         self.lm_weight_ = best.lm_weight if weight else self.lm_weight_
         self.word_penalty_ = best.word_penalty if penalty else self.word_penalty_
@@ -554,7 +569,7 @@ class HybridHMMDecoder(HybridHMM):
 
     @cached_property
     def _graph(self) -> DecodingGraph:
-        return self._language.graph(self._fitted_model, check_boost(self.boost))
+        return self._language.graph(self._fitted_model, self._language.check_boost(self.boost))
 
     def _recogniser(self, graph: DecodingGraph | None = None) -> Recogniser:
         model, language = self._acoustic_model(), self._language

@@ -67,6 +67,7 @@ class DecodingGraph:
     automaton: Automaton
     words: list[str]  # by the language model's ids, spelled for output
     vocabulary: set[str]  # the keys of those that can be said
+    boosts: dict[int, float]  # the log factors on some of their probabilities, by id
     spells: bool  # whether those are the letters of words
     is_closed: bool  # whether an unfinished sentence is no answer
 
@@ -84,13 +85,16 @@ class DecodingGraph:
         """``boosts`` holds the log of a factor on some words' probabilities, by their keys."""
         units, entries = model.units, list(language_model.vocabulary_)
         keys = [fold(word) for word in entries]
+        boost_of = {
+            index: boosts[key] for index, key in enumerate(keys) if boosts and key in boosts
+        }
         leaves = []
         for index, word in enumerate(entries[len(MARKS) :], len(MARKS)):
             ways = (
                 units.phones_as_words(letter_of(word)[0]) if spells else units.pronunciations(word)
             )
             weights = counts.log_weights(keys[index], len(ways))
-            boost = boosts.get(keys[index], 0.0) if boosts else 0.0
+            boost = boost_of.get(index, 0.0)
             leaves += [
                 (way, index, weight + boost) for way, weight in zip(ways, weights, strict=True)
             ]
@@ -122,6 +126,7 @@ class DecodingGraph:
             automaton,
             entries if spells else _respell(entries, keys, spellings),
             {keys[index] for index in leaf_words},
+            boost_of,
             spells,
             is_closed=isinstance(language_model, Grammar),
         )

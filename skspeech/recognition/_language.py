@@ -4,7 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from reprlib import repr as short_repr
 from typing import Any
+
+import numpy as np
 
 from .._alignment.units import Transcripts, spellings
 from .._core.params import check_number
@@ -38,7 +41,7 @@ class Language:
         model, source = make_language_model(language_model, transcripts), source_of(language_model)
         if not is_letters(source):
             vocabulary = vocabulary.knowing(model.vocabulary_)
-            check_vocabulary(model, vocabulary.units, transcripts)
+            check_vocabulary(model, vocabulary, transcripts)
         elif not vocabulary.uses_letters:
             raise ValueError('language_model="letters" needs a fit with lexicon="letters".')
         return cls(vocabulary, transcripts, model, source)
@@ -86,8 +89,10 @@ class Language:
     def with_words(self, pronunciations: Any) -> "Language":
         """With more words: a lexicon, or a list of words to look up or guess."""
         vocabulary = self.vocabulary
-        if isinstance(pronunciations, list) and all(isinstance(w, str) for w in pronunciations):
-            vocabulary, words = vocabulary.requiring(pronunciations), pronunciations
+        is_listed = isinstance(pronunciations, list | tuple | set | np.ndarray)
+        if is_listed and all(isinstance(each, str) for each in pronunciations):
+            words = [str(word) for word in pronunciations]
+            vocabulary = vocabulary.requiring(words)
         else:
             vocabulary, words = vocabulary.with_words(pronunciations), list(Lexicon(pronunciations))
         # A new way to say a known word must not count as one that is never used.
@@ -99,6 +104,30 @@ class Language:
             added_words=list(dict.fromkeys([*self.added_words, *words])),
             counts=replace(self.counts, pronunciations=kept),
         )
+
+    def check_boost(self, boost: Any) -> dict[str, float]:
+        """Each boosted word with its factor, if this language can favour them all."""
+        boost = {} if boost is None else boost
+        is_word = (
+            [isinstance(w, str) and w.split() == [w] for w in boost]
+            if isinstance(boost, Mapping)
+            else [False]
+        )
+        if not all(is_word):
+            raise ValueError(
+                f'boost must be a dict of words, as in {{"zed": 20}}; got {short_repr(boost)}.'
+            )
+        if self.spells or not isinstance(self.model, NGramLanguageModel):
+            known = {*map(fold, self.model.vocabulary_)} if not self.spells else set()
+            if outside := [word for word in boost if fold(word) not in known]:
+                raise ValueError(
+                    f"boost names {outside[:5]}, but a grammar has only its own words, and a "
+                    f"model of letters has none."
+                )
+        self.vocabulary.requiring(list(boost))
+        return {
+            word: check_number("A factor in boost", each, above=0) for word, each in boost.items()
+        }
 
     def graph(self, acoustics: AcousticModel, boost: Mapping[str, float]) -> DecodingGraph:
         """The graph to decode with, where some words' probabilities have a factor."""

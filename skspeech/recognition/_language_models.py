@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.base import clone
 
-from .._alignment.units import Transcripts, Units, spellings
+from .._alignment.units import Transcripts, spellings
 from .._core.spelling import fold
 from ..language import Grammar, NGramLanguageModel
 from ..language._arpa import read_arpa
@@ -17,6 +17,7 @@ from ..language._automaton import LanguageModel
 from ..language._jsgf import read_jsgf
 from ..language._trie import ABSENT, MARKS, START
 from ._letters import letter_tokens
+from ._vocabulary import Vocabulary
 
 ORDERS = {"uniform": 0, "bigram": 2, "trigram": 3, "letters": 6}
 # The highest count cut-off to look for, and the fewest n-grams that show one.
@@ -70,13 +71,18 @@ def make_language_model(
     return model.fit(sentences)
 
 
-def check_vocabulary(model: LanguageModel, units: Units, transcripts: Sequence[str]) -> None:
+def check_vocabulary(
+    model: LanguageModel, vocabulary: Vocabulary, transcripts: Sequence[str]
+) -> None:
     """Refuse a model with no word that can be said, and warn if that is true of most."""
     words = model.vocabulary_[len(MARKS) :]
-    missing = [word for word in words if not units.pronunciations(word)]
+    missing = [word for word in words if not vocabulary.units.pronunciations(word)]
+    remedy = vocabulary.remedy
+    if missing and all(map(str.isdigit, missing)):
+        remedy = 'Write numbers as words, or give the language model a language, such as "en".'
     problem = (
         f"{len(missing)} of the language model's {len(words)} words have no pronunciation and "
-        f"cannot be recognised, such as {missing[:5]}. Add them to the lexicon."
+        f"cannot be recognised, such as {missing[:5]}. {remedy}"
     )
     # A grammar's phrases would silently go missing with the word.
     if len(missing) == len(words) or (missing and isinstance(model, Grammar)):

@@ -12,15 +12,20 @@ _EDGE = "\u2581"
 _HANGUL_SYLLABLES = re.compile("[\uac00-\ud7a3]+")
 
 
-def pronounce_by_letters(word: str, known: Container[str] | None = None) -> str:
-    """The word's letters, joined by spaces. One that is not ``known`` loses its accent, or goes."""
+def pronounce_by_letters(
+    word: str, known: Container[str] | None = None, *, roughly: bool = False
+) -> str:
+    """The word's letters, joined by spaces.
+
+    One that is not ``known`` loses its accent. If that does not help, the result is empty, or
+    ``roughly`` the other letters.
+    """
     letters = [piece[0] for piece in _pieces(word)]
-    if known is not None:
-        plain = (
-            each if each in known else unicodedata.normalize("NFD", each)[0] for each in letters
-        )
-        letters = [each for each in plain if each in known]
-    return " ".join(letters)
+    if known is None:
+        return " ".join(letters)
+    letters = [each if each in known else unicodedata.normalize("NFD", each)[0] for each in letters]
+    kept = [each for each in letters if each in known]
+    return " ".join(kept) if roughly or kept == letters else ""
 
 
 def letter_tokens(words: Iterable[str]) -> list[str]:

@@ -156,7 +156,7 @@ class Recogniser:
     ) -> list[tuple[Hypothesis, Evidence]]:
         """The best sentences, each with the evidence for its words."""
         if not scores.has_speech:
-            return [(Hypothesis([]), Evidence([], *np.empty((3, 0))))]
+            return [(Hypothesis([]), Evidence([], *np.empty((4, 0))))]
         model, best_of_rows = self.model.subsampled(), [np.zeros(1)]
 
         def watched() -> Iterator[Floats]:
@@ -183,25 +183,27 @@ class Recogniser:
                 result.word_acoustic_scores.append(acoustic)
                 result.word_lm_scores.append(lm_score)
                 share = math.prod(lattice.confidences(own, 1 / self.settings.scale))
-                measures.append(
-                    (share, filler[end] - filler[start] - acoustic, (end - start) * step)
-                )
-            shares, deficits, n_frames = np.reshape(measures, (-1, 3)).T
+                deficit = filler[end] - filler[start] - acoustic
+                measures.append((share, deficit, (end - start) * step, lm_score))
+            shares, deficits, n_frames, own_lm_scores = np.reshape(measures, (-1, 4)).T
             deficit = filler[-1] + silence_loop * scores.n_pause_frames - acoustic_score
             n_gap_frames = max(0, scores.n_frames - scores.n_pause_frames - int(n_frames.sum()))
             gaps = deficit - deficits.sum(), n_gap_frames
             readings.append(
-                (result, Evidence(result.text.split(), shares, deficits, n_frames, *gaps))
+                (
+                    result,
+                    Evidence(result.text.split(), shares, deficits, n_frames, own_lm_scores, *gaps),
+                )
             )
         return readings
 
     def _lm_scores(self, words: list[Word], complete: bool) -> list[float]:
-        """Each word's log probability, and then that of the sentence's end."""
+        """Each word's log probability with its boost, and then that of the sentence's end."""
         automaton, scores = self.graph.automaton, []
         state = automaton.start
         for word in words:
             score, state = automaton.step(state, word.word)
-            scores.append(score)
+            scores.append(score + self.graph.boosts.get(word.word, 0.0))
         return [*scores, float(automaton.final_log_prob[state]) if complete else 0.0]
 
     def _acoustic_part(self, score: float, lm_score: float, n_words: int) -> float:

@@ -25,6 +25,8 @@ _STEP_IN_SPEECH, _STEP_IN_PAUSE = 2, 10
 _DECODER_MARGIN, _CLASSIFIER_MARGIN = 10, 2
 # What a pause leaves in memory: enough for the detector, and for the next stretch's beginning.
 _HISTORY = LOOK_BACK + LOOK_AHEAD + 1
+# In frames. A grammar rejects half a command, so that is kept this long for its other half.
+_LONGEST_HESITATION = 100
 
 
 class Stream:
@@ -92,6 +94,7 @@ class Stream:
         self._samples = np.zeros(0, np.float32)
         self._activity = np.zeros(0, np.float32)  # of the frames examined so far
         self._n_given = 0  # the frames that no new stretch may reach back into
+        self._rejected: tuple[int, int] | None = None  # what may be a command's first part
         self._step = _STEP_IN_PAUSE
         self._finished: list[Hypothesis] = []
         # An unsuitable model fails here, and the first command does not wait for the search graph.
@@ -129,7 +132,10 @@ class Stream:
             The words so far, which may still change; none during a pause.
         """
         stretches = self._stretches()
-        return self._recognise_frames(*stretches[0]) if stretches else Hypothesis([])
+        if not stretches:
+            return Hypothesis([])
+        start, stop = stretches[0]
+        return self._recognise_frames(max(self._n_given, start - self._margin), stop)
 
     def flush(self) -> list[Hypothesis]:
         """End the current stretch without waiting for a pause, as at the end of the audio.
@@ -144,7 +150,7 @@ class Stream:
         if n_waiting := len(self._samples) // self._hop - len(self._activity):
             self._examine(n_waiting)
         self._give_out(is_last=True)
-        self._n_given = len(self._activity)
+        self._n_given, self._rejected = len(self._activity), None
         return self._take_finished()
 
     def _examine(self, n_frames: int) -> None:
@@ -175,17 +181,30 @@ class Stream:
                 limit = None
             else:
                 break
-            if (heard := self._recognise_frames(start, stop, limit)).words:
-                self._finished.append(heard)
-            self._n_given = stop
+            self._finish(start, stop, limit)
         self._step = _STEP_IN_SPEECH if stretches else _STEP_IN_PAUSE
-        n_old = max(0, (stretches[0][0] if stretches else now) - _HISTORY)
+        needed = stretches[0][0] if stretches else now
+        if self._rejected and needed - self._rejected[1] > _LONGEST_HESITATION:
+            self._rejected = None
+        n_old = max(0, (self._rejected[0] if self._rejected else needed) - _HISTORY)
         self._samples, self._activity = self._samples[n_old * self._hop :], self._activity[n_old:]
         self._n_dropped, self._n_given = self._n_dropped + n_old, max(0, self._n_given - n_old)
+        self._rejected = self._rejected and (self._rejected[0] - n_old, self._rejected[1] - n_old)
+
+    def _finish(self, start: int, stop: int, limit: int | None) -> None:
+        """Recognise a stretch: first together with any that gave no words just before it."""
+        starts = [max(self._n_given, start - self._margin)]
+        if self._rejected and stop - self._rejected[0] < self._max_duration:
+            starts.insert(0, self._rejected[0])
+        self._n_given, self._rejected = stop, (starts[0], stop)
+        for first in starts:
+            if (heard := self._recognise_frames(first, stop, limit)).words:
+                self._finished.append(heard)
+                self._rejected = None
+                break
 
     def _recognise_frames(self, start: int, stop: int, limit: int | None = None) -> Hypothesis:
-        """Recognise these frames with their margins, which end at ``limit`` if there is one."""
-        start = max(self._n_given, start - self._margin)
+        """Recognise these frames and a margin after them, which ends at ``limit`` if given."""
         stop = min(len(self._activity) if limit is None else limit, stop + self._margin)
         offset = (self._n_dropped + start) * self._hop / self.sample_rate
         return self._recognise(self._samples[start * self._hop : stop * self._hop], offset)

@@ -43,7 +43,7 @@ def typical_values(estimator: Any, frame_rate: float | None) -> tuple[float, Con
     """The language model's weight and the confidences before tuning, by the kind of classifier."""
     typical = {
         FrameGMMClassifier: (13.0, 2.3),
-        FrameTDNNClassifier: (6.0, 0.45),
+        FrameTDNNClassifier: (9.0, 0.45),
         object: (9.0, 0.9),
     }
     weight, deficit = next(each for kind, each in typical.items() if isinstance(estimator, kind))
@@ -95,6 +95,8 @@ def tune(sets: Sequence[TuningSet], *, weight: bool, penalty: bool) -> SearchSet
     search of its own, whose sentences join the others (as in minimum error rate training).
     """
     start = sets[0].recogniser.settings
+    if not (weight or penalty):
+        return start
 
     def weights(point: tuple[int, int]) -> dict[str, float]:
         lm_weight = start.lm_weight * _WEIGHT_STEP ** point[0]

@@ -2,18 +2,16 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from reprlib import repr as short_repr
 from typing import Any
 
 import numpy as np
 
 from .._alignment.units import MAX_WHOLE_WORDS, Transcripts, Units, check_length, listing
 from .._core.normalization import Normalizer, SpokenWord
-from .._core.params import check_number
 from .._core.spelling import fold
 from .._core.transcripts import check_count, transcript_texts
 from ..language import Lexicon, PronunciationModel
@@ -33,21 +31,6 @@ def read_transcripts(
     check_count("y", len(texts), n_utterances)
     check_length(max((len(text.split()) for text in texts), default=0))
     return list(map(Normalizer(language, known or ()).spoken_words, texts))
-
-
-def check_boost(boost: Any) -> dict[str, float]:
-    """Each boosted word with its factor."""
-    boost = {} if boost is None else boost
-    if not isinstance(boost, Mapping) or not all(
-        isinstance(w, str) and len(w.split()) == 1 for w in boost
-    ):
-        raise ValueError(
-            f'boost must be a dict of single words, as in {{"zed": 20}}; got {short_repr(boost)}.'
-        )
-    return {
-        word.strip(): check_number("A factor in boost", each, above=0)
-        for word, each in boost.items()
-    }
 
 
 def words_of(spoken: Sequence[Sequence[SpokenWord]]) -> list[list[str]]:
@@ -94,14 +77,18 @@ class Vocabulary:
     def spoken_words(self, y: Any, count: int, language: str | None) -> list[list[SpokenWord]]:
         return read_transcripts(y, count, language, self.units.lexicon or set(self.units.names))
 
-    def knowing(self, words: Iterable[str]) -> "Vocabulary":
-        """This vocabulary with those of the words that it can pronounce."""
+    def knowing(self, words: Iterable[str], *, roughly: bool = False) -> "Vocabulary":
+        """This vocabulary with those of the words that it can pronounce.
+
+        Leaving out a letter that was never trained is ``roughly`` right, which will do to align
+        a word, but would make a keyword or a command stand for another.
+        """
         if (lexicon := self.units.lexicon) is None:
             return self
         missing = {fold(word): word for word in dict.fromkeys(words) if word not in lexicon}
-        wanted = [word for word in missing.values() if word[0] + word[-1] not in ("<>", "[]")]
+        wanted = [word for word in missing.values() if word[:1] + word[-1:] not in ("<>", "[]")]
         if self.uses_letters:
-            found = [pronounce_by_letters(word, lexicon.phones) for word in wanted]
+            found = [pronounce_by_letters(word, lexicon.phones, roughly=roughly) for word in wanted]
         elif wanted and self.may_guess and len(lexicon) >= LEAST_WORDS_TO_GUESS:
             found = self._pronunciation_model.predict(wanted).tolist()
         else:
@@ -113,10 +100,17 @@ class Vocabulary:
         """This vocabulary with all the words, or an error."""
         larger = self.knowing(words)
         if unknown := [repr(word) for word in words if not larger.units.pronunciations(word)]:
-            remedy = "Whole-word models know only the words that they were trained on."
-            remedy = remedy if self.units.lexicon is None else "Give their phones to add_words."
-            raise ValueError(f"There is no pronunciation for {listing(unknown)}. {remedy}")
+            raise ValueError(f"There is no pronunciation for {listing(unknown)}. {self.remedy}")
         return larger
+
+    @property
+    def remedy(self) -> str:
+        """What to do about a word without a pronunciation."""
+        if self.units.lexicon is None:
+            return "Whole-word models know only the words that they were trained on."
+        if self.uses_letters:
+            return "Only the letters of the training transcripts have models."
+        return "Add them to the lexicon, or give their phones to add_words."
 
     def with_words(self, pronunciations: Any) -> "Vocabulary":
         if self.units.lexicon is None:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from skspeech import FrameGMMClassifier, Grammar, NGramLanguageModel
+from skspeech import FrameGMMClassifier, FrameMLPClassifier, Grammar, NGramLanguageModel
 from skspeech.recognition._confidence import ConfidenceModel, Evidence
 
 from .test_recipe import sentences_of, speak
@@ -93,9 +93,7 @@ def test_calibration_recovers_the_probability_of_being_right():
     shares = rng.uniform(0.05, 0.99, n)
     truth = expit(-1 + 1.2 * logit(shares))
     said = [["right" if each else "other"] for each in rng.random(n) < truth]
-    found = [
-        Evidence(["right"], each, np.array([30.0]), np.array([30])) for each in shares[:, None]
-    ]
+    found = [Evidence(["right"], each, *np.array([[30.0], [30], [-4]])) for each in shares[:, None]]
     model = ConfidenceModel(5.0).calibrated(found, said)
     assert model.typical_deficit == 1
     np.testing.assert_allclose([model.confidences(each)[0] for each in found], truth, atol=0.04)
@@ -112,7 +110,8 @@ def test_a_boost_favours_a_word_and_adds_one_that_the_model_lacks(decoder):
     assert decoder.set_params(boost={"Lid": 2}).predict(hear("lid mid"))[0] == "Lid mid"
     for boost, message in (({"zed": 2}, "'zed'"), (["low"], "dict"), ({"low": 0}, "factor")):
         with pytest.raises(ValueError, match=message):
-            decoder.set_params(boost=boost).predict(hear("low"))
+            decoder.set_params(boost=boost)
+    assert decoder.boost == {"Lid": 2}
 
 
 def test_keywords_are_found_among_other_speech_with_their_times(decoder):
@@ -126,8 +125,38 @@ def test_keywords_are_found_among_other_speech_with_their_times(decoder):
 
 
 @pytest.mark.parametrize(
-    ("keywords", "message"), [("low", "in a list"), ([], "none of them"), (["zed"], "'zed'")]
+    ("keywords", "message"), [(["?"], "none of them"), ([], "none of them"), (["zed"], "'zed'")]
 )
 def test_bad_keywords_are_refused(decoder, keywords, message):
     with pytest.raises(ValueError, match=message):
         decoder.spot(hear("low"), keywords)
+
+
+def test_a_boost_that_could_do_nothing_is_refused(decoder):
+    with pytest.raises(ValueError, match="only its own words"):
+        decoder.set_params(language_model=Grammar(["low"]), boost={"mid": 5})
+    assert (decoder.language_model, decoder.boost) == ("bigram", None)
+    with pytest.raises(ValueError, match="'zed'"):
+        quick_decoder(boost={"zed": 5}).fit(speak(Y, SOUNDS), Y)
+
+
+def test_a_boost_counts_as_language_and_not_as_a_better_fit(decoder):
+    [plain] = decoder.decode(hear("mid"))
+    [boosted] = decoder.set_params(boost={"mid": 100}).decode(hear("mid"))
+    assert boosted.acoustic_score == pytest.approx(plain.acoustic_score, abs=0.01)
+    assert boosted.lm_score == pytest.approx(plain.lm_score + np.log(100), abs=0.01)
+
+
+def test_a_keyword_with_an_untrained_letter_is_refused():
+    with pytest.raises(ValueError, match="Only the letters"):
+        quick_decoder(lexicon="letters", n_states=1).fit(speak(Y, SOUNDS), Y).spot(
+            hear("low"), "slow"
+        )
+
+
+def test_adaptation_learns_nothing_from_rejected_speech():
+    network = FrameMLPClassifier((16,), context=1, max_iter=4, learning_rate_init=0.02)
+    decoder = quick_decoder(estimator=network, language_model=Grammar(["high"]), random_state=0)
+    others = hear(*["low mid low"] * 5)
+    assert set(decoder.fit(speak(Y, SOUNDS), Y).predict(others)) == {""}
+    assert decoder.adapt(others).estimator_ is decoder.estimator_

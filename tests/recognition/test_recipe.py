@@ -246,3 +246,13 @@ def test_sound_that_runs_on_from_speech_is_heard_and_other_sound_is_not():
     doubtful = np.where(np.arange(len(frames[0])) < 26, 0.9, 0.3)
     activity = [doubtful, 0.3 * frames.activity[1]]
     assert list(decoder.predict(Sequences(frames, activity=activity))) == ["mid low low", ""]
+
+
+def test_weights_are_not_tuned_for_a_language_model_that_saw_the_text():
+    y = sentences_of(SOUNDS, 150)
+    seen = NGramLanguageModel(3).fit(y)
+    decoder = quick_decoder(
+        estimator=Unsure(1), language_model=seen, prior_weight=1, random_state=0
+    )
+    assert (decoder.fit(speak(y, SOUNDS), y).lm_weight_, decoder.word_penalty_) == (13, 0)
+    assert decoder.tune(X, Y).lm_weight_ < 5

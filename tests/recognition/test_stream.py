@@ -1,5 +1,6 @@
 """Live audio gives what its stretches give, however it arrives."""
 
+import copy
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -15,6 +16,7 @@ from sklearn.svm import SVC
 
 from skspeech import (
     FrameGMMClassifier,
+    Grammar,
     HybridHMMClassifier,
     HybridHMMDecoder,
     MFCCTransformer,
@@ -150,3 +152,14 @@ def test_bad_input_is_refused_and_costs_nothing(decoder, audio):
         with pytest.raises((TypeError, ValueError), match=remedy):
             stream.accept(chunk)
     assert stream.accept(audio[10000:]) == listen(decoder, audio)
+
+
+@pytest.mark.parametrize(("hesitation", "is_heard"), [(0.6, True), (3, False)])
+def test_a_command_may_hold_a_hesitation(decoder, hesitation, is_heard):
+    first, second = (DIGITS.data[DIGITS.target == word][0] for word in ("one", "two"))
+    model = copy.deepcopy(decoder).set_params(hybridhmmdecoder__language_model=Grammar(["one two"]))
+    pause = np.zeros(2 * RATE)
+    samples = np.concatenate([pause, first, np.zeros(int(hesitation * RATE)), second, pause])
+    heard = Stream(model.set_params(hybridhmmdecoder__rejection=0.8), RATE).accept(samples)
+    joined = [each for each in heard if each.words[1].start - each.words[0].end > 0.5]
+    assert len(joined) == is_heard
