@@ -50,8 +50,10 @@ def pytest_make_collect_report(collector):
 
 
 def _fail_if_skipped(report, config):
-    # scikit-learn skips its array API check unless SciPy was started in a special mode.
-    excused = hasattr(report, "wasxfail") or "check_array_api" in report.nodeid
+    # scikit-learn skips its array API check unless SciPy was started in a special mode, and a
+    # check of decision_function where there is none.
+    own_skips = ("check_array_api", "output_format_decision_function")
+    excused = hasattr(report, "wasxfail") or any(name in report.nodeid for name in own_skips)
     if report.skipped and not excused and config.getoption("--no-skips"):
         report.outcome = "failed"
         report.longrepr = f"Skipped under --no-skips: {report.longrepr[-1]}"

@@ -74,4 +74,4 @@ def test_a_recogniser_aligns_the_transcript_or_what_it_hears(digits):
     heard = AlignmentDisplay.from_estimator(model, one).texts_["words"]
     assert [text.get_text() for text in heard] == model.predict(one)[0].split() != []
     with pytest.raises(ValueError, match="cannot be aligned"):
-        AlignmentDisplay.from_estimator(model, one, "zero " * 50)
+        AlignmentDisplay.from_estimator(model, one.with_items([one[0][:200]]), "zero")
