@@ -216,7 +216,7 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         Returns
         -------
         Sequences
-            Utterances of shape (ceil(n_frames / subsampling_), n_classes). Row k stands for the
+            Utterances of ``ceil(n_frames / subsampling_)`` rows of classes. Row k stands for the
             ``subsampling_`` frames from ``k * subsampling_``.
         """
         check_is_fitted(self)
