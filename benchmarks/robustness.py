@@ -56,7 +56,7 @@ def fitted_recogniser(args):
 
 
 def pauses(args):
-    """The README's recogniser on AN4's test set, with pauses on each side."""
+    """A default recogniser on AN4's test set, with pauses on each side."""
     model, test, cafe = fitted_recogniser(args), an4("test"), untidy.unseen_noise("cafe")
 
     def in_background(seconds, x, rng):
