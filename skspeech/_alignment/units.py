@@ -56,7 +56,7 @@ class Units:
         """The ways to say a word; none if it is unknown."""
         if self.lexicon is None:
             return [(self._index[name],) for name in self._whole_words.find(word)[:1]]
-        return [tuple(self._index[phone] for phone in way) for way in self.lexicon.get(word, ())]
+        return [tuple(map(self._index.__getitem__, way)) for way in self.lexicon.get(word, ())]
 
     def phones_as_words(self, *phones: str) -> list[Pronunciation]:
         """Each of these phones that has a model, as a word of its own."""

@@ -61,7 +61,7 @@ def lexical_tree(
     There is a boundary for each pair of a word's last phone and the next word's first.
     Where each leaf is a single phone of some longer word, ``positions`` says where in it.
     """
-    ways, words, weights = zip(*leaves, strict=True)
+    ways, words, weights = ([leaf[part] for leaf in leaves] for part in range(3))
     lengths, phones = np.array([*map(len, ways)]), np.fromiter(chain.from_iterable(ways), int)
     starts = np.cumsum(lengths) - lengths
     # What a neighbour sees of a phone: without context, only whether it is silence.

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from reprlib import repr as short_repr
 from typing import Any, Self, TypeAlias
 
@@ -59,7 +60,7 @@ class Lexicon(Mapping[str, Pronunciations]):
     @cached_property
     def phones(self) -> tuple[str, ...]:
         """The phones in use, sorted."""
-        return tuple(sorted({p for each in self._entries.values() for way in each for p in way}))
+        return tuple(sorted(set(chain.from_iterable(chain.from_iterable(self._entries.values())))))
 
     def with_words(self, entries: Any) -> "Lexicon":
         """Return a lexicon with more words, or more pronunciations of those it has.

@@ -154,8 +154,11 @@ def _respell(
     trained = " ".join(word for word in spellings.values() if word[0].isalpha())
     change = str.upper if trained.isupper() else str.lower if trained.islower() else str
     ambiguous = {key for key, count in Counter(keys).items() if count > 1 and change is str}
+    # Equal keys find most words; the index finds those that lose letters in capitals.
     index = WordIndex(set(spellings.values()))
+    is_plain = trained.isascii() and all(map(str.isascii, vocabulary))
+    find = (lambda word: ()) if is_plain else index.find
     return [
-        word if key in ambiguous else spellings.get(key) or (*index.find(word), change(word))[0]
+        word if key in ambiguous else spellings.get(key) or (*find(word), change(word))[0]
         for word, key in zip(vocabulary, keys, strict=True)
     ]

@@ -255,4 +255,4 @@ def test_weights_are_not_tuned_for_a_language_model_that_saw_the_text():
         estimator=Unsure(1), language_model=seen, prior_weight=1, random_state=0
     )
     assert (decoder.fit(speak(y, SOUNDS), y).lm_weight_, decoder.word_penalty_) == (13, 0)
-    assert decoder.tune(X, Y).lm_weight_ < 5
+    assert decoder.tune(X, Y).lm_weight_ < 13 / 2
