@@ -61,7 +61,8 @@ def lexical_tree(
     There is a boundary for each pair of a word's last phone and the next word's first.
     Where each leaf is a single phone of some longer word, ``positions`` says where in it.
     """
-    ways, words, weights = ([leaf[part] for leaf in leaves] for part in range(3))
+    ways, words = [way for way, _, _ in leaves], [word for _, word, _ in leaves]
+    weights = [weight for _, _, weight in leaves]
     lengths, phones = np.array([*map(len, ways)]), np.fromiter(chain.from_iterable(ways), int)
     starts = np.cumsum(lengths) - lengths
     # What a neighbour sees of a phone: without context, only whether it is silence.
