@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.activity import DEFAULT_FRAME_RATE
 from .._core.parallel import parallel_map
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -16,7 +17,7 @@ from .aligner import StatePath, count_self_loops, join_paths, per_frame
 from .flat_start import FRAMES_PER_BLOCK, states_per_phone
 from .gaps import USUAL, GapAligner, GapCosts, around_gaps, in_gap, word_visits
 from .mixtures import Mixtures, fit_mixtures
-from .pauses import DEFAULT_FRAME_RATE, speech_mask
+from .pauses import speech_mask
 from .projection import Projection, first_projection
 from .seed import seed_classes
 from .tying import Tying

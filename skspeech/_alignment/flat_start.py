@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from .._core.activity import DEFAULT_FRAME_RATE
 from .._core.parallel import parallel_map
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -15,7 +16,7 @@ from .._search.phones import GARBAGE, SILENCE
 from .aligner import Aligner, StatePath, count_self_loops, join_paths, per_frame
 from .copies import first_copies
 from .mixtures import Mixtures, fit_mixtures, rows_by_class
-from .pauses import DEFAULT_FRAME_RATE, choose_speech_threshold, mark_speech, speech_mask
+from .pauses import choose_speech_threshold, mark_speech, speech_mask
 from .projection import Projection, discriminant_projection, first_projection
 from .speaker_transforms import TransformEstimator, apply_transform, identity_transform
 from .tying import Tying, grow_tying

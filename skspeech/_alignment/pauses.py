@@ -3,14 +3,13 @@
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from .._core.activity import SPEECH
+from .._core.activity import DEFAULT_FRAME_RATE, SPEECH
 from .._core.sequences import Sequences
 from .._core.types import Array
 from .units import Transcripts
 
 # Thresholds on ``Sequences.activity``, below that of speech.
 ANY_SOUND, EVERY_FRAME = 1e-6, 0.0
-DEFAULT_FRAME_RATE = 100.0
 
 # The estimate can miss a weak fricative or a closure, so words may reach this far beyond it.
 _MARGIN_SECONDS = 0.3

@@ -21,7 +21,7 @@ _WEAK_EDGE = 0.3
 # Speech that stands well above the noise reaches this activity.
 _CLEAR = 0.88
 # Frames per second, where the container does not say.
-_USUAL_RATE = 100
+DEFAULT_FRAME_RATE = 100.0
 
 
 def settle_margin(margin: Any, frames: Sequences, for_speech: float) -> float | None:
@@ -48,7 +48,7 @@ def without_pauses(frames: Sequences, index: int, margin: float | None) -> Float
     item = frames[index]
     if frames.activity is None or margin is None:
         return item
-    activity, rate = frames.activity[index], frames.rate or _USUAL_RATE
+    activity, rate = frames.activity[index], frames.rate or DEFAULT_FRAME_RATE
     spans = sound_spans(activity, rate, margin)
     if spans and activity.max() < _CLEAR:
         # In loud noise a word's weak ends are lost, so a short stretch at either end may be word.

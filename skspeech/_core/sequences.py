@@ -17,8 +17,7 @@ from .audio import (
     warn_if_upsampled,
 )
 from .containers import list_items, per_utterance, split_table
-from .items import Deferred, Item, as_item, default_id, load_audio, read_only
-from .items import is_path as is_path
+from .items import Deferred, Item, as_item, default_id, is_path, load_audio, read_only
 from .params import check_flag, check_number
 from .types import Array, Floats
 

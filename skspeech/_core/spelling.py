@@ -7,6 +7,7 @@ from functools import cached_property
 
 # Full case folding would spell these two out, as "ss" and as a full iota, which gives other words.
 _FOLDABLE = re.compile("[^ß\u0345]+")
+_HANGUL_SYLLABLES = re.compile("[\uac00-\ud7a3]+")
 _TURKISH_LETTER = re.compile("[\u0131İ]")
 _LOST_IN_CAPITALS = re.compile("(?<=[\u0391-\u03a9])[\u0300-\u0344]+|(?<=I)\u0307")
 
@@ -31,6 +32,11 @@ def fold(word: str) -> str:
 def lower_case(word: str) -> str:
     """Small letters, by Turkish rules if the word has a letter that only they know."""
     return turkish_lower(word) if _TURKISH_LETTER.search(word) else word.lower()
+
+
+def folded_letters(word: str) -> str:
+    """A word's key, with each Korean syllable taken apart into its two or three letters."""
+    return _HANGUL_SYLLABLES.sub(lambda part: unicodedata.normalize("NFD", part[0]), fold(word))
 
 
 def turkish_lower(text: str) -> str:

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from .params import is_missing
-from .spelling import compose as compose
-from .spelling import fold as fold
 
 # Sphinx transcripts and language-model text carry these; they are never spoken.
 _SENTENCE_MARKS = frozenset({"<s>", "</s>", "<S>", "</S>"})

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import Estimator
 from .._core.params import check_integer
-from .._core.spelling import fold
+from .._core.spelling import folded_letters
 from .._core.types import Array
 from ._automaton import Automaton, backoff_automaton, check_automaton
 from ._graphone_alignment import MAX_LETTERS, align_lexicon, offsets_of
@@ -27,7 +27,6 @@ _BEAM_WIDTH = 10.0
 _WORDS_PER_CALL = 4096
 _FILLER = re.compile(r"[<\[{+!].*[>\]}+]|!sil")
 _DIGIT = re.compile(r"\d")
-_HANGUL_SYLLABLES = re.compile("[\uac00-\ud7a3]+")
 
 
 class PronunciationModel(Estimator):
@@ -89,7 +88,7 @@ class PronunciationModel(Estimator):
         plain = [word for word in words if not _DIGIT.search(word)]
         words = plain if 2 * len(plain) > len(words) else words
         aligned = align_lexicon(
-            [(_letters(word)[::-1], way[::-1]) for word in words for way in lexicon[word]]
+            [(folded_letters(word)[::-1], way[::-1]) for word in words for way in lexicon[word]]
         )
         starts, stops = aligned.offsets[:-1], aligned.offsets[1:]
         marks = np.repeat([END, START], len(starts))
@@ -181,18 +180,12 @@ def _check_words(X: Any) -> list[str]:
     return words
 
 
-def _letters(word: str) -> str:
-    if word.isascii():
-        return word.lower()
-    return _HANGUL_SYLLABLES.sub(lambda m: unicodedata.normalize("NFD", m[0]), fold(word))
-
-
 def _letter_ids(word: str, ids: dict[str, int]) -> list[int]:
     """The ids of a word's letters, or none if it cannot be pronounced."""
     if _FILLER.fullmatch(word.lower()) or not any(map(str.isalpha, word)):
         return []
     found = []
-    for letter in _letters(word):
+    for letter in folded_letters(word):
         for part in letter if letter in ids else unicodedata.normalize("NFKD", letter.casefold()):
             if part in ids:
                 found.append(ids[part])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.activity import DEFAULT_FRAME_RATE
 from .._core.base import SequenceInputMixin
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
@@ -24,7 +25,6 @@ from .._engine.training import Settings, Training, train
 from ._acoustic import AcousticNetwork, _identity
 
 MAX_SUBSAMPLING = 100
-_ASSUMED_FRAME_RATE = 100.0
 # In seconds: the longest that an output lasts; a chunk; how far sequence training may move a label.
 _OUTPUT, _CHUNK, _TOLERANCE = 0.0301, 2.4, 0.02
 # Sequence training's time grows with the square of this, which binds above 500 frames a second.
@@ -264,7 +264,7 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
     def _fit_input(self, rows: Rows) -> None:
         super()._fit_input(rows)
         assert rows.sequences is not None
-        self.frame_rate_ = rows.sequences.rate or _ASSUMED_FRAME_RATE
+        self.frame_rate_ = rows.sequences.rate or DEFAULT_FRAME_RATE
         size = self._size(int(rows.offsets[-1]))
         self.width_ = self._chosen("width", 32 * round(size.width / 32), MAX_UNITS)
         self.n_blocks_ = self._chosen("n_blocks", round(size.n_blocks), MAX_LAYERS)

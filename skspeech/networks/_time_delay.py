@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_array
 
+from .._core.activity import DEFAULT_FRAME_RATE
 from .._core.base import input_feature_names
 from .._core.params import check_choice, check_integer, check_number
 from .._core.types import Array, Floats, Utterances
@@ -216,7 +217,7 @@ class TimeDelayNetwork(TransformerMixin, NetworkEstimator):
         self.feature_distortion_ = distortion.strength * distortion.feature_share
         below: dict[str, Layer] = {"distortion": distortion}
         if self._n_blocks():
-            rate = getattr(examples.rows.sequences, "rate", None) or 100
+            rate = getattr(examples.rows.sequences, "rate", None) or DEFAULT_FRAME_RATE
             n_steps = settings.n_epochs * examples.count_batches(settings.batch_size)
             strength = float(np.interp(n_steps, _STEPS_FOR_MASKING, (0, _MASKING)))
             strength *= self.feature_distortion_

@@ -10,7 +10,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.sequences import Sequences, is_path
+from .._core.items import is_path
+from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
 from .._core.validation import check_audio
 from ..augmentation import Augmented

@@ -11,8 +11,8 @@ from sklearn.base import clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._alignment.pauses import DEFAULT_FRAME_RATE
 from .._alignment.units import Transcripts
+from .._core.activity import DEFAULT_FRAME_RATE
 from .._core.base import Estimator, SequenceInputMixin
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences

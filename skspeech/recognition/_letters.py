@@ -1,15 +1,13 @@
 """Letters in place of phones, for a language without a dictionary."""
 
-import re
 import unicodedata
 from collections.abc import Container, Iterable, Iterator, Sequence
 
-from .._core.spelling import compose, fold
+from .._core.spelling import compose, folded_letters
 from .._search.phones import FIRST, LAST
 
 # A token of a letter language model has this mark on each side that is the edge of a word.
 _EDGE = "\u2581"
-_HANGUL_SYLLABLES = re.compile("[\uac00-\ud7a3]+")
 
 
 def pronounce_by_letters(
@@ -53,10 +51,10 @@ def join_letters(tokens: Sequence[str]) -> Iterator[tuple[str, slice]]:
 
 
 def _pieces(word: str) -> list[str]:
-    """Each letter with the silent marks after it. A Korean syllable is two or three letters."""
+    """Each letter with the silent marks after it."""
     pieces: list[str] = []
     if not (word.startswith("<") and word.endswith(">")):
-        for each in _HANGUL_SYLLABLES.sub(lambda m: unicodedata.normalize("NFD", m[0]), fold(word)):
+        for each in folded_letters(word):
             if unicodedata.category(each)[0] in "LMN":
                 pieces.append(each)
             elif pieces:

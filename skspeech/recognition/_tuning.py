@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._alignment.pauses import DEFAULT_FRAME_RATE
 from .._alignment.units import Transcripts
+from .._core.activity import DEFAULT_FRAME_RATE
 from .._core.sequences import Sequences
 from .._core.spelling import fold
 from .._core.types import Array
