@@ -32,9 +32,7 @@ def main() -> None:
     stay = np.minimum(np.diag(peer.transmat_), 1 - 1e-7).astype(np.float32)
     rivals = {
         "hmmlearn": lambda: peer.predict(scores),
-        "skspeech, exact": lambda: left_to_right_path(single, stay)[0],
-        "skspeech, beam 200": lambda: left_to_right_path(single, stay, beam=200)[0],
-        "skspeech, beam 100": lambda: left_to_right_path(single, stay, beam=100)[0],
+        "skspeech": lambda: left_to_right_path(single, stay)[0],
     }
     times, path = best_times(rivals, repeats=7), peer.predict(scores)
     print_table(

@@ -8,8 +8,10 @@ enum { SKS_PORTABLE = 0, SKS_AVX2 = 1, SKS_AVX512 = 2 };
 
 #if defined(__GNUC__) || defined(__clang__)
 #define SKS_INLINE static inline __attribute__((always_inline))
+#define SKS_PREFETCH(address) __builtin_prefetch(address)
 #else
 #define SKS_INLINE static __forceinline
+#define SKS_PREFETCH(address) ((void)(address))
 #endif
 
 #if defined(__x86_64__) && (defined(__GNUC__) || defined(__clang__)) && !defined(_MSC_VER)

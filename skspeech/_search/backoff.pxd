@@ -27,20 +27,20 @@ cdef struct Automaton:
 
 
 cdef inline int first_arc_from(const Automaton *model, int begin, int end, int leaf) noexcept nogil:
-    cdef int middle
-    while begin < end:
-        middle = begin + (end - begin) // 2
-        if model.leaves[middle] < leaf:
-            begin = middle + 1
-        else:
-            end = middle
-    return begin
+    """A binary search by arithmetic, since its branches would be unpredictable."""
+    cdef int half, n_left = end - begin
+    while n_left > 1:
+        half = n_left // 2
+        begin += half * (model.leaves[begin + half - 1] < leaf)
+        n_left -= half
+    return begin + (n_left > 0 and model.leaves[begin] < leaf)
 
 
-cdef inline float best_arc(const Automaton *model, int begin, int end) noexcept nogil:
+cdef inline float best_arc(const Automaton *model, int begin, int end, int high) noexcept nogil:
+    """The best weight from arc ``begin`` on, among those to leaves below ``high``."""
     cdef float best = -INFINITY
-    while begin < end:
-        if begin % BLOCK == 0 and begin + BLOCK <= end:
+    while begin < end and model.leaves[begin] < high:
+        if begin % BLOCK == 0 and begin + BLOCK <= end and model.leaves[begin + BLOCK - 1] < high:
             best = max(best, model.block_best[begin // BLOCK])
             begin += BLOCK
         else:
@@ -49,14 +49,18 @@ cdef inline float best_arc(const Automaton *model, int begin, int end) noexcept 
     return best
 
 
+cdef inline Memo *memo_for(const Automaton *model, int state, int low, int high) noexcept nogil:
+    """Where a look-ahead is kept. A state's neighbouring ranges are kept close together."""
+    return &model.memos[((<unsigned int>state * 2654435761u >> 15) + low + high) & model.memo_mask]
+
+
 cdef inline const Step *look_ahead(Automaton *model, int state, int low, int high) noexcept nogil:
     """Narrow the next word to leaves low..high-1, or with high = -1 take leaf low itself.
 
     A state with no arc in the range backs off at once. That is exact, and lets its token merge
     with those of other histories.
     """
-    cdef unsigned int key = <unsigned int>state * 2654435761u + <unsigned int>low * 40503u + high
-    cdef Memo *memo = &model.memos[(key ^ (key >> 15)) & model.memo_mask]
+    cdef Memo *memo = memo_for(model, state, low, high)
     if memo.state != state or memo.low != low or memo.high != high:
         work_out(model, memo, state, low, high)
     return &memo.step
@@ -66,9 +70,9 @@ cdef inline void work_out(Automaton *model, Memo *memo, int state, int low,
                           int high) noexcept nogil:
     cdef int last = model.offsets[state + 1]
     cdef int begin = first_arc_from(model, model.offsets[state], last, low)
-    cdef int end = first_arc_from(model, begin, last, low + 1 if high < 0 else high)
+    cdef bint has_arc = begin < last and model.leaves[begin] < max(high, low + 1)
     cdef Step step
-    if high < 0 and begin < end:
+    if high < 0 and has_arc:
         step = Step(model.weights[begin], 0, model.targets[begin])
     else:
         if model.backoff_states[state] < 0:
@@ -76,7 +80,7 @@ cdef inline void work_out(Automaton *model, Memo *memo, int state, int low,
         else:
             step = look_ahead(model, model.backoff_states[state], low, high)[0]
             step.weight += model.backoff_weights[state]
-        if begin < end:
-            step = Step(0, max(best_arc(model, begin, end), step.weight + step.bound), state)
+        if has_arc:
+            step = Step(0, max(best_arc(model, begin, last, high), step.weight + step.bound), state)
     memo.state, memo.low, memo.high = state, low, high
     memo.step = step

@@ -6,13 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._core.cpu import instruction_set
 from .._core.types import Array, Floats
 from .graph import NULL, Graph, make_graph
 from .leaf_automaton import LeafAutomaton
+from .trellis import MAX_NODES, Trellis
 from .viterbi import Search
 
 JOIN = -1  # the node of a record that keeps a losing path
+RECORD = np.dtype(
+    [("score", "f8"), *((name, "i4") for name in ("node", "frame", "previous", "loser")),
+     ("history", "u4"), ("extra_cost", "f4")]
+)  # fmt: skip
 _NO_LIMIT = 2**31 - 1
+# Up to this size, scoring every node takes less time than passing tokens within a usual beam.
+_FEW_NODES = 1500
 
 
 @dataclass(frozen=True)
@@ -62,25 +70,41 @@ def search(
     """Search ``graph`` with log scores that come in blocks of (n_frames, n_tied_states).
 
     ``self_loops`` is each tied state's probability of staying; without it, transitions are free.
-    ``lm_weight`` scales the automaton and the arcs. Without limits the search is exact.
+    ``lm_weight`` scales the automaton and the arcs. Without limits the search is exact, and so it
+    is in a small graph without words, where they would save no time.
     """
-    free = np.zeros(graph.n_tied_states, dtype=np.float32)
-    run = Search(
-        graph,
-        free if self_loops is None else np.log(self_loops, dtype=np.float32),
-        free if self_loops is None else np.log1p(-self_loops, dtype=np.float32),
-        automaton,
-        beam=beam,
-        max_active=min(max_active or _NO_LIMIT, _NO_LIMIT),
-        lattice_beam=lattice_beam,
-        lm_weight=lm_weight,
-        word_penalty=word_penalty,
-    )
+    n_scores = max(graph.n_tied_states, 1)
+    stay = leave = np.zeros(n_scores, dtype=np.float32)
+    if self_loops is not None:
+        stay, leave = np.log(self_loops, dtype=np.float32), np.log1p(-self_loops, dtype=np.float32)
+    if len(stay) < n_scores:
+        raise ValueError(f"The graph needs transitions for {n_scores} states.")
+    if graph.n_leaves and automaton is None:
+        raise ValueError("A graph with words needs an automaton.")
+    most_nodes = MAX_NODES if beam == np.inf and not max_active else _FEW_NODES
+    run: Trellis | Search
+    if automaton is None and not lattice_beam and len(graph.nodes) <= most_nodes:
+        run = Trellis(graph, stay, leave, lm_weight=lm_weight, isa=instruction_set())
+    else:
+        run = Search(
+            graph,
+            stay,
+            leave,
+            automaton,
+            beam=beam,
+            max_active=min(max_active or _NO_LIMIT, _NO_LIMIT),
+            lattice_beam=lattice_beam,
+            lm_weight=lm_weight,
+            word_penalty=word_penalty,
+        )
     n_frames = 0
     for block in blocks:
+        if block.shape[1] < n_scores:
+            raise ValueError(f"The graph needs {n_scores} scores; got {block.shape[1]}.")
         run.advance(np.ascontiguousarray(block, dtype=np.float32))
         n_frames += len(block)
-    return Paths(*run.finish(), n_frames)
+    records, last, score, ends = run.finish()
+    return Paths(np.frombuffer(records, RECORD), last, score, ends, n_frames)
 
 
 def left_to_right_path(

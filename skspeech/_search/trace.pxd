@@ -1,7 +1,7 @@
 """The record of where tokens have been: a tree, or with joins a lattice."""
 
 from libc.math cimport INFINITY
-from libc.stdlib cimport realloc
+from libc.stdlib cimport free, realloc
 
 cdef enum:
     JOIN = -1         # the node of a record that keeps a losing path
@@ -9,7 +9,7 @@ cdef enum:
     MAX_ITEMS = 1 << 26
 
 cdef struct Record:
-    double score      # of the path so far; for a join, how far the loser was behind
+    double score      # of the path so far (NaN from a trellis); for a join, the loser's margin
     int node, frame
     int previous      # records point to earlier ones only; record 0 is the root
     int loser
@@ -19,6 +19,7 @@ cdef struct Record:
 cdef struct Trace:
     Record *records
     int size, capacity
+    int *moved  # where collect has put each record
 
 
 cdef inline void *resized(void *memory, size_t n_items, size_t item_size) except NULL nogil:
@@ -44,6 +45,20 @@ cdef inline int append(Trace *trace, Record record) except -1 nogil:
     return trace.size - 1
 
 
+cdef inline int open_trace(Trace *trace) except -1 nogil:
+    return append(trace, Record(0, 0, 0, 0, 0, 0, INFINITY))
+
+
+cdef inline void close_trace(Trace *trace) noexcept nogil:
+    free(trace.records)
+    free(trace.moved)
+
+
+cdef inline bytes exported(const Trace *trace):
+    """The records, in the layout of RECORD in paths.py."""
+    return (<const char *>trace.records)[: trace.size * sizeof(Record)]
+
+
 cdef inline int join(Trace *trace, int winner, int loser, float margin) except -1 nogil:
     """The winner's record, with the loser as an alternative if its words are new."""
     cdef const Record *records = trace.records
@@ -60,12 +75,19 @@ cdef inline int join(Trace *trace, int winner, int loser, float margin) except -
     return append(trace, Record(margin, JOIN, 0, winner, loser, records[winner].history, INFINITY))
 
 
-cdef inline void sweep(Trace *trace, float beam, int *moved) noexcept nogil:
-    """Keep the records within the beam of those whose extra_cost is 0; moved[i] is where i went."""
+cdef inline int collect(Trace *trace, int *live, int n_live, int stride,
+                        float beam) except -1 nogil:
+    """Free the records that no live one leads back to within the beam, and renumber ``live``."""
     cdef Record *records = trace.records
     cdef Record record
     cdef int index, kept = 0
     cdef float extra_cost
+    cdef int *moved = <int *>resized(trace.moved, trace.size, sizeof(int))
+    trace.moved = moved
+    for index in range(trace.size):
+        records[index].extra_cost = INFINITY
+    for index in range(n_live):
+        records[live[index * stride]].extra_cost = 0
     records[0].extra_cost = 0
     for index in range(trace.size - 1, 0, -1):
         record = records[index]
@@ -92,3 +114,6 @@ cdef inline void sweep(Trace *trace, float beam, int *moved) noexcept nogil:
         records[kept] = record
         kept += 1
     trace.size = kept
+    for index in range(n_live):
+        live[index * stride] = moved[live[index * stride]]
+    return 0

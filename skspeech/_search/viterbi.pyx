@@ -1,31 +1,24 @@
 """Viterbi beam search by token passing. A token is a graph node with a language-model state."""
 
-import numpy as np
-
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 cimport cython
 
-from .backoff cimport Automaton, Memo, Step, look_ahead
-from .trace cimport Record, Trace, append, join, reserve, resized, sweep
+from .backoff cimport Automaton, Memo, Step, look_ahead, memo_for
+from .graph cimport Arc, Node, address
+from .trace cimport Record, Trace, close_trace, collect, exported, join, open_trace, reserve, resized
+
+cdef extern from "simd.h" nogil:
+    void prefetch "SKS_PREFETCH"(const void *address)
 
 cdef enum:
+    BATCH = 512
     BINS = 256
     TOKENS_PER_SLICE = 2000000
     RECORDS_PER_SWEEP = 16384
-
-# Node and Arc have the layout of NODE and ARC in graph.py.
-cdef struct Node:
-    int tied_state, first_arc, end_arc, low, high, label
-    short level, loops
-    float final
-
-cdef struct Arc:
-    int target, tied_state
-    float weight
 
 cdef struct Token:
     int node, state
@@ -35,10 +28,10 @@ cdef struct Token:
     int record
     int entered  # it has just come from another node
 
-RECORD = np.dtype(
-    [("score", "f8"), ("node", "i4"), ("frame", "i4"), ("previous", "i4"), ("loser", "i4"),
-     ("history", "u4"), ("extra_cost", "f4")]
-)
+cdef struct Move:  # a token on its way along an arc
+    Token token
+    int source
+    bint takes_frame, narrows
 
 
 @cython.final
@@ -53,7 +46,7 @@ cdef class Search:
     cdef const float *end_weights
     cdef Automaton model
     cdef Trace trace
-    cdef int n_tied_states, n_levels, max_active, frame, sweep_at
+    cdef int n_levels, max_active, frame, sweep_at
     cdef float beam, lattice_beam, lm_weight, word_penalty
 
     # Tokens of the last frame, and those being made, which `slots` finds by node and state.
@@ -61,9 +54,13 @@ cdef class Search:
     cdef Token *new
     cdef int *slots
     cdef int *waiting  # new tokens on null nodes
-    cdef int *moved
     cdef int n_old, n_new, n_waiting, capacity, allocated
     cdef unsigned int slot_mask
+
+    # A large graph and its language model outgrow the processor's cache, so tokens move in
+    # batches, and what they will read is fetched for all of them at once.
+    cdef Move moves[BATCH]
+    cdef int n_moves
 
     cdef const float *scores  # of this frame; NULL after the last
     cdef double offset
@@ -72,23 +69,17 @@ cdef class Search:
     def __cinit__(self, graph, const float[::1] log_self_loops, const float[::1] log_exits,
                   automaton, *, float beam, int max_active, float lattice_beam, float lm_weight,
                   float word_penalty):
-        cdef const unsigned char[::1] nodes = graph.nodes.view(np.uint8)
-        cdef const unsigned char[::1] arcs = graph.arcs.view(np.uint8)
-        if min(log_self_loops.shape[0], log_exits.shape[0]) < max(graph.n_tied_states, 1):
-            raise ValueError(f"The graph needs transitions for {graph.n_tied_states} states.")
-        if graph.n_leaves and automaton is None:
-            raise ValueError("A graph with words needs an automaton.")
         self.owners = (graph, log_self_loops, log_exits, automaton)
-        self.nodes, self.arcs = <const Node *>&nodes[0], <const Arc *>&arcs[0]
+        self.nodes, self.arcs = <const Node *>address(graph.nodes), <const Arc *>address(graph.arcs)
         self.log_self_loops, self.log_exits = &log_self_loops[0], &log_exits[0]
-        self.n_tied_states, self.n_levels = graph.n_tied_states, graph.n_levels
+        self.n_levels = graph.n_levels
         self.beam, self.max_active, self.lattice_beam = beam, max_active, lattice_beam
         self.new_beam = beam
         self.lm_weight, self.word_penalty = lm_weight, word_penalty
         if automaton is not None:
             self.read_automaton(automaton, graph.n_leaves)
         self.sweep_at = RECORDS_PER_SWEEP
-        append(&self.trace, Record(0, 0, 0, 0, 0, 0, INFINITY))
+        open_trace(&self.trace)
         self.make_room(1)
         self.new[0] = Token(0, 0 if automaton is None else automaton.start, 0, 0, 0, 0, 1)
         self.n_new = 1
@@ -98,9 +89,8 @@ cdef class Search:
         free(self.new)
         free(self.slots)
         free(self.waiting)
-        free(self.moved)
         free(self.model.memos)
-        free(self.trace.records)
+        close_trace(&self.trace)
 
     cdef read_automaton(self, automaton, int n_leaves):
         cdef unsigned int n_memos = 1024
@@ -118,8 +108,6 @@ cdef class Search:
     def advance(self, const float[:, ::1] scores):
         """Take in the next frames' log scores, of shape (n_frames, n_tied_states)."""
         cdef Py_ssize_t row = 0, work
-        if scores.shape[1] < max(self.n_tied_states, 1):
-            raise ValueError(f"The graph needs {self.n_tied_states} scores; got {scores.shape[1]}.")
         while row < scores.shape[0]:
             with nogil:
                 work = 0
@@ -152,30 +140,30 @@ cdef class Search:
             for index in range(self.n_old):
                 best.record = self.joined(&best, self.old[index].score, self.old[index].record)
                 best.score = max(best.score, self.old[index].score)
-        self.old[0], self.n_old, self.n_new = best, 1, 0
-        self.collect()
-        records = np.empty(self.trace.size, RECORD)
-        cdef unsigned char[::1] raw = records.view(np.uint8)
-        memcpy(&raw[0], self.trace.records, raw.shape[0])
-        return records, self.old[0].record, best.score + self.offset, ends
+        collect(&self.trace, &best.record, 1, 1, self.lattice_beam)
+        return exported(&self.trace), best.record, best.score + self.offset, ends
 
     cdef int step(self, const float *scores) except -1 nogil:
         cdef int index, level
         self.prune(scores == NULL)
         if self.trace.size > self.sweep_at:
-            self.collect()
+            collect(&self.trace, &self.old[0].record, self.n_old, sizeof(Token) // sizeof(int),
+                    self.lattice_beam)
+            self.sweep_at = 2 * self.trace.size + RECORDS_PER_SWEEP
         self.make_room(2 * self.n_old)
         self.scores, self.n_waiting = scores, 0
         self.new_best = self.new_floor = -INFINITY
         self.mark_and_loop()
         for index in range(self.n_old):
-            self.move_on(&self.old[index])
+            self.move_on(self.old[index])
+        self.arrive()
         for level in range(self.n_levels):
             for index in range(self.n_waiting):
                 if self.nodes[self.new[self.waiting[index]].node].level == level:
                     reserve(&self.trace, 1)
                     self.mark(&self.new[self.waiting[index]])
-                    self.move_on(&self.new[self.waiting[index]])
+                    self.move_on(self.new[self.waiting[index]])
+            self.arrive()
         if scores != NULL:
             for index in range(self.n_waiting):
                 self.new[self.waiting[index]].score = -INFINITY
@@ -243,6 +231,7 @@ cdef class Search:
         for index in range(self.n_old):
             token = &self.old[index]
             node = &self.nodes[token.node]
+            prefetch(&self.arcs[node.first_arc])
             self.mark(token)
             if node.loops and self.scores != NULL:
                 score = token.score + self.log_self_loops[node.tied_state]
@@ -258,57 +247,87 @@ cdef class Search:
         self.n_new, self.new_best, self.new_floor = n_new, best, best - self.new_beam
         return 0
 
-    cdef inline int move_on(self, const Token *token) except -1 nogil:
-        """Pass a token along its arcs. Growing may move it, so it is read first."""
+    cdef inline int move_on(self, Token token) except -1 nogil:
+        """Send a token along those of its arcs that may keep it within the beam."""
         cdef const Node *node = &self.nodes[token.node]
-        cdef const Node *target
         cdef const Arc *arc
-        cdef const Step *step
-        cdef Token *made
-        cdef int *slot
-        cdef int index, state, record, old_state = token.state, old_record = token.record
-        cdef float score, ahead, backoff, floor
-        cdef float old_ahead = token.ahead, old_backoff = token.backoff
+        cdef Move *move
+        cdef int index
+        cdef float score, floor
         cdef float leaving = token.score + (self.log_exits[node.tied_state] if node.loops else 0)
-        if self.n_new + node.end_arc - node.first_arc >= self.capacity:
-            self.make_room(self.n_new + node.end_arc - node.first_arc)
         for index in range(node.first_arc, node.end_arc):
-            arc = &self.arcs[index]
-            score, floor = leaving + self.lm_weight * arc.weight, self.floor
+            arc, move = &self.arcs[index], &self.moves[self.n_moves]
+            score, floor = leaving + self.lm_weight * arc.weight, -INFINITY
             if arc.tied_state >= 0:
                 if self.scores == NULL:
                     continue
                 score, floor = score + self.scores[arc.tied_state], self.new_floor
-                if not score > floor:
-                    continue
-            state, record, ahead, backoff = old_state, old_record, old_ahead, old_backoff
-            target = &self.nodes[arc.target]
-            if target.high and (target.high != node.high or target.low != node.low):
-                step = look_ahead(&self.model, state, target.low, target.high)
-                state, ahead = step.state, self.lm_weight * step.bound
-                score += self.lm_weight * step.weight + ahead - old_ahead
-                backoff += self.lm_weight * step.weight
-                if target.high < 0:
-                    score, backoff = score - self.word_penalty, 0
-            if not score > floor:
-                continue
-            if arc.tied_state >= 0 and score > self.new_best:
-                self.new_best, self.new_floor = score, score - self.new_beam
+            move.token, move.source, move.takes_frame = token, token.node, arc.tied_state >= 0
+            move.token.node, move.token.score = arc.target, score
+            self.n_moves += score > floor
+            prefetch(&self.nodes[arc.target])
+            if self.n_moves == BATCH:
+                self.arrive()
+        return 0
 
-            slot = self.find(arc.target, state)
+    cdef int arrive(self) except -1 nogil:
+        """Score the moving tokens by the language model, and keep the best at each place."""
+        cdef const Node *source
+        cdef const Node *target
+        cdef const Step *step
+        cdef Move *move
+        cdef Token *token
+        cdef Token *made
+        cdef int *slot
+        cdef int index, state
+        cdef float ahead
+        if self.n_new + self.n_moves >= self.capacity:
+            self.make_room(self.n_new + self.n_moves)
+        for index in range(self.n_moves):
+            move = &self.moves[index]
+            source, target = &self.nodes[move.source], &self.nodes[move.token.node]
+            move.narrows = (target.high != 0) & (
+                (target.high != source.high) | (target.low != source.low)
+            )
+            if self.model.memos != NULL:
+                prefetch(memo_for(&self.model, move.token.state, target.low, target.high))
+                state = self.model.backoff_states[move.token.state]
+                prefetch(memo_for(&self.model, state, target.low, target.high))
+        for index in range(self.n_moves):
+            move = &self.moves[index]
+            token, target = &move.token, &self.nodes[move.token.node]
+            if move.takes_frame and not token.score > self.new_floor:
+                continue
+            if move.narrows:
+                step = look_ahead(&self.model, token.state, target.low, target.high)
+                ahead = self.lm_weight * step.bound
+                token.score += self.lm_weight * step.weight + ahead - token.ahead
+                token.state, token.ahead = step.state, ahead
+                token.backoff += self.lm_weight * step.weight
+                if target.high < 0:
+                    token.score, token.backoff = token.score - self.word_penalty, 0
+            if not token.score > (self.new_floor if move.takes_frame else self.floor):
+                continue
+            if move.takes_frame and token.score > self.new_best:
+                self.new_best, self.new_floor = token.score, token.score - self.new_beam
+
+            slot = self.find(token.node, token.state)
             if slot[0] < 0:
                 slot[0] = self.waiting[self.n_waiting] = self.n_new
-                self.n_waiting += arc.tied_state < 0
+                self.n_waiting += not move.takes_frame
                 made = &self.new[self.n_new]
-                made.node, made.state, made.ahead = arc.target, state, ahead
+                made.node, made.state, made.ahead = token.node, token.state, token.ahead
                 self.n_new += 1
+                prefetch(&self.arcs[target.first_arc])
             else:
                 made = &self.new[slot[0]]
                 if self.lattice_beam > 0:
-                    record = made.record = self.joined(made, score, record)
-                if score <= made.score:
+                    token.record = made.record = self.joined(made, token.score, token.record)
+                if token.score <= made.score:
                     continue
-            made.score, made.backoff, made.record, made.entered = score, backoff, record, 1
+            made.score, made.backoff = token.score, token.backoff
+            made.record, made.entered = token.record, 1
+        self.n_moves = 0
         return 0
 
     cdef inline int *find(self, int node, int state) noexcept nogil:
@@ -344,20 +363,6 @@ cdef class Search:
         memset(self.slots, 0xFF, 4 * capacity * sizeof(int))
         for index in range(self.n_new):
             self.find(self.new[index].node, self.new[index].state)[0] = index
-        return 0
-
-    cdef int collect(self) except -1 nogil:
-        """Free the records that no token leads back to."""
-        cdef int index
-        self.moved = <int *>resized(self.moved, self.trace.size, sizeof(int))
-        for index in range(self.trace.size):
-            self.trace.records[index].extra_cost = INFINITY
-        for index in range(self.n_old):
-            self.trace.records[self.old[index].record].extra_cost = 0
-        sweep(&self.trace, self.lattice_beam, self.moved)
-        for index in range(self.n_old):
-            self.old[index].record = self.moved[self.old[index].record]
-        self.sweep_at = 2 * self.trace.size + RECORDS_PER_SWEEP
         return 0
 
 
