@@ -9,7 +9,6 @@ import numpy as np
 from common import corpus, long_run_options, print_table, run_parts, stage
 from joblib import Parallel, delayed
 from recognition_common import in_memory
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -23,7 +22,6 @@ from skspeech import (
     HybridHMMClassifier,
     HybridHMMDecoder,
     MFCCTransformer,
-    MVDRTransformer,
     PLPTransformer,
     TDNNClassifier,
 )
@@ -32,12 +30,6 @@ from skspeech.model_selection import cross_noise_validate
 
 PROTOCOL = {"lead_in": 0.3, "lead_out": 0.1, "noise_level": -40}
 DROPPED_FRAMES = 25
-
-
-def pncc(audio):
-    from spafe.features.pncc import pncc
-
-    return audio.with_items([pncc(x.astype(float), fs=audio.rate, nfft=256) for x in audio], 100)
 
 
 def drop_lead_in(frames):
@@ -61,21 +53,15 @@ FRONT_ENDS = {
     "open loop": [EfferentTransformer(closed_loop=False), DROP],
     "open loop, CMVN": [EfferentTransformer(closed_loop=False), DROP, CMVN()],
     "power-law MFCC, CMVN": [MFCCTransformer(compression="power", use_energy=False), DROP, CMVN()],
-    "spafe PNCC, CMVN": [FunctionTransformer(pncc), DROP, CMVN()],
     "Lyon cepstra, CMVN": [CochlearTransformer(), Cepstra(), DROP, CMVN()],
-    "PLP, CMVN": [PLPTransformer(), DROP, CMVN()],
     "RASTA-PLP, CMVN": [PLPTransformer(rasta=True), DROP, CMVN()],
-    "MVDR, CMVN": [MVDRTransformer(), DROP, CMVN()],
     "published closed loop": [PUBLISHED, DROP],
 }
-MAIN_ROWS = list(FRONT_ENDS)[:3]
+MAIN_ROWS = list(FRONT_ENDS)[:2]
 GMM = FrameGMMClassifier(n_components=4)
 # With nothing held out, the GMM-HMM uses no random numbers.
 GMM_HMM = HybridHMMClassifier(GMM, n_realignments=0, validation_fraction=0)
-
-
-def tdnn(seed):
-    return TDNNClassifier((64, 64, 64), max_iter=25, random_state=seed)
+TDNN = TDNNClassifier((64, 64, 64), max_iter=25, random_state=0)
 
 
 def noises():
@@ -99,37 +85,23 @@ def validate_digits(steps, back_ends, **protocol):
     return list(results.values())
 
 
-def summarise(runs):
+def summarise(run):
     """Errors over the 80 mismatched cells, their deviation over the cells, and matched errors."""
-    errors = [1 - run.mismatched_mean for run in runs]
-    seeds = f" ({percent(min(errors))} to {percent(max(errors))})" if len(runs) > 1 else ""
     return [
-        percent(np.mean(errors)) + seeds,
-        percent(np.mean([run.mismatched_std for run in runs]), 1),
-        percent(np.mean([1 - run.matched_mean for run in runs])),
+        percent(1 - run.mismatched_mean),
+        percent(run.mismatched_std, 1),
+        percent(1 - run.matched_mean),
     ]
 
 
 def digits_row(name):
-    networks = map(tdnn, range(3 if name in MAIN_ROWS else 1))
-    *seeds, gmm_hmm = validate_digits(FRONT_ENDS[name], [*networks, GMM_HMM], **PROTOCOL)
-    return [*summarise(seeds), *summarise([gmm_hmm])]
+    network, gmm_hmm = validate_digits(FRONT_ENDS[name], [TDNN, GMM_HMM], **PROTOCOL)
+    return [*summarise(network), *summarise(gmm_hmm)]
 
 
 def trimmed_row(name):
     steps = [step for step in FRONT_ENDS[name] if step is not DROP]
-    return summarise(validate_digits(steps, [tdnn(0)], noise_level=PROTOCOL["noise_level"]))
-
-
-def clean_row(name):
-    data = load_fsdd(corpus("fsdd"))
-    front_end = {"closed loop": EfferentTransformer(), "MFCC": MFCCTransformer()}[name]
-    frames = make_pipeline(front_end, Deltas()).fit_transform(data.data)
-    folds = {"groups": data.speakers, "cv": LeaveOneGroupOut()}
-    return [
-        percent(cross_val_score(back_end, frames, data.target, **folds).mean(), 1)
-        for back_end in (tdnn(0), GMM_HMM)
-    ]
+    return summarise(*validate_digits(steps, [TDNN], noise_level=PROTOCOL["noise_level"]))
 
 
 def an4_row(name):
@@ -173,21 +145,16 @@ def digits(args):
     print_rows(args, digits_row, FRONT_ENDS, error_columns("TDNN", "GMM-HMM"))
 
 
-def clean(args):
-    """FSDD without noise, leaving one speaker out."""
-    print_rows(args, clean_row, ["closed loop", "MFCC"], ["TDNN: accuracy, %", "GMM-HMM"])
-
-
 def an4(args):
     """AN4's test speakers in mismatched noise."""
     columns = ["Mismatched WER, %", "at 5 dB", "at 15 dB", "Matched"]
-    print_rows(args, an4_row, MAIN_ROWS[:2], columns)
+    print_rows(args, an4_row, MAIN_ROWS, columns)
 
 
 def trimmed(args):
     """FSDD with no noise alone, so that the efferent loop has only the word to go by."""
-    print_rows(args, trimmed_row, MAIN_ROWS[:2], error_columns("TDNN"))
+    print_rows(args, trimmed_row, MAIN_ROWS, error_columns("TDNN"))
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, digits, clean, an4, trimmed, options=long_run_options("noise"))
+    run_parts(__doc__, digits, an4, trimmed, options=long_run_options("noise"))
