@@ -26,6 +26,9 @@ def split_table(X: Any, ids: Any, speakers: Any) -> tuple[Any, Any, Any]:
     if audio is None:
         return X, ids, speakers
     starts, stops = _find_column(X, ("start",)), _find_column(X, ("stop", "end"))
+    lengths = _find_column(X, ("duration",))
+    if stops is None and starts is not None and lengths is not None:
+        stops = starts + lengths
     if starts is not None and stops is not None:
         audio = [
             AudioSegment(as_segment(file).path, start, None if is_missing(stop) else stop)

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from reprlib import repr as short_repr
 from typing import NamedTuple
 
-from .numerals import check_language, spell_numbers
+from .numerals import check_language, gather_numbers, spell_numbers
 from .spelling import compose, lower_case, turkish_lower
 
 _UNKNOWN_WORD = "<unk>"
@@ -36,7 +36,7 @@ _ENDS_CLAUSE = re.compile(
 
 
 class SpokenWord(NamedTuple):
-    """A word, the typed token that it came from, and that token's index in ``text.split()``."""
+    """A word, the typed token that it came from, and that token's index in the text."""
 
     word: str
     typed: str
@@ -56,6 +56,7 @@ class Normalizer:
 
     def spoken_words(self, text: str) -> list[SpokenWord]:
         """Each word with its token. A token may give several words, or none."""
+        text = self._gathered(text)
         pairs = zip(text.split(), self._words_by_token(text), strict=True)
         return [
             SpokenWord(word, typed, position)
@@ -65,7 +66,10 @@ class Normalizer:
 
     def words(self, text: str) -> list[str]:
         """The words alone."""
-        return [word for words in self._words_by_token(text) for word in words]
+        return [word for words in self._words_by_token(self._gathered(text)) for word in words]
+
+    def _gathered(self, text: str) -> str:
+        return text if self._language is None else gather_numbers(text, self._language)
 
     def _words_by_token(self, text: str) -> Iterator[tuple[str, ...]]:
         if _HAS_BRACKET.search(text):

@@ -30,6 +30,12 @@ _NUMBER = re.compile(
     rf"(?P<after>[{_CURRENCIES}]|[^\W\d_]+)?"
 )
 _GROUPED = re.compile(r"(\d+|\d{1,3}(,\d{2,3})*,\d{3})(\.\d{1,6})?")
+_SPACED_GROUPS = re.compile(
+    r"(?<![\w.,:])(?<!\d\s)[1-9]\d{0,2}(?:[ \xa0\u2009\u202f]\d{3})++(?!\s?\d)"
+)
+_LARGE_AMOUNT = re.compile(rf"([{_CURRENCIES}])(\d[\d.,]*+\s+(?:thousand|[mb]illion|trillion))\b")
+# num2words 0.5.14 reads 3.05 as 3.5, or 3.005 as 3, in these languages.
+_POOR_DECIMALS = ("ar", "bn", "fa", "vi")
 
 
 def check_language(language: Any) -> str | None:
@@ -49,8 +55,22 @@ def check_language(language: Any) -> str | None:
     )
 
 
+def gather_numbers(text: str, language: str) -> str:
+    """The text with numbers that span several tokens, as "1 500" does, put as they are read."""
+    has_point = language.partition("_")[0] in _DECIMAL_POINT
+
+    def join(groups: re.Match[str]) -> str:
+        if has_point and " " in groups[0]:  # these languages group digits with commas
+            return groups[0]
+        return ("," if has_point else ".").join(groups[0].split())
+
+    text = _SPACED_GROUPS.sub(join, text)
+    return _LARGE_AMOUNT.sub(r"\2\1", text) if language.startswith("en") else text
+
+
 def spell_numbers(token: str, language: str) -> str:
     """The token with its numbers in words. What cannot be spelled stays as it is."""
+    token = re.sub(r"^(?=\.\d)", "0", token)
     token = _NUMBER.sub(lambda match: f" {_spell(match, language)} ", token)
     names = _SIGN_NAMES.get(language[:2], _SIGNS)
     return token.translate({ord(s): f" {name} " for s, name in zip(_SIGNS, names, strict=True)})
@@ -78,6 +98,8 @@ def _spell(match: re.Match[str], language: str) -> str:
         cents = _in_words(int(fraction), language) if fraction.strip("0") else ""
         amount = _in_words(int(("-" if match["minus"] else "") + whole), language)
         return f"{amount} {unit} {cents} {after.lstrip(_CURRENCIES)}"
+    elif family in _POOR_DECIMALS and (fraction.startswith("0") or len(fraction) > 2):
+        words = match["digits"]
     elif fraction or match["minus"]:
         value = float(f"{whole}.{fraction}") if fraction else int(whole)
         words = _in_words(-value if match["minus"] else value, language)

@@ -57,7 +57,7 @@ class Sequences:
         time it is needed. Arrays become float32; those that already are, are shared rather than
         copied. Waveforms have full scale 1.0, to which int16, int32 and uint8 are scaled.
         A DataFrame has the audio in a column called "path" or "audio", and may have the
-        columns "speaker", and "start" and "end" in seconds.
+        columns "speaker", and "start" and "end" (or "duration") in seconds.
     rate : float, optional
         The sample rate or the frame rate, in Hz. Audio that has a rate of its own is resampled
         to it, and by default keeps its own.

@@ -66,7 +66,13 @@ def read_blocks(path: FilePath, encoding: str | None = None) -> Iterator[tuple[i
                         f"{path} expands to over {MAX_EXPANSION} times its size. If that is "
                         "right, decompress it first."
                     )
-                block = block.removeprefix("\ufeff") if number == 1 else block
+                if "\0" in block:
+                    raise ValueError(
+                        f"{path} is not plain {encoding} text, since it holds null characters. "
+                        "Save it as plain text in UTF-8."
+                    )
+                # Files that were joined have a byte-order mark at each seam.
+                block = block.replace("\ufeff", "")
                 yield number, block if block.endswith("\n") else block + "\n"
                 number += block.count("\n")
     except UnicodeError:
@@ -74,6 +80,8 @@ def read_blocks(path: FilePath, encoding: str | None = None) -> Iterator[tuple[i
             f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding where the "
             "reader takes encoding=."
         ) from None
+    except LookupError:
+        raise ValueError(f"{encoding!r} is no encoding, such as 'utf-8' or 'cp1251'.") from None
     except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
         problem = f"the compressed data is damaged here or further on ({error})."
         raise line_error(path, number, problem) from None

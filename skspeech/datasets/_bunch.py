@@ -10,6 +10,7 @@ from sklearn.utils import Bunch, check_random_state
 from .._core.audio import AudioSegment, check_sample_rate, read_audio
 from .._core.params import check_flag
 from .._core.sequences import Sequences
+from .._core.spelling import compose
 from .._core.types import Array, Floats, Seed
 
 # A Bunch, or with return_X_y the pair (data, target).
@@ -67,6 +68,8 @@ def load_corpus(
     rate = None if sample_rate is None else check_sample_rate("sample_rate", sample_rate)
     files = [row.audio for row in rows]
     for row, file in zip(rows, files, strict=True):
+        # However its accents were typed, a name is one speaker, who must stay in one fold.
+        row.speaker = compose(row.speaker) if isinstance(row.speaker, str) else row.speaker
         row.details["filenames"] = file if isinstance(file, AudioSegment) else str(file)
     if check_flag("load_content", load_content):
         waveforms, rate = _read_at_one_rate(files, rate)

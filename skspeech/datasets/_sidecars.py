@@ -13,9 +13,12 @@ from ..io import read_textgrid
 TRANSCRIPT_SUFFIXES = (".lab", ".txt", ".textgrid")
 
 # Audacity writes six decimals. With three or more, no one would have typed them as words.
-_TIME = r'"?(\d+[.,]\d{3,}(?:[eE][-+]?\d+)?|\d+[.,]\d+(?=\t)|(?<=\t)\d+[.,]\d+)"?'
+# A spreadsheet drops the zeros, but keeps the tabs.
+_TIME = r'"?(\d+[.,]\d{3,}(?:[eE][-+]?\d+)?|\d+(?:[.,]\d+)?(?=\t)|(?<=\t)\d+(?:[.,]\d+|$))"?'
 _AUDACITY_LABEL = re.compile(rf"{_TIME}[\s,;]+{_TIME}(?:[\s,;](.*))?")
-_SAMPLE_TIMES = re.compile(r"0\s+\d{4,}\s+\D")
+# The times of subtitles, HTK and TIMIT; and times that a line of speech may also begin with.
+_SURE_TIMES = re.compile(r"[\d:.,]++\s*-->|0\s+\d{4,}\s+\D")
+_LIKELY_TIMES = re.compile(r"\d+:\d\d|(\d+\.\d+|\d{6,})\s+[\d.]+\s+\D")
 _TIER_NAME = re.compile(r"(?:(.+) - )?(.*)", re.DOTALL)
 _WORD_TIERS = re.compile(r"words?|ort-mau", re.IGNORECASE)
 _TEXT_TIERS = re.compile(
@@ -54,18 +57,25 @@ def read_transcript(
 
 
 def _from_lines(path: Path, lines: list[str]) -> list[Stretch]:
+    if lines and lines[0].startswith("{\\rtf"):
+        raise ValueError(f"{path} is rich text (RTF). Save it as plain text.")
+    n_timed = sum(bool(_LIKELY_TIMES.match(line)) for line in lines)
     labels = [match for line in lines if (match := _AUDACITY_LABEL.fullmatch(line))]
+    if any(map(_SURE_TIMES.match, lines)) or (not labels and n_timed >= max(2, len(lines) / 4)):
+        raise ValueError(
+            f"{path} has times among its words, as subtitles and the labels of HTK and TIMIT do. "
+            "Keep only the words, or save it as a TextGrid."
+        )
     if labels:
-        # A line that starts with a backslash gives the frequencies of the label before it.
-        if len(labels) < sum(not line.startswith("\\") for line in lines):
-            raise ValueError(f"Only some lines of {path} have times. Give them to all, or to none.")
+        for line in lines:
+            # A line that starts with a backslash gives the frequencies of the label before it.
+            if not (line.startswith("\\") or _AUDACITY_LABEL.fullmatch(line)):
+                raise ValueError(
+                    f"Only some lines of {path} have a start and an end: {line[:80]!r} has not. "
+                    "Give them to all, or to none."
+                )
         rows = [(m[3] or "", m[1].replace(",", "."), m[2].replace(",", ".")) for m in labels]
         return [Stretch(*span[:3]) for span in check_spans(rows, str(path))]
-    if lines and _SAMPLE_TIMES.match(lines[0]):
-        raise ValueError(
-            f"{path} has times before its words, as HTK and TIMIT write them. Keep only the "
-            "words, or use load_timit."
-        )
     return [Stretch(" ".join(lines))]
 
 

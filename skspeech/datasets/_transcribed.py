@@ -48,7 +48,7 @@ def load_transcribed_folder(
     ----------
     folder : str or path-like
         Holds ``SPEAKER/take.wav`` and ``SPEAKER/take.txt``, at any depth, with audio in any
-        format that :func:`~skspeech.io.read_audio` reads. TextGrids need the extra ``textgrid``.
+        format that :func:`~skspeech.io.read_audio` reads.
     speaker_pattern : str, optional
         A regular expression whose one group finds the speaker in a file's path below ``folder``:
         ``"(.+?)_"`` for ``ann_01.wav``. By default the speaker is the name of a TextGrid's

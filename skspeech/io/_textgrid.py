@@ -29,8 +29,6 @@ _SQUEEZED = 0.001
 def read_textgrid(path: FilePath, *, encoding: str | None = None) -> dict[str, list[Span]]:
     """Read the labelled intervals and points of a Praat TextGrid.
 
-    Needs praatio: ``pip install "skspeech[textgrid]"``.
-
     Parameters
     ----------
     path : str or path-like
@@ -51,16 +49,17 @@ def read_textgrid(path: FilePath, *, encoding: str | None = None) -> dict[str, l
     >>> read_textgrid("yes.TextGrid")
     {'words': [Span(label='yes', start=0.31, end=0.71, confidence=None)]}
     """
-    praatio = _import_praatio()
+    from praatio.utilities import errors, textgrid_io
+
     text, labels = _plain_text(path, encoding)
     try:
-        tiers = praatio.utilities.textgrid_io.parseTextgridStr(text, True)["tiers"]
+        tiers = textgrid_io.parseTextgridStr(text, True)["tiers"]
         spans = [
             [Span(labels[each[-1]], float(each[0]), float(each[-2])) for each in tier["entries"]]
             for tier in tiers
         ]
         names = [labels[tier["name"]] for tier in tiers]
-    except (praatio.utilities.errors.PraatioException, ValueError, LookupError) as error:
+    except (errors.PraatioException, ValueError, LookupError) as error:
         raise ValueError(f"{path} is damaged or truncated ({error}). Save it again.") from None
     # praatio reads as far as it can and says nothing of the rest.
     found, announced = [len(tiers), *map(len, spans)], list(map(int, _SIZES.findall(text)))
@@ -82,8 +81,6 @@ def read_textgrid(path: FilePath, *, encoding: str | None = None) -> dict[str, l
 def write_textgrid(path: FilePath, tiers: Any, *, duration: float | None = None) -> None:
     """Write one utterance's spans as a Praat TextGrid, in the long form and UTF-8.
 
-    Needs praatio: ``pip install "skspeech[textgrid]"``.
-
     Parameters
     ----------
     path : str or path-like
@@ -104,8 +101,9 @@ def write_textgrid(path: FilePath, tiers: Any, *, duration: float | None = None)
     >>> [span.label for span in read_textgrid("go.TextGrid")["phones"]]
     ['G', 'OW']
     """
+    from praatio import textgrid
+
     check_output_path("write_textgrid", path)
-    textgrid = _import_praatio().textgrid
     if hasattr(tiers, "words"):
         duration = getattr(tiers, "duration", None) if duration is None else duration
         names = [name for name in ("words", "phones", "states") if hasattr(tiers, name)]
@@ -179,11 +177,3 @@ def _plain_text(path: FilePath, encoding: str | None) -> tuple[str, dict[str, st
     if _NEGATIVE_TIME.search(text):  # praatio would drop the sign
         raise ValueError(f"{path} has negative times. Shift it to start at 0 in Praat.")
     return _EXPONENT.sub(lambda number: f"{float(number[0]):.20f}", text), labels
-
-
-def _import_praatio() -> Any:
-    try:
-        import praatio.textgrid
-    except ImportError:
-        raise ImportError('TextGrids need praatio: pip install "skspeech[textgrid]"') from None
-    return praatio

@@ -105,11 +105,12 @@ def _read(path: FilePath, encoding: str | None) -> str:
     except ValueError:
         if encoding is not None:
             raise
-    declared = _DECLARED_ENCODING.match(read_text(path, "latin-1"))
     try:
-        return read_text(path, declared and codecs.lookup(declared[1]).name)
-    except LookupError:
-        return read_text(path)
+        declared = _DECLARED_ENCODING.match(read_text(path, "latin-1"))
+        encoding = declared and codecs.lookup(declared[1]).name
+    except (LookupError, ValueError):  # an unknown name, or UTF-16
+        encoding = None
+    return read_text(path, encoding)
 
 
 class _Token(NamedTuple):

@@ -50,6 +50,9 @@ def _rewrite(
         cells = _cells(path, (number, line), separator)
         if sum(map(bool, cells)) <= 1 or word >= len(cells):
             line = " ".join(cells).strip()
+            if line.endswith('"') and line.count('"') == 1:
+                problem = "a quoted cell has a line break. Give each pronunciation a row."
+                raise line_error(path, number, problem)
         elif len(cells[word].split()) == 1 or cells[-1].startswith("#"):
             _check_one_pronunciation(path, number, cells[phones])
             line = " ".join([cells[word], *cells[phones]])

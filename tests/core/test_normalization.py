@@ -44,6 +44,14 @@ def test_any_script(text, spoken):
         ("de", "1.000 und 3,5", "eintausend und drei komma fünf"),
         ("fr", "le 1er, 80 %", "le premier quatre vingts pour cent"),
         ("fa", "۲۱ كتابِ", "بیست و یک کتاب"),
+        (
+            "fr",
+            "1 500 €, 06 123 456",
+            "mille cinq cents euros zéro six cent vingt trois quatre cent cinquante six",
+        ),
+        ("de", "1 500", "eintausendfünfhundert"),
+        ("en", "10\xa0000, 1 100", "ten thousand one one hundred"),
+        ("en", "$1.5 million, .5", "one point five million dollars zero point five"),
         ("tr", "KIR KİR 2", "kır kir iki"),
     ],
 )
@@ -56,6 +64,13 @@ def test_no_number_is_lost_in_any_language(language):
     tokens = ["0", "-5", "3,05", "3.05", "999999999", "9" * 5000, "1.000.000.000.000", "$2"]
     words = Normalizer(language).spoken_words(" ".join(tokens))
     assert {word.position for word in words} == set(range(len(tokens)))
+
+
+@pytest.mark.parametrize("language", CONVERTER_CLASSES)
+def test_different_decimals_give_different_words(language):
+    for mark in ".,":
+        numbers = ["3", *(f"3{mark}{digits}" for digits in ("5", "05", "005", "25", "025"))]
+        assert len({normalize_text(number, language) for number in numbers}) == len(numbers)
 
 
 @given(typed, st.sampled_from([None, "en", "de", "fa"]))

@@ -125,6 +125,8 @@ def test_a_table_of_recordings_in_one_call():
     assert (X.ids.tolist(), X.speakers.tolist()) == (["a.wav", "b.wav"], [7, 8])
     assert Sequences(table, speakers="word").speakers.tolist() == ["no", "yes"]
     turns = Sequences(table.assign(start=[0.5, 1], end=[1, None]))
+    by_duration = Sequences(table.assign(start=[0.5, 1], duration=[0.5, None]))
+    assert by_duration.ids.tolist() == turns.ids.tolist()
     assert turns.ids.tolist() == ["a.wav[0.5:1.0]", "b.wav[1.0:]"]
     with pytest.raises(ValueError, match="no column 'talker'"):
         Sequences(table, speakers="talker")

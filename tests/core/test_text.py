@@ -23,6 +23,8 @@ def test_files_as_people_save_them(name, pack, encoding, line_end, tmp_path):
     [
         ("a.txt", lambda: CYRILLIC.encode("cp1251"), "Save it as UTF-8"),
         ("a.txt", lambda: b"a" * SMALL_FILE_BYTES + b"caf\xe9", "Save it as UTF-8"),
+        ("a.txt", lambda: "no mark".encode("utf-16-le"), "null characters"),
+        ("a.txt", lambda: b"PK\x03\x04\x14\0\0\0", "null characters"),
         ("a.gz", lambda: gzip.compress(b"one\ntwo\n")[:-9], "damaged"),
         ("a.xz", lambda: b"plain text, though named xz", "damaged"),
         ("a.gz", lambda: gzip.compress(b"a" * (MAX_LINE_LENGTH + 1), 1), "line 1: it has over"),
@@ -52,6 +54,18 @@ def test_western_text_is_not_taken_for_another_language(text, tmp_path):
 def test_utf8_is_never_second_guessed(text, tmp_path):
     (tmp_path / "a").write_text(text, "utf-8")
     assert read_text(tmp_path / "a") == text
+
+
+def test_joined_files_lose_every_byte_order_mark(tmp_path):
+    (tmp_path / "a").write_bytes("one\n".encode("utf-8-sig") * 2)
+    assert read_text(tmp_path / "a") == "one\none\n"
+
+
+@pytest.mark.parametrize("encoding", ["nope", "hex"])
+def test_an_unknown_encoding(encoding, tmp_path):
+    (tmp_path / "a").write_text("a")
+    with pytest.raises(ValueError, match="no encoding"):
+        read_text(tmp_path / "a", encoding)
 
 
 def test_a_named_encoding(tmp_path):

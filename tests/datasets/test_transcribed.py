@@ -1,6 +1,7 @@
 """Folders of recordings with transcripts beside them, and Common Voice's tables."""
 
 import csv
+import random
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import soundfile
 
 from skspeech.datasets import load_common_voice, load_transcribed_folder
 from skspeech.io import write_textgrid
+from tests.io.test_fuzz import ROUNDS, mutate
 
 
 def make(folder, files):
@@ -111,6 +113,65 @@ def test_speakers(names, pattern, speakers, tmp_path):
     make(tmp_path, {f"{name}.wav": 1 for name in names} | {f"{name}.lab": "a" for name in names})
     found = load_transcribed_folder(tmp_path, speaker_pattern=pattern, shuffle=False).speakers
     assert (found if found is None else found.tolist()) == speakers
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1\n00:00:00,500 --> 00:00:01,500\nHello\n", "has times"),
+        ("WEBVTT\n\n00:00.500 --> 00:01.500\nHello\n", "has times"),
+        ("0:00\nhello there\n0:02\nbye\n", "has times"),
+        ("0.00 0.25 sil\n0.25 0.50 a\n", "has times"),
+        ("1250000 2500000 a\n2500000 3000000 b\n", "has times"),
+        ("start\tend\ttext\n0\t1\tHello\n", "'start.*has not"),
+        ("{\\rtf1\\ansi Hello}", "RTF"),
+    ],
+)
+def test_times_and_markup_are_not_taken_for_words(text, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        load_transcribed_folder(make(tmp_path, {"a.wav": 1, "a.txt": text}))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("0\t1\tone\n1.5\t2\ttwo\n2\t3\n", [("one", 0, 1), ("two", 1.5, 2)]),
+        ("1 2 3\n4 5 6", [("1 2 3 4 5 6", 0, 3)]),
+        ("10:30 came.\nWe left.", [("10:30 came. We left.", 0, 3)]),
+    ],
+)
+def test_numbers_that_are_times_and_numbers_that_are_said(text, expected, tmp_path):
+    corpus = load_transcribed_folder(make(tmp_path, {"a.wav": 3, "a.txt": text}), shuffle=False)
+    assert rows(corpus, "target", "starts", "ends") == expected
+
+
+def test_a_speaker_s_accents_may_be_typed_either_way(tmp_path):
+    tiers = {"Jos\xe9": [("a", 0, 1)], "Jose\u0301": [("b", 1, 2)]}
+    corpus = load_transcribed_folder(make(tmp_path, {"a.wav": 2, "a.TextGrid": tiers}))
+    assert corpus.speakers.tolist() == ["Jos\xe9"] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "load"),
+    [
+        ("a.txt", "0.500000\t1.000000\tcafé\n\\\t9.0\t90.0\n1,5\t2\tb\n", load_transcribed_folder),
+        ("train.tsv", 'client_id\tpath\tsentence\nann\ta.wav\t"Say ""é"""\n', load_common_voice),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_damaged_text_gives_sound_utterances_or_an_error(name, text, load, tmp_path):
+    make(tmp_path, {"a.wav": 2})
+    rng, n_refused = random.Random(0), 0
+    for _ in range(ROUNDS):
+        (tmp_path / name).write_bytes(mutate(text.encode(), rng))
+        try:
+            corpus = load(tmp_path)
+        except ValueError as error:
+            assert str(tmp_path) in str(error)
+            n_refused += 1
+        else:
+            assert all(map(len, corpus.data)) and all(map(str.strip, corpus.target))
+    assert 0 < n_refused < ROUNDS
 
 
 def test_nothing_usable_is_an_error_that_says_why(tmp_path):

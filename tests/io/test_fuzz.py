@@ -83,7 +83,6 @@ def write_plain(text):
 
 
 def write_grid(path):
-    pytest.importorskip("praatio")
     write_textgrid(path, {"words": SPANS, "tones": [("H", 0.2, 0.2)]})
 
 

@@ -37,7 +37,6 @@ def test_ctm(decoder, tmp_path):
 
 
 def test_textgrid(decoder, tmp_path):
-    pytest.importorskip("praatio")
     path = tmp_path / "a.TextGrid"
     alignments = align(decoder, X[:2], y[:2])
     write_textgrid(path, alignments[0])

@@ -177,6 +177,11 @@ def test_one_as_a_probability_and_as_a_phone(tmp_path):
         load(tmp_path, "yk 1 k\nsy 0.5 s 1\nka k a\n")
 
 
+def test_a_line_break_in_a_spreadsheet_s_cell(tmp_path):
+    with pytest.raises(ValueError, match="line 3: a quoted cell has a line break"):
+        load(tmp_path, 'word,phones\nread,"R EH D\nR IY D"\ngo,G OW\n')
+
+
 def test_htk_s_quoting(tmp_path):
     spelled = [r"\'EM", '"\'TIS"', "'\"QUOTE'", r"\042END", r"caf\303\251", r"na\357ve", "'A'"]
     lexicon = load(tmp_path, "".join(f"{word} [x] ax m\n" for word in spelled))
