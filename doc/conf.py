@@ -1,5 +1,7 @@
 """Sphinx configuration. Build with ``make doc``."""
 
+from sphinx_gallery.sorting import ExplicitOrder
+
 import skspeech
 
 project = "skspeech"
@@ -23,11 +25,14 @@ autodoc_typehints = "none"
 autosummary_ignore_module_all = False
 numpydoc_show_class_members = False
 
+# The gallery begins with these examples.
+JOBS = ["front_end_comparison", "tdnn", "alignment", "hybrid_decoder", "commands"]
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
     "gallery_dirs": "gallery",
     "ignore_pattern": r"demo\.py",
-    "within_subsection_order": "FileNameSortKey",
+    "within_subsection_order": ExplicitOrder([*(f"plot_{name}.py" for name in JOBS), "*"]),
+    "capture_repr": (),
     "download_all_examples": False,
     "write_computation_times": False,
     "abort_on_example_error": True,

@@ -2,8 +2,9 @@
 Lyon's cochlea beside a mel filterbank
 ======================================
 
-The cochlea sharpens formants, and its gain controls stress onsets and keep weak sounds in view.
-At a short hop it also shows each pulse of the voice.
+The cochlea sharpens the formants, which are the bright bands that tell vowels apart. Its gain
+controls stress onsets and keep weak sounds in view. With frames 1 ms apart, it also shows each
+pulse of the voice.
 """
 
 # %%

@@ -2,8 +2,8 @@
 Commands, and everything else
 =============================
 
-A :class:`~skspeech.Grammar` holds a decoder to its commands, and a filler model lets it say that
-an utterance was none of them. Here six digits are the commands, and the other four stand for
+A :class:`~skspeech.Grammar` holds a decoder to its commands, and the decoder may reject an
+utterance as none of them. Here six digits are the commands, and "eight" and "nine" stand for
 speech that must be ignored.
 """
 
@@ -27,27 +27,35 @@ if folder.exists():
     X, y, source = fsdd.data[fsdd.takes < 10], fsdd.target[fsdd.takes < 10], "FSDD"
 else:
     (X, y), source = make_spoken_digits(600, return_X_y=True), "Synthesised digits"
-is_command, new = np.isin(y, names[:6]), X.speakers == max(X.speakers)
+is_command, is_other = np.isin(y, names[:6]), np.isin(y, names[8:])
+new = X.speakers == max(X.speakers)
 
 # %%
-# The decoder hears only commands in training, and none from the new speaker.
+# One decoder hears only commands in training. The other also hears "six" and "seven", with empty
+# transcripts. Neither hears the new speaker, nor the two words that it must ignore.
 
-decoder = HybridHMMDecoder(language_model=Grammar(names[:6]), random_state=0)
-model = make_pipeline(MFCCTransformer(), Deltas(), decoder)
-model.fit(X[is_command & ~new], y[is_command & ~new])
+trainings = {"Trained on commands": is_command, "And on other words": ~is_other}
+transcripts = np.where(is_command, y, "")
+models = {}
+for name, chosen in trainings.items():
+    decoder = HybridHMMDecoder(language_model=Grammar(names[:6]), random_state=0)
+    model = make_pipeline(MFCCTransformer(), Deltas(), decoder)
+    models[name] = model.fit(X[chosen & ~new], transcripts[chosen & ~new])
 
 # %%
-# ``rejection`` trades commands that are heard against other words that get through.
+# ``rejection`` trades commands that are heard against other words that get through. A decoder that
+# knows so few sounds rejects poorly; one that was trained on sentences does far better.
 
-settings, right, accepted = np.linspace(0, 0.95, 20), [], []
-for rejection in settings:
-    heard = model.set_params(hybridhmmdecoder__rejection=rejection).predict(X[new])
-    right.append(100 * np.mean((heard == y[new])[is_command[new]]))
-    accepted.append(100 * np.mean(heard[~is_command[new]] != ""))
-
-_, ax = plt.subplots(figsize=(6, 3.6), layout="constrained")
-ax.plot(settings, right, label="commands right")
-ax.plot(settings, accepted, "--", label="other words accepted")
-ax.set(xlabel="rejection", ylabel="Percent", title=f"{source}: a new speaker")
-ax.legend()
+settings = np.linspace(0, 0.95, 20)
+figure, axes = plt.subplots(1, 2, figsize=(9, 3.6), sharey=True, layout="constrained")
+for ax, (name, model) in zip(axes, models.items(), strict=True):
+    frames, decoder = model[:-1].transform(X[new]), model[-1]
+    heard = np.array([decoder.set_params(rejection=each).predict(frames) for each in settings])
+    right, accepted = (heard == y[new])[:, is_command[new]], (heard != "")[:, is_other[new]]
+    ax.plot(settings, 100 * right.mean(axis=1), label="commands right")
+    ax.plot(settings, 100 * accepted.mean(axis=1), "--", label="other words accepted")
+    ax.set(xlabel="rejection", title=name)
+axes[0].set(ylabel="Percent", ylim=(0, 102))
+axes[0].legend()
+figure.suptitle(f"{source}: a new speaker")
 plt.show()

@@ -2,8 +2,9 @@
 Vowels as fuzzy rules
 =====================
 
-:class:`~skspeech.EFuNN` learns vowels from their first two formants in one pass. Its decision
-regions are drawn beside those of three scikit-learn classifiers, and its nodes read as rules.
+:class:`~skspeech.EFuNN` learns vowels in one pass from their first two formants, which are
+resonances of the mouth. Its decision regions are drawn beside those of three scikit-learn
+classifiers, and its nodes read as rules.
 """
 
 # %%
@@ -43,6 +44,11 @@ else:
     X = np.array([typical[vowel] for vowel in y]) * spread
 test = np.isin(speakers, np.unique(speakers)[::3])
 
+# Each vowel is named by the word in which it was said.
+symbols = ["i", "I", "E", "{", "V", "A", "O", "U", "u", "3'"]
+words = ["heed", "hid", "head", "had", "hud", "hod", "hawed", "hood", "who'd", "heard"]
+y = np.array([words[symbols.index(vowel)] for vowel in y])
+
 # %%
 # EFuNN and the tree take the formants in hertz; the others need them scaled.
 
@@ -58,6 +64,7 @@ models = {
 f1, f2 = np.meshgrid(*np.linspace(X.min(axis=0), X.max(axis=0), 200).T)
 vowels, codes = np.unique(y, return_inverse=True)
 colours = {"cmap": "tab10", "vmin": -0.5, "vmax": 9.5}
+plate = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
 
 figure, axes = plt.subplots(2, 2, figsize=(9, 7.5), sharex=True, sharey=True, layout="constrained")
 for ax, (name, model) in zip(axes.flat, models.items(), strict=True):
@@ -67,7 +74,7 @@ for ax, (name, model) in zip(axes.flat, models.items(), strict=True):
     ax.scatter(X[test, 1], X[test, 0], c=codes[test], s=6, **colours)
     for vowel in vowels:
         centre = np.median(X[y == vowel], axis=0)[::-1]
-        ax.text(*centre, vowel, ha="center", va="center", size=14, weight="bold", zorder=3)
+        ax.text(*centre, vowel, ha="center", va="center", size=9, zorder=3, bbox=plate)
     ax.set_title(f"{name}: {model.score(X[test], y[test]):.0%} on new speakers", size=10)
 axes[0, 0].scatter(*net.node_centers_.T[::-1], s=10 + 3 * net.node_counts_, fc="none", ec="0.3")
 # Phoneticians draw front vowels on the left and close vowels at the top.

@@ -2,8 +2,9 @@
 Isolated words, and adapting to the speaker
 ===========================================
 
-:class:`~skspeech.HybridHMMClassifier` has an HMM for each word. With ``adaptation="fmllr"`` it also
-adapts to each new speaker from its own first guesses, with no labels.
+:class:`~skspeech.HybridHMMClassifier` models each word as a row of states. With
+``adaptation="fmllr"`` it also learns a linear map of each new speaker's features, from its own
+first guesses and with no labels.
 """
 
 # %%

@@ -7,7 +7,8 @@ learns connected speech, recognises a new speaker, and finds when each word and 
 """
 
 # %%
-# Part of CMU's AN4 corpus if it is at hand, and synthesised digit strings otherwise.
+# Part of CMU's AN4 corpus if it is at hand, and synthesised digit strings otherwise. To be quick,
+# we train on only ten minutes. The whole corpus gives far fewer errors.
 
 import os
 from pathlib import Path
@@ -18,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from skspeech import CMVN, FilterbankTransformer, HybridHMMDecoder
 from skspeech.datasets import load_sphinx, make_spoken_digits
 from skspeech.metrics import word_error_report
-from skspeech.plotting import AlignmentDisplay
+from skspeech.plotting import AlignmentDisplay, SpottingDisplay
 from skspeech.recognition import decode
 
 folder = Path(os.environ.get("SKSPEECH_DATA", "."), "an4")
@@ -30,7 +31,7 @@ X, y = corpus.data[:250], corpus.target[:250]
 new = X.speakers <= sorted(X.speakers)[len(X) // 10]
 
 # %%
-# Training aligns the transcripts, ties phone states by context, and fits a time-delay network.
+# Training finds where each sound of the transcripts lies, and teaches a network to tell them apart.
 
 decoder = HybridHMMDecoder(lexicon=corpus.lexicon, random_state=0)
 asr = make_pipeline(FilterbankTransformer(n_bands=40), CMVN(), decoder).fit(X[~new], y[~new])
@@ -48,4 +49,12 @@ for word in decode(asr, X[chosen])[0].words:
 
 display = AlignmentDisplay.from_estimator(asr, X[chosen], y[chosen[0]])
 display.figure_.suptitle(f"{source}: forced alignment of a new speaker")
+
+# %%
+# It can also listen for a few keywords alone. Each step of the curve is a lower threshold on their
+# confidence, which misses fewer keywords or raises more false alarms.
+
+keywords = ["one", "two", "five", "six", "seven", "eight"]
+display = SpottingDisplay.from_estimator(asr, X[new], y[new], keywords)
+display.ax_.set_title(f"{source}: spotting six digits")
 plt.show()

@@ -1,10 +1,9 @@
 """
-Time-delay networks, and a vote over their losses
-=================================================
+Classifying words with a time-delay network
+===========================================
 
-:class:`~skspeech.TDNNClassifier` recognises a whole utterance of any length. Here three of them
-learn with three different losses, and scikit-learn's soft vote arbitrates between them, as
-Hampshire and Waibel did between squared error and the classification figure of merit (CFM).
+:class:`~skspeech.TDNNClassifier` gives one label to an utterance of any length. Here it learns
+spoken digits, and we look at how it trains and at what it has learned.
 """
 
 # %%
@@ -14,8 +13,8 @@ Hampshire and Waibel did between squared error and the classification figure of 
 import os
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
-from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import make_pipeline
 
 from skspeech import FilterbankTransformer, TDNNClassifier
@@ -29,33 +28,22 @@ X, y = digits.data[~unseen], digits.target[~unseen]
 X_test, y_test = digits.data[unseen], digits.target[unseen]
 
 # %%
-# The networks take the filterbank as it is. They are smaller than the default, to be quick.
+# The network takes the filterbank as it is. This one has three plain layers, which are easier to
+# look into than the default's residual blocks.
 
-nets = [
-    (loss, TDNNClassifier((48, 48, 48), loss=loss, random_state=0))
-    for loss in ("cross_entropy", "squared_error", "cfm")
-]
-front_end, vote = FilterbankTransformer(), VotingClassifier(nets, voting="soft")
-model = make_pipeline(front_end, vote).fit(X, y)
-
-frames = front_end.transform(X_test)
-for loss, net in vote.named_estimators_.items():
-    print(f"{loss:>13}: {np.mean(vote.classes_[net.predict(frames)] == y_test):.0%}")
-print(f"{'vote':>13}: {model.score(X_test, y_test):.0%}")
-
-# %%
-# The losses have different scales, so only their shapes can be compared.
-
-TrainingCurveDisplay.from_estimator(dict(vote.named_estimators_))
+net = TDNNClassifier((48, 48, 48), random_state=0)
+model = make_pipeline(FilterbankTransformer(), net).fit(X, y)
+print(f"{model.score(X_test, y_test):.0%} of the unseen speakers' words are right")
+TrainingCurveDisplay.from_estimator(model)
 
 # %%
 # Each first-layer unit is a small filter over time and frequency, applied at every moment.
 
-single = make_pipeline(front_end, vote.named_estimators_["cross_entropy"])
-WeightsDisplay.from_estimator(single, max_units=12)
+WeightsDisplay.from_estimator(model, max_units=12)
 
 # %%
 # One word, and the activity of the three layers. The output layer reads only the mean and the
 # maximum of each row of the last, which is why the word's position does not matter.
 
-LayerActivationDisplay.from_estimator(single, X_test[np.flatnonzero(y_test == "seven")[:1]])
+LayerActivationDisplay.from_estimator(model, X_test[np.flatnonzero(y_test == "seven")[:1]])
+plt.show()

@@ -18,8 +18,9 @@ from ._figures import Axes, add_legend, one_axes
 class SpottingDisplay:
     """The share of keywords missed against false alarms an hour, as the threshold falls.
 
-    A hit is right if its utterance's transcript holds the keyword. Where there are more hits than
-    that, the least confident are false alarms; so use utterances of a sentence or two.
+    A hit counts as right if its utterance's transcript holds the keyword, wherever in the utterance
+    it lies, so use utterances of a sentence or two. If a keyword has more hits than the transcript
+    has occurrences, the least confident are false alarms.
 
     Parameters
     ----------
@@ -139,7 +140,10 @@ class SpottingDisplay:
         ax.set_xscale("symlog", linthresh=1)
         ax.xaxis.set_major_formatter("{x:g}")
         ax.set(xlabel="False alarms for each keyword and hour", ylabel="Keywords missed (%)")
-        ax.set(xlim=(0, None), ylim=(0, 100))
+        # The margins keep a perfect spotter's curve from hiding under the frame.
+        most = max(np.max(line.get_xdata(), initial=10) for line in ax.lines)
+        ax.set(xlim=(-0.05, 1.2 * most), ylim=(-2, 102))
+        ax.grid(alpha=0.3)
         if name is not None:
             self.line_.set_gid(str(name))
             named = [line for line in ax.lines if line.get_gid() is not None]

@@ -26,3 +26,10 @@ def test_a_good_spotter_misses_nothing_without_false_alarms():
     X, y = make_corpus("frames", "transcripts")
     display = SpottingDisplay.from_estimator(quick_decoder().fit(X, y), X, y, ["mid"])
     assert display.miss_rates[display.false_alarms == 0].min() == 0
+
+
+def test_every_curve_lies_inside_the_frame():
+    ax = SpottingDisplay([1, 0.9], [1, 0], [0, 0]).plot().ax_
+    assert ax.get_xlim()[0] < 0 and ax.get_xlim()[1] > 1
+    SpottingDisplay([1, 0.1], [1, 0.2], [0, 300]).plot(ax)
+    assert ax.get_xlim()[1] > 300
