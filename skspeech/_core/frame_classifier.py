@@ -32,6 +32,7 @@ class FrameClassifierMixin(ClassifierMixin):
 
     classes_: Array
     label_unit_: str
+    _table_dtype: Any = np.float32
 
     def _fit_labels(self, rows: Rows, y: Any) -> Array:
         """Learn the classes, and return each row's index among them."""
@@ -89,12 +90,7 @@ class FrameClassifierMixin(ClassifierMixin):
         check_is_fitted(self)
         if self._predicts_frames(X):
             return self.predict_frame_log_proba(X)
-        if holds_utterances(X):
-            frames = check_frames(self, X, reset=False)
-            log_proba = np.array(self._map(frames, lambda scores: scores.mean(axis=0)))
-        else:
-            log_proba = self._row_log_proba(check_rows(self, X, reset=False))
-        return log_softmax(log_proba.astype(np.float64), axis=1)
+        return log_softmax(self._sample_scores(X).astype(np.float64), axis=1)
 
     def predict_proba(self, X: Utterances) -> Array | Sequences:
         """Posteriors of the classes.
@@ -133,7 +129,7 @@ class FrameClassifierMixin(ClassifierMixin):
         """
         check_is_fitted(self)
         if not self._predicts_frames(X):
-            return self.classes_[np.argmax(self.predict_proba(X), axis=1)]
+            return self.classes_[self._sample_scores(X).argmax(axis=1)]
         frames = check_frames(self, X, reset=False)
         labels = self._map(frames, lambda scores: self.classes_[scores.argmax(axis=1)])
         return np.fromiter(labels, dtype=object, count=len(labels))
@@ -168,6 +164,13 @@ class FrameClassifierMixin(ClassifierMixin):
         right = np.concatenate(list(self.predict(rows.sequences))) == labels
         weights = None if sample_weight is None else np.repeat(sample_weight, rows.lengths)
         return float(np.average(right, weights=weights))
+
+    def _sample_scores(self, X: Utterances) -> Array:
+        """Each row's log posteriors, or their mean over each utterance."""
+        if not holds_utterances(X):
+            return self._row_log_proba(check_rows(self, X, reset=False, dtype=self._table_dtype))
+        frames = check_frames(self, X, reset=False)
+        return np.array(self._map(frames, lambda scores: scores.mean(axis=0)))
 
     def _predicts_frames(self, X: Utterances) -> bool:
         return holds_utterances(X) and self.label_unit_ == "frame"

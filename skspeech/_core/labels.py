@@ -46,6 +46,8 @@ def check_labels(y: Any, n_samples: int) -> Array:
                     f"y[{index}] is {entry}, but y may hold no NaN or None. Give that sample a "
                     "label, or leave it out."
                 )
+    if n_samples == 1 and (label := np.asarray(y)).shape == (1,) and label.dtype.kind in "biuU":
+        return label  # scikit-learn's checks would cost more than learning from it
     labels = column_or_1d(y, warn=True)
     _require_count(len(labels), n_samples)
     labels = check_array(labels, ensure_2d=False, dtype=None, input_name="y")

@@ -145,9 +145,25 @@ def check_rows(
     """Accept a 2-D table, as any scikit-learn estimator does, or frames."""
     if holds_utterances(X):
         return Rows.from_frames(check_frames(estimator, X, reset=reset), dtype)
-    table = validate_data(estimator, X, reset=reset, dtype=dtype, order="C")
-    check_values(table, "X", MAX_FEATURE_VALUE)
+    if reset or not _is_plain_table(estimator, X):
+        table = validate_data(estimator, X, reset=reset, dtype=dtype, order="C")
+        check_values(table, "X", MAX_FEATURE_VALUE)
+    else:
+        given, allowed = np.asarray(X).dtype, dtype if isinstance(dtype, list) else [dtype]
+        table = np.ascontiguousarray(X, given if given in allowed else allowed[0])
     return Rows(table, np.arange(len(table) + 1), None)
+
+
+def _is_plain_table(estimator: Any, X: Any) -> bool:
+    """Whether X is sure to pass ``validate_data``, which takes longer than predicting a row."""
+    return (
+        type(X) is np.ndarray
+        and X.dtype.kind == "f"
+        and X.size > 0
+        and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+        and not hasattr(estimator, "feature_names_in_")
+        and -MAX_FEATURE_VALUE <= float(X.min()) <= float(X.max()) <= MAX_FEATURE_VALUE
+    )
 
 
 def batches_of_rows(frames: Sequences, dtype: DTypeLike = np.float32) -> Iterator[Rows]:

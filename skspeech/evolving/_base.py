@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +35,8 @@ MAX_MEMBERSHIP_FUNCTIONS = 100
 # The links are a square matrix: 200 MB at this size.
 MAX_LINKED_NODES = 5000
 _ROWS_BEFORE_BORROWING = 30
+# In float32, a feature with a large offset, such as a time, would become a constant.
+TABLE_DTYPES: Any = [np.float64, np.float32]
 
 
 class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimator):
@@ -68,7 +71,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
             The smaller net.
         """
         n_nodes = check_integer("n_nodes", n_nodes, at_least=1)
-        return self._store(aggregate(self._nodes(), n_nodes, self._settings()))
+        return self._store(aggregate(self._nodes, n_nodes, self._settings()))
 
     def prune(self, min_count: float = 2) -> Self:
         """Drop the nodes that stand for few examples, but never the last of a class.
@@ -84,7 +87,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
             The smaller net.
         """
         min_count = check_number("min_count", min_count, at_least=0)
-        nodes = self._nodes()
+        nodes = self._nodes
         return self._store(nodes.select(survivors(nodes, nodes.statistics[:, COUNT] < min_count)))
 
     def add_features(self, features: int | Iterable[str]) -> Self:
@@ -103,7 +106,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
         self
             The wider net.
         """
-        nodes = self._nodes()
+        nodes = self._nodes
         if hasattr(self, "feature_names_in_"):
             new = list(features) if isinstance(features, Iterable) else []
             names = [*self._feature_names(), *([features] if isinstance(features, str) else new)]
@@ -133,7 +136,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
         list of FuzzyRule
             One for each node. Features are named as in ``feature_names_in_``, or x0, x1, ...
         """
-        nodes = self._nodes()
+        nodes = self._nodes
         return to_rules(nodes, self._feature_names(), self._rule_fields(nodes))
 
     def export_text(
@@ -163,7 +166,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
             Lines such as "7: IF f1 is low (0.8) or medium (0.2) AND ... THEN i [31 examples]",
             where 7 is the node's column in ``transform``.
         """
-        nodes = self._nodes()
+        nodes = self._nodes
         names = self._feature_names() if feature_names is None else list(feature_names)
         if len(set(names)) != len(names) or len(names) != self.n_features_in_:
             raise ValueError(f"feature_names must be {self.n_features_in_} names; got {names}.")
@@ -194,7 +197,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
         """
         rules, settings = check_rules(rules), self._settings()
         if self._is_fitted():
-            names, nodes = self._feature_names(), self._nodes()
+            names, nodes = self._feature_names(), self._nodes
         else:
             names = list(
                 dict.fromkeys(name for rule in rules for name in rule.features or rule.ranges or ())
@@ -238,8 +241,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
         return nodes, np.zeros(len(rules), np.int64), np.zeros((len(rules), 0)), {}
 
     def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
-        # In float32, a feature with a large offset, such as a time, would become a constant.
-        dtype: Any = np.float32 if holds_utterances(X) else [np.float64, np.float32]
+        dtype = np.float32 if holds_utterances(X) else TABLE_DTYPES
         return check_rows(self, X, reset=reset, dtype=dtype)
 
     def _is_fitted(self) -> bool:
@@ -288,7 +290,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
                 "memory links consecutive frames of an utterance, but the rows of a table are "
                 "independent. Pass one time series as [X], or set memory=0."
             )
-        nodes = Nodes.empty(self.n_features_in_, n_terms) if reset else self._nodes()
+        nodes = Nodes.empty(self.n_features_in_, n_terms) if reset else self._nodes
         if nodes.degrees.shape[2] != n_terms:
             raise ValueError(
                 f"n_membership_functions has changed from {nodes.degrees.shape[2]} to {n_terms} "
@@ -315,13 +317,14 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
         return with_borrowed_features(nodes, wanted, settings)
 
     def _transform_rows(self, rows: Rows) -> Array:
-        nodes = self._nodes()
+        nodes = self._nodes
         result, first = np.empty((len(rows.values), len(nodes)), np.float32), 0
         for block in activations(nodes, rows, self._settings()):
             result[first : first + len(block)] = block
             first += len(block)
         return result
 
+    @cached_property
     def _nodes(self) -> Nodes:
         check_is_fitted(self)
         width = self.n_features_in_
@@ -359,7 +362,7 @@ class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimato
 
     def _store(self, nodes: Nodes, **learned: Any) -> Self:
         """Set all fitted state at once, so that an interrupted pass leaves the net as it was."""
-        self.__dict__.update(learned)
+        self.__dict__.update(learned, _nodes=nodes)
         self.n_nodes_ = len(nodes)
         self.node_degrees_: Array = nodes.degrees
         self.feature_ranges_ = nodes.ranges

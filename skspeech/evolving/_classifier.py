@@ -5,19 +5,22 @@ from itertools import chain
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 from sklearn.utils.multiclass import unique_labels
 
 from .._alignment.targets import MAX_STATES, frame_targets
 from .._core.base import unchanged_on_error
+from .._core.cpu import instruction_set
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.labels import target_kind
 from .._core.params import check_fitted_array, check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
+from ._base import TABLE_DTYPES
+from ._kernel import nearest_in_group, tally
 from ._nodes import COUNT, Nodes
 from ._rules import FuzzyRule
-from ._voting import MAX_SPACING, VotingNet, explained_share, vote
+from ._voting import MAX_SPACING, VotingNet, explained_share
 
 # Keeps one stray frame from vetoing an utterance's class.
 _LEAST_VOTE = 1e-5
@@ -133,6 +136,8 @@ class EFuNN(FrameClassifierMixin, VotingNet):
 
     node_states_: Array
 
+    _table_dtype = TABLE_DTYPES
+
     def __init__(
         self,
         *,
@@ -237,10 +242,11 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         return nodes, {"classes_": classes, "label_unit_": unit}
 
     def _row_log_proba(self, rows: Rows) -> Array:
-        nodes = self._nodes()
-        places = nodes.codes // MAX_STATES, np.arange(len(nodes))
-        members = csr_array(
-            (np.ones(len(nodes), np.float32), places), (len(self.classes_), len(nodes))
+        nodes = self._nodes
+        n_nodes = len(nodes)
+        members = csc_array(
+            (np.ones(n_nodes, np.float32), nodes.codes // MAX_STATES, np.arange(n_nodes + 1)),
+            (len(self.classes_), n_nodes),
         )
         proba = np.vstack([(members @ votes.T).T for votes in self._votes(nodes, rows)])
         proba += _LEAST_VOTE
@@ -256,23 +262,22 @@ class EFuNN(FrameClassifierMixin, VotingNet):
 
         An example is taken to lie as far from its node as the next node of that class does.
         """
-        own = np.arange(len(chosen)), chosen
-        counts = nodes.statistics[chosen, COUNT]
-        kin = nodes.codes[chosen, None] // MAX_STATES == nodes.codes // MAX_STATES
-        activation = -apart
-        reach = np.where(kin, apart, MAX_SPACING).min(axis=1).clip(max=MAX_SPACING)
+        all_counts, all_classes = nodes.statistics[:, COUNT], nodes.codes // MAX_STATES
+        counts, classes = all_counts[chosen], all_classes[chosen]
+        reach = nearest_in_group(apart, classes, all_classes, -np.inf, MAX_SPACING)
         # A node votes without the example itself, unless it is its class's only one.
-        remainder = np.where(kin.sum(axis=1) > 1, np.maximum(1 - 1 / counts, 0), 1)
-        activation[own] = np.where(remainder > 0, -reach, -1)
-        classes = nodes.codes[chosen] // MAX_STATES
+        left = np.where(np.bincount(all_classes)[classes] > 1, np.maximum(counts - 1, 0), counts)
+        reach[left == 0] = 1
+        nearest, tried = np.minimum(apart.min(axis=1), reach), unit * _RELATIVE_SHARPNESS
+        scale = all_counts.max()
+        sums = tally(
+            instruction_set(), apart, classes, all_classes, all_counts / scale, nearest, tried
+        )
+        total, right = sums + left / scale * np.exp(np.outer(tried, nearest - reach))
         weights = counts / np.bincount(classes, counts)[classes]  # a small class counts in full
-        errors = []
-        for each in unit * _RELATIVE_SHARPNESS:
-            votes = vote(activation, nodes, each)
-            votes[own] *= remainder
-            errors.append(weights @ np.square(1 - (votes * kin).sum(axis=1) / votes.sum(axis=1)))
-        good_enough = np.array(errors) <= _TOLERANCE * min(errors) + 1e-4 * weights.sum()
-        return float(unit * _RELATIVE_SHARPNESS[good_enough.argmax()])
+        errors = np.square(1 - right / total) @ weights
+        good_enough = errors <= _TOLERANCE * errors.min() + 1e-4 * weights.sum()
+        return float(tried[good_enough.argmax()])
 
     def _store(self, nodes: Nodes, **learned: Any) -> Self:
         index, state = np.divmod(nodes.codes, MAX_STATES)

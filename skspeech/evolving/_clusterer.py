@@ -214,7 +214,7 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
         return self._check_rows(X, reset=False)
 
     def _per_row(self, rows: Rows, reduce: Callable[[Array], Array]) -> Array:
-        return np.concatenate(list(map(reduce, activations(self._nodes(), rows, self._settings()))))
+        return np.concatenate(list(map(reduce, activations(self._nodes, rows, self._settings()))))
 
     def _per_sample(self, rows: Rows, reduce: Callable[[Array], Array]) -> Array:
         result = self._per_row(rows, reduce)

@@ -35,7 +35,7 @@ def ranges_of(rows: Array) -> Array:
         wide = rows[: whole * _FOLD].reshape(whole, _FOLD * rows.shape[1])
         ends = [end.reshape(_FOLD, rows.shape[1]) for end in (wide.min(axis=0), wide.max(axis=0))]
         rows = np.vstack([*ends, rows[whole * _FOLD :]])
-    return np.column_stack([rows.min(axis=0), rows.max(axis=0)]).astype(np.float64)
+    return np.array([rows.min(axis=0), rows.max(axis=0)], np.float64).T
 
 
 def fenced_ranges(rows: Array, groups: Array | None = None, trusted: Any = ()) -> Array:
@@ -77,10 +77,14 @@ def union(first: Array, second: Array) -> Array:
     return np.column_stack([low, high])
 
 
+def covers(outer: Array, inner: Array) -> bool:
+    return not np.count_nonzero((outer - inner) * (1, -1) > 0)
+
+
 def per_span(ranges: Array) -> Array:
     """One over each range's width, and 0 for a constant."""
     span = ranges[:, 1] - ranges[:, 0]
-    return np.divide(1.0, span, out=np.zeros_like(span), where=span > 0)
+    return np.divide(1.0, span, out=np.zeros(len(span)), where=span > 0)
 
 
 def fuzzify(values: Array, ranges: Array, n_terms: int) -> Array:

@@ -17,6 +17,8 @@ cdef extern from "rule_layer.h" nogil:
     void sks_overlap(int isa, const float *weights, const ptrdiff_t *row_starts,
                      const float *degrees, const float *scale,
                      ptrdiff_t n_nodes, float *out)
+    void sks_tally(int isa, const float *apart, const float *counts, const int *groups, int n,
+                   int group, float nearest, float sharpness, float *sums)
     uint64_t sks_flush_denormals()
     void sks_restore_denormals(uint64_t mode)
 
@@ -65,7 +67,8 @@ cdef class RuleLayer:
         self.isa, self.memory, self.max_radius = isa, memory, max_radius
         self.columns, self.low, self.terms_per_unit = columns, low, terms_per_unit
         self.importance, self.output_scale = importance.astype(np.float32), output_scale
-        self.n_nodes, self.n_inputs, self.n_terms = degrees.shape
+        self.n_nodes, _, self.n_terms = degrees.shape
+        self.n_inputs = len(columns)
         self.n_outputs = values.shape[1]
         self.previous = -1
         cdef Py_ssize_t n = self.n_nodes, width = self.n_inputs * self.n_terms
@@ -73,24 +76,34 @@ cdef class RuleLayer:
         self.stride = (capacity + SKS_NODE_BLOCK - 1) // SKS_NODE_BLOCK * SKS_NODE_BLOCK + 16
         block = np.zeros(width * self.stride + 16, np.float32)
         aligned = block[-block.ctypes.data % 64 // 4 :][: width * self.stride]
-        weights = aligned.reshape(width, self.stride)
-        per_term = np.repeat(importance, self.n_terms).astype(np.float32)
-        np.multiply(degrees.reshape(n, width).T, per_term[:, None], out=weights[:, :n])
-        self.weights = weights
-        totals = degrees.reshape(-1, self.n_terms) @ np.ones(self.n_terms, np.float32)
-        known = totals.reshape(n, self.n_inputs) > 0
-        self.n_known = _grown(known.sum(axis=1, dtype=np.intp), capacity)
-        per_known = 1 / np.maximum(known @ importance, SLACK)
-        self.per_known = _grown(per_known.astype(np.float32), self.stride)
+        self.weights = aligned.reshape(width, self.stride)
+        self.n_known = np.zeros(capacity, np.intp)
+        self.per_known, self.activation, self.overlap = np.zeros((3, self.stride), np.float32)
+        self._load(degrees, importance)
         self.codes = _grown(codes, capacity)
         self.values = _grown(values, capacity)
         self.statistics = _grown(statistics, capacity)
         self.links = np.pad(links, (0, capacity - n)) if memory > 0 else np.zeros((0, 0))
-        self.activation, self.overlap = np.zeros((2, self.stride), np.float32)
         self.example, self.degrees, self.places = np.zeros((3, width + 1), np.float32)
         self.inputs, self.terms = np.zeros(self.n_inputs), np.zeros(self.n_inputs, np.intc)
         self.widest_radius = statistics[:, RADIUS].max(initial=max_radius)
         self.row_starts = np.zeros(width + 1, np.intp)
+
+    cdef void _load(self, const float[:, :, :] degrees, const double[:] importance) noexcept:
+        cdef Py_ssize_t node, i, term
+        cdef double known
+        cdef float degree, total
+        for node in range(self.n_nodes):
+            known = 0
+            for i in range(self.n_inputs):
+                total = 0
+                for term in range(self.n_terms):
+                    degree = degrees[node, self.columns[i], term]
+                    self.weights[i * self.n_terms + term, node] = degree * self.importance[i]
+                    total += degree
+                self.n_known[node] += total > 0
+                known += importance[i] * (total > 0)
+            self.per_known[node] = <float>(1 / max(known, SLACK))
 
     def export(self):
         """Return degrees, codes, values, statistics and links."""
@@ -157,12 +170,14 @@ cdef class RuleLayer:
                 if node >= 0:
                     self._merge(node, self.partner)
 
-    def distances(self, Py_ssize_t node, float[::1] out):
-        """Write this node's distance to every node."""
-        cdef Py_ssize_t other
-        self._compare(node)
-        for other in range(self.n_nodes):
-            out[other] = <float>(1 - self._likeness(node, other))
+    def distances(self, const Py_ssize_t[:] chosen, float[:, ::1] out):
+        """Write each chosen node's distance to every node."""
+        cdef Py_ssize_t row, other
+        with nogil:
+            for row in range(chosen.shape[0]):
+                self._compare(chosen[row])
+                for other in range(self.n_nodes):
+                    out[row, other] = <float>(1 - self._likeness(chosen[row], other))
 
     cdef void _fuzzify(self, const floating *row) noexcept nogil:
         """Write the row's degrees in full to ``example``, and in short for ``sks_overlap``."""
@@ -421,6 +436,40 @@ cdef class RuleLayer:
     cdef inline void _set_known(self, Py_ssize_t node, Py_ssize_t n_known) noexcept nogil:
         self.n_known[node] = n_known
         self.per_known[node] = <float>(1.0 / max(n_known, 1))
+
+
+def tally(int isa, const float[:, ::1] apart, const int64_t[:] chosen_groups, groups, counts,
+          const float[:] nearest, const double[:] sharpnesses):
+    """For each sharpness and row, the sum of all votes, and of those for the row's own group."""
+    cdef Py_ssize_t row, each, n = apart.shape[1]
+    cdef float[:, :, ::1] sums = np.zeros((sharpnesses.shape[0], apart.shape[0], 2), np.float32)
+    cdef const int[::1] all_groups = _grown(groups.astype(np.intc), n + SKS_NODE_BLOCK)
+    cdef const float[::1] all_counts = _grown(counts.astype(np.float32), n + SKS_NODE_BLOCK)
+    cdef float[::1] padded = np.zeros(n + SKS_NODE_BLOCK, np.float32)
+    with nogil:
+        for row in range(apart.shape[0]):
+            memcpy(&padded[0], &apart[row, 0], n * sizeof(float))
+            for each in range(sharpnesses.shape[0]):
+                sks_tally(isa, &padded[0], &all_counts[0], &all_groups[0], <int>n,
+                          <int>chosen_groups[row], nearest[row], <float>sharpnesses[each],
+                          &sums[each, row, 0])
+    return np.moveaxis(sums, 2, 0)
+
+
+def nearest_in_group(const float[:, ::1] apart, const int64_t[:] chosen_groups,
+                     const int64_t[::1] groups, float above, float at_most):
+    """Each row's least distance to a node of its own group, within these bounds."""
+    cdef float[::1] nearest = np.empty(apart.shape[0], np.float32)
+    cdef Py_ssize_t row, node
+    cdef float least
+    with nogil:
+        for row in range(apart.shape[0]):
+            least = at_most
+            for node in range(apart.shape[1]):
+                if least > apart[row, node] > above and groups[node] == chosen_groups[row]:
+                    least = apart[row, node]
+            nearest[row] = least
+    return np.asarray(nearest)
 
 
 def _grown(table, length):

@@ -12,6 +12,7 @@ from .._core.types import Array
 from .._core.validation import Rows
 from ._fuzzy import (
     FEWEST_WITH_MEDIAN,
+    covers,
     fenced_ranges,
     fuzzify,
     per_span,
@@ -136,7 +137,10 @@ def making_room(nodes: Nodes, rows: Array, codes: Array, values: Array, ages: Ar
     recent = np.concatenate([nodes.recent, latest])[-_RECENT_EXAMPLES:]
     young = ages <= len(nodes.recent)
     ranges, value_ranges = ranges_of(rows), ranges_of(values)
-    if young.any() or not np.array_equal(union(nodes.ranges, ranges), nodes.ranges):
+    is_settled = not young.any() and covers(nodes.ranges, ranges)
+    if is_settled and covers(nodes.value_ranges, value_ranges):
+        return replace(nodes, recent=recent)
+    if not is_settled:
         known, counts = np.unique(codes, return_counts=True)
         if len(nodes.recent):
             old_rows, old_codes, old_values = np.hsplit(nodes.recent, len(ranges) + np.arange(2))
@@ -225,8 +229,10 @@ def activations(
     """Activations of shape (some rows, n_nodes), until the rows are through."""
     layer = _rule_layer(nodes, len(nodes), settings, importance)
     starts = _utterance_starts(rows)
-    for part in gen_batches(len(starts), 1 + _ACTIVATIONS_AT_ONCE // len(nodes)):
-        block = np.empty((part.stop - part.start, len(nodes)), np.float32)
+    size = 1 + _ACTIVATIONS_AT_ONCE // len(nodes)
+    for first in range(0, len(starts), size):
+        part = slice(first, first + size)
+        block = np.empty((len(starts[part]), len(nodes)), np.float32)
         layer.activate(rows.values[part], starts[part], block)
         yield block
 
@@ -235,8 +241,7 @@ def distances(nodes: Nodes, chosen: Array, settings: Settings, importance: Array
     """From each chosen node to every node."""
     layer = _rule_layer(nodes, len(nodes), replace(settings, memory=0), importance)
     result = np.empty((len(chosen), len(nodes)), np.float32)
-    for node, row in zip(chosen, result, strict=True):
-        layer.distances(node, row)
+    layer.distances(chosen, result)
     return result
 
 
@@ -285,24 +290,19 @@ def _utterance_starts(rows: Rows) -> Array:
     return starts
 
 
-def _varying(nodes: Nodes) -> Array:
-    """Constant features are kept from the kernel, where they would dilute every distance."""
-    return np.flatnonzero(per_span(nodes.ranges))
-
-
 def _rule_layer(
     nodes: Nodes, capacity: int, settings: Settings, importance: Array | None = None
 ) -> RuleLayer:
-    columns = _varying(nodes)
-    output_scale = per_span(nodes.value_ranges)
+    scale, output_scale = per_span(nodes.ranges), per_span(nodes.value_ranges)
+    columns = scale.nonzero()[0]  # a constant feature would dilute every distance
     return RuleLayer(
         instruction_set(),
         columns,
         nodes.ranges[columns, 0],
-        per_span(nodes.ranges[columns]) * (nodes.degrees.shape[2] - 1),
+        scale[columns] * (nodes.degrees.shape[2] - 1),
         np.ones(len(columns)) if importance is None else importance[columns],
         output_scale / max(np.count_nonzero(output_scale), 1),
-        nodes.degrees if len(columns) == len(nodes.ranges) else nodes.degrees[:, columns],
+        nodes.degrees,
         nodes.codes,
         nodes.values,
         nodes.statistics,
@@ -339,5 +339,5 @@ def _with_constant_features(
     knows[np.flatnonzero(idle)] = before.knows[idle]
     medium = fuzzify(before.ranges[:, 0], before.ranges, before.degrees.shape[2])
     degrees = knows[:, :, None] * medium.astype(np.float32)
-    degrees[:, _varying(before)] = varying
+    degrees[:, per_span(before.ranges) > 0] = varying
     return degrees

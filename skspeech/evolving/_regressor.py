@@ -225,7 +225,7 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
 
     @single_blas_thread()
     def _predict_rows(self, rows: Rows) -> Array:
-        nodes = self._nodes()
+        nodes = self._nodes
         values = nodes.values - nodes.values.mean(axis=0)
         scaled = values * per_span(nodes.value_ranges)
         squares = np.square(scaled).sum(axis=1)

@@ -15,6 +15,7 @@ from .._core.types import Array
 from .._core.validation import Rows
 from ._base import EvolvingNet
 from ._fuzzy import per_span
+from ._kernel import nearest_in_group
 from ._nodes import COUNT, Nodes, Settings, activations, distances
 from ._rules import FuzzyRule
 
@@ -71,7 +72,7 @@ class VotingNet(EvolvingNet):
     @cached_property
     def feature_importances_(self) -> Array:
         """Each feature's weight in the vote."""
-        nodes = self._nodes()
+        nodes = self._nodes
         importance = self._weigh_features(nodes) * (per_span(nodes.ranges) > 0)
         importance = importance if importance.any() else np.ones_like(importance)
         return importance / importance.sum()
@@ -80,13 +81,14 @@ class VotingNet(EvolvingNet):
     @single_blas_thread()
     def auto_sharpness_(self) -> float:
         """The sharpness that "auto" stands for."""
-        nodes, importance = self._nodes(), self._importance()
+        nodes, importance = self._nodes, self._importance()
         by_count = np.argsort(-nodes.statistics[:, COUNT], kind="stable")
         chosen = by_count[:: -(-len(nodes) // _SPACING_SAMPLE)]
         apart = distances(nodes, chosen, self._settings(), importance)
         apart[np.arange(len(chosen)), chosen] = np.inf
-        kin = (nodes.codes[chosen, None] == nodes.codes) & (apart > _SAME_PLACE)
-        nearest = np.where(kin, apart, MAX_SPACING).min(axis=1).clip(max=MAX_SPACING)
+        nearest = nearest_in_group(
+            apart, nodes.codes[chosen], nodes.codes, _SAME_PLACE, MAX_SPACING
+        )
         spacing = np.average(nearest, weights=nodes.statistics[chosen, COUNT])
         n_effective_features = 1 / (importance @ importance)
         return self._choose_sharpness(nodes, chosen, apart, n_effective_features / spacing)

@@ -1,11 +1,12 @@
-/* The inner loops of the rule layer. Every instruction set rounds alike, and so grows the same
- * net: sums run in one order, and no product is added to. */
+/* The inner loops of the rule layer. In learning every instruction set rounds alike, and so grows
+ * the same net: sums run in one order, and no product is added to. */
 #ifndef SKSPEECH_RULE_LAYER_H
 #define SKSPEECH_RULE_LAYER_H
 
 #include <stddef.h>
 #include <string.h>
 
+#include "../_engine/kernels.h"
 #include "simd.h"
 
 #define SKS_LANES 16
@@ -61,6 +62,27 @@ SKS_DISPATCH(sks_overlap,
              (const float *weights, const ptrdiff_t *row_starts, const float *degrees,
               const float *scale, ptrdiff_t n_nodes, float *out),
              (weights, row_starts, degrees, scale, n_nodes, out))
+
+/* The sum of all nodes' votes, and that of one group's. A node at the distance `nearest` casts
+ * its count. The arrays are padded to whole lanes, with counts of 0. */
+SKS_INLINE void sks_tally_body(const float *apart, const float *counts, const int *groups, int n,
+                               int group, float nearest, float sharpness, float *sums) {
+    float all[NN_LANES] = {0}, own[NN_LANES] = {0};
+    for (ptrdiff_t at = 0; at < n; at += NN_LANES)
+        for (int lane = 0; lane < NN_LANES; lane++) {
+            const float vote = counts[at + lane] * nn_exp(sharpness * (nearest - apart[at + lane]));
+            all[lane] += vote;
+            own[lane] += vote * (float)(groups[at + lane] == group);
+        }
+    for (int lane = 0; lane < NN_LANES; lane++) {
+        sums[0] += all[lane];
+        sums[1] += own[lane];
+    }
+}
+SKS_DISPATCH(sks_tally,
+             (const float *apart, const float *counts, const int *groups, int n, int group,
+              float nearest, float sharpness, float *sums),
+             (apart, counts, groups, n, group, nearest, sharpness, sums))
 
 /* The first greatest of n > 0 floats that are not negative, and so order as their bits do. */
 SKS_INLINE void sks_argmax_body(const float *values, int n, int *found) {

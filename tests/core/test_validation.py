@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from skspeech import Deltas, MFCCTransformer, Sequences
 from skspeech._core.params import check_fitted_array, check_integer, check_number
-from skspeech._core.validation import holds_utterances
+from skspeech._core.validation import check_rows, holds_utterances
 from skspeech.io import read_audio
 
 SECOND = 0.1 * np.random.RandomState(0).randn(8000)
@@ -122,6 +122,18 @@ def test_nan_in_a_file_names_the_file(tmp_path):
 def test_audio_into_a_frame_step_points_to_a_front_end(X):
     with pytest.raises(ValueError, match="front end"):
         Deltas().fit(X)
+
+
+@pytest.mark.parametrize("given", ["f2", "f4", "f8", ">f4"])
+@pytest.mark.parametrize("wanted", [np.float32, [np.float64, np.float32]])
+def test_a_table_is_read_alike_in_fit_and_after(given, wanted):
+    owner, X = Deltas(), np.arange(12).reshape(3, 4).astype(given).T
+    first, later = (check_rows(owner, X, reset=each, dtype=wanted).values for each in (True, False))
+    np.testing.assert_array_equal(later, first, strict=True)
+    assert later.flags.c_contiguous
+    for bad in (X[:0], X[:, :2], X[0], X * np.nan):
+        with pytest.raises(ValueError, match=r"0 sample|2 features|2D array|NaN"):
+            check_rows(owner, bad, reset=False, dtype=wanted)
 
 
 def test_tables_are_told_from_utterances():

@@ -74,8 +74,9 @@ def test_far_rows_are_no_outliers_if_their_target_sets_them_apart():
 
 def test_a_large_offset_costs_no_precision():
     X, y = load_iris(return_X_y=True)
-    expected = EFuNN().fit(X[::2], y[::2]).transform(X)
-    assert_allclose(EFuNN().fit(X[::2] + 1e9, y[::2]).transform(X + 1e9), expected, atol=1e-4)
+    plain, offset = EFuNN().fit(X[::2], y[::2]), EFuNN().fit(X[::2] + 1e9, y[::2])
+    assert_allclose(offset.transform(X + 1e9), plain.transform(X), atol=1e-4)
+    assert_allclose(offset.predict_proba(X + 1e9), plain.predict_proba(X), atol=1e-3)
 
 
 def test_noise_features_weigh_less():

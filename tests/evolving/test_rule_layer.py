@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skspeech import EFuNN, EFuNNClusterer, EFuNNRegressor
+from skspeech._core import cpu
 from skspeech.evolving import _nodes
+from skspeech.evolving._kernel import nearest_in_group, tally
 
 from . import twin
 
@@ -48,6 +50,19 @@ def test_classifier_matches_the_twin(instruction_set, n_terms):
     assert_allclose(net.set_params(sharpness=25).predict_proba(new), expected, atol=1e-4)
     winners = classes[activation.argmax(axis=1)]
     assert_array_equal(net.set_params(output="one_of_n").predict(new), winners)
+
+
+@pytest.mark.parametrize("n_nodes", [1, 32, 77])
+def test_the_sums_that_choose_a_sharpness(instruction_set, n_nodes):
+    rng = np.random.RandomState(0)
+    apart, counts = rng.rand(9, n_nodes).astype(np.float32), rng.rand(n_nodes)
+    groups, chosen = rng.randint(3, size=n_nodes, dtype="i8"), rng.randint(3, size=9, dtype="i8")
+    kin, nearest, sharpnesses = chosen[:, None] == groups, apart.min(axis=1), np.array([2.0, 30])
+    votes = counts * np.exp(sharpnesses[:, None, None] * (nearest[:, None] - apart))
+    sums = tally(cpu.instruction_set(), apart, chosen, groups, counts, nearest, sharpnesses)
+    assert_allclose(sums, [votes.sum(axis=2), (votes * kin).sum(axis=2)], rtol=1e-4)
+    expected = np.where(kin & (apart > 0.1), apart, 1).min(axis=1).clip(max=0.3)
+    assert_allclose(nearest_in_group(apart, chosen, groups, 0.1, 0.3), expected)
 
 
 def test_regressor_with_growing_radii_matches_the_twin():
