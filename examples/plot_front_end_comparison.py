@@ -9,7 +9,7 @@ benchmarks have the full table, with emotions and speakers too.
 
 # %%
 # The digits are recordings if ``$SKSPEECH_DATA`` holds FSDD, and are synthesised otherwise.
-# Whisper takes part if the extra ``pretrained`` is installed.
+# Whisper takes part, and is downloaded, if the extra ``pretrained`` is installed.
 import os
 import time
 from importlib.util import find_spec

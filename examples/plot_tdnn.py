@@ -10,6 +10,7 @@ spoken digits, and we look at how it trains and at what it has learned.
 # The digits are real if ``$SKSPEECH_DATA`` has the Free Spoken Digit Dataset, and otherwise
 # synthesised. Two speakers are kept for the test.
 
+# sphinx_gallery_thumbnail_number = 3
 import os
 from pathlib import Path
 

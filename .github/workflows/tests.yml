@@ -20,8 +20,8 @@ jobs:
           - { os: ubuntu-latest, python: "3.11", scikit-learn: "scikit-learn==1.6.*" }
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v6
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install --editable ".[test]" "${{ matrix.scikit-learn }}"
@@ -30,8 +30,8 @@ jobs:
   lint-and-manual:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v6
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: make lint doc
