@@ -48,10 +48,11 @@ def expand(
     sizes = np.where(units == NULL, 1, n_states[units] * min_frames)
     first = np.cumsum(sizes) - sizes
     phone_of, depth = repeat_with_rank(sizes)
-    nodes, state_of = phones.nodes[phone_of], depth // min_frames
+    # On records, `take` and `compress` are ten times as fast as indexing.
+    nodes, state_of = phones.nodes.take(phone_of), depth // min_frames
     emits = nodes["unit"] != NULL
     tied_states = np.full(len(nodes), NULL)
-    tied_states[emits] = tie(nodes[emits], state_of[emits])
+    tied_states[emits] = tie(nodes.compress(emits), state_of[emits])
 
     inner = np.flatnonzero(depth)
     sources = np.concatenate([inner - 1, (first + sizes - 1)[phones.sources]])
@@ -70,7 +71,8 @@ def expand(
             widen.at(bound, twin, nodes[name])
             bound[unbounded] = 0
             nodes[name] = bound
-        kept, renumbered = np.unique(twin, return_inverse=True)
+        is_kept = twin == kept
+        kept, renumbered = kept[is_kept], (np.cumsum(is_kept) - 1)[twin]
         sources, targets = renumbered[sources], renumbered[targets]
         _, distinct = np.unique(sources * len(kept) + targets, return_index=True)
         sources, targets, weights = sources[distinct], targets[distinct], weights[distinct]

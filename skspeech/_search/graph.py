@@ -77,7 +77,7 @@ def make_graph(
     arcs["target"], arcs["tied_state"], arcs["weight"] = targets, tied_states[targets], weights
     return Graph(
         nodes,
-        arcs[np.argsort(sources, kind="stable")],
+        arcs.take(np.argsort(sources, kind="stable")),
         n_tied_states=int(tied_states.max()) + 1,
         n_levels=int(nodes["level"].max()) + 1,
         n_leaves=int(np.where(nodes["high"] == WORD, nodes["low"] + 1, nodes["high"]).max()),

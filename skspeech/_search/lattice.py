@@ -1,17 +1,21 @@
 """Words, alternatives and confidences from the records of a search through a lexical tree."""
 
 import heapq
+import math
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.types import Array
-from .graph import MARKED, Graph
+from .graph import MARKED, Graph, repeat_with_rank
 from .paths import JOIN, Paths
 
 # Bounds the n-best search where a lattice holds one word sequence in very many ways.
 _STEPS_PER_WORD = 200
+# Where in a word it is compared with its rivals.
+_PLACES = (0.2, 0.5, 0.8)
+_BLOCK_FRAMES = 64
 
 
 class Word(NamedTuple):
@@ -32,6 +36,7 @@ class Lattice:
 
     def __init__(self, paths: Paths, graph: Graph) -> None:
         self._paths = paths
+        self._known_shares: dict[tuple[int, float], dict[int, float]] = {}
         nodes = paths.records["node"]
         self._labels = np.where(nodes == JOIN, JOIN, graph.nodes["label"][nodes])
         self._labels[0] = MARKED
@@ -70,21 +75,39 @@ class Lattice:
 
         A word counts by the best path that has it there, with the score times ``scale``.
         """
-        labels, starts, ends, extra_costs = self._spans
         confidences = []
-        for word in words:
-            shares = []
-            near = np.flatnonzero((starts < word.end) & (ends > word.start))
-            for frame in word.start + (word.end - word.start) * np.array([0.2, 0.5, 0.8]):
-                here = near[(starts[near] <= frame) & (frame < ends[near])]
-                rivals, first = np.unique(labels[here], return_index=True)
-                weights = np.exp(-scale * extra_costs[here[first]])
-                shares.append(weights[rivals == word.word + 1].sum() / max(weights.sum(), 1.0))
-            confidences.append(float(np.mean(shares)))
+        for word, start, end, _ in words:
+            shares = [self._shares(int(start + (end - start) * each), scale) for each in _PLACES]
+            confidences.append(sum(each.get(word + 1, 0.0) for each in shares) / len(shares))
         return confidences
 
+    def _shares(self, frame: int, scale: float) -> dict[int, float]:
+        """Each label's share of the probability at one frame."""
+        if (frame, scale) not in self._known_shares:
+            spans, bounds = self._spans_by_block
+            block = frame // _BLOCK_FRAMES
+            labels, starts, ends, extra_costs = spans[:, bounds[block] : bounds[block + 1]]
+            here = np.flatnonzero((starts <= frame) & (frame < ends))[::-1]  # the best come last
+            best = dict(zip(labels[here].tolist(), extra_costs[here].tolist(), strict=True))
+            weights = {int(label): math.exp(-scale * cost) for label, cost in best.items()}
+            total = max(sum(weights.values()), 1.0)
+            self._known_shares[frame, scale] = {key: each / total for key, each in weights.items()}
+        return self._known_shares[frame, scale]
+
     @cached_property
-    def _spans(self) -> tuple[Array, Array, Array, Array]:
+    def _spans_by_block(self) -> tuple[Array, Array]:
+        """The spans that reach into each block of frames, end to end, and the blocks' bounds."""
+        spans = self._spans()
+        first, last = spans[1:3].astype(int) // _BLOCK_FRAMES
+        copies, later = repeat_with_rank(last - first + 1)
+        blocks = first[copies] + later
+        order = np.argsort(blocks, kind="stable")
+        bounds = np.searchsorted(
+            blocks[order], np.arange(self._paths.n_frames // _BLOCK_FRAMES + 2)
+        )
+        return spans[:, copies[order]], bounds
+
+    def _spans(self) -> Array:
         """The label, frames and extra_cost of every word and pause, by rising extra_cost."""
         previous, losers, margins, frames = self._columns
         labels, extra_costs = self._labels.tolist(), self._paths.records["extra_cost"].tolist()
@@ -106,8 +129,8 @@ class Lattice:
             open_spans.append(after)
         last = open_spans[self._paths.last]
         spans += [(*key, self._paths.n_frames, cost) for key, cost in last.items()]
-        label, start, end, extra_cost = np.array(sorted(spans, key=lambda span: span[3])).T
-        return label, start, end, extra_cost
+        table = np.array(spans).T
+        return table[:, np.argsort(table[3], kind="stable")]
 
     def _words(self, turns: tuple[int, ...]) -> list[Word]:
         previous, losers, scores, frames = self._columns

@@ -1,6 +1,7 @@
 """Decoding equals trying every sentence: the tree, look-ahead, back-off and context are exact."""
 
 import itertools
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -69,6 +70,8 @@ def test_best_sentences_equal_brute_force(seed):
         times = [time for word in words for time in (word.start, word.end)]
         assert times == sorted(times) and all(word.start < word.end for word in words)
         assert all(0 < share <= 1 for share in lattice.confidences(words, 1))
+        with patch("skspeech._search.lattice._BLOCK_FRAMES", 2):
+            assert Lattice(paths, graph).confidences(words, 1) == lattice.confidences(words, 1)
 
 
 def test_look_ahead_lets_a_narrow_beam_keep_the_likely_word_among_many():
