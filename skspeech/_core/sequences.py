@@ -4,7 +4,7 @@ import operator
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from typing import Any, NamedTuple, NoReturn, SupportsIndex, overload
+from typing import Any, NamedTuple, NoReturn, overload
 
 import numpy as np
 
@@ -314,7 +314,7 @@ class Sequences:
             if len(key) != 2 or key[1] is not Ellipsis:
                 raise IndexError("Sequences has one axis. Index an utterance first: X[i][:, j].")
             key = key[0]
-        if isinstance(key, SupportsIndex) and np.ndim(key) == 0:  # type: ignore[arg-type]
+        if hasattr(key, "__index__") and np.ndim(key) == 0:
             return self._load(self._items[operator.index(key)])
         chosen = np.arange(len(self))[key]
         if chosen.ndim != 1:

@@ -60,7 +60,10 @@ class FrontEnd(SequenceTransformer):
         self
             The fitted front end.
         """
-        rate = resolve_sample_rate(check_audio(X), self.sample_rate)
+        return self._fit(check_audio(X))
+
+    def _fit(self, audio: Sequences) -> Self:
+        rate = resolve_sample_rate(audio, self.sample_rate)
         count_workers(self.n_jobs)
         self._design(rate)
         self.sample_rate_ = rate
@@ -86,8 +89,30 @@ class FrontEnd(SequenceTransformer):
             float32 arrays of shape (n_frames, n_features), with the frame rate, ids and speakers.
             Its ``activity`` says which frames hold speech, another sound or a pause.
         """
+        check_is_fitted(self)
+        return self._transform(check_audio(X))
+
+    def fit_transform(self, X: Utterances, y: Any = None) -> Sequences:
+        """Fit, then compute each utterance's frames.
+
+        Parameters
+        ----------
+        X : Sequences, paths or waveforms
+            As for ``fit``.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        Sequences
+            As for ``transform``.
+        """
+        audio = check_audio(X)
+        return self._fit(audio)._transform(audio)
+
+    def _transform(self, audio: Sequences) -> Sequences:
         fitted, rate = self._as_fitted(), self._fitted_rate()
-        audio, hop = check_audio(X), fitted._hop(rate)
+        hop = fitted._hop(rate)
         analyse = partial(_analyse, fitted._design(rate), rate, hop)
         frames, activity, durations = zip(*fitted._map(analyse, audio), strict=True)
         return audio.with_items(

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from .._core.base import unchanged_on_error
 from .._core.params import check_integer, check_number
-from .._core.types import Utterances
+from .._core.sequences import Sequences
 from ._base import FrontEnd, numbered
 from ._checkpoints import Checkpoint, import_transformers
 from ._encoder import Encoder
@@ -113,24 +113,10 @@ class PretrainedTransformer(FrontEnd):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Utterances, y: Any = None) -> Self:
-        """Settle the sample rate and the model's revision. Nothing is learned from the audio.
-
-        Parameters
-        ----------
-        X : Sequences, paths or waveforms
-            One item per utterance; a waveform has shape (n_samples,) and full scale 1.0.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The fitted front end.
-        """
+    def _fit(self, audio: Sequences) -> Self:
         with unchanged_on_error(self):
             self.revision_ = Checkpoint.find(self.model, self.revision).revision
-            return super().fit(X, y)
+            return super()._fit(audio)
 
     def _design(self, rate: int) -> Encoder:
         checkpoint = Checkpoint.find(self.model, self.revision_)
