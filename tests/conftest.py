@@ -40,13 +40,25 @@ def pytest_addoption(parser):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    return _fail_if_skipped((yield), item.config)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.excinfo and (module := _missing_extra(call.excinfo.value)):
+        report.outcome = "skipped"
+        report.longrepr = str(item.path), item.location[1] + 1, f"{module} is not installed"
+    return _fail_if_skipped(report, item.config)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector):
     return _fail_if_skipped((yield), collector.config)
+
+
+def _missing_extra(error):
+    """The heavy package, which ``make test`` does not install, whose lack led to this error."""
+    while error is not None and not isinstance(error, ModuleNotFoundError):
+        error = error.__context__
+    is_extra = error and error.name in ("torch", "transformers", "onnxruntime", "onnxscript")
+    return error.name if is_extra else None
 
 
 def _fail_if_skipped(report, config):

@@ -7,7 +7,6 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 SNIPPET = re.compile(r"(<!-- not run: .*? -->\n)?```python\n(.*?)```", re.DOTALL)
-NEEDS = {"pretrained.md": ["transformers"], "pytorch.md": ["torch", "onnxscript", "onnxruntime"]}
 
 
 def snippets(page):
@@ -21,7 +20,5 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("doc/**/*.md"))
 def test_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
-    for module in NEEDS.get(page.name, ()):
-        pytest.importorskip(module)
     for code in snippets(page):
         exec(compile(code, str(page), "exec"), namespace)

@@ -18,6 +18,7 @@ MODULES = [skspeech] + [
     for path in sorted(PACKAGE.glob("[a-z]*/__init__.py"))
 ]
 PUBLIC = {name: getattr(module, name) for module in MODULES for name in module.__all__}
+NEEDS = {"PretrainedTransformer": "transformers", "to_torch": "torch"}
 
 
 @pytest.mark.parametrize(
@@ -35,6 +36,8 @@ def test_docstring_covers_parameters_and_its_example_runs(name, tmp_path, monkey
     assert set(inspect.signature(PUBLIC[name]).parameters) <= documented
     assert docstring["Examples"]
 
+    if name in NEEDS:
+        pytest.importorskip(NEEDS[name])
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     for test in doctest.DocTestFinder().find(PUBLIC[name], name, module=False):
         assert runner.run(test).failed == 0
