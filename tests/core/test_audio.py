@@ -67,6 +67,12 @@ def test_everyday_files_give_the_sentence(name, corpus):
     assert match == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.parametrize("file", SMALL_FILES[1:4], ids=["mp3", "m4a", "webm"])
+def test_a_tag_need_not_be_utf8(file):
+    tagged = file.replace(b"Lavf", b"caf\xe9", 1)  # the name of the program that wrote it
+    assert tagged != file and len(read_audio(tagged)[0]) == len(read_audio(file)[0])
+
+
 def test_half_a_download_behind_a_large_tag(corpus):
     with pytest.raises(ValueError, match="truncated"):
         read_audio(corpus("formats/everyday/half_downloaded_with_tag.mp3"))
@@ -195,7 +201,7 @@ def test_a_rewritten_file_is_indexed_again(tmp_path):
     for seconds in (2, 4):
         (path := tmp_path / "a.mp3").write_bytes(encode(sweep(seconds), "mp3", "libmp3lame"))
         part = read_audio(AudioSegment(path, seconds - 0.5))[0]
-        np.testing.assert_allclose(part, read_audio(path)[0][-8000:], atol=1e-4)
+        np.testing.assert_allclose(part, read_audio(path)[0][16000 * seconds - 8000 :], atol=1e-4)
 
 
 def test_a_playlist_opens_no_other_file(tmp_path, monkeypatch):

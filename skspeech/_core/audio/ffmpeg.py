@@ -20,6 +20,8 @@ _BARE = ("mp3", "aac", "amr", "ac3", "eac3")
 # No others are tried: FFmpeg also knows playlists, which would make it open files and addresses.
 _CONTAINERS = "mov,matroska,ogg,asf,avi,flv,mpeg,mpegts,flac,wav,w64,aiff,au,caf,wv,ape"
 _OPTIONS = {"format_whitelist": ",".join([*_BARE, _CONTAINERS]), "protocol_whitelist": "none"}
+# Before version 19, PyAV had to be told to pass over tags that are not UTF-8.
+_ANY_TAGS: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 # Seconds between the places to seek to. A decoder needs less than this to settle after a seek.
 _CHECKPOINT_SPACING = 0.5
 _MAX_MP3_FRAME = 2881
@@ -36,9 +38,10 @@ class FFmpegReader:
         self._is_unread = False
         self._rewind()
         self._is_unread = True
-        self.rate: int = self._stream.rate
-        self.n_channels: int = self._stream.layout.nb_channels
-        self._layout = self._stream.layout.name
+        codec = self._stream.codec_context
+        self.rate: int = codec.sample_rate
+        self.n_channels: int = codec.layout.nb_channels
+        self._layout = codec.layout.name
         self._is_bare = self._container.format.name in _BARE
         self._is_length_stated = not self._is_bare
         self.duration = self._stated_end() - self._seconds(self._stream.start_time)
@@ -94,7 +97,7 @@ class FFmpegReader:
         with self._explained(), ExitStack() as resources:
             file = resources.enter_context(open_bytes(self._source))
             self._container: Any = resources.enter_context(
-                av.open(_Nameless(file), "r", container_options=_OPTIONS, metadata_errors="ignore")
+                av.open(_Nameless(file), "r", container_options=_OPTIONS, **_ANY_TAGS)
             )
             streams = [each for each in self._container.streams.audio if each.codec_context]
             if not streams:
