@@ -368,7 +368,9 @@ def first_prediction(args):
         "First prediction": lambda: loaded[-1].predict(audio),
         "Second prediction": lambda: loaded[-1].predict(audio),
     }
-    print_table(steps, [[f"{seconds:.2f}" for seconds in best_times(steps).values()]])
+    turns = {"The first time": best_times(steps, 1), "Best of three more": best_times(steps)}
+    rows = ([name, *(f"{s:.2f}" for s in times.values())] for name, times in turns.items())
+    print_table(["In one process", *steps], rows)
 
 
 if __name__ == "__main__":
