@@ -7,7 +7,7 @@ trained model. Here a sentence is missing from the text, and the aligner says wh
 """
 
 # %%
-# Three minutes of LibriSpeech if it is at hand, and synthesised digit strings otherwise.
+# Four minutes of LibriSpeech if it is at hand, and synthesised digit strings otherwise.
 
 import os
 from pathlib import Path
@@ -24,7 +24,8 @@ from skspeech.recognition import align, make_aligner
 folder = Path(os.environ.get("SKSPEECH_DATA", "."), "librispeech")
 if folder.exists():
     corpus, source = load_librispeech(folder, "dev", shuffle=False), "LibriSpeech"
-    sentences, texts = corpus.data[:16], list(corpus.target[:16])
+    chosen = np.flatnonzero(corpus.speakers == np.unique(corpus.speakers)[1])[:16]
+    sentences, texts = corpus.data[chosen], list(corpus.target[chosen])
 else:
     corpus, source = make_spoken_digits(40, n_speakers=1, n_words=(4, 6)), "Synthesised digits"
     sentences, texts = corpus.data, list(corpus.target)
@@ -40,11 +41,12 @@ for doubt in alignment.doubts:
     print(f"{doubt.start:6.1f} to {doubt.end:5.1f} s  {doubt.label}")
 
 # %%
-# A word at the very edge of a gap may be misplaced, but those after it are where they belong.
+# The words take up again after the gap. With so little speech and no dictionary, that does not
+# succeed for every speaker and sentence.
 
 gap = max(alignment.untranscribed, key=lambda span: span.duration)
 tiers = {"words": alignment.words, "letters": alignment.phones, "doubts": alignment.doubts}
-display = AlignmentDisplay.from_spans(recording, tiers, start=gap.end - 1.5, end=gap.end + 3)
+display = AlignmentDisplay.from_spans(recording, tiers, start=gap.end - 1, end=gap.end + 2)
 display.figure_.suptitle(f"{source}: the end of a sentence that the transcript lacks")
 
 # %%
