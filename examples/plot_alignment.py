@@ -46,7 +46,7 @@ for doubt in alignment.doubts:
 
 gap = max(alignment.untranscribed, key=lambda span: span.duration)
 tiers = {"words": alignment.words, "letters": alignment.phones, "doubts": alignment.doubts}
-display = AlignmentDisplay.from_spans(recording, tiers, start=gap.end - 1, end=gap.end + 2)
+display = AlignmentDisplay.from_spans(recording, tiers, start=gap.end - 0.4, end=gap.end + 1.8)
 display.figure_.suptitle(f"{source}: the end of a sentence that the transcript lacks")
 
 # %%
