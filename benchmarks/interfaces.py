@@ -359,10 +359,11 @@ def functions(args):
 
 def first_prediction(args):
     """Seconds until the recogniser of librispeech.py, as saved, has heard a second of speech."""
-    from librispeech import DEV, trained
+    import librispeech  # late, since it loads its corpus
 
-    saved = pickle.dumps(trained(args, "defaults")[0].set_params(hybridhmmdecoder__verbose=0))
-    audio, loaded = sk.Sequences([DEV.data[0][:RATE]], RATE), []
+    model = librispeech.trained(args, "defaults")[0]
+    saved = pickle.dumps(model.set_params(hybridhmmdecoder__verbose=0))
+    audio, loaded = sk.Sequences([librispeech.DEV.data[0][:RATE]], RATE), []
     steps = {
         "Unpickling": lambda: loaded.append(pickle.loads(saved)),
         "First prediction": lambda: loaded[-1].predict(audio),

@@ -1,7 +1,6 @@
 """The benchmark scripts take too long to run here, but must find all that they import from us."""
 
 import ast
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -19,6 +18,6 @@ def test_imported_names_exist(script, monkeypatch):
         for node in ast.walk(ast.parse(script.read_text("utf-8")))
         if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] in ours
         for alias in node.names
-        if not hasattr(import_module(node.module), alias.name)
+        if not hasattr(__import__(node.module, fromlist=[alias.name]), alias.name)
     ]
     assert missing == []
