@@ -1,10 +1,7 @@
 """Training speed of FrameTDNNClassifier, at its size for four hours of speech."""
 
-import tempfile
 import time
-import tracemalloc
 from functools import partial
-from itertools import islice
 from unittest.mock import patch
 
 import numpy as np
@@ -16,7 +13,6 @@ from torch.nn import functional
 
 from skspeech import FrameTDNNClassifier, Sequences
 from skspeech._engine import bfloat16, blocks
-from skspeech._engine.chunks import Chunks
 from skspeech.networks import _frame_tdnn
 
 N_CHUNKS, N_FRAMES, N_BANDS, N_STATES = 320, 240, 40, 1440
@@ -115,27 +111,7 @@ def two_cores():
     print_table(["n_jobs", "Seconds", "Times one core"], rows)
 
 
-def memory():
-    """What a default fit allocates on 40 hours of mapped frames, which are 13 minutes repeated.
-
-    Each of two epochs, one on frames and one on sequences, is cut short after three steps.
-    """
-    n_copies, n_states, shuffled = round(40 * 360_000 / Y.size), 5000, Chunks.shuffled
-    labels = np.int32(RNG.permutation(Y.size // 3).repeat(3) % n_states).reshape(-1, 1200)
-    with tempfile.TemporaryFile() as file:
-        mapped = np.memmap(file, np.float32, "w+", shape=(len(labels), 1200, N_BANDS))
-        mapped[:] = X.reshape(mapped.shape)
-        frames = Sequences(list(mapped) * n_copies, 100, bands=True)
-        network = FrameTDNNClassifier(max_iter=2, sequence_fraction=0.5)
-        tracemalloc.start()
-        with patch.object(Chunks, "shuffled", lambda *given: islice(shuffled(*given), 3)):
-            network.fit(frames, list(labels) * n_copies)
-    sizes = n_copies * X.nbytes, tracemalloc.get_traced_memory()[1]
-    row = [network.width_, network.n_blocks_, *(f"{size / 1e9:.2f}" for size in sizes)]
-    print_table(["Width", "Blocks", "Features, GB", "Most allocated by fit, GB"], [row])
-
-
 if __name__ == "__main__":
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        run_parts(__doc__, one_core, two_cores, memory)
+        run_parts(__doc__, one_core, two_cores)

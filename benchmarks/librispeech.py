@@ -1,20 +1,26 @@
-"""The large-vocabulary recipe: train on LibriSpeech, and score with a 20,000-word trigram.
+"""Large vocabularies: train on LibriSpeech, and score with a 20,000-word trigram.
 
 Each finished stage is kept in the work folder, so a run that was stopped goes on from there.
 """
 
 import copy
+import os
+import re
 import resource
 import time
+from concurrent.futures import ProcessPoolExecutor, wait
 from functools import partial
-from itertools import starmap
+from multiprocessing import get_context
+from pathlib import Path
 
+import numpy as np
 from common import corpus, long_run_options, print_table, run_parts, stage
 from recognition_common import (
     confidence_auc,
     error_rate,
     in_memory,
     librispeech_language,
+    librispeech_trigram,
     pocketsphinx_decoder,
 )
 from sklearn.pipeline import make_pipeline
@@ -27,9 +33,28 @@ from skspeech.recognition import decode
 TRAIN, DEV, TEST = (load_librispeech(corpus("librispeech"), s) for s in ("train", "dev", "test"))
 
 
-FRONT_ENDS = {
-    "defaults": [sk.FilterbankTransformer(n_bands=40), sk.CMVN()],
-    "MFCC": [sk.MFCCTransformer(), sk.CMVN(), sk.Deltas()],
+def filterbank(**normalisation):
+    return sk.FilterbankTransformer(n_bands=40), sk.CMVN(**normalisation)
+
+
+def recipe(decoder):
+    """A larger network, trained for longer at three speeds, on speakers made alike by fMLLR."""
+    network = sk.FrameTDNNClassifier(288, 9, max_iter=27, augmentation=1.0, dropout=0.15)
+    decoder.set_params(estimator=network, adaptation="fmllr", validation_fraction=0)
+    return sk.Augmented(make_pipeline(*filterbank(per="speaker"), decoder))
+
+
+def with_rooms(decoder):
+    """The default network and about its number of steps, on the speech and on a copy in rooms."""
+    decoder.set_params(estimator=sk.FrameTDNNClassifier(256, 8, max_iter=14, batch_size=16 * 240))
+    return sk.Augmented(make_pipeline(*filterbank(), decoder), sk.AddReverb(), random_state=0)
+
+
+SYSTEMS = {
+    "defaults": lambda decoder: make_pipeline(*filterbank(), decoder),
+    "MFCC": lambda decoder: make_pipeline(sk.MFCCTransformer(), sk.CMVN(), sk.Deltas(), decoder),
+    "recipe": recipe,
+    "rooms": with_rooms,
 }
 
 
@@ -39,11 +64,18 @@ def trained(args, name):
 
     def train():
         decoder = sk.HybridHMMDecoder(**language, n_jobs=args.jobs, random_state=0, verbose=1)
-        model = make_pipeline(*FRONT_ENDS[name], decoder).fit(TRAIN.data, TRAIN.target)
-        return model, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        model = SYSTEMS[name](decoder).fit(TRAIN.data, TRAIN.target)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        return getattr(model, "estimator_", model), peak
 
-    (model, peak), seconds = stage(args.work, name, train)
-    return model, seconds, peak
+    def tune():
+        asr[-1].tune(asr[:-1].transform(DEV.data), DEV.target)
+        return asr
+
+    (asr, peak), seconds = stage(args.work, name, train)
+    asr[-1].set_params(n_jobs=args.jobs, verbose=0)
+    asr, tuning = stage(args.work, "recipe, tuned", tune) if name == "recipe" else (asr, 0)
+    return asr, seconds + tuning, peak
 
 
 def training(args):
@@ -56,35 +88,40 @@ def training(args):
 
 
 def accuracy(args):
-    def row(name, adaptation=None):
-        asr = trained(args, name)[0]
-        asr[-1].set_params(n_jobs=args.jobs, adaptation=adaptation)
-        name += ", adapted" * bool(adaptation)
-        found, seconds = stage(args.work, f"{name} on test", partial(decode, asr, TEST.data))
+    def row(name, change="", **parameters):
+        asr, label = trained(args, name)[0], f"{name}, {change}" if change else name
+        asr[-1].set_params(**parameters)
+        found, seconds = stage(args.work, f"{label} on test", partial(decode, asr, TEST.data))
         speed = sum(each.duration for each in found) / seconds
         wer = error_rate(TEST.target, [each.text for each in found])
-        return [name, wer, f"{confidence_auc(TEST.target, found):.3f}", f"{speed:.0f}"]
+        return [label, wer, f"{confidence_auc(TEST.target, found):.3f}", f"{speed:.0f}"]
 
-    cases = [(name,) for name in args.systems] + [("defaults", "input")] * args.adapt
-    print_table(["System", "Test WER", "Confidence AUC", "Times real time"], starmap(row, cases))
+    def rows():
+        for name in args.systems:
+            yield row(name)
+            if name == "defaults":
+                yield row(name, "adapted", adaptation="input")
+            if name == "recipe":
+                yield row(name, "every word", language_model=librispeech_trigram())
+
+    print_table(["System", "Test WER", "Confidence AUC", "Times real time"], rows())
 
 
 def rooms(args):
-    """Every second development utterance, as recorded and through the recorded rooms."""
-    audio, truth = DEV.data[::2], DEV.target[::2]
-    heard = audio, sk.AddReverb(corpus("rooms"), random_state=0).fit_transform(audio)
+    """The development set, as recorded and through the recorded rooms."""
+    heard = DEV.data, sk.AddReverb(corpus("rooms"), random_state=0).fit_transform(DEV.data)
 
     def row(name):
         model = trained(args, name)[0]
-        return [name, *(error_rate(truth, model.predict(each)) for each in heard)]
+        return [name, *(error_rate(DEV.target, model.predict(each)) for each in heard)]
 
-    print_table(["System", "WER, as recorded", "WER, in rooms"], map(row, args.systems))
+    print_table(["System", "WER, as recorded", "WER, in rooms"], map(row, ["defaults", "rooms"]))
 
 
 def speed(args):
     """On every sixth test utterance, from waveforms in memory, on one core."""
     asr, audio, truth = trained(args, "defaults")[0], in_memory(TEST.data[::6]), TEST.target[::6]
-    decoder = asr[-1].set_params(verbose=0, n_jobs=None)
+    decoder = asr[-1].set_params(n_jobs=None)
     lexicon, model = args.work / "words.dic", args.work / "words.arpa"
     write_arpa(model, decoder.language_model_)
     entries = decoder.lexicon_.subset(decoder.language_model_.vocabulary_)
@@ -118,8 +155,34 @@ def speed(args):
     )
 
 
+def one_epoch_from_disk(work):
+    language, _ = stage(work, "language", librispeech_language)
+    front_end, normalisation = (sk.OnDisk(step, folder=work) for step in filterbank())
+    frames = front_end.fit_transform(TRAIN.data)
+    chosen = np.arange(round(len(frames) * 40 * 360_000 / frames.lengths.sum())) % len(frames)
+    # With their old ids, the repeats would count as augmented copies and not as more speech.
+    repeated = sk.Sequences(frames[chosen], ids=np.arange(len(chosen)))
+    decoder = sk.HybridHMMDecoder(**language, validation_fraction=0, random_state=0, verbose=1)
+    asr = make_pipeline(normalisation, decoder.set_params(estimator__max_iter=1))
+    asr.fit(repeated, TRAIN.target[chosen])
+    network, size = decoder.estimator_, repeated.lengths.sum() * frames[0][0].nbytes / 1e9
+    errors = error_rate(DEV.target, asr.predict(front_end.transform(DEV.data)))
+    return [f"{size:.1f}", network.width_, network.n_blocks_, decoder.n_tied_states_, errors]
+
+
+def memory(args):
+    """One epoch on 40 hours, which are the training set repeated. This needs Linux."""
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
+        status, peak = Path(f"/proc/{pool.submit(os.getpid).result()}/status"), 0
+        run = pool.submit(one_epoch_from_disk, args.work)
+        while not wait([run], timeout=0.01).done:
+            # The rest of the resident memory is mapped files, which the system can drop.
+            peak = max(peak, int(re.search(r"RssAnon:\s*(\d+)", status.read_text())[1]))
+    header = ["Features, GB", "Width", "Blocks", "Tied states", "Dev WER", "Peak memory, GB"]
+    print_table(header, [[*run.result(), f"{peak * 1024 / 1e9:.2f}"]])
+
+
 if __name__ == "__main__":
     options = long_run_options("librispeech")
-    options.add_argument("--systems", nargs="+", default=list(FRONT_ENDS), choices=list(FRONT_ENDS))
-    options.add_argument("--adapt", action="store_true", help="also score with adaptation")
-    run_parts(__doc__, training, accuracy, speed, rooms, options=options)
+    options.add_argument("--systems", nargs="+", default=list(SYSTEMS), choices=list(SYSTEMS))
+    run_parts(__doc__, training, accuracy, speed, rooms, memory, options=options)

@@ -111,6 +111,15 @@ class Dense(Layer):
         self.initial_gain, self.initial_bias = _INITIAL_GAIN[activation], 0.0
         self._code = kernels.ACTIVATIONS.index(activation)
 
+    @staticmethod
+    def identity(width: int) -> "Dense":
+        """A built layer that, until it is trained, changes nothing."""
+        layer = Dense(width)
+        layer.build(width)
+        layer.coef.value = np.eye(width, dtype=np.float32)
+        layer.intercept.value = np.zeros(width, dtype=np.float32)
+        return layer
+
     def build(self, n_inputs: int) -> int:
         return self._declare(n_inputs)
 

@@ -114,7 +114,7 @@ class AcousticNetwork(RowTransformerMixin, FrameNetworkClassifier):
 
     def _adapt_input(self, training: Training) -> None:
         """Learn an affine map of each frame below the frozen network, and fold it in."""
-        network, mapping = training.network, _identity(self.n_features_in_)
+        network, mapping = training.network, Dense.identity(self.n_features_in_)
         mapped = network.with_layers({"mapping": mapping, **network.layers})
         train(training._replace(network=mapped))
         _fold(mapping, next(each for each in network.layers.values() if isinstance(each, Dense)))
@@ -137,14 +137,6 @@ class AcousticNetwork(RowTransformerMixin, FrameNetworkClassifier):
         """
         input_feature_names(self, input_features)
         return np.array([f"log_p_{label}" for label in self.classes_], dtype=object)
-
-
-def _identity(width: int) -> Dense:
-    layer = Dense(width)
-    layer.build(width)
-    layer.coef.value = np.eye(width, dtype=np.float32)
-    layer.intercept.value = np.zeros(width, dtype=np.float32)
-    return layer
 
 
 def _fold(mapping: Dense, first: Dense) -> None:

@@ -17,7 +17,7 @@ _OUTPUTS_PER_RUN = 16
 class FrameMLPClassifier(AcousticNetwork):
     """A multi-layer perceptron that classifies each frame from a window around it.
 
-    It is the hybrid recogniser's acoustic model. The window is gathered for each batch, so
+    It can be a recogniser's acoustic model. The window is gathered for each batch, so
     memory does not grow with ``context``. With a context for several layers it is a time-delay
     network over frames. On a 2-D table it is a plain perceptron. ``transform`` gives the log
     posteriors, floored at -20, as tandem features for a later step.

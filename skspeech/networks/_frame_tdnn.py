@@ -22,7 +22,7 @@ from .._engine.losses import log_softmax
 from .._engine.sequence_loss import LabelBigram, LatticeFreeMMI
 from .._engine.spec_augment import SpecAugment
 from .._engine.training import Settings, Training, train
-from ._acoustic import AcousticNetwork, _identity
+from ._acoustic import AcousticNetwork
 
 MAX_SUBSAMPLING = 100
 # In seconds: the longest that an output lasts; a chunk; how far sequence training may move a label.
@@ -343,7 +343,7 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
     def _adapt_input(self, training: Training) -> None:
         """The map stays a layer, since a convolution along frequency cannot absorb it."""
         network = training.network
-        network.layers = {"mapping": _identity(self.n_features_in_), **network.layers}
+        network.layers = {"mapping": Dense.identity(self.n_features_in_), **network.layers}
         for parameter in network["mapping"].parameters.values():
             parameter.trainable = True
         train(training)

@@ -51,11 +51,12 @@ MAX_N_BEST = 10_000
 class HybridHMMDecoder(HybridHMM):
     """A continuous speech recogniser: HMMs whose states are scored by a frame classifier.
 
-    ``fit`` needs only frames and word transcripts. It aligns them with Gaussian mixtures from
-    a flat start, ties the states of each phone by its neighbours (also across words), trains
-    ``estimator`` on those states, tunes the search on held-out speakers, and then trains
-    on everything. Decoding is a beam search through a lexical tree with exact n-gram
-    scores.
+    ``fit`` needs only frames and word transcripts. Each phone, or speech sound, is a hidden
+    Markov model (HMM) of three states in a row. Gaussian mixtures first find which frames belong
+    to which state. A phone sounds different beside different neighbours, so decision trees group
+    its contexts into those that sound alike, called tied states. ``estimator`` learns to tell
+    these apart, and the search's weights are tuned on held-out speakers. ``predict`` searches for
+    the words that best fit both the sound and the language model.
 
     ``set_params`` changes ``language_model``, ``lm_weight``, ``word_penalty``, ``rejection``,
     ``boost``, ``beam``, ``max_active``, ``prior_weight`` and ``adaptation`` of a fitted decoder
@@ -97,13 +98,14 @@ class HybridHMMDecoder(HybridHMM):
         those that it lacks.
     beam : float or "auto", default="auto"
         How far behind the best a path may fall, in natural-log units of the language model.
-        "auto" is 12; above 1,000 words it is 14, but for :class:`FrameTDNNClassifier`.
+        "auto" is 12, or 14 with over 1,000 words and an acoustic model other than
+        :class:`FrameTDNNClassifier`.
     max_active : int or "auto", default="auto"
         About how many paths are kept at each frame. "auto" grows with the vocabulary: 500 for
         100 words, 2,900 for 20,000.
     prior_weight : float, default=0.8
-        The power of the states' priors that divides the posteriors. 1 gives true scaled
-        likelihoods; a little less trusts rare states less.
+        Each state's probability is divided by its share of the training frames, raised to this
+        power. 1 is what Bayes' rule gives; a little less trusts rare states less.
     n_states : int or "auto", default="auto"
         States in each phone or whole word. "auto" is 3 for a phone, and follows a word's length.
     max_tied_states : int or "auto", default="auto"
@@ -126,7 +128,7 @@ class HybridHMMDecoder(HybridHMM):
         layer before a network, its output layer, or all of it.
     validation_fraction : float, default=0.1
         The share held out for tuning, up to about 1,500 words: whole speakers where they are
-        known. With under 30 words held out, or 0, typical values stand.
+        known. With under 30 words held out, or 0, the weights keep typical values.
     n_jobs : int, optional
         Threads over utterances.
     random_state : int or RandomState, optional
