@@ -4,7 +4,7 @@ from functools import partial
 
 from common import corpus, long_run_options, print_table, run_parts, stage
 from joblib import Parallel, delayed
-from recognition_common import error_rate, librispeech_language
+from recognition_common import error_rate
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GroupKFold
@@ -20,7 +20,7 @@ from skspeech import (
     HybridHMMDecoder,
     MFCCTransformer,
 )
-from skspeech.datasets import load_librispeech, load_sphinx
+from skspeech.datasets import load_sphinx
 
 
 def deltas(lexicon):
@@ -75,13 +75,5 @@ def an4(args):
     print_table(["Features", "Bigram", "Uniform"], rows(args, "an4", systems, *task))
 
 
-def librispeech(args):
-    """The same with the 20,000-word trigram, tuned on the development speakers."""
-    folder, language = corpus("librispeech"), librispeech_language()
-    sets = [load_librispeech(folder, part, return_X_y=True) for part in ("train", "dev", "test")]
-    task = *sets, language["lexicon"], [language["language_model"]]
-    print_table(["Features", "Trigram"], rows(args, "librispeech", [deltas, compact], *task))
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, an4, librispeech, options=long_run_options("bottleneck_features"))
+    run_parts(__doc__, an4, options=long_run_options("bottleneck_features"))

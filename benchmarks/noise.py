@@ -9,6 +9,7 @@ import numpy as np
 from common import corpus, long_run_options, print_table, run_parts, stage
 from joblib import Parallel, delayed
 from recognition_common import in_memory
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -32,8 +33,10 @@ PROTOCOL = {"lead_in": 0.3, "lead_out": 0.1, "noise_level": -40}
 DROPPED_FRAMES = 25
 
 
-def drop_lead_in(frames):
-    return frames.with_items([item[DROPPED_FRAMES:] for item in frames])
+def drop_lead_in(frames, keep_activity=False):
+    """Without the activity, no later step is told where the speech is."""
+    activity = [each[DROPPED_FRAMES:] for each in frames.activity] if keep_activity else None
+    return frames.with_items([item[DROPPED_FRAMES:] for item in frames], activity=activity)
 
 
 PUBLISHED = EfferentTransformer(
@@ -108,8 +111,9 @@ def an4_row(name):
     train, test = (load_sphinx(corpus("an4"), subset=subset) for subset in ("train", "test"))
     audio = in_memory(train.data + test.data)
     decoder = HybridHMMDecoder(GMM, lexicon=train.lexicon, n_realignments=0, random_state=0)
+    model = clone(make_pipeline(*FRONT_ENDS[name], Deltas(), decoder))
     result = cross_noise_validate(
-        make_pipeline(*FRONT_ENDS[name], Deltas(), decoder),
+        model.set_params(functiontransformer__kw_args={"keep_activity": True}),
         audio,
         np.concatenate([train.target, test.target]),
         noises=noises(),

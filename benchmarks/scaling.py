@@ -70,7 +70,7 @@ def cepstra():
 
 
 def training_set(name):
-    """An estimator with its defaults, and the larger of its two data sets."""
+    """An estimator, and the larger of its two data sets."""
     estimator = getattr(skspeech, name)()
     if "random_state" in estimator.get_params():
         estimator.set_params(random_state=0)
@@ -78,11 +78,9 @@ def training_set(name):
     if name.endswith("Transformer"):
         return estimator, an4.data, None
     if name == "HybridHMMDecoder":
-        return (
-            estimator.set_params(lexicon=an4.lexicon),
-            cepstra().fit_transform(an4.data),
-            an4.target,
-        )
+        # The default network's size and epochs follow the data, which would hide the growth.
+        estimator.set_params(estimator=FrameGMMClassifier(), lexicon=an4.lexicon)
+        return estimator, cepstra().fit_transform(an4.data), an4.target
     X, y = load_fsdd(corpus("fsdd"), return_X_y=True)
     return estimator, MFCCTransformer().fit_transform(X), y
 

@@ -23,18 +23,19 @@ def an4(subset):
     return load_sphinx(corpus("an4"), subset)
 
 
-def system(steps, estimator=None, **options):
-    lexicon = an4("train").lexicon
-    return make_pipeline(
-        *steps, sk.HybridHMMDecoder(estimator, lexicon=lexicon, random_state=0, **options)
-    )
-
-
-def quick(steps, estimator=None):
-    """One pass of training, and the typical weights in place of tuning."""
+def quick(steps, estimator=None, adaptation=None):
+    """A small network by default, one pass of training, and the typical weights."""
     if estimator is None:
         estimator = sk.FrameTDNNClassifier(96, 4, max_iter=10, augmentation=0.3)
-    return system(steps, estimator, n_realignments=0, validation_fraction=0)
+    decoder = sk.HybridHMMDecoder(
+        estimator,
+        lexicon=an4("train").lexicon,
+        n_realignments=0,
+        adaptation=adaptation,
+        validation_fraction=0,
+        random_state=0,
+    )
+    return make_pipeline(*steps, decoder)
 
 
 def filterbank():
@@ -71,8 +72,7 @@ ACOUSTIC_MODELS = {
 SYSTEMS = {
     **FRONT_ENDS,
     **ACOUSTIC_MODELS,
-    "Recommended": lambda: system(filterbank()),
-    "Recommended, fMLLR": lambda: system(filterbank(), adaptation="fmllr"),
+    "Filterbank, fMLLR": lambda: quick(filterbank(), adaptation="fmllr"),
 }
 
 
@@ -126,15 +126,15 @@ def supervised(model, method):
 
 
 def adaptation(args):
-    """The recommended pipeline, adapted to each of AN4's test speakers."""
+    """The small time-delay system on the filterbank, adapted to each of AN4's test speakers."""
 
     def row(name, method):
         model = fitted(args.work, name)[0]
         model[-1].set_params(adaptation=method)
         return method, wer(model), supervised(model, method) if method else ""
 
-    cases = [("Recommended", method) for method in (None, "input", "output", "all")]
-    cases += [("Recommended, fMLLR", "fmllr")]
+    cases = [("Filterbank", method) for method in (None, "input", "output", "all")]
+    cases += [("Filterbank, fMLLR", "fmllr")]
     print_table(["Method", "WER %, unsupervised", "Supervised"], starmap(row, cases))
 
 
