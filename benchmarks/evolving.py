@@ -24,7 +24,6 @@ from skspeech import (
     Deltas,
     EFuNN,
     EFuNNClusterer,
-    HybridHMMClassifier,
     MFCCTransformer,
     TDNNClassifier,
 )
@@ -159,9 +158,6 @@ def digits():
     models = {
         "Node activations into `TDNNClassifier`": make_pipeline(
             nodes, TDNNClassifier(random_state=0)
-        ),
-        "Node activations into `HybridHMMClassifier`": make_pipeline(
-            nodes, HybridHMMClassifier(random_state=0)
         ),
         "`EFuNN()` alone, in one pass": EFuNN(),
     }

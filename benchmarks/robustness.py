@@ -43,7 +43,6 @@ def changed(audio, change):
 
 
 def recogniser(estimator=None, **options):
-    """The README's."""
     decoder = sk.HybridHMMDecoder(
         estimator, lexicon=an4("train").lexicon, random_state=0, **options
     )

@@ -36,7 +36,7 @@ def listen(stream, audio, size):
 
 
 def accuracy(args):
-    """The README's recogniser on AN4's test set as one stream."""
+    """A default recogniser on AN4's test set as one stream."""
     model, test = fitted_recogniser(args), an4("test")
     audio, places = one_stream(test.data)
     apart = model.predict(test.data.with_items([audio[place] for place in places]))
