@@ -75,6 +75,25 @@ def long_files():
     print_table(["Speaker", "Minutes", *lexicons], map(row, np.unique(dev.speakers)))
 
 
+def missing_sentence():
+    """The same with letters, for eight speakers, and with one sentence left out of the text."""
+    subsets = [load_librispeech(corpus("librispeech"), s, shuffle=False) for s in ("dev", "train")]
+
+    def row(speech, speaker):
+        chosen = np.flatnonzero(speech.speakers == speaker)[:16]
+        audio, texts = speech.data[chosen], speech.target[chosen]
+        apart, shares = sentence_starts(audio, texts, "letters"), []
+        for missing in (5, len(texts) - 5):
+            text = " ".join(np.delete(texts, missing))
+            together = starts(train_and_align(joined(audio), [text], "letters")[0])
+            expected = np.concatenate(apart[:missing] + apart[missing + 1 :])
+            shares.append(within(together - expected, 0.5))
+        return [speaker, *shares]
+
+    rows = (row(each, speaker) for each in subsets for speaker in np.unique(each.speakers)[:4])
+    print_table(["Speaker", "Sixth sentence missing", "Fifth from last missing"], rows)
+
+
 def gaps():
     """All of LibriSpeech dev as one file, with 5% of its sentences left out and 2% added."""
     dev = load_librispeech(corpus("librispeech"), "dev", shuffle=False)
@@ -180,4 +199,4 @@ def within(errors, seconds):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, labels, long_files, gaps, confidence)
+    run_parts(__doc__, labels, long_files, missing_sentence, gaps, confidence)

@@ -27,8 +27,9 @@ from .units import Transcripts, Units, listing
 _LONG_SECONDS, _LONG_WORDS = 25, 20
 _PIECE_SECONDS = 8
 _SECONDS_PER_CLASS = 0.1
-# Each pass's components per state, and misfit and cost of a gap. At first right words fit badly.
-_PASSES = ((1, 0.26, 0.2), (2, 0.24, 0.15), (4, 0.22, 0.12))
+# Each pass's components per state, and misfit and cost of a gap. Mixtures would learn misplaced
+# words by heart, so single Gaussians come first, until the gaps have settled.
+_PASSES = ((1, 0.2, 0.2), (1, 0.2, 0.2), (1, 0.2, 0.2), (2, 0.2, 0.15), (4, 0.22, 0.12))
 # The most of the short utterances, and of the long recordings, to learn from.
 _SHORT_SECONDS, _LEARNING_SECONDS = 300, 1800
 

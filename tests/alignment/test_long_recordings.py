@@ -112,3 +112,15 @@ def test_real_speech_in_one_file_aligns_as_its_sentences_do(corpus, monkeypatch)
     found = aligner[-1].align(frames, [f"{preface} {text}"])[0]
     assert len(found.unspoken) == pytest.approx(len(preface.split()), abs=3)
     assert share_near(found.words[-150:], starts[-150:], 0.05) > 0.85
+
+
+def test_three_minutes_of_real_speech_suffice_to_find_a_missing_sentence(corpus):
+    speech = load_librispeech(corpus("librispeech"), "dev", shuffle=False)
+    audio, texts = speech.data[:16], list(speech.target[:16])
+    aligner, text = make_aligner(), " ".join(texts[:5] + texts[6:])
+    whole = Sequences([np.concatenate(list(audio))], 16000, speakers=["reader"])
+    frames = aligner[:-1].fit_transform(whole)
+    found = aligner[-1].fit(frames, [text]).align(frames, [text])[0]
+    start, end = np.cumsum(audio.durations)[4:6]
+    covered = sum(max(min(gap.end, end) - max(gap.start, start), 0) for gap in found.untranscribed)
+    assert covered > 0.6 * (end - start)

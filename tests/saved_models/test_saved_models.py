@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import joblib
 import pytest
@@ -59,6 +60,8 @@ def test_fresh_process_needs_neither_lexicon_nor_language_model_file(tmp_path):
     arpa.unlink()
 
     saved |= {path.stem: joblib.load(path) for path in FOLDER.glob("*.joblib")}
+    if not find_spec("transformers"):
+        del saved["PretrainedTransformer"]
     for name, (model, X, expected) in saved.items():
         joblib.dump((model, X, expected), tmp_path / f"{name}.joblib")
         skops.io.dump(model, tmp_path / f"{name}.skops")
