@@ -39,7 +39,7 @@ def filterbank(**normalisation):
 
 def recipe(decoder):
     """A larger network, trained for longer at three speeds, on speakers made alike by fMLLR."""
-    network = sk.FrameTDNNClassifier(288, 9, max_iter=27, augmentation=1.0, dropout=0.15)
+    network = sk.FrameTDNNClassifier(288, 9, max_iter=25, augmentation=1.0, dropout=0.15)
     decoder.set_params(estimator=network, adaptation="fmllr", validation_fraction=0)
     return sk.Augmented(make_pipeline(*filterbank(per="speaker"), decoder))
 
