@@ -39,7 +39,7 @@ def filterbank(**normalisation):
 
 def recipe(decoder):
     """A larger network, trained for longer at three speeds, on speakers made alike by fMLLR."""
-    network = sk.FrameTDNNClassifier(288, 9, max_iter=25, augmentation=1.0, dropout=0.15)
+    network = sk.FrameTDNNClassifier(288, 9, max_iter=21, augmentation=1.0, dropout=0.15)
     decoder.set_params(estimator=network, adaptation="fmllr", validation_fraction=0)
     return sk.Augmented(make_pipeline(*filterbank(per="speaker"), decoder))
 
@@ -105,6 +105,21 @@ def accuracy(args):
                 yield row(name, "every word", language_model=librispeech_trigram())
 
     print_table(["System", "Test WER", "Confidence AUC", "Times real time"], rows())
+
+
+def vocabulary(args):
+    """The development set with 20,000 words of CMUdict, and with every word of the text."""
+    asr = trained(args, "defaults")[0]
+    frames, decoder = asr[:-1].transform(DEV.data), asr[-1]
+
+    def row(language_model):
+        decoder.set_params(language_model=language_model)
+        n_words = len(decoder.language_model_.vocabulary_) - 3
+        errors = error_rate(DEV.target, decoder.predict(frames))
+        return [f"{n_words:,}", f"{len(decoder.guessed_words_):,}", errors]
+
+    models = decoder.language_model, librispeech_trigram()
+    print_table(["Words", "Guessed pronunciations", "WER %"], map(row, models))
 
 
 def rooms(args):
@@ -185,4 +200,4 @@ def memory(args):
 if __name__ == "__main__":
     options = long_run_options("librispeech")
     options.add_argument("--systems", nargs="+", default=list(SYSTEMS), choices=list(SYSTEMS))
-    run_parts(__doc__, training, accuracy, speed, rooms, memory, options=options)
+    run_parts(__doc__, training, accuracy, speed, vocabulary, rooms, memory, options=options)

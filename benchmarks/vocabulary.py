@@ -1,21 +1,15 @@
-"""Recognising without a dictionary, and with guessed pronunciations."""
+"""Recognising without a dictionary."""
 
-from pathlib import Path
-
-import joblib
 from common import corpus, long_run_options, print_table, run_parts, stage
-from recognition_common import error_rate, librispeech_language
 from sklearn.pipeline import make_pipeline
 
 from skspeech import (
     CMVN,
     FilterbankTransformer,
     HybridHMMDecoder,
-    NGramLanguageModel,
     PretrainedTransformer,
 )
-from skspeech._core.text import read_lines
-from skspeech.datasets import load_common_voice, load_librispeech
+from skspeech.datasets import load_common_voice
 from skspeech.metrics import character_error_rate, word_error_rate
 
 
@@ -45,32 +39,7 @@ def persian_pretrained(args):
     persian(args, "pretrained", PretrainedTransformer())
 
 
-def whole_vocabulary(args):
-    """LibriSpeech dev: 20,000 words of CMUdict, against every word of the text."""
-    train, dev = (load_librispeech(corpus("librispeech"), each) for each in ("train", "dev"))
-
-    def fit():
-        decoder = HybridHMMDecoder(random_state=0, **librispeech_language())
-        model = make_pipeline(FilterbankTransformer(n_bands=40), CMVN(), decoder)
-        return model.fit(train.data, train.target)
-
-    model = joblib.load(args.model) if args.model else stage(args.work, "librispeech", fit)[0]
-    frames, decoder = model[:-1].transform(dev.data), model[-1]
-    text = [line for _, line in read_lines(corpus("text") / "novels.txt.xz")]
-    text += [line.lower() for line in train.target]
-
-    def row():
-        n_words = len(decoder.language_model_.vocabulary_) - 3
-        errors = error_rate(dev.target, decoder.predict(frames))
-        return [f"{n_words:,}", f"{len(decoder.guessed_words_):,}", errors]
-
-    rows = [row()]
-    decoder.set_params(language_model=NGramLanguageModel(3, min_count=(1, 2, 3)).fit(text))
-    print_table(["Words", "Guessed pronunciations", "WER %"], [*rows, row()])
-
-
 if __name__ == "__main__":
     options = long_run_options("vocabulary")
     options.add_argument("--subset", default="test", help="of Persian: test, or dev to tune")
-    options.add_argument("--model", type=Path, help="a saved LibriSpeech Pipeline, to save fitting")
-    run_parts(__doc__, persian_filterbank, persian_pretrained, whole_vocabulary, options=options)
+    run_parts(__doc__, persian_filterbank, persian_pretrained, options=options)
