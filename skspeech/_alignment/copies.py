@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._core.activity import DEFAULT_FRAME_RATE
 from .._core.sequences import Sequences
 from .._core.types import Array
 from .units import Transcripts
@@ -16,3 +17,9 @@ def first_copies(frames: Sequences, transcripts: Transcripts) -> Array:
     for index, words in enumerate(transcripts):
         first.setdefault((str(frames.ids[index]), str(speakers[index]), *words), index)
     return np.array(list(first.values()))
+
+
+def distinct_hours(frames: Sequences, transcripts: Transcripts) -> float:
+    """The length of a corpus without its copies."""
+    n_frames = frames.lengths[first_copies(frames, transcripts)].sum()
+    return float(n_frames / (frames.rate or DEFAULT_FRAME_RATE) / 3600)

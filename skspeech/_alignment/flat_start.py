@@ -14,7 +14,7 @@ from .._core.validation import Rows
 from .._search.graph import repeat_with_rank
 from .._search.phones import GARBAGE, SILENCE
 from .aligner import Aligner, StatePath, count_self_loops, join_paths, per_frame
-from .copies import first_copies
+from .copies import distinct_hours, first_copies
 from .mixtures import Mixtures, fit_mixtures, rows_by_class
 from .pauses import choose_speech_threshold, mark_speech, speech_mask
 from .projection import Projection, discriminant_projection, first_projection
@@ -69,7 +69,9 @@ class GaussianTrainer:
         self._rows = Rows.from_frames(frames)
         self._graphs = {words: units.graph(words) for words in dict.fromkeys(self.transcripts)}
         self._copies = len(frames) / len(first_copies(frames, transcripts))
-        self._hours = hours or len(self._rows.values) / self._copies / self._rate / 3600
+        own_hours = distinct_hours(frames, transcripts)
+        self._hours = hours or own_hours
+        self._sampled = own_hours / self._hours
         self.projection = first_projection(self._rows.values)
         self._values = self.projection.of_rows(self._rows)
 
@@ -113,6 +115,7 @@ class GaussianTrainer:
                     self._values,
                     max_tied=self._max_tied,
                     min_frames=_SECONDS_PER_TIED_STATE * self._rate * share,
+                    sampled=self._sampled,
                 )
             )
 

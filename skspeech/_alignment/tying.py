@@ -88,10 +88,12 @@ def grow_tying(
     *,
     max_tied: int,
     min_frames: float,
+    sampled: float = 1.0,
 ) -> Tying:
     """Split leaves by their gain in Gaussian likelihood, best first.
 
     ``phones`` and ``states`` describe aligned segments; ``segment_of`` gives each frame's, or -1.
+    The frames may be a share, ``sampled``, of a corpus on which each gain would be that much more.
     """
     plain = Tying.without_context(n_states)
     width = plain.questions.shape[1]
@@ -105,7 +107,7 @@ def grow_tying(
     # Of questions that split the data alike, the broadest says most about unseen contexts.
     breadth = 1e-6 * np.tile(questions.sum(axis=1), len(_ASKED))
     # The cost of a second Gaussian by the Bayesian information criterion.
-    least_gain = values.shape[1] * np.log(len(values))
+    least_gain = sampled * values.shape[1] * np.log(len(values) / sampled)
 
     tree: list[list[int]] = plain.tree.tolist()
     splits: list[tuple[float, int, int, Array]] = []

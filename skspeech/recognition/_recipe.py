@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from .._alignment.aligner import StatePath, count_self_loops, join_paths
-from .._alignment.copies import first_copies
+from .._alignment.copies import distinct_hours, first_copies
 from .._alignment.cutting import cut_recordings, take_pieces
 from .._alignment.flat_start import GaussianTrainer, warn_unaligned
 from .._alignment.pauses import choose_speech_threshold, mark_speech, without_long_pauses
@@ -84,9 +84,7 @@ def bootstrap(
     frames: Sequences, transcripts: Transcripts, units: Units, recipe: Recipe
 ) -> AlignedCorpus:
     """Align the transcripts and tie the states, with Gaussian mixtures from a flat start."""
-    assert frames.rate is not None
     threshold = choose_speech_threshold(frames, transcripts)
-    hours_per_frame = 1 / frames.rate / 3600
     frames = without_long_pauses(mark_speech(frames, threshold, transcripts))
     pieces = cut_recordings(frames, transcripts, units, recipe.n_jobs, recipe.verbose)
     frames, transcripts = take_pieces(frames, transcripts, pieces)
@@ -98,7 +96,7 @@ def bootstrap(
         [transcripts[index] for index in sample],
         units,
         min_frames=recipe.min_frames,
-        hours=frames.lengths[first_copies(frames, transcripts)].sum() * hours_per_frame,
+        hours=distinct_hours(frames, transcripts),
         n_jobs=recipe.n_jobs,
         verbose=recipe.verbose,
     )

@@ -26,3 +26,11 @@ def test_word_errors_on_new_speakers(an4, options, most_errors):
     lexicon, train, test = an4
     decoder = HybridHMMDecoder(lexicon=lexicon, random_state=0).set_params(**options)
     assert 1 - decoder.fit(*train).score(*test) < most_errors
+
+
+def test_the_tied_states_follow_the_whole_corpus_when_the_gaussians_see_a_sample(an4, monkeypatch):
+    monkeypatch.setattr("skspeech.recognition._recipe._MAX_GAUSSIAN_FRAMES", 40_000)
+    lexicon, train, _ = an4
+    options = {"lexicon": lexicon, "validation_fraction": 0, "n_realignments": 0}
+    decoder = HybridHMMDecoder(FrameGMMClassifier(1), **options).fit(*train)
+    assert decoder.n_tied_states_ > 210  # the sample on its own would merit some 180
