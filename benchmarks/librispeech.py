@@ -23,6 +23,7 @@ from recognition_common import (
     librispeech_trigram,
     pocketsphinx_decoder,
 )
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
 import skspeech as sk
@@ -88,21 +89,26 @@ def training(args):
 
 
 def accuracy(args):
-    def row(name, change="", **parameters):
-        asr, label = trained(args, name)[0], f"{name}, {change}" if change else name
+    def model(name, **parameters):
+        asr = trained(args, name)[0]
         asr[-1].set_params(**parameters)
+        return asr
+
+    def row(label, asr):
         found, seconds = stage(args.work, f"{label} on test", partial(decode, asr, TEST.data))
         speed = sum(each.duration for each in found) / seconds
         wer = error_rate(TEST.target, [each.text for each in found])
         return [label, wer, f"{confidence_auc(TEST.target, found):.3f}", f"{speed:.0f}"]
 
     def rows():
-        for name in args.systems:
-            yield row(name)
-            if name == "defaults":
-                yield row(name, "adapted", adaptation="input")
-            if name == "recipe":
-                yield row(name, "every word", language_model=librispeech_trigram())
+        yield from (row(name, model(name)) for name in args.systems)
+        if "defaults" in args.systems:
+            adapted = model("defaults", adaptation="input")
+            yield row("defaults, adapted", adapted)
+            if "recipe" in args.systems:
+                members = {"recipe": model("recipe"), "defaults": adapted}
+                frozen = [(name, FrozenEstimator(each)) for name, each in members.items()]
+                yield row("vote", sk.CombinedDecoder(frozen).fit(DEV.data, DEV.target))
 
     print_table(["System", "Test WER", "Confidence AUC", "Times real time"], rows())
 
