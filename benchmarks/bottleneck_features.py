@@ -57,22 +57,18 @@ def error_rates(features, train, dev, test, lexicon, language_models):
     return rates
 
 
-def rows(args, name, systems, *task):
-    def row(features):
-        make = partial(error_rates, features, *task)
-        return [features.__name__, *stage(args.work, f"{name} {features.__name__}", make)[0]]
-
-    return Parallel(args.jobs, return_as="generator")(map(delayed(row), systems))
-
-
 def an4(args):
     """Test WER in percent with its 95% interval. A fifth of the training speakers serve to tune."""
     whole, test = (load_sphinx(corpus("an4"), subset) for subset in ("train", "test"))
     split = next(GroupKFold(5).split(whole.speakers, groups=whole.speakers))
     sets = [(whole.data[part], whole.target[part]) for part in split] + [(test.data, test.target)]
-    task = *sets, whole.lexicon, ["bigram", "uniform"]
-    systems = [deltas, compact, chain]
-    print_table(["Features", "Bigram", "Uniform"], rows(args, "an4", systems, *task))
+
+    def row(features):
+        make = partial(error_rates, features, *sets, whole.lexicon, ["bigram", "uniform"])
+        return [features.__name__, *stage(args.work, f"an4 {features.__name__}", make)[0]]
+
+    rows = Parallel(args.jobs, return_as="generator")(map(delayed(row), [deltas, compact, chain]))
+    print_table(["Features", "Bigram", "Uniform"], rows)
 
 
 if __name__ == "__main__":
