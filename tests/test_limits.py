@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,8 @@ UNBOUNDED = {
 def faults():
     """Yield what is wrong with the answer to each bad value of each numeric parameter."""
     for case in {type(case.estimator): case for case in all_cases()}.values():
+        if case.name == "PretrainedTransformer" and not find_spec("transformers"):
+            continue
         X, y = case.data
         for name, default in case.estimator.get_params(deep=False).items():
             if type(default) not in (int, float) or name in UNBOUNDED:
