@@ -20,6 +20,7 @@ LAYERS = [
     {"io"},
     {"datasets", "model_selection"},
     {"plotting"},
+    {"_cli"},
 ]
 LAYER_OF = {part: number for number, parts in enumerate(LAYERS) for part in parts}
 

@@ -1,6 +1,7 @@
 """Type aliases."""
 
 import os
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,3 +14,6 @@ Seed: TypeAlias = int | np.random.RandomState | None
 
 # Sequences, or any container that the input checks turn into it.
 Utterances: TypeAlias = Any
+# A saved estimator's attributes, and what changes them for each format and class name.
+State: TypeAlias = dict[str, Any]
+Migrations: TypeAlias = dict[tuple[int, str], Callable[[State], None]]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skspeech import Lexicon, NGramLanguageModel
-from skspeech._core.migrations import refold_words
+from skspeech._core.migrations.recognisers import refold_words
 from skspeech._core.spelling import WordIndex, fold
 
 

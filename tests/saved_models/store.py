@@ -33,7 +33,10 @@ def decoder(**options):
 # From synthesised audio to words: each with the number of words in an utterance.
 PIPELINES = {
     "default-recogniser": (lambda digits: decoder(lexicon=digits.lexicon), (2, 4)),
-    "grammar-recogniser": (lambda digits: decoder(language_model=sk.Grammar(set(digits.target))), 2),
+    "grammar-recogniser": (
+        lambda digits: decoder(language_model=sk.Grammar(set(digits.target))),
+        2,
+    ),
     "letters-recogniser": (lambda _: decoder(lexicon="letters", language_model="letters"), (2, 4)),
     "default-classifier": (lambda _: recogniser(sk.HybridHMMClassifier(random_state=0)), 1),
     "aligner": (lambda _: make_aligner(sample_rate=8000), 3),

@@ -1,41 +1,25 @@
-"""The ``skspeech`` command."""
+"""``skspeech align``."""
 
 import argparse
 import sys
 import warnings
-from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from . import Lexicon, __version__
-from .datasets import load_transcribed_folder
-from .io import doubt_table, phone_table, write_csv, write_textgrids
-from .recognition import Alignment, make_aligner
+from ..datasets import load_transcribed_folder
+from ..io import doubt_table, phone_table, write_csv, write_textgrids
+from ..language import Lexicon
+from ..recognition import Alignment, make_aligner
+from .terminal import ALL_WELL, SOME_FAILED, tell
 
-_ALL_WELL, _SOME_FAILED, _STOPPED, _INTERRUPTED = 0, 1, 2, 130
 _HIGHEST_RATE = 16000
 _ENOUGH_SECONDS = 120
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command with these arguments, or the program's own, and return its exit status."""
-    options = _parser().parse_args(arguments)
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
-        try:
-            return _align(options, (lambda _: None) if options.quiet else _tell)
-        except (OSError, ValueError) as error:
-            _tell(f"skspeech align: {error}")
-            return _STOPPED
-        except KeyboardInterrupt:
-            return _INTERRUPTED
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="skspeech")
-    parser.add_argument("--version", action="version", version=__version__)
-    command = parser.add_subparsers(required=True, metavar="COMMAND").add_parser(
+def add_parser(commands: Any) -> argparse.ArgumentParser:
+    command = commands.add_parser(
         "align",
         help="find when each word and phone of a folder's recordings is said",
         description="Train on the recordings in FOLDER and align them. Each needs a .txt, .lab or "
@@ -54,10 +38,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--tier", action="append", metavar="NAME", help="a TextGrid tier to read; may be repeated")
     add("--encoding", metavar="NAME", help="of the transcripts, such as cp1251 (default: detected)")
     add("-q", "--quiet", action="store_true", help="report only problems")
-    return parser
+    return command
 
 
-def _align(options: argparse.Namespace, progress: Callable[[str], None]) -> int:
+def run(options: argparse.Namespace) -> int:
+    progress = (lambda _: None) if options.quiet else tell
     folder, output = options.folder, options.output
     _check_output(folder, output)
     lexicon = "letters" if options.lexicon in (None, "letters") else Lexicon(Path(options.lexicon))
@@ -77,7 +62,7 @@ def _align(options: argparse.Namespace, progress: Callable[[str], None]) -> int:
     output.mkdir(parents=True, exist_ok=True)
     seconds = np.sum(corpus.ends - corpus.starts)
     if seconds < _ENOUGH_SECONDS:
-        _tell(f"Warning: {seconds:.0f} s of audio is little to learn from, so times will be rough.")
+        tell(f"Warning: {seconds:.0f} s of audio is little to learn from, so times will be rough.")
     aligner = make_aligner(
         lexicon=lexicon,
         language=options.language,
@@ -103,10 +88,10 @@ def _align(options: argparse.Namespace, progress: Callable[[str], None]) -> int:
     failures = {name: f"left out. {reason}" for name, reason in corpus.skipped.items()}
     failures |= {each.id: problem for each in alignments if (problem := _failure(each))}
     for name, problem in failures.items():
-        _tell(f"{name}: {problem}")
+        tell(f"{name}: {problem}")
     if n_doubtful := len(set(doubts["recording"])):
         progress(f"{n_doubtful} file(s) have places to check; see {output / 'doubtful.csv'}")
-    return _SOME_FAILED if failures else _ALL_WELL
+    return SOME_FAILED if failures else ALL_WELL
 
 
 def _check_output(folder: Path, output: Path) -> None:
@@ -125,9 +110,3 @@ def _failure(alignment: Alignment) -> str | None:
     if n_unspoken > len(words) or (2 * unsure > seconds and alignment.doubts):
         return "most of its transcript does not seem to be said."
     return alignment.error
-
-
-def _tell(message: str) -> None:
-    """Names and words come from files, so control characters must not reach the terminal."""
-    shown = (each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in message)
-    print("".join(shown), file=sys.stderr)
