@@ -222,7 +222,7 @@ def rival_detectors():
         return np.repeat([vad.is_speech(frame.tobytes(), RATE) for frame in frames], 3)
 
     return {
-        "skspeech": lambda samples: design_detector(RATE)(samples, 160)[1] >= SPEECH,
+        "skspeech": lambda samples: design_detector(RATE)(samples, 160) >= SPEECH,
         "silero-vad": by_silero,
         "webrtcvad, mode 1": partial(by_webrtc, 1),
         "webrtcvad, mode 3": partial(by_webrtc, 3),

@@ -1,6 +1,6 @@
 """What the two models of the ear share: a view of their stages."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, ClassVar, Protocol
 
@@ -10,8 +10,7 @@ from .._core.params import check_choice, check_flag, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_audio
-from ._base import FrontEnd, Result
-from ._detector import design_detector
+from ._base import FrontEnd
 
 
 class StagedExtractor(Protocol):
@@ -63,9 +62,7 @@ class AuditoryModel(FrontEnd):
         if check_flag("averaged", averaged):
             hop, window = fitted._hop(rate), ear.window
         audio = check_audio(X)
-        outputs = self._map_as_heard(
-            partial(ear.stages, names=names, hop=hop, window=window), audio
-        )
+        outputs = fitted._map(partial(ear.stages, names=names, hop=hop, window=window), audio)
         return {
             name: audio.with_items([each[index] for each in outputs], rate / hop)
             for index, name in enumerate(names)
@@ -73,11 +70,6 @@ class AuditoryModel(FrontEnd):
 
     def _design(self, rate: int) -> StagedExtractor:
         raise NotImplementedError
-
-    def _map_as_heard(self, function: Callable[[Floats], Result], audio: Sequences) -> list[Result]:
-        """Apply a function to the waveforms as ``transform`` hands them to the model."""
-        fitted, rate = self._as_fitted(), self._fitted_rate()
-        return fitted._map(partial(_as_heard, function, rate, fitted._hop(rate)), audio)
 
 
 def check_frequencies(frequencies: Any, rate: int) -> Array:
@@ -93,7 +85,3 @@ def check_frequencies(frequencies: Any, rate: int) -> Array:
 def decibels(amplitudes: Array) -> Array:
     """Down to -300 dB, so that a zero of a filter stays finite."""
     return 20 * np.log10(np.maximum(amplitudes, 1e-15))
-
-
-def _as_heard(function: Callable[[Floats], Result], rate: int, hop: int, samples: Floats) -> Result:
-    return function(design_detector(rate)(samples, hop)[0])

@@ -197,7 +197,7 @@ def _analyse(
     extractor: Extractor, rate: int, hop: int, samples: Floats
 ) -> tuple[Floats, Floats, float]:
     """A waveform's frames, their activity, and its duration in seconds."""
-    samples, activity = design_detector(rate)(samples, hop)
+    activity = design_detector(rate)(samples, hop)
     frames = extractor(samples)
     if len(frames) > len(activity):
         activity = np.pad(activity, (0, len(frames) - len(activity)), "edge")

@@ -13,7 +13,6 @@ import numpy as np
 from .._core.cpu import instruction_set
 from .._core.types import Floats
 from ._detector_kernel import Weights, activity_from_logits, constant_runs, network_logits
-from ._dropouts import SHORTEST_DROPOUT, conceal, is_abrupt, is_in_speech
 from ._framing import count_frames
 from ._spectrum import Bands, Framer
 
@@ -24,6 +23,7 @@ LOOK_BACK, LOOK_AHEAD = 100, 10
 # Of 32 triangular bands, evenly spaced in mel. They are fixed, as the network was trained on them.
 _EDGES = np.geomspace(700 + 60, 700 + 3800, 34) - 700
 _WINDOW_SECONDS = 0.032
+_SHORTEST_SILENCE = 0.01
 _BLOCK_FRAMES = 4096
 
 
@@ -35,19 +35,14 @@ class Detector:
     framer: Framer
     bands: Bands
 
-    def __call__(self, samples: Floats, hop: int) -> tuple[Floats, Floats]:
-        """The waveform with its drop-outs concealed, and the activity of frames ``hop`` apart."""
-        silences = constant_runs(samples, round(SHORTEST_DROPOUT * self.rate))
-        # A word with a hole in it is hard to tell from a bark, so gaps are filled on trial.
-        gaps = [run for run in silences if is_abrupt(samples, run, self.rate)]
-        filled = conceal(samples, gaps, self.rate)
+    def __call__(self, samples: Floats, hop: int) -> Floats:
+        """The activity of frames that are ``hop`` samples apart."""
         activity = np.empty(count_frames(len(samples), hop), np.float32)
-        activity_from_logits(self.logits(filled), hop / self.framer.hop, activity)
-        dropouts = [run for run in gaps if is_in_speech(activity, run, hop, self.rate)]
-        for start, stop in set(silences).difference(dropouts):
+        activity_from_logits(self.logits(samples), hop / self.framer.hop, activity)
+        for start, stop in constant_runs(samples, round(_SHORTEST_SILENCE * self.rate)):
             # The frames that are centred in it.
             activity[(start + (hop - 1) // 2) // hop : (stop + (hop - 1) // 2) // hop] = 0
-        return filled if dropouts == gaps else conceal(samples, dropouts, self.rate), activity
+        return activity
 
     def logits(self, samples: Floats) -> Floats:
         """The log odds of speech and of any foreground sound, a block of frames at a time."""

@@ -204,7 +204,7 @@ class EfferentTransformer(AuditoryModel):
             The gain of each channel's tip path in dB.
         """
         loop = self._as_fitted()._design_loop(self._fitted_rate())
-        return np.array(self._map_as_heard(loop.gains, check_audio(X)))
+        return np.array(self._as_fitted()._map(loop.gains, check_audio(X)))
 
     def frequency_response(
         self, frequencies: Any, *, level: float | None = None, gains: Any = None

@@ -99,7 +99,7 @@ def _stretches(
 ) -> list[Span]:
     if len(samples) < _HOP:
         return []
-    activity = design_detector(_RATE)(samples, _HOP)[1]
+    activity = design_detector(_RATE)(samples, _HOP)
     runs = speech_runs(activity, _FRAME_RATE, shortest_gap, other_sounds=other_sounds)
     middles = [(one[1] + other[0]) // 2 for one, other in pairwise(runs)]
     limits = pairwise([0, *middles, len(activity)])

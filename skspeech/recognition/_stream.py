@@ -158,7 +158,7 @@ class Stream:
         stop = len(self._activity) + n_frames
         settled = max(0, len(self._activity) - LOOK_AHEAD - 1)
         first = max(0, settled - LOOK_BACK)
-        recent = self._detector(self._samples[first * self._hop : stop * self._hop], self._hop)[1]
+        recent = self._detector(self._samples[first * self._hop : stop * self._hop], self._hop)
         self._activity = np.concatenate([self._activity[:settled], recent[settled - first :]])
 
     def _stretches(self) -> list[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""The estimate of where the sound is, and the concealing of drop-outs."""
+"""The estimate of where the sound is."""
 
 from importlib.resources import files
 
@@ -146,26 +146,18 @@ def test_tones_and_melodies_are_sound_but_not_speech():
         assert not each[:50].any()
 
 
-def test_a_dropout_in_speech_is_concealed(digits):
-    whole, holed = digits[:30], [each.copy() for each in digits[:30]]
-    for each in holed:
-        start = np.clip(np.abs(each).argmax(), 200, len(each) - 600)
-        each[start : start + 400] = 0
-    bank = FilterbankTransformer(sample_rate=RATE)
-    expected, found = bank.fit_transform(whole), bank.fit_transform(holed)
-    # Zeros lie about 30 below speech on this scale.
-    worst = [np.abs(a - b).mean(axis=1).max() for a, b in zip(expected, found, strict=True)]
-    assert np.quantile(worst, 0.9) < 4
-    assert all(len(true_runs(each == 0)) for each in holed), "the caller's arrays were changed"
-
-
-def test_meant_gaps_are_left_alone(speech):
-    tone = np.sin(np.arange(4000) / 2, dtype=np.float32)
-    sentence = speech(RATE)
-    gapped = np.r_[tone, np.zeros(400, np.float32), tone]
-    paused = np.insert(sentence, np.abs(sentence).argmax(), np.zeros(2000))
-    for samples in (gapped, paused):
-        assert design_detector(RATE)(samples, 80)[0] is samples
+@pytest.mark.parametrize("front_end", [CochlearTransformer(), FilterbankTransformer()])
+def test_silent_gaps_in_speech_stay_silent(speech, front_end):
+    """Interrupted speech is a standard stimulus in hearing research."""
+    whole = speech(RATE)[4000:20000]
+    gapped = whole * (np.arange(len(whole)) % 1600 >= 400)
+    levels = [
+        each.mean(axis=1) for each in front_end.fit_transform(Sequences([whole, gapped], RATE))
+    ]
+    if isinstance(front_end, CochlearTransformer):
+        levels = np.log(levels)
+    late_in_gaps = slice(23, None, 20)
+    assert np.median(levels[0][late_in_gaps] - levels[1][late_in_gaps]) > 1
 
 
 @given(
