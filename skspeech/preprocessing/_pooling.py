@@ -1,8 +1,8 @@
 """From utterances of any length to a table."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise, starmap
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -17,14 +17,7 @@ from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_frames
 from ._pooling_kernel import edges_of_equal_change, segment_means
 
-# Each takes a segment's frames, and the share of the segment that each frame fills.
-_OTHER_STATISTICS: dict[str, Callable[[Array, Array], Array]] = {
-    "std": lambda frames, shares: np.sqrt(shares @ (frames - shares @ frames) ** 2),
-    "min": lambda frames, _: frames.min(axis=0),
-    "max": lambda frames, _: frames.max(axis=0),
-    "median": lambda frames, _: np.median(frames, axis=0),
-}
-_STATISTICS = ("mean", *_OTHER_STATISTICS)
+_PERCENTILES = {"min": 0, "median": 50, "max": 100} | {f"p{rank}": rank for rank in range(101)}
 # The slope of a Gaussian two frames wide, which smooths away the flicker of pitch and noise.
 _SLOPE_TAPS = np.array([lag * math.exp(-(lag**2) / 8) / 20 for lag in range(1, 9)], np.float32)
 
@@ -50,7 +43,9 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         Segments per utterance, up to 10,000; 1 gives statistics of the whole. None keeps every
         frame, which flattens tokens of equal length.
     statistics : str or sequence of str, default="mean"
-        Any of "mean", "std", "min", "max" and "median".
+        Any of "mean", "std", "min", "max", "median", and whole percentiles such as "p10" and
+        "p90". Percentiles count every frame that the segment touches, and interpolate as
+        ``numpy.percentile`` does.
     spacing : {"change", "time"}, default="change"
         What is equal among the segments: how far the features move in them, or their duration.
         "change" spends few segments on silence and drawn-out sounds, so that a segment holds
@@ -136,7 +131,7 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         return table
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the columns by feature, statistic and segment, as in ``x0_mean3``.
+        """Name the columns by feature, statistic and segment, as in ``x0_mean3`` or ``x0_p90_3``.
 
         Parameters
         ----------
@@ -151,7 +146,7 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         names = input_feature_names(self, input_features)
         return np.concatenate(
             [
-                names + f"_{statistic}{segment}"
+                names + f"_{statistic}{'_' * statistic[-1].isdigit()}{segment}"
                 for segment in range(self.n_segments_)
                 for statistic in self._statistic_names()
             ]
@@ -163,6 +158,8 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         self._check_lengths(frames)
         names, count = self._statistic_names(), self.n_segments_
         table = np.empty((len(frames), count, len(names), frames[0].shape[1]), np.float32)
+        ranked = [column for column, name in enumerate(names) if name in _PERCENTILES]
+        ranks = np.array([_PERCENTILES[names[column]] for column in ranked])
         flattens = self.n_segments is None
         edges, even = np.empty(count + 1), np.arange(count + 1.0)
         for index, row in enumerate(table):
@@ -171,17 +168,28 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
                 edges_of_equal_change(item, _SLOPE_TAPS, edges)
             else:
                 edges = even * len(item) / count
-            for column, name in enumerate(names):
-                if name == "mean":
-                    segment_means(item, edges, row[:, column])
-                else:
-                    row[:, column] = list(starmap(_OTHER_STATISTICS[name], _segments(item, edges)))
+            if "mean" in names:
+                segment_means(item, edges, row[:, names.index("mean")])
+            if names == ["mean"]:
+                continue
+            for summary, (start, stop) in zip(row, pairwise(edges.tolist()), strict=True):
+                segment = item[math.floor(start) : math.ceil(stop)]
+                if "std" in names:
+                    summary[names.index("std")] = _deviation(segment, start, stop)
+                if ranked:
+                    summary[ranked] = _percentiles(segment, ranks)
         return table.reshape(len(frames), -1)
 
     def _statistic_names(self) -> list[str]:
         is_several = isinstance(self.statistics, list | tuple) and len(self.statistics) > 0
         names = self.statistics if is_several else [self.statistics]
-        return list(dict.fromkeys(check_choice("statistics", name, _STATISTICS) for name in names))
+        for name in names:
+            if not isinstance(name, str) or not (name in ("mean", "std") or name in _PERCENTILES):
+                raise ValueError(
+                    "statistics must be 'mean', 'std', 'min', 'max', 'median' or a whole "
+                    f"percentile from 'p0' to 'p100', or a list of them; got {name!r}."
+                )
+        return list(dict.fromkeys(map(str, names)))
 
     def _check_lengths(self, frames: Sequences) -> None:
         if self.n_segments is not None:
@@ -194,9 +202,19 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
                 )
 
 
-def _segments(frames: Floats, edges: Array) -> Iterator[tuple[Floats, Array]]:
-    """Yield each segment's frames, and the share of it that each fills."""
-    for start, stop in pairwise(edges):
-        first, last = math.floor(start), math.ceil(stop)
-        inside = np.clip(np.arange(first, last + 1.0), start, stop)
-        yield frames[first:last], (inside[1:] - inside[:-1]) / (stop - start)
+def _deviation(segment: Floats, start: float, stop: float) -> Array:
+    """Each feature's standard deviation. A frame weighs by how much of it the segment holds."""
+    inside = np.arange(math.floor(start), math.ceil(stop) + 1.0)
+    inside[0], inside[-1] = start, stop
+    shares = (inside[1:] - inside[:-1]) / (stop - start)
+    return np.sqrt(shares @ (segment - shares @ segment) ** 2)
+
+
+def _percentiles(segment: Floats, ranks: Array) -> Array:
+    """One row for each rank, from a single sort: several times as fast as ``np.percentile``."""
+    ordered = segment.T.copy()
+    ordered.sort()
+    below, hundredths = np.divmod(ranks * (len(segment) - 1), 100)
+    lower, upper = ordered[:, below], ordered[:, below + (hundredths > 0)]
+    share = hundredths / 100
+    return (lower * (1 - share) + upper * share).T

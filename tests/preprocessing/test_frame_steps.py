@@ -138,3 +138,23 @@ def test_names_follow_the_columns():
 def test_senseless_parameter_is_named(step, name):
     with pytest.raises(ValueError, match=f"^{name} must be"):
         step.fit([noise(5)])
+
+
+@pytest.mark.parametrize("n_frames", [2, 4, 14, 202])
+def test_percentiles_of_each_segment_are_numpys(n_frames):
+    frames = np.random.default_rng(n_frames).normal(size=(n_frames, 3)).astype(np.float32)
+    names = ["max", "std", "median", "mean", "min", *(f"p{rank}" for rank in range(101))]
+    pooling = TimePooling(2, statistics=names, spacing="time")
+    expected = [
+        [half.max(0), half.std(0), np.median(half, 0), half.mean(0), half.min(0)]
+        + [np.percentile(half, rank, axis=0) for rank in range(101)]
+        for half in np.split(frames, 2)
+    ]
+    np.testing.assert_allclose(pooling.fit_transform([frames])[0], np.ravel(expected), atol=1e-6)
+    assert pooling.get_feature_names_out()[-1] == "x2_p100_1"
+
+
+@pytest.mark.parametrize("name", ["p101", "p2.5", "p-1", "p", 10, [["p10"]]])
+def test_a_percentile_must_be_whole_and_in_range(name):
+    with pytest.raises(ValueError, match="whole percentile"):
+        TimePooling(statistics=name).fit([np.zeros((3, 1))])
