@@ -8,16 +8,15 @@ import numpy as np
 from .._core.labels import TargetKind, check_frame_labels, check_labels, encode_classes, target_kind
 from .._core.params import check_integer
 from .._core.sequences import Sequences
-from .._core.transcripts import check_transcripts
 from .._core.types import Array
 from .._core.validation import Rows
 from .._search.phones import GARBAGE, SILENCE
-from ..language import Lexicon
 from .aligner import join_paths, per_frame
 from .cutting import cut_recordings, take_pieces
 from .flat_start import GaussianTrainer, warn_unaligned
 from .pauses import choose_speech_threshold, mark_speech, training_frames, without_long_pauses
-from .units import SPECIAL_UNITS, Units
+from .units import SPECIAL_UNITS
+from .vocabulary import read_training_text
 
 MAX_STATES = 1000
 
@@ -56,9 +55,9 @@ def frame_targets(rows: Rows, y: Any, *, n_states: int, lexicon: Any = None) -> 
 
 
 def _aligned_targets(frames: Sequences, y: Any, n_states: int, lexicon: Any) -> FrameTargets:
-    """The classes are silence and the phones that occur, or the words if there is no lexicon."""
-    transcripts = check_transcripts(y, len(frames))
-    units = Units.for_training(transcripts, None if lexicon is None else Lexicon(lexicon))
+    """The classes are silence and those of a decoder's units that occur."""
+    transcripts, vocabulary = read_training_text(y, len(frames), lexicon)
+    units = vocabulary.units
     marked = mark_speech(frames, choose_speech_threshold(frames, transcripts), transcripts)
     dense = without_long_pauses(marked)
     pieces = cut_recordings(dense, transcripts, units)

@@ -92,7 +92,10 @@ class Units:
             2 * sum(n for word, n in unknown.items() if any(map(str.isdigit, word)))
             > unknown.total()
         ):
-            return 'Write numbers as words, or have them spelled out, as with language="en".'
+            return (
+                'Write numbers as words, or have them spelled out: give language="en" to the '
+                "decoder, or to skspeech.language.normalize_text."
+            )
         examples = ", ".join(map(repr, list(self.lexicon or self.names[2:])[:3]))
         return (
             f"The lexicon has words such as {examples}. Check that it is for this language and "

@@ -7,8 +7,10 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 
+from .normalization import normalize_text
 from .params import is_missing
 from .sequences import Sequences
+from .spelling import fold
 from .types import Array
 
 TargetKind = Literal["labels", "frame_labels", "transcripts"]
@@ -128,11 +130,15 @@ def _is_running_text(labels: list[str]) -> bool:
 
     Each is a property of the whole, so that one odd label changes nothing and folds agree.
     """
-    words = [word for label in labels for word in label.split()]
+    if not _phrases(labels):
+        return False
+    # Capitals and punctuation must not make a few words look like many.
+    plain = {each: tuple(map(fold, normalize_text(each).split())) for each in set(labels)}
+    words = {word for text in plain.values() for word in text}
     return (
         _are_sentences(labels)
-        or len(words) > _WORDS_IN_A_NAME * len(labels)
-        or len(_phrases(labels)) > max(len(set(words)), _FEW_PHRASES)
+        or sum(len(label.split()) for label in labels) > _WORDS_IN_A_NAME * len(labels)
+        or len({plain[each] for each in _phrases(labels)}) > max(len(words), _FEW_PHRASES)
     )
 
 

@@ -13,16 +13,6 @@ from .params import is_missing
 _SENTENCE_MARKS = frozenset({"<s>", "</s>", "<S>", "</S>"})
 
 
-def check_transcripts(
-    y: Any, n_utterances: int | None = None, *, name: str = "y"
-) -> list[list[str]]:
-    """Return the words of each transcript, without sentence marks."""
-    transcripts = list(iterate_transcripts(y, name))
-    if n_utterances is not None:
-        check_count(name, len(transcripts), n_utterances)
-    return transcripts
-
-
 def check_count(name: str, n_transcripts: int, n_utterances: int) -> None:
     if n_transcripts != n_utterances:
         raise ValueError(

@@ -71,7 +71,7 @@ class EFuNN(FrameClassifierMixin, VotingNet):
     n_states : int, default=3
         Ordered parts of an utterance with one label, or of each unit of a transcript. A node
         belongs to one of them.
-    lexicon : Lexicon, dict or path, optional
+    lexicon : Lexicon, dict, path or "letters", optional
         Pronunciations for aligning transcripts.
     verbose : int, default=0
         Show a progress bar.

@@ -42,8 +42,9 @@ class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
         Frames in the input window. A table has no context.
     n_states : int, default=5
         Targets for each label of an utterance, or for each unit of a transcript.
-    lexicon : Lexicon, dict or path, optional
+    lexicon : Lexicon, dict, path or "letters", optional
         Pronunciations, so that the units are phones, also where each utterance is a single word.
+        It and the transcripts are read as by :class:`HybridHMMDecoder`.
     activation, dropout, weight_decay, learning_rate_init, batch_size, max_iter, early_stopping
         As in :class:`FrameMLPClassifier`.
     validation_fraction, n_iter_no_change, class_weight, warm_start, random_state, verbose
@@ -129,7 +130,8 @@ class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
             "bottleneckmlp0", "bottleneckmlp1" and so on.
         """
         input_feature_names(self, input_features)
-        return np.array([f"bottleneckmlp{unit}" for unit in range(self.n_components)], dtype=object)
+        width = self._as_fitted().n_components
+        return np.array([f"bottleneckmlp{unit}" for unit in range(width)], dtype=object)
 
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
         """Accuracy; pooled over all frames where frame labels are predicted.

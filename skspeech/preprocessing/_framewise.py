@@ -29,8 +29,8 @@ class FrameWise(MetaEstimatorMixin, SequenceTransformer):
         label per utterance becomes ``n_states`` ordered states, and transcripts are aligned.
     n_states : int, default=5
         States per label.
-    lexicon : Lexicon, dict or path, optional
-        Pronunciations for aligning transcripts. By default words are modelled whole.
+    lexicon : Lexicon, dict, path or "letters", optional
+        Pronunciations for aligning transcripts, as in :class:`HybridHMMDecoder`.
 
     Attributes
     ----------
