@@ -197,6 +197,93 @@ def test_segments_are_exact_and_decode_only_their_part(kind, codec, options, mon
         assert 0 < sum(frame.samples for frame in decoded) < 2 * rate
 
 
+def restamped(kind, codec, stamp, rate=48000, video=False, **options):
+    """Eight seconds with a tone from 5 s. ``stamp`` gives each packet a new time, or None."""
+    time = np.arange(8 * rate) / rate
+    samples = np.sin(2 * np.pi * 440 * time) * np.where(time < 5, 0.01, 0.5)
+    with av.open(file := io.BytesIO(), "w", format=kind, options=options) as container:
+        stream = container.add_stream(codec, rate=rate, layout="mono")
+        if video:
+            pictures = container.add_stream("mpeg4", rate=1, width=16, height=16)
+            container.mux([*pictures.encode(av.VideoFrame(16, 16)), *pictures.encode(None)])
+        frame = av.AudioFrame.from_ndarray(np.float32([samples]), format="fltp", layout="mono")
+        frame.sample_rate, frame.pts = rate, 0
+        for packet in [*stream.encode(frame), *stream.encode(None)]:
+            if (seconds := stamp(float(packet.pts * packet.time_base))) is not None:
+                packet.pts = packet.dts = round(seconds / packet.time_base)
+                container.mux(packet)
+    return file.getvalue()
+
+
+def onset(samples, rate):
+    return np.argmax(np.abs(samples) > 0.2) / rate
+
+
+def test_lost_packets_of_a_call(corpus):
+    found = onset(*read_audio(corpus("formats/reported/lost_packets.webm")))
+    assert found == pytest.approx(5, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("kind", "codec", "rate", "options"),
+    [
+        ("webm", "libopus", 48000, {"live": "1", "cluster_time_limit": "1000"}),
+        ("ogg", "libopus", 16000, {"page_duration": "20000"}),
+        ("mp4", "aac", 16000, {}),
+    ],
+)
+def test_lost_packets_become_silence(kind, codec, rate, options):
+    def stamp(time):
+        return None if 0.5 < time < 0.52 or 2 < time < 4 else time
+
+    contents = restamped(kind, codec, stamp, rate, **options)
+    whole, found_rate = read_audio(contents)
+    assert found_rate == rate and onset(whole, rate) == pytest.approx(5, abs=0.005)
+    assert not whole[int(2.2 * rate) : int(3.9 * rate)].any()
+    for start in (1.5, 3, 3.75, 4.5, 6.5):
+        part = read_audio(AudioSegment(contents, start, start + 0.75))[0]
+        np.testing.assert_allclose(part, whole[int(start * rate) :][: 3 * rate // 4], atol=0.03)
+
+
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+def test_a_lost_page_of_ogg(subtype):
+    samples = np.r_[np.tile(SIGNAL, 4) / 5, np.full(8000, 0.5)]
+    pages = written(samples, format="OGG", subtype=subtype).split(b"OggS")
+    found = onset(*read_audio(b"OggS".join(pages[:4] + pages[5:])))
+    assert found == pytest.approx(10, abs=0.03)
+
+
+@pytest.mark.parametrize(("kind", "codec"), [("matroska", "libopus"), ("mp4", "aac")])
+def test_a_sound_track_that_starts_after_the_picture(kind, codec):
+    contents = restamped(kind, codec, lambda time: time + 1.5, 16000, video=True)
+    assert onset(*read_audio(contents)) == pytest.approx(6.5, abs=0.01)
+    assert onset(*read_audio(AudioSegment(contents, 6, 7))) == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [lambda time: time + 90_000, lambda time: time + max(0.3 - time % 0.5, 0) * (time > 0.5) / 2],
+    ids=["a clock that does not start at 0", "packets that arrive in bursts"],
+)
+def test_time_stamps_with_no_audio_missing_add_no_silence(stamp):
+    plain, changed = (restamped("webm", "libopus", each, live="1") for each in (float, stamp))
+    np.testing.assert_array_equal(read_audio(changed)[0], read_audio(plain)[0])
+
+
+@pytest.mark.parametrize(
+    "stamp", [lambda time: time + 36_000 * (time > 4), lambda time: max(time, 0) * 5000]
+)
+def test_broken_time_stamps_make_no_hours_of_silence(stamp):
+    contents = restamped("webm", "libopus", stamp, 8000)
+    for file in (contents, AudioSegment(contents, 5, 6)):
+        with pytest.raises(ValueError, match=r"time stamps .* jump from"):
+            read_audio(file)
+
+
+def test_packets_that_state_no_length_are_no_sign_of_a_cut():
+    assert len(read_audio(encode(SIGNAL, "matroska", "alac"))[0]) == len(SIGNAL)
+
+
 def test_a_rewritten_file_is_indexed_again(tmp_path):
     for seconds in (2, 4):
         (path := tmp_path / "a.mp3").write_bytes(encode(sweep(seconds), "mp3", "libmp3lame"))

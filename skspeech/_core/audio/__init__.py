@@ -5,7 +5,14 @@ libsndfile reads uncompressed audio, FLAC and plain Ogg; FFmpeg, through PyAV, r
 
 from .channels import mix_down
 from .rates import MIN_SAMPLE_RATE, check_sample_rate, resample, warn_if_upsampled
-from .reading import file_duration, file_sample_rate, read_audio, read_segment, scan_file
+from .reading import (
+    channel_energies,
+    file_duration,
+    file_sample_rate,
+    read_audio,
+    read_segment,
+    scan_file,
+)
 from .sources import AUDIO_SUFFIXES, AudioSegment, as_segment, is_audio_name, is_file, one_line
 
 __all__ = [
@@ -13,6 +20,7 @@ __all__ = [
     "MIN_SAMPLE_RATE",
     "AudioSegment",
     "as_segment",
+    "channel_energies",
     "check_sample_rate",
     "file_duration",
     "file_sample_rate",

@@ -10,15 +10,14 @@ import numpy as np
 import soundfile
 
 from ..types import Floats
+from .ogg import is_unbroken
 from .rates import BLOCK
-from .sources import Source, check_complete, damaged, open_bytes, remember, truncated
+from .sources import Source, check_complete, damaged, open_bytes, remember, size_of, truncated
 
 # A program that writes to a pipe cannot go back to fill in the size, and leaves a huge one.
 _PLACEHOLDER_SIZE = 0x7E00_0000
 _UNKNOWN_LENGTH = 2**62
 _MALFORMED = 3
-_OGG_PAGE_HEADER = 27
-_OGG_FIRST_PAGE = 0x02
 
 
 class SoundFileReader:
@@ -33,7 +32,7 @@ class SoundFileReader:
     @classmethod
     def open(cls, source: Source, header: bytes) -> "SoundFileReader | None":
         """The reader, or None for a file that libsndfile would not read whole."""
-        if header.startswith(b"OggS") and remember(_count_ogg_streams, source) > 1:
+        if header.startswith(b"OggS") and not remember(is_unbroken, source):
             return None
         contents = _untagged(source, header) if header.startswith(b"ID3") else source
         if contents is None or header.startswith(b"\xff"):  # MP3, whose length it may only guess
@@ -81,8 +80,7 @@ class SoundFileReader:
         if file.format == "NIST":
             count = re.search(rb"sample_count -i (\d{1,15})", header)
             return file.frames if count is None else int(count[1])
-        source = self._contents
-        size = len(source) if isinstance(source, bytes) else os.stat(source).st_size  # noqa: PTH116
+        source, size = self._contents, size_of(self._contents)
         if header.startswith(b"RIFF") and int.from_bytes(header[4:8], "little") + 8 == size:
             return file.frames
         if file.format == "W64":
@@ -121,26 +119,3 @@ def _argument(source: Source) -> Any:
         return io.BytesIO(source)
     # soundfile cannot encode a name that is not UTF-8; Windows has no such names.
     return os.fspath(source) if os.name == "nt" else os.fsencode(source)
-
-
-def _count_ogg_streams(source: Source) -> int:
-    """Walk the pages: libsndfile would stop after the first stream, or at a cut, and say nothing.
-
-    A last page without the end-of-stream flag is no sign of damage, as Android never sets it.
-    """
-    n_streams = 0
-    with open_bytes(source) as file:
-        size, position = file.seek(0, os.SEEK_END), 0
-        while position < size:
-            file.seek(position)
-            page = file.read(_OGG_PAGE_HEADER + 255)
-            if not b"OggS".startswith(page[:4]):  # a tag after the last page
-                break
-            if len(page) < _OGG_PAGE_HEADER:
-                raise truncated(source)
-            n_streams += bool(page[5] & _OGG_FIRST_PAGE)
-            body = _OGG_PAGE_HEADER + page[_OGG_PAGE_HEADER - 1]
-            position += body + sum(page[_OGG_PAGE_HEADER:body])
-    if position > size:
-        raise truncated(source)
-    return n_streams

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ..types import Floats
+from ..types import Array, Floats
 from .channels import Mixer
 from .libsndfile import SoundFileReader
 from .rates import (
@@ -104,6 +104,21 @@ def scan_file(source: Source) -> tuple[float, int, float]:
         for block in reader.blocks(0, None):
             n_samples, peak = n_samples + len(block), np.max([peak, block.max(), -block.min()])
         return n_samples / reader.rate, reader.rate, float(peak)
+
+
+def channel_energies(source: Source, times: Array) -> Array | None:
+    """Each channel's energy between sorted times, (len(times) - 1, n_channels); None for mono."""
+    with _open(source) as reader:
+        if reader.n_channels == 1:
+            return None
+        energies, position = np.zeros((len(times) + 1, reader.n_channels)), 0
+        edges = np.r_[0, np.round(times * reader.rate), np.inf]
+        for block in reader.blocks(0, None):
+            cuts = np.clip(edges - position, 0, len(block)).astype(int)
+            met = np.flatnonzero(np.diff(cuts))
+            energies[met] += np.add.reduceat(np.square(block - block.mean(axis=0)), cuts[met])
+            position += len(block)
+        return energies[1:-1]
 
 
 @contextmanager

@@ -22,6 +22,9 @@ AUDIO_SUFFIXES = (
     *(".mka", ".3gp", ".mp4"),
 )
 
+# Seconds by which a time stamp may be late with no audio missing, since many are rounded.
+SHORTEST_GAP = 0.015
+
 _LINE_LENGTH = 300
 _MAX_REMEMBERED = 4096
 # Some recorders count a last buffer, of about 40 ms, that they never write.
@@ -141,6 +144,10 @@ def open_bytes(source: Source) -> BinaryIO:
         raise FileNotFoundError(
             f"Audio file {name_of(source)} does not exist. Check the path."
         ) from None
+
+
+def size_of(source: Source) -> int:
+    return len(source) if isinstance(source, bytes) else os.stat(source).st_size  # noqa: PTH116
 
 
 def truncated(source: Source) -> ValueError:
