@@ -11,6 +11,7 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from .types import FilePath
+from .writing import written_whole
 
 MAX_LINE_LENGTH = 2**24
 # Text shrinks some 5 to 20 times; what shrinks far more was made to exhaust memory.
@@ -91,7 +92,10 @@ def write_text(path: FilePath, pieces: Iterable[str]) -> None:
     """Write UTF-8, compressed if the name ends in ``.gz`` or ``.xz``."""
     suffix = Path(path).suffix.lower()
     opener, options = _OPENERS.get(suffix, open), _WRITE_OPTIONS.get(suffix, {})
-    with opener(path, "wt", encoding="utf-8", newline="\n", **options) as file:
+    with (
+        written_whole(path) as draft,
+        opener(draft, "wt", encoding="utf-8", newline="\n", **options) as file,
+    ):
         file.writelines(pieces)
 
 
