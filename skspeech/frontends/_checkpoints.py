@@ -1,6 +1,7 @@
 """Finding a pretrained model's files, and loading its weights once for each process."""
 
 import hashlib
+import json
 import os
 import threading
 from collections.abc import Iterator
@@ -92,8 +93,18 @@ def _digest_of_folder(folder: Path) -> str:
             "wrote, or a hub name such as 'openai/whisper-base'."
         )
     paths = sorted(path.resolve() for pattern in _MODEL_FILES for path in folder.glob(pattern))
+    if not _processor_settings(folder).get("do_normalize", True):  # else it changes no feature
+        paths.append(folder / "processor_config.json")
     digests = sorted(_digest(path, path.stat().st_mtime_ns, path.stat().st_size) for path in paths)
     return hashlib.sha256(b"".join(digests)).hexdigest()
+
+
+def _processor_settings(folder: Path) -> dict[str, Any]:
+    """The feature extractor's settings, where they were saved as part of a processor's."""
+    path = folder / "processor_config.json"
+    with _explained(str(folder)):
+        saved = json.loads(path.read_bytes()) if path.is_file() else {}
+    return saved.get("feature_extractor") or saved.get("audio_processor") or {}
 
 
 @cache
@@ -140,6 +151,8 @@ def _load(checkpoint: Checkpoint, device: str) -> tuple[Any, Any]:
         if config.model_type == "whisper":
             model = model.encoder
             extractor = transformers.WhisperFeatureExtractor(feature_size=config.num_mel_bins)
+        elif settings := _processor_settings(Path(name)):
+            extractor = transformers.Wav2Vec2FeatureExtractor.from_dict(settings)
         elif not Path(name).is_dir() or Path(name, "preprocessor_config.json").exists():
             extractor = transformers.Wav2Vec2FeatureExtractor.from_pretrained(
                 name, revision=revision

@@ -4,7 +4,7 @@ import copy
 import math
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ class Encoder:
     """Holds no weights, so that it is cheap to send to another process."""
 
     checkpoint: Checkpoint
-    layer: int
+    layers: tuple[int, ...]
     device: str
     level: float | None
     rate: int
@@ -38,7 +38,8 @@ class Encoder:
     def __call__(self, samples: Floats) -> Floats:
         config = self.checkpoint.config
         stride = _geometry(config).stride
-        frames = np.empty((count_frames(len(samples), self.hop), config.hidden_size), np.float32)
+        width = len(self.layers) * config.hidden_size
+        frames = np.empty((count_frames(len(samples), self.hop), width), np.float32)
         samples = resample(samples, self.rate, MODEL_RATE)
         gain = 1.0 if self.level is None else self.level / max(_speech_level(samples), 1e-7)
         # Where each frame's centre lies among the encoder's frames.
@@ -67,7 +68,7 @@ class Encoder:
                 window, sampling_rate=MODEL_RATE, padding="longest", return_tensors="pt"
             )
             states = _hidden_states(
-                model, inputs[model.main_input_name].to(self.device), self.layer
+                model, inputs[model.main_input_name].to(self.device), self.layers
             )
             return np.asarray(states[0, n_early : n_early + stop - start].cpu().numpy())
 
@@ -119,16 +120,19 @@ def _interpolate(states: Floats, places: Any, out: Floats) -> None:
 
 
 class _Reached(Exception):
-    """Carries a layer's input out of the model, so that the later layers never run."""
+    """Leaves the model, so that the later layers never run."""
 
 
-def _hidden_states(model: Any, inputs: Any, layer: int) -> Any:
-    """What transformers calls ``hidden_states[layer]``, leaving the shared model as it is."""
+def _hidden_states(model: Any, inputs: Any, layers: tuple[int, ...]) -> Any:
+    """Those of transformers' ``hidden_states`` side by side, leaving the shared model as it is."""
     import torch
 
-    class Exit(torch.nn.Module):
-        def forward(self, states: Any, *arguments: Any, **options: Any) -> None:
-            raise _Reached(states)
+    states = []
+
+    def keep_input(_: Any, arguments: tuple[Any, ...]) -> None:
+        states.append(arguments[0])
+        if len(states) > max(layers):
+            raise _Reached
 
     model = _twin(model)
     if model.config.model_type == "whisper":
@@ -139,20 +143,24 @@ def _hidden_states(model: Any, inputs: Any, layer: int) -> Any:
         table = model.embed_positions.weight[:n_positions]
         model.embed_positions = torch.nn.Embedding.from_pretrained(table)
     else:
-        stack = model.encoder = _twin(model.encoder)
+        stack = model.encoder
         model.adapter = None  # it would shorten the last layer's output
-    if layer < len(stack.layers):
-        stack.layers = torch.nn.ModuleList([*stack.layers[:layer], Exit()])
-    try:
-        return model(inputs, return_dict=True).last_hidden_state
-    except _Reached as reached:
-        return reached.args[0]
+    for layer in stack.layers:
+        layer.register_forward_pre_hook(keep_input)
+    with suppress(_Reached):
+        states.append(model(inputs, return_dict=True).last_hidden_state)
+    return torch.cat([states[layer] for layer in layers], dim=-1)
 
 
 def _twin(module: Any) -> Any:
-    """A module with the same weights, whose parts can be replaced."""
-    twin = copy.copy(module)
-    twin._modules = dict(module._modules)
+    """A module that shares only its weights, since ``forward`` may change any other state."""
+    if module is None:
+        return None
+    twin = object.__new__(type(module))
+    for name, value in vars(module).items():
+        vars(twin)[name] = value.copy() if isinstance(value, dict | list | set) else value
+    twin._modules = {name: _twin(part) for name, part in module._modules.items()}
+    twin._buffers = copy.deepcopy(module._buffers)
     return twin
 
 

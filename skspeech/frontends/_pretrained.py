@@ -1,7 +1,10 @@
 """A pretrained speech encoder as a front end."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, Self
+
+import numpy as np
 
 from .._core.base import unchanged_on_error
 from .._core.params import check_integer, check_number
@@ -34,11 +37,11 @@ class PretrainedTransformer(FrontEnd):
         A name on the Hugging Face hub, or a folder written by ``save_pretrained``. The model may
         be Whisper, wav2vec2 (with XLS-R, MMS and the conformer), HuBERT, WavLM, data2vec or
         UniSpeech.
-    layer : int, optional
+    layer : int or list of int, optional
         Take the output of this many transformer layers: 0 is the input to the first, and -1 is
         the encoder's final output. Later layers are not computed. The default is five sixths of
         the way up for Whisper and two thirds for the others, which suits words and emotions;
-        earlier layers tell more about the speaker.
+        earlier layers tell more about the speaker. Several layers are joined side by side.
     revision : str, optional
         A branch, tag or commit on the hub; by default the latest at ``fit``.
     device : str, default="cpu"
@@ -61,7 +64,7 @@ class PretrainedTransformer(FrontEnd):
     revision_ : str
         The model's commit on the hub, or the digest of a folder's files. ``transform`` uses this
         version only, so a saved pipeline keeps its features when the model is updated.
-    layer_ : int
+    layer_ : int or list of int
         The layer in use, from 0 to ``n_layers_``.
     n_layers_ : int
         The number of transformer layers in the encoder.
@@ -88,13 +91,13 @@ class PretrainedTransformer(FrontEnd):
     (3, 4)
     """
 
-    layer_: int
+    layer_: int | list[int]
 
     def __init__(
         self,
         model: str | os.PathLike[str] = "openai/whisper-base",
         *,
-        layer: int | None = None,
+        layer: int | Sequence[int] | None = None,
         revision: str | None = None,
         device: str = "cpu",
         input_level: float | None = 0.07,
@@ -123,21 +126,27 @@ class PretrainedTransformer(FrontEnd):
         n_layers = checkpoint.config.num_hidden_layers
         if self.layer is None:
             is_whisper = checkpoint.config.model_type == "whisper"
-            layer = round(n_layers * (_WHISPER_DEPTH if is_whisper else _OTHER_DEPTH))
+            given = [round(n_layers * (_WHISPER_DEPTH if is_whisper else _OTHER_DEPTH))]
         else:
-            layer = check_integer("layer", self.layer, at_least=-n_layers - 1, at_most=n_layers)
+            given = np.ravel(np.array(self.layer, object)).tolist() or [self.layer]
+        limits = {"at_least": -n_layers - 1, "at_most": n_layers}
+        layers = dict.fromkeys(check_integer("layer", i, **limits) % (n_layers + 1) for i in given)
         level = self.input_level
         if level is not None:
             level = check_number("input_level (rms)", level, at_least=1e-9, at_most=1e3)
         device = _check_device(self.device)
-        return Encoder(checkpoint, layer % (n_layers + 1), device, level, rate, self._hop(rate))
+        return Encoder(checkpoint, tuple(layers), device, level, rate, self._hop(rate))
 
     def _describe(self, rate: int) -> dict[str, Any]:
         encoder = self._design(rate)
-        return {"layer_": encoder.layer, "n_layers_": encoder.checkpoint.config.num_hidden_layers}
+        layer = list(encoder.layers) if np.ndim(self.layer) else encoder.layers[0]
+        return {"layer_": layer, "n_layers_": encoder.checkpoint.config.num_hidden_layers}
 
     def _feature_names(self) -> list[str]:
-        return numbered("encoder", Checkpoint.find(self.model, self.revision_).config.hidden_size)
+        width = Checkpoint.find(self.model, self.revision_).config.hidden_size
+        if not isinstance(self.layer_, list):
+            return numbered("encoder", width)
+        return [name for layer in self.layer_ for name in numbered(f"layer{layer}_", width)]
 
 
 def _check_device(device: Any) -> str:

@@ -80,6 +80,46 @@ def test_each_relative_of_wav2vec2_matches_its_forward_pass(tmp_path, kind, sett
         assert_allclose(found, expected[0, :50], atol=1e-4)
 
 
+def test_several_layers_are_joined(toy):
+    several = PretrainedTransformer(toy, layer=[-1, 0], sample_rate=16000)
+    expected = np.hstack([encode(toy, NOISE, layer=layer) for layer in (2, 0)])
+    assert_array_equal(several.fit_transform([NOISE])[0], expected)
+    assert several.layer_ == [2, 0] and several.get_feature_names_out()[16] == "layer0_0"
+
+
+@pytest.mark.parametrize("positions", ["rotary", "relative"])
+def test_threads_share_no_state_that_the_model_changes(tmp_path, positions):
+    settings = {"position_embeddings_type": positions, "max_source_positions": 40}
+    save_toy(tmp_path, "wav2vec2-conformer", **settings)
+    X = Sequences([NOISE[: 3000 + 320 * (index % 7)] for index in range(40)], 16000)
+    conformer = PretrainedTransformer(tmp_path, layer=-1).fit(X)
+    shared = _checkpoints.Checkpoint.find(tmp_path, None).load("cpu")[1]
+    before = [dict(vars(module)) for module in shared.modules()]
+    expected, found = conformer.transform(X), conformer.set_params(n_jobs=4).transform(X)
+    assert_array_equal(np.vstack(list(found)), np.vstack(list(expected)))
+    for module, state in zip(shared.modules(), before, strict=True):
+        assert all(value is state[name] for name, value in vars(module).items())
+        assert not module._forward_pre_hooks
+
+
+@pytest.mark.parametrize("do_normalize", [False, True])
+def test_the_settings_of_a_saved_processor_are_followed(tmp_path, do_normalize):
+    model = save_toy(tmp_path, "wav2vec2", feat_extract_norm="layer", conv_bias=True)
+    revision = PretrainedTransformer(tmp_path, sample_rate=16000).fit([NOISE]).revision_
+    (tmp_path / "vocab.json").write_text('{"<pad>": 0, "|": 1}')
+    processor = transformers.Wav2Vec2Processor(
+        transformers.Wav2Vec2FeatureExtractor(do_normalize=do_normalize),
+        transformers.Wav2Vec2CTCTokenizer(tmp_path / "vocab.json"),
+    )
+    processor.save_pretrained(tmp_path)
+    inputs = processor(np.pad(NOISE, (40, 280)), sampling_rate=16000, return_tensors="pt")
+    with torch.inference_mode():
+        expected = model(inputs.input_values).last_hidden_state[0, :50]
+    encoder = PretrainedTransformer(tmp_path, layer=-1, input_level=None, sample_rate=16000)
+    assert_allclose(encoder.fit_transform([NOISE])[0], expected, atol=1e-4)
+    assert (encoder.revision_ == revision) == do_normalize
+
+
 @pytest.mark.parametrize("rate", [8000, 11025, 44100])
 @pytest.mark.parametrize("frame_shift", [0.01, 0.02])
 def test_a_burst_lies_at_its_frame_time(rate, frame_shift):
@@ -180,6 +220,7 @@ def test_a_models_own_code_is_never_run(tmp_path):
     ("parameters", "error", "message"),
     [
         ({"layer": 3}, ValueError, "layer must be an integer >= -3 and <= 2"),
+        ({"layer": []}, ValueError, "layer must be an integer"),
         ({"device": "abacus"}, ValueError, 'Set device="cpu"'),
         ({"input_level": 0}, ValueError, "input_level"),
         ({"model": 3}, ValueError, "save_pretrained"),
