@@ -73,8 +73,12 @@ def test_training_alignment_and_decoding(on_cluster):
     assert [each.words for each in aligned] == [each.words for each in align(local, X, y)]
 
 
-def test_grid_search(on_cluster):
+def test_grid_search_with_a_shared_memory(on_cluster, tmp_path):
     X, y = make_corpus("audio", "labels")
-    pipeline = make_pipeline(MFCCTransformer(), TimePooling(), SVC())
-    search = GridSearchCV(pipeline, {"svc__C": [1, 10]}, cv=2, n_jobs=-1, error_score="raise")
+    pipeline = make_pipeline(MFCCTransformer(memory=tmp_path), TimePooling(), SVC())
+    search = GridSearchCV(pipeline, {"svc__C": [1, 10]}, cv=2, n_jobs=-1, refit=False)
     assert on_cluster(lambda: search.fit(X, y)).best_score_ > 0.9
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/*/*")}
+    on_cluster(lambda: search.fit(X, y))
+    assert len(written) == len(X)
+    assert written == {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/*/*")}

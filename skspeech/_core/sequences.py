@@ -105,6 +105,8 @@ class Sequences:
     _durations: Array | None
     # Set where all items lie in one array, which is then saved, and mapped again, as one.
     _packed: Packed | None = None
+    # Front ends' results for this audio, by their settings, where they were computed ahead.
+    _analyses: dict[Any, Any] | None = None
 
     def __init__(
         self,
@@ -323,6 +325,8 @@ class Sequences:
         return self._with(
             _items=tuple(self._items[index] for index in indices),
             _activity=self.activity and tuple(self.activity[index] for index in indices),
+            _analyses=self._analyses
+            and {key: [each[index] for index in indices] for key, each in self._analyses.items()},
             _ids=None if self.ids is None else read_only(self.ids[chosen]),
             _speakers=None if self.speakers is None else read_only(self.speakers[chosen]),
             _durations=None if self._durations is None else read_only(self._durations[chosen]),
@@ -422,7 +426,8 @@ class Sequences:
 
     def _with_packed(self, packed: Packed) -> "Sequences":
         activity = None if packed.activity is None else packed.cut(packed.activity)
-        return self._with(_packed=packed, _items=packed.cut(packed.values), _activity=activity)
+        items = packed.cut(packed.values)
+        return self._with(_packed=packed, _items=items, _activity=activity, _analyses=None)
 
     def _name(self, index: int) -> str:
         """How error messages refer to an utterance."""

@@ -53,9 +53,9 @@ def map_waveforms(
 
     ``bare_rate`` is the rate of arrays that carry none: the estimator's ``sample_rate``.
     """
-    array_rate = _array_rate(audio, rate, bare_rate)
+    array_rate = rate_of_arrays(audio, rate, bare_rate)
     done = parallel_map(
-        partial(_apply, function, array_rate, rate),
+        partial(apply_to_waveform, function, array_rate, rate),
         _tasks(audio),
         n_jobs=n_jobs,
         verbose=verbose,
@@ -69,7 +69,7 @@ def defer_waveforms(
     function: Callable[[Floats], Floats], audio: Sequences, rate: int, *, bare_rate: float | None
 ) -> Sequences:
     """As ``map_waveforms``, but each new waveform is computed whenever it is read, and not kept."""
-    apply = partial(_apply, function, _array_rate(audio, rate, bare_rate), rate)
+    apply = partial(apply_to_waveform, function, rate_of_arrays(audio, rate, bare_rate), rate)
     return audio.with_items(
         [Deferred(partial(_result, apply, task), rate) for task in _tasks(audio)], rate
     )
@@ -83,7 +83,8 @@ def _result(apply: Callable[..., tuple[Floats, int]], task: tuple[Item, str]) ->
     return apply(task)[0]
 
 
-def _array_rate(audio: Sequences, rate: int, bare_rate: float | None) -> int:
+def rate_of_arrays(audio: Sequences, rate: int, bare_rate: float | None) -> int:
+    """The rate of those items that carry none."""
     if bare_rate is None:
         _require_known_rate(audio)
     return check_sample_rate("The sample rate of X", audio._rate or bare_rate or rate)
@@ -100,9 +101,10 @@ def _require_known_rate(audio: Sequences) -> None:
             )
 
 
-def _apply(
+def apply_to_waveform(
     function: Callable[[Floats], Result], array_rate: int, rate: int, task: tuple[Item, str]
 ) -> tuple[Result, int]:
+    """The result for one named item, and that item's own rate."""
     item, name = task
     samples, source_rate = load_audio(item, rate, array_rate)
     if not isinstance(item, np.ndarray | tuple):

@@ -1,29 +1,37 @@
 """What every front end shares."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
-from functools import partial
-from typing import Any, Protocol, Self, TypeVar
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
+import joblib
 import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.audio import check_sample_rate
+from .._core.audio import AudioSegment, check_sample_rate, warn_if_upsampled
 from .._core.base import SequenceTransformer
+from .._core.items import read_only
 from .._core.parallel import count_workers
 from .._core.params import check_integer
 from .._core.sequences import Sequences
-from .._core.types import Array, Floats, Utterances
+from .._core.types import Array, FilePath, Floats, Utterances
 from .._core.validation import check_audio
-from .._core.waveforms import map_waveforms, resolve_sample_rate
-from ._detector import design_detector
+from .._core.waveforms import map_waveforms, rate_of_arrays, resolve_sample_rate
+from ._analysis import Plan, analyse
 from ._framing import to_samples
+from ._memory import Analysis, key_of, load_source_rate, memory_folder, shelf_of
 
 MAX_CHANNELS = 1024
 
 # These say how the work is done, not what comes of it, so they may change after ``fit``.
-_RUN_TIME_PARAMETERS = ("n_jobs", "verbose", "device")
+_RUN_TIME_PARAMETERS = ("memory", "n_jobs", "verbose", "device")
 
+Memory: TypeAlias = FilePath | joblib.Memory | None
 Result = TypeVar("Result")
 
 
@@ -42,6 +50,7 @@ class FrontEnd(SequenceTransformer):
 
     sample_rate: float | None
     frame_shift: float
+    memory: Memory
     n_jobs: int | None
     verbose: int
 
@@ -63,16 +72,16 @@ class FrontEnd(SequenceTransformer):
         return self._fit(check_audio(X))
 
     def _fit(self, audio: Sequences) -> Self:
-        rate = resolve_sample_rate(audio, self.sample_rate)
+        if folder := memory_folder(self.memory):
+            folder.mkdir(parents=True, exist_ok=True)
+        rate = self._remembered_rate(audio) or resolve_sample_rate(audio, self.sample_rate)
         count_workers(self.n_jobs)
         self._design(rate)
         self.sample_rate_ = rate
         self.frame_rate_ = rate / self._hop(rate)
         for name, value in self._describe(rate).items():
             setattr(self, name, value)
-        # Not by get_params, which takes as long as analysing several seconds of audio.
-        names = [name for name in vars(self) if name == name.strip("_")]
-        self._fitted_parameters = {name: copy(getattr(self, name)) for name in names}
+        self._fitted_parameters = {name: copy(value) for name, value in self._parameters().items()}
         return self
 
     def transform(self, X: Utterances) -> Sequences:
@@ -108,15 +117,25 @@ class FrontEnd(SequenceTransformer):
             As for ``transform``.
         """
         audio = check_audio(X)
+        if self.memory is not None and self._reads_rate_from_files(audio):
+            # Asking each file for its rate would cost as much as fetching its frames.
+            audio = analysed(audio, [copy(self)._fit(audio[:1])])
         return self._fit(audio)._transform(audio)
 
     def _transform(self, audio: Sequences) -> Sequences:
         fitted, rate = self._as_fitted(), self._fitted_rate()
-        hop = fitted._hop(rate)
-        analyse = partial(_analyse, fitted._design(rate), rate, hop)
-        frames, activity, durations = zip(*fitted._map(analyse, audio), strict=True)
-        return audio.with_items(
-            frames, rate / hop, activity=activity, bands=fitted._gives_bands(), durations=durations
+        analyses = fitted._carried_by(audio) or _analyse([fitted], audio)[0]
+        frames, activity, n_samples, _, source_rates = zip(*analyses, strict=True)
+        warn_if_upsampled(min(source_rates), rate)
+        frame_rate = rate / fitted._hop(rate)
+        # Not by with_items, whose checks would cost as much as fetching the frames from memory.
+        return audio._with(
+            _items=frames,
+            _rate=int(frame_rate) if frame_rate.is_integer() else frame_rate,
+            _activity=activity,
+            _bands=fitted._gives_bands(),
+            _durations=read_only(np.divide(n_samples, rate)),
+            _analyses=None,
         )
 
     def frame_times(self, n_frames: int) -> Array:
@@ -169,6 +188,56 @@ class FrontEnd(SequenceTransformer):
     def _hop(self, rate: int) -> int:
         return to_samples("frame_shift", self.frame_shift, rate)
 
+    def _parameters(self) -> dict[str, Any]:
+        # Not by get_params, which takes as long as analysing several seconds of audio.
+        return {name: value for name, value in vars(self).items() if name == name.strip("_")}
+
+    def _settings(self, **changes: Any) -> str:
+        """All that the frames follow from, besides the audio and the rate."""
+        given = self._parameters() | changes
+        given.update(memory=None, n_jobs=None, verbose=None)
+        plain = {name: v.tolist() if hasattr(v, "tolist") else v for name, v in given.items()}
+        return repr((type(self), sorted(plain.items())))
+
+    def _folder(self) -> Path | None:
+        """The memory's folder. Only ``fit`` makes it, so a model that has moved keeps nothing."""
+        folder = memory_folder(self.memory)
+        with suppress(OSError):
+            return folder if folder and folder.is_dir() else None
+        return None
+
+    def _shelf(self, **changes: Any) -> str:
+        return shelf_of(self._folder() or Path(), type(self).__name__, self._settings(**changes))
+
+    def _plan(self, rate: int) -> Plan:
+        kept = ([self._shelf()], [0]) if self._folder() else ()
+        return Plan(self._design(rate), self._hop(rate), *kept)
+
+    def _carried_by(self, audio: Sequences) -> Sequence[Analysis]:
+        """What ``analysed`` has left with the audio for this front end, if anything."""
+        if not audio._analyses:
+            return ()
+        return audio._analyses.get((self._settings(), self.sample_rate_), ())
+
+    def _reads_rate_from_files(self, audio: Sequences) -> bool:
+        is_open = self.sample_rate is None and audio._rate is None
+        return is_open and all(isinstance(item, AudioSegment) for item in audio._items)
+
+    def _remembered_rate(self, audio: Sequences) -> int | None:
+        """The one rate of these files, if it is needed and earlier work saves opening them."""
+        if not self._reads_rate_from_files(audio):
+            return None
+        known: list[int | None] = []
+        if audio._analyses:
+            known = [each.source_rate for each in next(iter(audio._analyses.values()))]
+        elif self._folder():
+            shelf = self._shelf()
+            known = [load_source_rate(shelf, key_of(item)) for item in audio._items]
+        if not any(known):
+            return None
+        rates = {*filter(None, known), *audio[[not rate for rate in known]]._item_rates}
+        return rates.pop() if len(rates) == 1 else None
+
     def _as_fitted(self) -> Self:
         """A copy with the parameters that it had at ``fit``, whatever was set since."""
         check_is_fitted(self)
@@ -193,15 +262,51 @@ class FrontEnd(SequenceTransformer):
         )
 
 
-def _analyse(
-    extractor: Extractor, rate: int, hop: int, samples: Floats
-) -> tuple[Floats, Floats, float]:
-    """A waveform's frames, their activity, and its duration in seconds."""
-    activity = design_detector(rate)(samples, hop)
-    frames = extractor(samples)
-    if len(frames) > len(activity):
-        activity = np.pad(activity, (0, len(frames) - len(activity)), "edge")
-    return frames, activity[: len(frames)], len(samples) / rate
+def front_ends_of(estimator: Any) -> Iterator[FrontEnd]:
+    """The front ends that an estimator hands its input to, through Pipelines and unions."""
+    if isinstance(estimator, FrontEnd):
+        yield estimator
+    elif isinstance(estimator, Pipeline):
+        steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
+        yield from front_ends_of(next(steps, None))
+    elif hasattr(estimator, "transformer_list"):
+        parts = getattr(estimator, "named_transformers_", None) or dict(estimator.transformer_list)
+        for part in parts.values():
+            yield from front_ends_of(part)
+
+
+def analysed(audio: Sequences, estimators: Iterable[Any], **running: Any) -> Sequences:
+    """The audio, carrying the frames of the estimators' front ends, which then compute nothing.
+
+    Each file is decoded once for all that work at one rate, and equal front ends count as one.
+    """
+    groups: dict[Any, dict[Any, FrontEnd]] = defaultdict(dict)
+    for each in (found for estimator in estimators for found in front_ends_of(estimator)):
+        fitted = (each if hasattr(each, "sample_rate_") else clone(each)._fit(audio))._as_fitted()
+        rate = fitted._fitted_rate()
+        if not fitted._carried_by(audio):
+            rates = rate, rate_of_arrays(audio, rate, fitted.sample_rate)
+            groups[rates][fitted._settings(), rate] = fitted
+    analyses = dict(audio._analyses or {})
+    for group in groups.values():
+        analyses.update(zip(group, _analyse(list(group.values()), audio, **running), strict=True))
+    return audio._with(_analyses=analyses)
+
+
+def _analyse(fitted: list[FrontEnd], audio: Sequences, **running: Any) -> list[Sequence[Analysis]]:
+    """Run front ends that share their rates. By default they say how, with the most cores."""
+    rate = fitted[0]._fitted_rate()
+    plans = [each._plan(rate) for each in fitted]
+    for shelf in (shelf for plan in plans for shelf in plan.shelves):
+        with suppress(OSError):  # saving will warn
+            Path(shelf).mkdir(parents=True, exist_ok=True)
+    own = {
+        "n_jobs": max((each.n_jobs for each in fitted), key=count_workers),
+        "verbose": max(each.verbose for each in fitted),
+        "description": ", ".join(type(each).__name__ for each in fitted),
+    }
+    own |= {name: value for name, value in running.items() if value is not None}
+    return analyse(plans, audio, rate, rate_of_arrays(audio, rate, fitted[0].sample_rate), **own)
 
 
 def numbered(prefix: str, count: int) -> list[str]:

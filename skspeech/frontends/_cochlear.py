@@ -11,7 +11,7 @@ from .._core.cpu import instruction_set
 from .._core.params import check_choice, check_flag, check_number
 from .._core.types import Array, Floats
 from ._auditory import AuditoryModel, check_frequencies, decibels
-from ._base import numbered
+from ._base import Memory, numbered
 from ._cepstrum import LOG_FLOOR, check_compression, compress
 from ._framing import averaging_window, count_frames, require_samples
 from ._lyon_design import (
@@ -150,6 +150,8 @@ class CochlearTransformer(AuditoryModel):
         Seconds between frames, down to one sample.
     frame_length : float, optional
         The centred window's length in seconds; by default 2.5 times ``frame_shift``.
+    memory : str, path or joblib.Memory, optional
+        A folder that keeps each utterance's frames, so that they are computed once.
     n_jobs : int, optional
         The number of threads over utterances; -1 uses all cores.
     verbose : int, default=0
@@ -212,6 +214,7 @@ class CochlearTransformer(AuditoryModel):
         sample_rate: float | None = None,
         frame_shift: float = 0.01,
         frame_length: float | None = None,
+        memory: Memory = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -229,6 +232,7 @@ class CochlearTransformer(AuditoryModel):
         self.sample_rate = sample_rate
         self.frame_shift = frame_shift
         self.frame_length = frame_length
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 

@@ -9,7 +9,7 @@ from .._core.params import check_choice, check_flag, check_integer, check_number
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_audio
 from ._auditory import AuditoryModel, check_frequencies, decibels
-from ._base import MAX_CHANNELS, numbered
+from ._base import MAX_CHANNELS, Memory, numbered
 from ._cepstrum import dct_matrix
 from ._efferent_loop import EfferentExtractor, Loop
 from ._framing import averaging_window
@@ -87,6 +87,8 @@ class EfferentTransformer(AuditoryModel):
         Seconds between frames, down to one sample.
     frame_length : float, optional
         The averaging window's length in seconds; by default 4 times ``frame_shift``.
+    memory : str, path or joblib.Memory, optional
+        A folder that keeps each utterance's frames, so that they are computed once.
     n_jobs : int, optional
         The number of threads over utterances; -1 uses all cores.
     verbose : int, default=0
@@ -162,6 +164,7 @@ class EfferentTransformer(AuditoryModel):
         sample_rate: float | None = None,
         frame_shift: float = 0.01,
         frame_length: float | None = None,
+        memory: Memory = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -187,6 +190,7 @@ class EfferentTransformer(AuditoryModel):
         self.sample_rate = sample_rate
         self.frame_shift = frame_shift
         self.frame_length = frame_length
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .._core.params import check_integer
 from .._core.types import Array, Floats
-from ._base import MAX_CHANNELS, FrontEnd, numbered
+from ._base import MAX_CHANNELS, FrontEnd, Memory, numbered
 from ._cepstrum import LOG_FLOOR, check_floor, sine_lifter
 from ._lpc import MAX_ORDER, autocorrelation_matrix, check_order, lpc_cepstra, require_longer_window
 from ._spectrum import Bands, Framer
@@ -53,6 +53,8 @@ class LPCCTransformer(FrontEnd):
         How much of the previous sample is subtracted from each, from 0 to 1.
     floor : float, default=2**-23
         The least energy, on the scale of 16-bit samples. It keeps silence finite.
+    memory : str, path or joblib.Memory, optional
+        A folder that keeps each utterance's frames, so that they are computed once.
     n_jobs : int, optional
         The number of threads over utterances; -1 uses all cores.
     verbose : int, default=0
@@ -85,6 +87,7 @@ class LPCCTransformer(FrontEnd):
         window: str = "hamming",
         preemphasis: float = 0.97,
         floor: float = LOG_FLOOR,
+        memory: Memory = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -97,6 +100,7 @@ class LPCCTransformer(FrontEnd):
         self.window = window
         self.preemphasis = preemphasis
         self.floor = floor
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.params import check_flag
 from .._core.types import Array, Floats
-from ._base import FrontEnd, numbered
+from ._base import FrontEnd, Memory, numbered
 from ._cepstrum import LOG_FLOOR, check_compression, compress, cosine_transform, dct_matrix
 from ._mel_scale import mel_band_edges, mel_weights
 from ._spectrum import Bands, Framer
@@ -104,6 +104,8 @@ class FilterbankTransformer(_MelFrontEnd):
     floor : float, default=2**-23
         The least energy under a logarithm, on the 16-bit scale. About 1 keeps digital silence
         close to the quietest recorded sound.
+    memory : str, path or joblib.Memory, optional
+        A folder that keeps each utterance's frames, so that they are computed once.
     n_jobs : int, optional
         The number of threads over utterances; -1 uses all cores.
     verbose : int, default=0
@@ -146,6 +148,7 @@ class FilterbankTransformer(_MelFrontEnd):
         compression: str | None = "log",
         exponent: float = 1 / 15,
         floor: float = LOG_FLOOR,
+        memory: Memory = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -161,6 +164,7 @@ class FilterbankTransformer(_MelFrontEnd):
         self.compression = compression
         self.exponent = exponent
         self.floor = floor
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -212,6 +216,8 @@ class MFCCTransformer(_MelFrontEnd):
     floor : float, default=2**-23
         The least energy under a logarithm, on the 16-bit scale. About 1 keeps digital silence
         close to the quietest recorded sound.
+    memory : str, path or joblib.Memory, optional
+        A folder that keeps each utterance's frames, so that they are computed once.
     n_jobs : int, optional
         The number of threads over utterances; -1 uses all cores.
     verbose : int, default=0
@@ -256,6 +262,7 @@ class MFCCTransformer(_MelFrontEnd):
         compression: str | None = "log",
         exponent: float = 1 / 15,
         floor: float = LOG_FLOOR,
+        memory: Memory = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -274,6 +281,7 @@ class MFCCTransformer(_MelFrontEnd):
         self.compression = compression
         self.exponent = exponent
         self.floor = floor
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 

@@ -9,7 +9,7 @@ from scipy.optimize import minimize_scalar
 
 from .._core.params import check_integer, check_number
 from .._core.types import Array, Floats
-from ._base import MAX_CHANNELS, FrontEnd, numbered
+from ._base import MAX_CHANNELS, FrontEnd, Memory, numbered
 from ._cepstrum import LOG_FLOOR, check_compression, compress, cosine_transform, dct_matrix
 from ._lpc import autocorrelation_matrix, check_order, fit_all_pole, require_longer_window
 from ._lpc_kernel import mvdr_coefficients
@@ -102,6 +102,8 @@ class MVDRTransformer(FrontEnd):
         How much of the previous sample is subtracted from each, from 0 to 1.
     floor : float, default=2**-23
         The least energy, on the scale of 16-bit samples. It keeps silence finite.
+    memory : str, path or joblib.Memory, optional
+        A folder that keeps each utterance's frames, so that they are computed once.
     n_jobs : int, optional
         The number of threads over utterances; -1 uses all cores.
     verbose : int, default=0
@@ -147,6 +149,7 @@ class MVDRTransformer(FrontEnd):
         window: str = "hamming",
         preemphasis: float = 0.97,
         floor: float = LOG_FLOOR,
+        memory: Memory = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -163,6 +166,7 @@ class MVDRTransformer(FrontEnd):
         self.window = window
         self.preemphasis = preemphasis
         self.floor = floor
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 

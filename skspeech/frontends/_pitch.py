@@ -11,7 +11,7 @@ from scipy.signal import butter, sosfilt
 from .._core.audio import resample
 from .._core.params import check_number
 from .._core.types import Array, Floats
-from ._base import FrontEnd
+from ._base import FrontEnd, Memory
 from ._framing import count_frames
 from ._pitch_kernel import best_path, find_candidates
 
@@ -134,6 +134,8 @@ class PitchTransformer(FrontEnd):
         The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
     frame_shift : float, default=0.01
         Seconds between frames.
+    memory : str, path or joblib.Memory, optional
+        A folder that keeps each utterance's frames, so that they are computed once.
     n_jobs : int, optional
         The number of threads over utterances; -1 uses all cores.
     verbose : int, default=0
@@ -169,6 +171,7 @@ class PitchTransformer(FrontEnd):
         max_frequency: float = 600.0,
         sample_rate: float | None = None,
         frame_shift: float = 0.01,
+        memory: Memory = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -176,6 +179,7 @@ class PitchTransformer(FrontEnd):
         self.max_frequency = max_frequency
         self.sample_rate = sample_rate
         self.frame_shift = frame_shift
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 

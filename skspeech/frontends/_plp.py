@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 from .._core.params import check_flag, check_integer, check_number
 from .._core.types import Array, Floats
-from ._base import MAX_CHANNELS, FrontEnd, numbered
+from ._base import MAX_CHANNELS, FrontEnd, Memory, numbered
 from ._cepstrum import LOG_FLOOR, check_floor, compress
 from ._lpc import autocorrelation_matrix, check_order, lpc_cepstra
 from ._spectrum import Bands, Framer
@@ -100,6 +100,8 @@ class PLPTransformer(FrontEnd):
         already does this job.
     floor : float, default=2**-23
         The least energy, on the scale of 16-bit samples. It keeps silence finite.
+    memory : str, path or joblib.Memory, optional
+        A folder that keeps each utterance's frames, so that they are computed once.
     n_jobs : int, optional
         The number of threads over utterances; -1 uses all cores.
     verbose : int, default=0
@@ -142,6 +144,7 @@ class PLPTransformer(FrontEnd):
         window: str = "hamming",
         preemphasis: float = 0.0,
         floor: float = LOG_FLOOR,
+        memory: Memory = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -157,6 +160,7 @@ class PLPTransformer(FrontEnd):
         self.window = window
         self.preemphasis = preemphasis
         self.floor = floor
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 

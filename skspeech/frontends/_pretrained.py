@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from .._core.base import unchanged_on_error
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
-from ._base import FrontEnd, numbered
+from ._analysis import Plan
+from ._base import FrontEnd, Memory, numbered
 from ._checkpoints import Checkpoint, import_transformers
 from ._encoder import Encoder
 
@@ -54,6 +56,9 @@ class PretrainedTransformer(FrontEnd):
     frame_shift : float, default=0.02
         Seconds between frames. The encoders give one every 0.02 s, and any other shift is
         interpolated from those.
+    memory : str, path or joblib.Memory, optional
+        A folder that keeps each utterance's frames, so that they are computed once. If
+        ``layer`` is given it keeps those of every layer, so that a search over it encodes once.
     n_jobs : int, optional
         The number of threads over utterances; -1 uses all cores.
     verbose : int, default=0
@@ -92,6 +97,7 @@ class PretrainedTransformer(FrontEnd):
     """
 
     layer_: int | list[int]
+    n_layers_: int
 
     def __init__(
         self,
@@ -103,6 +109,7 @@ class PretrainedTransformer(FrontEnd):
         input_level: float | None = 0.07,
         sample_rate: float | None = None,
         frame_shift: float = 0.02,
+        memory: Memory = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -113,6 +120,7 @@ class PretrainedTransformer(FrontEnd):
         self.input_level = input_level
         self.sample_rate = sample_rate
         self.frame_shift = frame_shift
+        self.memory = memory
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -137,9 +145,26 @@ class PretrainedTransformer(FrontEnd):
         device = _check_device(self.device)
         return Encoder(checkpoint, tuple(layers), device, level, rate, self._hop(rate))
 
+    def _settings(self, **changes: Any) -> str:
+        import torch
+
+        versions = torch.__version__, import_transformers().__version__
+        return super()._settings(model=None, revision=(self.revision_, versions), **changes)
+
+    def _shelf(self, **changes: Any) -> str:
+        # With a layer given, each shelf is one layer's, and any tells the audio's rate.
+        return super()._shelf(**({} if self.layer is None else {"layer": 0}) | changes)
+
+    def _plan(self, rate: int) -> Plan:
+        if self.layer is None or self._folder() is None:
+            return super()._plan(rate)
+        encoder, every = self._design(rate), tuple(range(self.n_layers_ + 1))
+        shelves = [self._shelf(layer=layer) for layer in every]
+        return Plan(replace(encoder, layers=every), encoder.hop, shelves, encoder.layers)
+
     def _describe(self, rate: int) -> dict[str, Any]:
         encoder = self._design(rate)
-        layer = list(encoder.layers) if np.ndim(self.layer) else encoder.layers[0]
+        layer = list(encoder.layers) if np.iterable(self.layer) else encoder.layers[0]
         return {"layer_": layer, "n_layers_": encoder.checkpoint.config.num_hidden_layers}
 
     def _feature_names(self) -> list[str]:

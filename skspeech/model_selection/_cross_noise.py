@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import check_cv
-from sklearn.pipeline import make_pipeline
 from sklearn.utils import Bunch
 
 from .._core.containers import take
@@ -22,11 +20,11 @@ from .._core.parallel import parallel_map
 from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
-from .._core.validation import check_audio
 from ..augmentation import AddNoise
 from ..augmentation._base import as_choices
 from ..augmentation._noise_sources import is_several, name_of
-from ._sharing import Group, group_by_leading_steps, steps_of
+from ..frontends._base import analysed
+from ._protocol import check_task, folds_of
 
 _CLEAN = "clean"
 _TEST_FRACTION = 0.25
@@ -56,14 +54,13 @@ def cross_noise_validate(
     """Train in each noise, and test in each noise at each signal-to-noise ratio.
 
     Training hears the first half of a recorded noise and testing the second. Speech-shaped
-    noise and babble are made from the training utterances. A Pipeline's leading steps run
-    once on a test set if they came out alike in every training noise, as front ends do.
+    noise and babble are made from the training utterances. A front end runs once on each
+    noisy version of the audio, however many models use it.
 
     Parameters
     ----------
     estimator : estimator, or dict of str to estimator
-        A classifier or recogniser that takes audio. Those in a dict hear the same audio, and
-        the leading steps that their Pipelines have in common are run once.
+        A classifier or recogniser that takes audio. Those in a dict hear the same audio.
     X : audio
         Clean speech: ``Sequences``, file paths or waveforms.
     y : array-like of length n_utterances
@@ -87,8 +84,7 @@ def cross_noise_validate(
     groups : array-like of shape (n_utterances,), optional
         For the splitter.
     scoring : str or callable, optional
-        One score, as in scikit-learn; by default the estimator's own. For a Pipeline it is
-        given the last step and that step's input.
+        One score, as in scikit-learn; by default the estimator's own.
     sample_rate : int, optional
         The rate to work at, in Hz; by default the audio's own. Bare arrays need it.
     random_state : int, RandomState or None, default=0
@@ -132,16 +128,8 @@ def cross_noise_validate(
     (['white', 'babble'], [[True, False], [False, True]])
     """
     estimators = dict(estimator) if isinstance(estimator, Mapping) else {None: estimator}
-    if not estimators:
-        raise ValueError("estimator is an empty dict. Give at least one.")
-    if isinstance(scoring, list | tuple | set | dict):
-        raise ValueError(f"scoring must be one name or callable; got {scoring!r}.")
-    pipelines = {name: steps_of(each) for name, each in estimators.items()}
-    scorers = {name: check_scoring(steps[-1], scoring) for name, steps in pipelines.items()}
-    audio = check_audio(X)
-    if y is None or len(y) != len(audio):
-        found = "is None" if y is None else f"has {len(y)}"
-        raise ValueError(f"X has {len(audio)} utterances, but y {found}.")
+    audio = check_task("estimator", estimators, X, y, groups, scoring)
+    scorers = {name: check_scoring(each, scoring) for name, each in estimators.items()}
     tested = _named("noises", noises)
     trained = tested if train_noises is None else _named("train_noises", train_noises)
     snrs = as_choices("snrs", snrs)
@@ -170,13 +158,11 @@ def cross_noise_validate(
             mixer.seed_ += 1  # the same babble, but never the noise that training drew
         run = partial(parallel_map, n_jobs=n_jobs, verbose=verbose)
         fitted = run(
-            partial(_train, group_by_leading_steps(pipelines), audio[train], take(y, train)),
+            partial(_train, estimators, audio[train], take(y, train)),
             train_mixers,
             description="Training",
         )
-        models = group_by_leading_steps(
-            {(name, row): steps for row, each in enumerate(fitted) for name, steps in each.items()}
-        )
+        models = {(name, row): each[name] for row, each in enumerate(fitted) for name in each}
         per_split.append(
             run(
                 partial(_test, models, scorers, audio[test], take(y, test)),
@@ -184,8 +170,6 @@ def cross_noise_validate(
                 description="Testing",
             )
         )
-    if not per_split:
-        raise ValueError("cv gives no split. A generator of splits can be used only once.")
     results = {name: _summarise(name, per_split, trained, tested, snrs) for name in estimators}
     return results if isinstance(estimator, Mapping) else results[None]
 
@@ -210,12 +194,8 @@ def _splits(
     cv: Any, audio: Sequences, y: Any, groups: Any, stratify: bool, seed: int
 ) -> Iterable[tuple[Array, Array]]:
     if cv is not None:
-        indices = np.arange(len(audio))
-        splits = check_cv(cv, y, classifier=stratify).split(audio, y, groups)
-        return [(indices[train], indices[test]) for train, test in splits]
+        return folds_of(cv, audio, y, groups, stratify)
     if groups is not None:
-        if len(groups) != len(audio):
-            raise ValueError(f"X has {len(audio)} utterances, but groups has {len(groups)}.")
         # As ids too, so that they stay whole where they are too few to count as speakers.
         audio = Sequences(audio, ids=groups, speakers=groups)
     held_out = hold_out(audio, _TEST_FRACTION, seed)
@@ -235,19 +215,14 @@ def _make_noise(
     return AddNoise(noise, snr=snrs, portion=portion, random_state=seed, **params).fit(speech)
 
 
-def _train(groups: list[Group], audio: Sequences, y: Any, mixer: AddNoise) -> dict[Any, list[Any]]:
-    """The fitted steps of each pipeline."""
-    noisy, fitted = mixer.transform(audio), {}
-    for shared, rests in groups:
-        shared = clone(shared)
-        features = make_pipeline(*shared, "passthrough").fit_transform(noisy, y)
-        for name, rest in rests.items():
-            fitted[name] = shared + steps_of(make_pipeline(*clone(rest)).fit(_own(features), y))
-    return fitted
+def _train(estimators: dict[Any, Any], audio: Sequences, y: Any, mixer: AddNoise) -> dict[Any, Any]:
+    fresh = {name: clone(each) for name, each in estimators.items()}
+    noisy = analysed(mixer.transform(audio), fresh.values())
+    return {name: each.fit(noisy, y) for name, each in fresh.items()}
 
 
 def _test(
-    groups: list[Group],
+    models: dict[Any, Any],
     scorers: dict[Any, Any],
     audio: Sequences,
     y: Any,
@@ -256,21 +231,8 @@ def _test(
     mixer, snr = condition
     if mixer.snr != math.inf:  # "clean" stays so
         mixer = copy.copy(mixer).set_params(snr=snr)
-    noisy, scores = mixer.transform(audio), {}
-    for shared, rests in groups:
-        features = _transform(shared, noisy)
-        for (name, row), (*steps, last) in rests.items():
-            scores[name, row] = float(scorers[name](last, _transform(steps, _own(features)), y))
-    return scores
-
-
-def _transform(steps: list[Any], X: Any) -> Any:
-    return reduce(lambda data, step: step.transform(data), steps, X)
-
-
-def _own(data: Any) -> Any:
-    """A step with ``copy=False`` writes into a table; ``Sequences`` are immutable."""
-    return data.copy() if hasattr(data, "copy") else data
+    noisy = analysed(mixer.transform(audio), models.values())
+    return {key: float(scorers[key[0]](model, noisy, y)) for key, model in models.items()}
 
 
 def _is_same(one: Any, other: Any) -> bool:

@@ -11,6 +11,8 @@ from .._core.base import SequenceTransformer
 from .._core.composition import NamedEstimators
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
+from .._core.validation import check_audio
+from ..frontends._base import analysed, front_ends_of
 from ._stacker import FrameStacker
 
 
@@ -18,7 +20,7 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
     """Join the features of several transformers, frame by frame.
 
     It is to frames what ``FeatureUnion`` is to tables. All front ends share one framing rule,
-    so any with the same ``frame_shift`` can be joined.
+    so any with the same ``frame_shift`` can be joined. Each file is decoded once for all.
 
     Parameters
     ----------
@@ -81,7 +83,7 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
             Utterances of shape (n_frames, the sum of the transformers' widths).
         """
         clones = dict(self._clones())
-        joined = _join({name: _fit_transform(each, X, y) for name, each in clones.items()})
+        joined = _join({name: _fit_transform(clones[name], x, y) for name, x in _inputs(clones, X)})
         self.named_transformers_ = clones
         return joined
 
@@ -99,7 +101,8 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
             Utterances of shape (n_frames, the sum of the transformers' widths).
         """
         check_is_fitted(self)
-        return _join({name: each.transform(X) for name, each in self.named_transformers_.items()})
+        fitted = self.named_transformers_
+        return _join({name: fitted[name].transform(x) for name, x in _inputs(fitted, X)})
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the output as ``name__feature``.
@@ -125,6 +128,13 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
     def _clones(self) -> Iterator[tuple[str, Any]]:
         for name, transformer in self._named_estimators():
             yield name, FrameStacker(1) if transformer == "passthrough" else clone(transformer)
+
+
+def _inputs(transformers: dict[str, Any], X: Utterances) -> list[tuple[str, Utterances]]:
+    """X for each transformer; for those that begin with a front end, with its frames ready."""
+    hearers = {name: each for name, each in transformers.items() if any(front_ends_of(each))}
+    audio = analysed(check_audio(X), hearers.values()) if len(hearers) > 1 else X
+    return [(name, audio if name in hearers else X) for name in transformers]
 
 
 def _fit_transform(transformer: Any, X: Utterances, y: Any) -> Any:

@@ -145,7 +145,7 @@ def test_one_sentence_saved_six_ways_gives_the_same_features(front_end, corpus):
 
 @every_front_end
 def test_every_parameter_refuses_nonsense_by_name(front_end):
-    for name in front_end().get_params().keys() - {"verbose"}:
+    for name in front_end().get_params().keys() - {"verbose", "memory"}:
         for value in ("fast", np.nan, [], *([] if name == "n_jobs" else [-1e9, 10**40])):
             with pytest.raises(ValueError, match=name):
                 front_end(**{"sample_rate": 8000, name: value}).fit([NOISE])

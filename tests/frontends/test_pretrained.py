@@ -87,6 +87,19 @@ def test_several_layers_are_joined(toy):
     assert several.layer_ == [2, 0] and several.get_feature_names_out()[16] == "layer0_0"
 
 
+def test_a_search_over_layers_encodes_once_until_the_checkpoint_changes(tmp_path, monkeypatch):
+    save_toy(model := tmp_path / "model", "hubert")
+    layers = [1, -1, [2, 0], 0]
+    expected = [encode(model, NOISE, layer=layer) for layer in layers]
+    calls, hidden_states = [], _encoder._hidden_states
+    monkeypatch.setattr(_encoder, "_hidden_states", lambda *a: calls.append(a) or hidden_states(*a))
+    for layer, frames in zip(layers, expected, strict=True):
+        assert_array_equal(encode(model, NOISE, layer=layer, memory=tmp_path / "kept"), frames)
+    assert len(calls) == 1
+    save_toy(model, "hubert")
+    assert not np.allclose(encode(model, NOISE, layer=1, memory=tmp_path / "kept"), expected[0])
+
+
 @pytest.mark.parametrize("positions", ["rotary", "relative"])
 def test_threads_share_no_state_that_the_model_changes(tmp_path, positions):
     settings = {"position_embeddings_type": positions, "max_source_positions": 40}

@@ -6,12 +6,13 @@ import soundfile
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GroupKFold, cross_val_score
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from skspeech import MFCCTransformer, Sequences, TimePooling
 from skspeech.datasets import make_spoken_digits
+from skspeech.frontends import _analysis
 from skspeech.metrics import wer_scorer
 from skspeech.model_selection import cross_noise_validate
 
@@ -29,10 +30,6 @@ class Counted(TransformerMixin, BaseEstimator):
     def transform(self, X):
         calls["transform"] += 1
         return X
-
-
-class WholePipeline(Pipeline):
-    """Not taken apart, as it is a subclass."""
 
 
 class Listener(BaseEstimator):
@@ -85,20 +82,17 @@ def test_clean_equals_plain_cross_validation():
     assert result.mismatched_mean < result.matched_mean - 0.2
 
 
-def test_shared_steps_run_once_and_change_no_score():
-    front = [Counted(), MFCCTransformer(), FunctionTransformer(lambda X: X), TimePooling()]
-    pipes = {
-        "svm": make_pipeline(*front, StandardScaler(), SVC()),
-        "ridge": make_pipeline(*clone(front), "passthrough", make_pipeline(RidgeClassifier())),
-    }
-    calls.clear()
+def test_a_front_end_runs_once_on_each_version_and_changes_no_score(monkeypatch):
+    pipes = {"svm": clone(PIPE), "ridge": make_pipeline("passthrough", PIPE[:2], RidgeClassifier())}
+    extracted, extract = [], _analysis._extract
+    monkeypatch.setattr(_analysis, "_extract", lambda *a: extracted.append(a[0]) or extract(*a))
     shared = cross_noise_validate(pipes, X, y, **SMALL)
-    assert calls["transform"] == 2 + 4
+    assert sum(map(len, extracted)) == 2 * 36 + 4 * 12
     for name, pipe in pipes.items():
-        alone = cross_noise_validate(WholePipeline(pipe.steps), X, y, n_jobs=2, **SMALL)
+        alone = cross_noise_validate(make_pipeline(Counted(), pipe), X, y, n_jobs=2, **SMALL)
         np.testing.assert_array_equal(shared[name].scores, alone.scores)
         assert len(np.unique(alone.scores)) > 2
-    assert not hasattr(pipes["svm"][1], "sample_rate_")
+    assert not hasattr(pipes["svm"][0], "sample_rate_")
 
 
 @pytest.mark.parametrize(
