@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._alignment.copies import first_copies
 from .._alignment.flat_start import warn_unaligned
 from .._alignment.units import Transcripts
+from .._alignment.vocabulary import Vocabulary, is_letters, read_training_text, words_of
 from .._core.base import unchanged_on_error
 from .._core.blas import single_blas_thread
 from .._core.params import check_flag, check_integer, check_number
@@ -22,7 +23,6 @@ from .._core.spans import Span
 from .._core.spelling import fold
 from .._core.transcripts import transcript_texts
 from .._core.types import Array, Seed, Utterances
-from ..language import Lexicon
 from ._accuracy import word_accuracy
 from ._acoustic_model import AcousticModel
 from ._base import HybridHMM, is_auto
@@ -31,7 +31,7 @@ from ._decoding_graph import DecodingGraph, WordCounts
 from ._forced_alignment import align_with_gaps
 from ._keywords import find_keywords
 from ._language import Language
-from ._language_models import is_letters, learns_from_transcripts, tuning_language_model
+from ._language_models import learns_from_transcripts, tuning_language_model
 from ._recipe import AlignedCorpus, Recipe, bootstrap, correct, retrain, split, train
 from ._recogniser import Recogniser, SearchSettings
 from ._results import Alignment, Hypothesis, name_results
@@ -43,7 +43,6 @@ from ._tuning import (
     typical_values,
     usual_settings,
 )
-from ._vocabulary import Vocabulary, read_transcripts, words_of
 
 MAX_N_BEST = 10_000
 
@@ -527,13 +526,12 @@ class HybridHMMDecoder(HybridHMM):
 
     def _read_language(self, frames: Sequences, y: Any) -> tuple[Transcripts, Language]:
         """The words, their pronunciations and the language model, so that errors come early."""
-        has_lexicon = not (self.lexicon is None or is_letters(self.lexicon))
-        lexicon = Lexicon(self.lexicon) if has_lexicon else None
-        transcripts = words_of(read_transcripts(y, len(frames), self.language, lexicon))
-        vocabulary = Vocabulary.for_training(
-            lexicon,
-            transcripts,
-            letters=is_letters(self.lexicon) or is_letters(self.language_model),
+        transcripts, vocabulary = read_training_text(
+            y,
+            len(frames),
+            self.lexicon,
+            self.language,
+            letters=is_letters(self.language_model),
             may_guess=check_flag("guess_pronunciations", self.guess_pronunciations),
         )
         texts = [" ".join(transcripts[index]) for index in first_copies(frames, transcripts)]

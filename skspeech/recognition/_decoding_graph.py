@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._alignment.aligner import StatePath
+from .._alignment.letters import join_letters, letter_of
 from .._alignment.units import Transcripts
 from .._core.spelling import WordIndex, fold
 from .._core.types import Array
@@ -19,7 +20,6 @@ from ..language._automaton import Automaton, LanguageModel
 from ..language._trie import MARKS, UNKNOWN
 from ._acoustic_model import AcousticModel
 from ._keywords import WithFiller
-from ._letters import join_letters, letter_of
 
 # Training data with no pauses, or with nothing else, says little about other speech.
 _PAUSE_RANGE = (0.1, 0.5)

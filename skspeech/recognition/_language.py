@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._alignment.units import Transcripts, spellings
+from .._alignment.vocabulary import Vocabulary, is_letters
 from .._core.params import check_number
 from .._core.spelling import fold
 from ..language import Grammar, Lexicon, NGramLanguageModel
@@ -18,8 +19,7 @@ from ..language._trie import MARKS
 from ._acoustic_model import AcousticModel
 from ._decoding_graph import DecodingGraph, WordCounts
 from ._keywords import WithFiller
-from ._language_models import check_vocabulary, is_letters, make_language_model, source_of
-from ._vocabulary import Vocabulary
+from ._language_models import check_vocabulary, make_language_model, source_of
 
 
 @dataclass(frozen=True)

@@ -9,23 +9,19 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.base import clone
 
+from .._alignment.letters import letter_tokens
 from .._alignment.units import Transcripts, spellings
+from .._alignment.vocabulary import Vocabulary
 from .._core.spelling import fold
 from ..language import Grammar, NGramLanguageModel
 from ..language._arpa import read_arpa
 from ..language._automaton import LanguageModel
 from ..language._jsgf import read_jsgf
 from ..language._trie import ABSENT, MARKS, START
-from ._letters import letter_tokens
-from ._vocabulary import Vocabulary
 
 ORDERS = {"uniform": 0, "bigram": 2, "trigram": 3, "letters": 6}
 # The highest count cut-off to look for, and the fewest n-grams that show one.
 _MAX_CUT_OFF, _ENOUGH_NGRAMS = 5, 20
-
-
-def is_letters(value: Any) -> bool:
-    return isinstance(value, str) and value == "letters"
 
 
 def source_of(language_model: Any) -> str | None:

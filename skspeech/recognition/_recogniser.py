@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._alignment.units import Units
+from .._alignment.vocabulary import letter_lexicon
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.spans import Span
@@ -22,7 +23,6 @@ from ._decoding_graph import DecodingGraph
 from ._forced_alignment import align_transcripts
 from ._results import Hypothesis
 from ._scorer import Scorer, Scores
-from ._vocabulary import letter_lexicon
 
 # Paths this far behind, as a share of the beam, count for confidences and alternatives.
 _LATTICE_SHARE = 0.6
