@@ -6,26 +6,42 @@ from collections.abc import Container, Iterator
 from reprlib import repr as short_repr
 from typing import NamedTuple
 
-from .numerals import check_language, gather_numbers, spell_numbers
+import regex
+
+from .numerals import numerals_of
 from .spelling import compose, lower_case, turkish_lower
 
 _UNKNOWN_WORD = "<unk>"
 # Round brackets also hold spoken asides, so only a single word in them is a note.
 _NOTE = re.compile(
-    r"\[[^\[\]]*\]|\{[^{}]*\}|<(?![\s\d])[^<>]*>|【[^【】]*】|(?<![^\s])\((?P<aside>[^\s\d()]+)\)(?!\w)"
+    r"\[[^\[\]]*\]|\{[^{}]*\}|(?<!<)<(?![\s\d])[^<>]*>"
+    r"|【[^【】]*】|(?<![^\s])\((?P<aside>[^\s\d()]+)\)(?!\w)"
 )
 _HAS_BRACKET = re.compile(r"[\[{<【(]")
 # Ligatures, Arabic letters in the shape of one position, and full-width forms.
 _PRESENTATION_FORMS = re.compile("[\ufb00-\ufdff\ufe70-\ufefe\uff01-\uffef]+")
-_SPOKEN_SIGNS = "%&+=\u066a"
-# These join letters or digits, and are punctuation elsewhere.
-_LOOSE_JOINER = re.compile(
-    r"(?<!\d)[.,:\u066b\u066c]|[.,:\u066b\u066c](?!\d)"
-    r"|(?<![^\s'_·\u05f4.,:])['_·\u05f4]|['_·\u05f4](?![^\s'_·\u05f4.,:])"
+_ZERO_WIDTH_SPACE = "\u200b"
+# Invisible characters, the Arabic stretching stroke, and Armenian's marks of intonation.
+_SILENT = regex.compile(r"(?V1)[\p{Cf}\p{Variation_Selector}\u0640\u055b\u055c\u055e--\u200b]")
+_APOSTROPHES = re.compile("[\u2018\u2019`\u00b4]")
+# A dash before a token's number is a minus sign, and a point there begins a fraction.
+_NUMBER_START = re.compile(
+    r"(?:^|(?<=[(\"'“„«<=]))(?P<minus>[-\u2212\u2013])?"
+    r"(?:(?P<currency>[$€£])(?P<late>[-\u2212])?)?"
+    r"(?=(?P<point>\.)?\d)"
 )
-_JOINERS = ".,:\u066b\u066c'_·\u05f4\u05f3"
-_APOSTROPHES = "\u2018\u2019`\u00b4"
-_ZERO_WIDTH_SPACE, _TATWEEL = "\u200b", "\u0640"
+# Words by Unicode's rules (UAX 29), or a sign that is spoken. A full stop or a colon between
+# letters parts them, as in "U.S.A.", and so does a semicolon between digits.
+_WORD_PATTERN = r"""(?V1x) (?:(?<!\S)-(?=\d))?
+    (?: [\p{L}\p{M}\p{N}\p{WB=ALetter}]++
+        (?: [\p{WB=MidLetter}\p{WB=ExtendNumLet}'--:](?=[\p{L}\p{M}\p{N}])
+          | (?<=\d)[.,:\u066b\u066c](?=\d)
+          | (?<=\p{WB=Hebrew_Letter}\p{M}*)(?:'|"(?=\p{WB=Hebrew_Letter}))
+        )?
+    )++ | [\p{Sc}%&+=\u066a]"""
+_WORD = regex.compile(_WORD_PATTERN)
+# Finnish and Swedish put a colon before an ending, as in "EU:n".
+_WORD_WITH_COLON = regex.compile(_WORD_PATTERN.replace("--:", ""))
 # Arabic keyboards give other code points for two letters, and short vowels are optional.
 _PERSIAN = {0x64A: 0x6CC, 0x649: 0x6CC, 0x643: 0x6A9, **dict.fromkeys(range(0x64B, 0x653))}
 _MOST_EDGE_MARKS = 4
@@ -50,7 +66,8 @@ class Normalizer:
     """
 
     def __init__(self, language: str | None = None, known: Container[str] = ()) -> None:
-        self._language = check_language(language)
+        self._numerals = None if language is None else numerals_of(language)
+        self._language = self._numerals and self._numerals.language
         self._known = known
         self._words_of: dict[str, tuple[str, ...]] = {}
 
@@ -69,7 +86,7 @@ class Normalizer:
         return [word for words in self._words_by_token(self._gathered(text)) for word in words]
 
     def _gathered(self, text: str) -> str:
-        return text if self._language is None else gather_numbers(text, self._language)
+        return text if self._numerals is None else self._numerals.gather(text)
 
     def _words_by_token(self, text: str) -> Iterator[tuple[str, ...]]:
         if _HAS_BRACKET.search(text):
@@ -100,9 +117,13 @@ class Normalizer:
             token = token.translate(_PERSIAN)
         elif self._language in ("tr", "az"):
             token = turkish_lower(token)
-        if self._language is not None and not token.isalpha():
-            token = spell_numbers(token.lstrip("(\"'“«"), self._language)
-        return compose(_LOOSE_JOINER.sub(" ", "".join(map(_spoken_form, token)))).split()
+        token = _SILENT.sub("", token)
+        if not token.isalpha():
+            token = _APOSTROPHES.sub("'", token)
+            token = _NUMBER_START.sub(_signed, token)
+            token = token if self._numerals is None else self._numerals.spell(token)
+        word_pattern = _WORD_WITH_COLON if self._language in ("fi", "sv") else _WORD
+        return word_pattern.findall(compose(token))
 
 
 def normalize_text(text: str, language: str | None = None) -> str:
@@ -110,15 +131,15 @@ def normalize_text(text: str, language: str | None = None) -> str:
 
     Capitals become small letters. Punctuation, invisible characters and notes in brackets,
     such as ``[door slams]`` or ``(laughs)``, are dropped. A hyphen separates two words, and an
-    apostrophe inside a word stays.
+    apostrophe inside a word stays, as does a number's minus sign.
 
     Parameters
     ----------
     text : str
         A transcript or a sentence.
     language : str, optional
-        A code such as ``"en"``, ``"de"`` or ``"pt-BR"``. Numbers are then spelled out, by
-        num2words. Without it they stay as digits.
+        A code such as ``"en"``, ``"de"`` or ``"pt-BR"``. Numbers are then spelled out, with
+        the region's decimal mark. Without it, and where their value is unsure, they stay as digits.
 
     Returns
     -------
@@ -156,14 +177,7 @@ def _trimmed(token: str) -> list[str]:
     return sorted(forms, key=len, reverse=True)
 
 
-def _spoken_form(character: str) -> str:
-    category = unicodedata.category(character)
-    if character in _APOSTROPHES:
-        return "'"
-    if character == _TATWEEL or "\ufe00" <= character <= "\ufe0f":
-        return ""
-    if category[0] in "LMN" or character in _JOINERS:
-        return character
-    if category == "Sc" or character in _SPOKEN_SIGNS:
-        return f" {character} "
-    return "" if category == "Cf" and character != _ZERO_WIDTH_SPACE else " "
+def _signed(start: re.Match[str]) -> str:
+    """The start of a number in one form, as in " -$0"."""
+    minus = " -" if start["minus"] or start["late"] else ""
+    return minus + (start["currency"] or "") + ("0" if start["point"] else "")

@@ -1,10 +1,13 @@
-"""Numbers, and the signs that go with them, as words."""
+"""Numbers, and the signs that go with them, as words.
+
+num2words spells whole numbers and CLDR says how a region separates digits. A number that may
+stand for several values, or that cannot be spelled, stays in digits.
+"""
 
 import re
-import sys
+from functools import cache
 from typing import Any
 
-_DECIMAL_POINT = {"am", "ar", "bn", "cy", "en", "fa", "he", "ja", "kn", "ko", "te", "th"}
 _ORDINAL_ENDINGS = {
     "en": ("st", "nd", "rd", "th"),
     "es": ("º",),
@@ -23,111 +26,153 @@ _SIGN_NAMES = {
     "es": ("por ciento", "y", "más", "dólares", "euros", "libras"),
     "fr": ("pour cent", "et", "plus", "dollars", "euros", "livres"),
 }
+# The words for the minus sign and the decimal mark, where num2words 0.5.14 names none.
+_MINUS = {"ar": "سالب", "cy": "meinws", "fa": "منفی", "id": "min", "it": "meno", "vi": "âm"}
+_POINT = {"bn": "দশমিক", "cy": "pwynt", "id": "koma", "it": "virgola", "ja": "点", "vi": "phẩy"}
+_COMMA = {"ca": "coma", "es": "coma"}
+# From here on, num2words 0.5.14 hangs or drops a word.
+_TOO_LARGE = {"am": 10**6, "ro": 10**12}
+_MOST_SPELLED_DIGITS = 15
 # A longer run of digits is an account or a telephone number.
 _MOST_DIGITS = 10
 _NUMBER = re.compile(
-    rf"(?P<minus>^[-\u2212])?(?P<before>[{_CURRENCIES}])?(?P<digits>\d+(?:[.,:\u066b\u066c]\d+)*)"
-    rf"(?P<after>[{_CURRENCIES}]|[^\W\d_]+)?"
+    rf"(?P<minus>(?<!\S)-)?(?P<before>[{_CURRENCIES}])?"
+    rf"(?P<digits>\d+(?:[.,:\u066b\u066c]\d+|'\d{{3}}(?!\d))*)(?P<after>[{_CURRENCIES}]|[^\W\d_]+)?"
 )
-_GROUPED = re.compile(r"(\d+|\d{1,3}(,\d{2,3})*,\d{3})(\.\d{1,6})?")
+# With "_" between groups and "|" before a fraction.
+_DECIMAL = re.compile(r"(\d+|[1-9]\d{0,2}(?:_\d{3})+|[1-9]\d?(?:_\d\d)+_\d{3})(?:\|(\d+))?")
 _SPACED_GROUPS = re.compile(
     r"(?<![\w.,:])(?<!\d\s)[1-9]\d{0,2}(?:[ \xa0\u2009\u202f]\d{3})++(?!\s?\d)"
 )
 _LARGE_AMOUNT = re.compile(rf"([{_CURRENCIES}])(\d[\d.,]*+\s+(?:thousand|[mb]illion|trillion))\b")
-# num2words 0.5.14 reads 3.05 as 3.5, or 3.005 as 3, in these languages.
-_POOR_DECIMALS = ("ar", "bn", "fa", "vi")
+_GERMAN_CLOCK = re.compile(r"(?<![\w.,:])0?(\d\d?)(?:[:.](?:00|0?(\d\d?))(?<=[:.]\d\d))?\s*(Uhr)\b")
 
 
-def check_language(language: Any) -> str | None:
-    """Return a code such as "en" or "pt-BR" in the form that num2words knows."""
-    if language is None:
-        return None
+def numerals_of(language: Any) -> "Numerals":
+    """The rules for a code such as "en" or "pt-BR"."""
     from num2words import CONVERTER_CLASSES
 
     if isinstance(language, str):
-        name, _, region = language.replace("-", "_").partition("_")
-        for code in (f"{name.lower()}_{region.upper()}", name.lower()):
-            if code in CONVERTER_CLASSES:
-                return code
+        name, *rest = re.split("[-_.]", language)
+        if name.lower() in CONVERTER_CLASSES:
+            region = next((part for part in rest if re.fullmatch(r"[A-Za-z]{2}|\d{3}", part)), "")
+            return _numerals(name.lower(), region.upper())
     raise ValueError(
         f"language must be one of {', '.join(sorted(CONVERTER_CLASSES))}; got {language!r}. For "
         "another language, leave it out and type numbers as words."
     )
 
 
-def gather_numbers(text: str, language: str) -> str:
-    """The text with numbers that span several tokens, as "1 500" does, put as they are read."""
-    has_point = language.partition("_")[0] in _DECIMAL_POINT
+class Numerals:
+    """How one language, in one region, writes and says its numbers."""
 
-    def join(groups: re.Match[str]) -> str:
-        if has_point and " " in groups[0]:  # these languages group digits with commas
-            return groups[0]
-        return ("," if has_point else ".").join(groups[0].split())
+    def __init__(self, language: str, region: str) -> None:
+        from babel import Locale, localedata
+        from num2words import CONVERTER_CLASSES
 
-    text = _SPACED_GROUPS.sub(join, text)
-    return _LARGE_AMOUNT.sub(r"\2\1", text) if language.startswith("en") else text
+        self.language = language
+        codes = f"{language}_{region}", language
+        self._code = next(filter(CONVERTER_CLASSES.__contains__, codes))
+        # num2words calls Kazakh "kz". CLDR lacks Tetum, which is written as Portuguese is.
+        locale = next(filter(localedata.exists, codes), "kk" if language == "kz" else "pt")
+        symbols = Locale.parse(locale).number_symbols["latn"]
+        self._decimal: str = symbols["decimal"]
+        self._group: str = symbols["group"] if symbols["group"] in ".," else "'"
+        self._marks = str.maketrans(f"{self._decimal}\u066b{self._group}\u066c'", "||___")
+        self._groups_by_space = self._decimal == "," or symbols["group"].isspace()
+        converter = CONVERTER_CLASSES[self._code]
+        self._minus = _word(_MINUS.get(language) or getattr(converter, "negword", ""))
+        points = _POINT | (_COMMA if self._decimal == "," else {})
+        self._point = _word(points.get(language) or getattr(converter, "pointword", ""))
+        self._space = "" if language in ("ja", "th") else " "
+        names = dict(zip(_SIGNS, _SIGN_NAMES.get(language, _SIGNS), strict=True))
+        if language == "es" and region not in ("", "ES", "US"):
+            names["$"] = "$"  # it may be pesos
+        self._signs = {ord(sign): f" {name} " for sign, name in names.items()}
 
+    def gather(self, text: str) -> str:
+        """The text with numbers that span several tokens, as "1 500" does, put as they are read."""
 
-def spell_numbers(token: str, language: str) -> str:
-    """The token with its numbers in words. What cannot be spelled stays as it is."""
-    token = re.sub(r"^(?=\.\d)", "0", token)
-    token = _NUMBER.sub(lambda match: f" {_spell(match, language)} ", token)
-    names = _SIGN_NAMES.get(language[:2], _SIGNS)
-    return token.translate({ord(s): f" {name} " for s, name in zip(_SIGNS, names, strict=True)})
+        def join(groups: re.Match[str]) -> str:
+            is_one = self._groups_by_space or " " not in groups[0]
+            return self._group.join(groups[0].split()) if is_one else groups[0]
 
+        def clock(time: re.Match[str]) -> str:
+            return f"{'ein' if time[1] == '1' else time[1]} {time[3]} {time[2] or ''}".rstrip()
 
-def _spell(match: re.Match[str], language: str) -> str:
-    family, after = language.partition("_")[0], match["after"] or ""
-    digits = re.sub(r"\d", lambda digit: str(int(digit[0])), match["digits"])
-    swapped = "" if family in _DECIMAL_POINT else ".,"
-    digits = digits.translate(str.maketrans("\u066b\u066c" + swapped, ".," + swapped[::-1]))
-    if not _GROUPED.fullmatch(digits):  # a time, a date or a version, read part by part
-        parts = re.split("[.,:]", digits.removesuffix(":00"))
-        return " ".join(
-            [*(_integer(part, language) for part in parts), match["before"] or "", after]
-        )
-    whole, _, fraction = digits.replace(",", "").partition(".")
-    currency = match["before"] or (after if after in _CURRENCIES else "")
-    if "," not in digits and not _is_quantity(whole):
-        words = " ".join(_integer(part, language) for part in (whole, fraction) if part)
-    elif len(whole + fraction) > sys.float_info.dig:
-        words = _integer(whole + fraction, language)
-    elif currency and len(fraction) in (0, 2):
-        name = _SIGN_NAMES["en"][_SIGNS.index(currency)][:-1]
-        unit = name if (family, whole) == ("en", "1") else currency
-        cents = _in_words(int(fraction), language) if fraction.strip("0") else ""
-        amount = _in_words(int(("-" if match["minus"] else "") + whole), language)
-        return f"{amount} {unit} {cents} {after.lstrip(_CURRENCIES)}"
-    elif family in _POOR_DECIMALS and (fraction.startswith("0") or len(fraction) > 2):
-        words = match["digits"]
-    elif fraction or match["minus"]:
-        value = float(f"{whole}.{fraction}") if fraction else int(whole)
-        words = _in_words(-value if match["minus"] else value, language)
-    elif after.lower() in _ORDINAL_ENDINGS.get(family, ()):
-        return _in_words(int(whole), language, "ordinal")
-    else:
-        is_year = digits == whole and int(whole) in _YEARS.get(family, ())
-        words = _in_words(int(whole), language, "year" if is_year else "cardinal")
-        if (family, after) == ("en", "s") and whole[-1] == "0":  # a decade
+        text = _SPACED_GROUPS.sub(join, text)
+        if self.language == "de":
+            return _GERMAN_CLOCK.sub(clock, text)
+        return _LARGE_AMOUNT.sub(r"\2\1", text) if self.language == "en" else text
+
+    def spell(self, token: str) -> str:
+        """The token with its numbers in words. What cannot be spelled stays as it is."""
+        return _NUMBER.sub(self._spell, token).translate(self._signs)
+
+    def _spell(self, match: re.Match[str]) -> str:
+        minus, before, typed, after = match.groups("")
+        if after in _CURRENCIES and not before:
+            before, after = after, ""
+        digits = re.sub(r"\d", lambda digit: str(int(digit[0])), typed).translate(self._marks)
+        try:
+            words = self._unsigned(digits, before, after, is_count=bool(minus or before))
+            return f" {_known(self._minus) + self._space if minus else ''}{words} "
+        except _Unsure:
+            return f" {minus}{typed} {before} {after} "
+
+    def _unsigned(self, digits: str, currency: str, after: str, *, is_count: bool) -> str:
+        if self.language == "en" and re.fullmatch(r"\d+(:\d+)+", digits):  # a time or a score
+            parts = map(self._run, digits.removesuffix(":00").split(":"))
+            return " ".join([*parts, currency, after])
+        whole, fraction = _known(_DECIMAL.fullmatch(digits)).groups("")
+        words = self._whole(whole) if "_" in whole else self._run(whole)
+        if currency and len(fraction) in (0, 2):
+            name = _SIGN_NAMES["en"][_SIGNS.index(currency)][:-1]
+            unit = name if (self.language, whole) == ("en", "1") else currency
+            return f"{words} {unit} {self._whole(fraction) if fraction.strip('0') else ''} {after}"
+        if fraction:
+            words = self._space.join([words, _known(self._point), *map(self._whole, fraction)])
+        elif after.lower() in _ORDINAL_ENDINGS.get(self.language, ()):
+            return self._whole(whole, "ordinal")
+        elif not is_count and len(whole) == 4 and int(whole) in _YEARS.get(self.language, ()):
+            words = self._whole(whole, "year")
+        if (self.language, after, whole[-1], fraction) == ("en", "s", "0", ""):  # a decade
             return re.sub("y$", "ie", words) + "s"
-    return f"{words} {match['before'] or ''} {after}"
+        return f"{words} {currency} {after}"
+
+    def _run(self, digits: str) -> str:
+        is_quantity = len(digits) == 1 or (digits[0] != "0" and len(digits) < _MOST_DIGITS)
+        return " ".join(map(self._whole, [digits] if is_quantity else digits))
+
+    def _whole(self, digits: str, form: str = "cardinal") -> str:
+        from num2words import CONVERTER_CLASSES, num2words
+
+        _known(len(digits.replace("_", "")) <= _MOST_SPELLED_DIGITS)
+        _known((value := int(digits)) < _TOO_LARGE.get(self.language, value + 1))
+        if self.language == "tet":  # its converter would say what the numbers before led it to
+            CONVERTER_CLASSES["tet"].count = 0
+        try:
+            words = _known(num2words(value, lang=self._code, to=form))
+            if self.language in ("az", "tr") and value > 1000:  # 0.5.14 reads 11,000 as 10,000
+                _known(words != num2words(value - 1000, lang=self._code))
+        except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError):
+            raise _Unsure from None
+        return words
 
 
-def _is_quantity(digits: str) -> bool:
-    return len(digits) == 1 or (digits[0] != "0" and len(digits) < _MOST_DIGITS)
+class _Unsure(Exception):
+    """There is no sure way to say a number."""
 
 
-def _integer(digits: str, language: str) -> str:
-    parts = [digits] if _is_quantity(digits) else digits
-    return " ".join(_in_words(int(part), language) for part in parts)
+_numerals = cache(Numerals)
 
 
-def _in_words(value: float, language: str, form: str = "cardinal") -> str:
-    from num2words import num2words
+def _known(value: Any) -> Any:
+    if not value:
+        raise _Unsure
+    return value
 
-    if language == "am" and abs(value) >= 10**6:
-        return str(value)  # num2words 0.5.14 never returns from some of these
-    try:
-        return num2words(value, lang=language, to=form) or str(value)
-    except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError):
-        return str(value)  # some languages have no negative numbers, decimals or large numbers
+
+def _word(name: Any) -> str:
+    """A sign's name, unless it is a placeholder such as "(-)", or is inflected."""
+    return name.strip() if isinstance(name, str) and "(" not in name else ""

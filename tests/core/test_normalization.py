@@ -1,5 +1,10 @@
 # ruff: noqa: RUF001
+import random
+import re
+from decimal import Decimal
+
 import pytest
+from babel.numbers import format_decimal
 from hypothesis import given
 from hypothesis import strategies as st
 from num2words import CONVERTER_CLASSES
@@ -26,6 +31,11 @@ typed = st.text("aÉß İ'’.,-:[]()<>{}$%_019\u200c\u200b\u0301कि۳", max_
         ("नमस्ते, दुनिया। क्\u200dष", "नमस्ते दुनिया क्ष"),
         ("你好，世界。ＯＫ สวัสดี\u200bครับ", "你好 世界 ok สวัสดี ครับ"),
         ("In 1984, 3.5% of 1,000 mp3. 😀", "in 1984 3.5 % of 1,000 mp3"),
+        ("-0.5 (−3) .5 5-6 --7", "-0.5 -3 0.5 5 6 7"),
+        ('צה"ל, צה״ל "שלום" וכו\' ג׳ז a"b', "צה\"ל צה״ל שלום וכו' ג׳ז a b"),
+        ("Ինչո՞ւ to꞉b 公‧私 a:b", "ինչու to꞉b 公‧私 a b"),
+        ("Il dit <<oui>>, << non >> <<très bien>> <rire>", "il dit oui non très bien"),
+        (">>Ja<<, sagte er, >>gut<<", "ja sagte er gut"),
         ("... -- !", ""),
     ],
 )
@@ -53,6 +63,25 @@ def test_any_script(text, spoken):
         ("en", "10\xa0000, 1 100", "ten thousand one one hundred"),
         ("en", "$1.5 million, .5", "one point five million dollars zero point five"),
         ("tr", "KIR KİR 2", "kır kir iki"),
+        (
+            "en",
+            "-0.5 2.0 (-.50)",
+            "minus zero point five two point zero minus zero point five zero",
+        ),
+        ("en", "3.1415926", "three point one four one five nine two six"),
+        ("en", "-$0.50 $-2 1,5 1.2.3", "minus zero dollars fifty minus two dollars 1,5 1.2.3"),
+        ("en-IN", "1,50,000", "one lakh fifty thousand"),
+        ("es-MX", "5,000 2.5 $3", "cinco mil dos punto cinco tres $"),
+        ("es", "5.000 2,5 2.5", "cinco mil dos coma cinco 2.5"),
+        ("de-CH", "1’500.5", "eintausendfünfhundert komma fünf"),
+        ("de", "14:30 Uhr, 1.05Uhr", "vierzehn uhr dreißig ein uhr fünf"),
+        ("de", "09:00 Uhr, 0:20 Uhr", "neun uhr null uhr zwanzig"),
+        ("de", "3:1 am 3.10.2020", "3:1 am 3.10.2020"),
+        ("ru", "1 000, -2 -3,5", "одна тысяча минус два -3,5"),
+        ("pl", "-3", "minus trzy"),
+        ("ja", "-3.5", "マイナス三点五"),
+        ("az", "10.000 11.000", "on min 11.000"),
+        ("fi", "EU:n", "eu:n"),
     ],
 )
 def test_a_language_spells_numbers(language, text, spoken):
@@ -66,11 +95,31 @@ def test_no_number_is_lost_in_any_language(language):
     assert {word.position for word in words} == set(range(len(tokens)))
 
 
-@pytest.mark.parametrize("language", CONVERTER_CLASSES)
-def test_different_decimals_give_different_words(language):
-    for mark in ".,":
-        numbers = ["3", *(f"3{mark}{digits}" for digits in ("5", "05", "005", "25", "025"))]
-        assert len({normalize_text(number, language) for number in numbers}) == len(numbers)
+@pytest.mark.parametrize("language", [*CONVERTER_CLASSES, "es_MX", "de_CH", "en_ZA", "pt_PT"])
+def test_a_number_keeps_its_value_in_every_language(language):
+    """Babel writes each number. It must stay in digits, or be said sign by sign."""
+    locale = {"kz": "kk", "tet": "pt"}.get(language, language)
+    converter = type(CONVERTER_CLASSES.get(language) or CONVERTER_CLASSES[language[:2]])
+    rng, said = random.Random(0), {}
+
+    def bare(text):
+        return normalize_text(text, language).replace(" ", "")
+
+    for _ in range(25):
+        whole = rng.choice([0, 3, rng.randrange(1000), rng.randrange(2100, 10**8)])
+        fraction = rng.choice(["", "", "0", "5", "50", "05", "005", str(rng.randrange(10**9))])
+        for sign in ("", "-"):
+            value = Decimal(f"{whole}.{fraction}")
+            pattern = f"#,##0.{'0' * len(fraction)}".rstrip(".")
+            words = bare(sign + format_decimal(value, pattern, locale=locale))
+            assert said.setdefault(words, (sign, whole, fraction)) == (sign, whole, fraction)
+            if digits := re.sub("[^-0-9]", "", words):
+                assert digits == f"{sign}{whole}{fraction}" and language[:2] not in "de en es fr"
+                continue
+            pieces = [bare(converter().to_cardinal(int(part))) for part in (whole, *fraction)]
+            point = ".+" if fraction else ""
+            assert re.fullmatch(f"{sign and '.+'}{pieces[0]}{point}{''.join(pieces[1:])}", words)
+    assert sum(not re.search("[0-9]", words) for words in said) > 5
 
 
 @given(typed, st.sampled_from([None, "en", "de", "fa"]))
