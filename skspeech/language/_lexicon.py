@@ -158,6 +158,7 @@ def read_lexicon(
     Each line holds a word and its phones. A word may have several lines, also numbered as
     in ``READ(2)``. Comments (``;;;``, ``#``) and pronunciation probabilities are passed over,
     and HTK's quotes and backslashes are undone. The phones must have spaces between them.
+    A headword of several words, ended by a tab or a comma, is joined with ``_``.
 
     Parameters
     ----------

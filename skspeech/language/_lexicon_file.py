@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, takewhile
+from itertools import chain
 from typing import TypeAlias
 
 from .._core.text import line_error, read_lines
@@ -15,7 +15,8 @@ _Row: TypeAlias = tuple[int, tuple[str, ...]]
 
 _COMMENT = re.compile(r"\s*(;;|##|//\s|[#;%](\s|$))")
 _PUNCTUATED = re.compile(r"\S[,;] ")
-_MAX_HEADER_LINES = 5
+_INLINE_COMMENT = re.compile(r"\s(#|;+\s|//\s|\((?=[^()]*\w{4})[^()]*\)\s*$)")
+_BRACKETED = re.compile(r"(^| )\(\w")
 # The Montreal Forced Aligner gives a pronunciation's probability and three figures for pauses.
 _MOST_NUMBERS = 4
 _SAMPA_SIGN = re.compile(r"[@{}\\`&?]|^[2-9]")
@@ -33,15 +34,16 @@ def read_entries(path: FilePath, encoding: str | None) -> list[Entry]:
     is_htk = any(_HTK_SIGN.match(line) for _, line in table)
     rows = [(number, _htk_fields(line) if is_htk else _fields(line)) for number, line in table]
     entries = []
-    for number, (word, *phones) in _without_numbers(path, _without_prose(rows)):
+    for number, (word, *phones) in _without_numbers(path, _without_prose(path, rows)):
         if phones and not phones[0][0].isalpha():
             phones = _unwrapped(" ".join(phones)).split()
-        if word.split() != [word]:
-            raise line_error(path, number, f"{word[:80]!r} is several words. Join them with '_'.")
         if not phones:
             problem = "has no phones after it. Give them with spaces between."
             raise line_error(path, number, f"the word {word[:80]!r} {problem}")
-        if _PUNCTUATED.search(" ".join(phones)):
+        if "(" in (text := " ".join(phones)) and _BRACKETED.search(text):
+            problem = "hold brackets. Put '#' before a note, and give each pronunciation a line."
+            raise line_error(path, number, f"the phones of {word[:80]!r} {problem}")
+        if _PUNCTUATED.search(text):
             problem = "are punctuated. Give each pronunciation a line, with spaces between phones."
             raise line_error(path, number, f"the phones of {word[:80]!r} {problem}")
         entries.append((word, tuple(phones)))
@@ -49,10 +51,9 @@ def read_entries(path: FilePath, encoding: str | None) -> list[Entry]:
 
 
 def _fields(line: str) -> tuple[str, ...]:
-    fields = line.split()
-    if "#" in line:
-        fields[1:] = takewhile(lambda field: not field.startswith("#"), fields[1:])
-    return tuple(fields)
+    if comment := _INLINE_COMMENT.search(line):
+        line = line[: comment.start()]
+    return tuple(line.split())
 
 
 def _htk_fields(line: str) -> tuple[str, ...]:
@@ -67,7 +68,7 @@ def _htk_fields(line: str) -> tuple[str, ...]:
     word, *phones = _fields(line)
     if quoted := _HTK_QUOTED.match(line):
         word, phones = quoted[2], list(_fields("word" + line[quoted.end() :])[1:])
-    return _HTK_ESCAPE.sub(unescape, word), *phones
+    return "_".join(_HTK_ESCAPE.sub(unescape, word).split()) or "_", *phones
 
 
 def _unwrapped(phones: str) -> str:
@@ -122,8 +123,8 @@ def _is_number(field: str) -> bool:
     return field[0] != "["
 
 
-def _without_prose(rows: list[_Row]) -> list[_Row]:
-    """Drop a title and comments such as ``#note``. A line that may be an entry is one."""
+def _without_prose(path: FilePath, rows: list[_Row]) -> list[_Row]:
+    """Drop comments such as ``#note``. Nothing marks a title, so a likely one is an error."""
     uses = Counter(chain.from_iterable(fields[1:] for _, fields in rows))
     phones_are_short = 2 * sum(n for p, n in uses.items() if len(p) <= LONGEST_PHONE) > uses.total()
     has_known_phones = is_arpabet(phone for phone in uses if len(phone) <= LONGEST_PHONE)
@@ -150,10 +151,15 @@ def _without_prose(rows: list[_Row]) -> list[_Row]:
             and (len(long) > 1 or not all(map(str.isupper, long)))
         )
 
-    head = rows[: min(_MAX_HEADER_LINES, len(rows) - 1)]
-    n_head = len(list(takewhile(lambda row: is_prose(row[1]), head)))
-    return [
+    rows = [
         (number, fields)
-        for number, fields in rows[n_head:]
+        for number, fields in rows
         if not (fields[0][0] == "#" and (len(fields) == 1 or is_prose(fields)))
     ]
+    if len(rows) > 1 and is_prose(rows[0][1]):
+        problem = (
+            f"{' '.join(rows[0][1])[:80]!r} may be a title or an entry. Put '#' and a space before "
+            "a title or a note; move an entry further down."
+        )
+        raise line_error(path, rows[0][0], problem)
+    return rows

@@ -14,7 +14,8 @@ _Line: TypeAlias = tuple[int, str]
 
 _WORD_COLUMN = re.compile(r"words?|spelling|orthography", re.IGNORECASE)
 _PHONE_COLUMN = re.compile(r"phone(me)?s|pron(unciations?)?|transcription", re.IGNORECASE)
-_SEPARATORS = ",;\t"
+_SEPARATORS = "\t,;"
+_PHRASE_AND_TAB = re.compile(r"\S++( ++[^\W\d][^\s#]*+)++ *\t\s*+(?![#;]|//)")
 _MAX_HEADER_LINES = 5
 _SAMPLE_LINES = 100
 
@@ -31,14 +32,23 @@ def untabulate(path: FilePath, lines: list[_Line]) -> list[_Line]:
     lines = [(number, line.lstrip()) for number, line in lines]
     sample = [line for _, line in lines[:_SAMPLE_LINES]]
     for separator in _SEPARATORS:
-        # CMUdict has a few words with a comma; a table has one after every word.
-        after_word = re.compile(rf"[^\s{separator}]+ *{separator}")
-        if 2 * sum(bool(after_word.match(line)) for line in sample) > len(sample):
-            return _rewrite(path, lines, separator, 0, slice(1, None))
         word_last = re.compile(rf"[^\s{separator}]+( [^\s{separator}]+)+{separator}\w{{4,}}$")
         if 2 * sum(bool(word_last.match(line)) for line in sample) > len(sample):
             problem = "the phones seem to come first. Add a header that names 'phones' and 'word'."
             raise line_error(path, lines[0][0], problem)
+        # CMUdict has a few words with a comma; a table has one after every word or phrase.
+        after_word = re.compile(
+            rf"[^\s{separator}]+( *{separator}|( [^\s\d#;{separator}]+)+{separator}[^\s#;])"
+        )
+        if 2 * sum(bool(after_word.match(line)) for line in sample) > len(sample):
+            return _rewrite(path, lines, separator, 0, slice(1, None))
+    for number, text in lines:
+        if "\t" in text and (phrase := _PHRASE_AND_TAB.match(text)):
+            problem = (
+                f"{phrase[0].strip()[:80]!r} may be one headword, or a word and its first phones. "
+                "Join a headword's words with '_', or put a tab after the word on every line."
+            )
+            raise line_error(path, number, problem)
     return lines
 
 
@@ -53,12 +63,13 @@ def _rewrite(
             if line.endswith('"') and line.count('"') == 1:
                 problem = "a quoted cell has a line break. Give each pronunciation a row."
                 raise line_error(path, number, problem)
-        elif len(cells[word].split()) == 1 or cells[-1].startswith("#"):
+        elif cells[word]:
             _check_one_pronunciation(path, number, cells[phones])
-            line = " ".join([cells[word], *cells[phones]])
+            # A phrase is one entry, but a line with only a comment in its other cells is no row.
+            joint = " " if all(cell[:1] in "#" for cell in cells[phones]) else "_"
+            line = " ".join([joint.join(cells[word].split()), *cells[phones]])
         else:
-            problem = "is several words. Join them with '_'." if cells[word] else "is no word."
-            raise line_error(path, number, f"{cells[word][:80]!r} {problem}")
+            raise line_error(path, number, "the row has no word.")
         if line:
             rewritten.append((number, line))
     return rewritten

@@ -44,8 +44,11 @@ def between_word_and_phones(separator):
         PLAIN.replace("a AH", "a 1 0.0 0 1 AH").replace("a EY", "a 0.5 EY"),
         between_word_and_phones("\t/").replace("\n", "/\n"),
         between_word_and_phones(' "').replace("\n", '"\n'),
-        "Pronouncing dictionary\n" + PLAIN,
-        "CMU PRONOUNCING DICTIONARY\n" + PLAIN,
+        "# Pronouncing dictionary\n" + PLAIN,
+        PLAIN.replace("a AH", "a AH (article)").replace("EH D", "EH D (past tense)"),
+        PLAIN.replace("\n", " ; a note\n").replace("AH ;", "AH\t//"),
+        PLAIN.replace("\n", "\t# a note\n"),
+        between_word_and_phones(" 0.5\t"),
         between_word_and_phones(","),
         "word;pronunciation\n" + between_word_and_phones(";") + ";\n",
         "sep=,\nnote,Phones,Word\n"
@@ -74,6 +77,29 @@ def test_a_leading_filler_is_no_title(filler, tmp_path):
     assert list(load(tmp_path, f"{filler}\n{PLAIN}")) == [filler.split()[0], *EXPECTED]
 
 
+@pytest.mark.parametrize(
+    "first", ["Pronouncing dictionary", "CMU PRONOUNCING DICTIONARY", "hello HH AH L OW greeting"]
+)
+def test_a_first_line_never_vanishes(first, tmp_path):
+    with pytest.raises(ValueError, match=f"line 1: '{first}' may be a title or an entry"):
+        load(tmp_path, f"{first}\n{PLAIN}")
+
+
+@pytest.mark.parametrize("separator", "\t,;")
+@pytest.mark.parametrize("n_phrases", [1, 3])
+def test_a_separator_ends_a_headword_of_several_words(separator, n_phrases, tmp_path):
+    phrases = [("il y a", "i l j a"), ("à la", "a l a"), ("Le Mans", "l @ m A~")][:n_phrases]
+    rows = [*phrases, ("il", "i l"), ("la", "l a")]
+    lexicon = load(tmp_path, "\n".join(map(separator.join, rows)))
+    assert lexicon == Lexicon({word.replace(" ", "_"): phones for word, phones in rows})
+
+
+def test_reported_files(corpus):
+    folder = corpus("formats/reported")
+    assert read_lexicon(folder / "spaces_in_headwords.tsv")["xe"] == (("s", "ɛ"),)
+    assert read_lexicon(folder / "note_on_first_line.dict")["hello"] == (("HH", "AH", "L", "OW"),)
+
+
 def test_other_phone_sets_keep_digits_and_case(tmp_path):
     assert load(tmp_path, "ma m a1\nmao m ao2\nmai m ai3\n")["mao"] == (("m", "ao2"),)
     assert load(tmp_path, "sash s { S\nyk 1 k\n").phones == ("1", "S", "k", "s", "{")
@@ -90,9 +116,10 @@ def test_a_further_column_is_not_read_as_phones(row, separator, tmp_path):
 def test_damaged_files(tmp_path):
     with pytest.raises(ValueError, match="line 3: the word 'café' has no phones"):
         load(tmp_path, PLAIN.replace("K AE F EY", ""))
-    for separator in "\t,":
-        with pytest.raises(ValueError, match="line 6: 'red cafe' is several words"):
-            load(tmp_path, f"{between_word_and_phones(separator)}red cafe{separator}R EH D")
+    with pytest.raises(ValueError, match="line 6: 'red cafe' may be one headword"):
+        load(tmp_path, f"{PLAIN}red cafe\tR EH D")
+    with pytest.raises(ValueError, match="line 6: the phones of 'use' hold brackets"):
+        load(tmp_path, f"{PLAIN}use (v) Y UW Z")
     with pytest.raises(ValueError, match="line 6: the phones of 'the' are punctuated"):
         load(tmp_path, f"{PLAIN}the DH AH, DH IY")
     with pytest.raises(ValueError, match="line 1: the phones seem to come first"):
@@ -186,8 +213,7 @@ def test_htk_s_quoting(tmp_path):
     spelled = [r"\'EM", '"\'TIS"', "'\"QUOTE'", r"\042END", r"caf\303\251", r"na\357ve", "'A'"]
     lexicon = load(tmp_path, "".join(f"{word} [x] ax m\n" for word in spelled))
     assert list(lexicon) == ["'EM", "'TIS", '"QUOTE', '"END', "café", "naïve", "A"]
-    with pytest.raises(ValueError, match="line 1: 'NEW YORK' is several words"):
-        load(tmp_path, '"NEW YORK" n uw y ao k\n')
+    assert list(load(tmp_path, '"NEW YORK" n uw y ao k\n')) == ["NEW_YORK"]
 
 
 def test_cmudict_s_quotes_and_latin_1(tmp_path):
