@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from .audio import AudioSegment, as_segment, is_file
-from .items import is_path, read_only
+from .items import is_decoder, is_path, read_only
 from .params import is_missing
 from .types import Array
 
@@ -108,7 +108,8 @@ def take(values: Any, indices: Array) -> Any:
 
 
 def _is_utterance(cell: Any) -> bool:
-    return is_file(cell) or isinstance(cell, Mapping | list | tuple) or np.ndim(cell) > 0
+    is_audio = is_file(cell) or is_decoder(cell)
+    return is_audio or isinstance(cell, Mapping | list | tuple) or np.ndim(cell) > 0
 
 
 def _find_column(table: Any, names: tuple[str, ...]) -> Any:

@@ -43,6 +43,9 @@ def as_item(given: Any, name: Callable[[], str], *, is_audio: bool) -> Item:
     if type(given) is not np.ndarray:
         if isinstance(given, Mapping):
             given = _from_dict(given, name)
+        elif is_decoder(given):
+            decoded = given.get_all_samples()
+            given = np.asarray(decoded.data), decoded.sample_rate
         if isinstance(given, Deferred):
             return given
         if is_file(given):
@@ -74,6 +77,11 @@ def as_pair(given: Any) -> tuple[Any, Any] | None:
             if isinstance(rate, Real) and hasattr(samples, "__len__") and not is_file(samples):
                 return samples, rate
     return None
+
+
+def is_decoder(item: Any) -> bool:
+    """Whether this is TorchCodec's audio decoder, which Hugging Face's datasets hand out."""
+    return hasattr(item, "get_all_samples")
 
 
 def is_path(item: Any) -> bool:

@@ -1,5 +1,6 @@
 import io
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -81,13 +82,16 @@ def test_every_unambiguous_form_gives_the_same_features(tmp_path):
             {"array": samples, "sampling_rate": 8000, "path": "gone.wav"},
             {"bytes": path.read_bytes(), "path": "gone.wav"},
             {"bytes": None, "path": str(path)},
+            SimpleNamespace(  # Hugging Face's decoder objects, which are TorchCodec's
+                get_all_samples=lambda: SimpleNamespace(data=[samples] * 2, sample_rate=8000)
+            ),
         ]
         found = [*MFCCTransformer().fit_transform(with_rate)]
         found += MFCCTransformer().fit_transform(pd.DataFrame({"any": with_rate}))
     for bare in ([samples[None], pcm[:, None], pcm[None]], samples[None, None], pcm[None, :, None]):
         found += MFCCTransformer(sample_rate=8000).fit_transform(bare)
         found += MFCCTransformer().fit_transform(Sequences(bare, 8000))
-    assert len(found) == 28
+    assert len(found) == 30
     for frames in found:
         np.testing.assert_array_equal(frames, expected)
 
