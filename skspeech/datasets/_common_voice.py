@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
+from typing import TypeAlias
 
 from .._core.audio import is_audio_name, one_line
 from .._core.params import check_flag
@@ -14,11 +15,19 @@ from ._bunch import Corpus, Utterance, load_corpus
 from ._files import audio_by_stem, check_folder, walk
 from ._readable import report_skipped, scan_recordings
 
+_Row: TypeAlias = tuple[int, dict[str, str]]
+
 _SEPARATORS = "\t,;"
 # One with both a tab and a line end in it would be rows joined by two stray quotes.
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])("(?:[^"\t]|"")*+"|"(?:[^"\n]|"")*+")(?![^\t\n])')
 _SURPLUS = "cells beyond the header"
-_DETAILS = ("up_votes", "down_votes", "age", "gender", "accent", "accents", "variant", "locale")
+_DETAILS = (
+    *("up_votes", "down_votes", "age", "gender", "accent", "accents", "variant", "locale"),
+    *("votes", "prompt"),
+)
+# Spontaneous speech has one table, other names for two columns, and a column for the subset.
+_SPONTANEOUS_TABLE = "ss-corpus-"
+_SPONTANEOUS_COLUMNS = {"audio_file": "path", "transcription": "sentence"}
 
 
 def load_common_voice(
@@ -38,15 +47,17 @@ def load_common_voice(
     """Load one language of Mozilla Common Voice, or any corpus in its layout, from a folder.
 
     A table with the columns ``path``, ``sentence`` and ``client_id`` lists the files in
-    ``clips``. A row whose clip is missing or unreadable, or that has no sentence, is left out,
-    with a warning, and listed in ``skipped``.
+    ``clips``. Spontaneous speech, with ``audios`` and ``ss-corpus-xx.tsv``, is read too. A row
+    whose clip is missing or unreadable, or that has no sentence, is left out, with a warning,
+    and listed in ``skipped``.
 
     Parameters
     ----------
     folder : str or path-like
         Holds ``clips`` and tables such as ``train.tsv``.
     subset : str, default="train"
-        The table's name, such as "dev", "test" or "validated".
+        The table's name, such as "dev", "test" or "validated". For spontaneous speech, a value
+        of the column ``split``, or "all".
     verify : bool, default=True
         Whether to decode each clip once, to find those that are damaged. It takes about
         three seconds for each hour of speech.
@@ -64,8 +75,9 @@ def load_common_voice(
     Bunch
         ``data`` (Sequences of audio) and arrays of shape (n_utterances,): ``target`` (the
         sentences as typed), ``speakers``, ``ids`` and ``filenames``; and, as text, whichever of
-        ``up_votes``, ``down_votes``, ``age``, ``gender``, ``accents``, ``variant`` and ``locale``
-        the table has. ``skipped`` is a dict of each clip that is left out, and the reason.
+        ``up_votes``, ``down_votes``, ``age``, ``gender``, ``accents``, ``variant``, ``locale``,
+        ``votes`` and ``prompt`` the table has. ``skipped`` is a dict of each clip that is left
+        out, and the reason.
 
     Examples
     --------
@@ -80,12 +92,12 @@ def load_common_voice(
     ['Bore da!'] ['ann']
     """
     root = check_folder(folder)
-    table = _find_table(root, str(subset))
+    table, rows = _read_subset(root, str(subset), encoding)
     files = walk(root / "clips" if (root / "clips").is_dir() else root)
     clips = {compose(stem.name): path for stem, path in audio_by_stem(files).items()}
     utterances: dict[str, Utterance] = {}
     names, skipped = {}, {}
-    for number, row in _read_rows(table, encoding):
+    for number, row in rows:
         name, place = row["path"], f"{table.name}, line {number}"
         file = PureWindowsPath(compose(name))  # it takes either slash
         key = file.stem if is_audio_name(Path(file.name)) else file.name
@@ -110,24 +122,30 @@ def load_common_voice(
                 skipped[names[key]] = scan
                 del utterances[key]
     report_skipped(skipped, len(utterances), root)
-    rows = utterances.values()
+    found = utterances.values()
     return load_corpus(
-        rows, load_content, sample_rate, shuffle, random_state, return_X_y, skipped=skipped
+        found, load_content, sample_rate, shuffle, random_state, return_X_y, skipped=skipped
     )
 
 
-def _find_table(root: Path, subset: str) -> Path:
+def _read_subset(root: Path, subset: str, encoding: str | None) -> tuple[Path, Iterable[_Row]]:
     tables = sorted(path for path in root.iterdir() if path.suffix.lower() in (".tsv", ".csv"))
     for path in reversed(tables):
         if subset.lower() in (path.stem.lower(), path.name.lower()):
-            return path
+            return path, _read_rows(path, encoding)
+    if len(whole := [path for path in tables if path.name.startswith(_SPONTANEOUS_TABLE)]) == 1:
+        rows = list(_read_rows(whole[0], encoding))
+        splits = sorted({"all", *(row.get("split") or "all" for _, row in rows)})
+        if (split := subset.lower()) not in splits:
+            raise ValueError(f"subset must be one of {splits} for {whole[0]}; got {subset!r}.")
+        return whole[0], [each for each in rows if split in ("all", each[1].get("split"))]
     raise FileNotFoundError(
         f"{root} has no {subset}.tsv; its tables are {[path.name for path in tables[:20]]}. Pass "
-        "the folder of one language, which holds clips."
+        "the folder of one language, which holds clips or audios."
     )
 
 
-def _read_rows(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, str]]]:
+def _read_rows(path: Path, encoding: str | None) -> Iterator[_Row]:
     """The number and the cells, by column, of each row below the header that is not empty."""
     lines = read_lines(path, keep_indent=True, encoding=encoding)
     header, separator, columns = _find_header(path, lines)
@@ -156,6 +174,8 @@ def _find_header(path: Path, lines: Iterator[tuple[int, str]]) -> tuple[str, str
     for _, line in lines:
         for separator in _SEPARATORS:
             columns = ["_".join(re.findall(r"\w+", cell.lower())) for cell in line.split(separator)]
+            if _SPONTANEOUS_COLUMNS.keys() <= set(columns):
+                columns = [_SPONTANEOUS_COLUMNS.get(column, column) for column in columns]
             if {"path", "sentence"} <= set(columns):
                 return line, separator, columns
     raise ValueError(f"{path} has no header line with the columns 'path' and 'sentence'.")
