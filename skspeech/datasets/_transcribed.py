@@ -5,7 +5,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from .._core.audio import AudioSegment, is_audio_name, one_line
+import numpy as np
+
+from .._core.audio import AudioSegment, channel_energies, is_audio_name, one_line
 from .._core.spelling import compose
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
@@ -21,6 +23,8 @@ from ._readable import SHORTEST, Recording, report_skipped, scan_recordings
 from ._sidecars import TRANSCRIPT_SUFFIXES, Stretch, read_transcript
 
 _ABOUT_THE_CORPUS = re.compile(r"read ?_?me|licen[cs]e|copying|credits|notes", re.IGNORECASE)
+# A speaker has a channel if the others hold under this share of its energy, which is 6 dB less.
+_CROSSTALK = 0.25
 
 
 def load_transcribed_folder(
@@ -40,9 +44,9 @@ def load_transcribed_folder(
     """Load recordings that each have a transcript of the same name beside them.
 
     A ``.lab`` or ``.txt`` file holds what is said in the whole recording. In a ``.TextGrid``, or
-    a ``.txt`` file of Audacity's labels, each interval that has text is an utterance. Every
-    recording is decoded once to check it. A file that cannot be used is left out, with a
-    warning, and listed in ``skipped``.
+    a ``.txt`` file of Audacity's labels, each interval that has text is an utterance. A speaker
+    who has a tier and a channel is read from that channel. Every recording is decoded to check
+    it. A file that cannot be used is left out, with a warning, and listed in ``skipped``.
 
     Parameters
     ----------
@@ -55,9 +59,9 @@ def load_transcribed_folder(
         tier, unless that is a word such as "text" or "words"; or else the first folder in
         which the recordings' paths differ.
     tiers : str or list of str, optional
-        The TextGrid tiers to read. By default, all interval tiers but those with names such as
-        "phones", "notes" or "translation". A tier called "words" is read if there is no other,
-        and is cut into utterances at pauses of a second.
+        The TextGrid tiers to read. By default each tier is a speaker, except those that annotate
+        another, as "phones" does. A file in which that is unclear is left out, with a list of
+        its tiers. A tier called "words" is cut into utterances at pauses of a second.
     encoding : str, optional
         Such as ``"cp1251"``, for transcripts that are not in UTF-8, UTF-16 or Latin-1.
     n_jobs : int, optional
@@ -166,7 +170,8 @@ def _read_transcripts(
     texts = {}
     for name, path in pairs.items():
         try:
-            if stretches := read_transcript(root / path, tiers, encoding):
+            stretches = read_transcript(root / path, tiers, encoding)
+            if any(each.text for each in stretches):
                 texts[name] = stretches
             else:
                 where = " in the tiers that are read" if path.suffix.lower() == ".textgrid" else ""
@@ -183,15 +188,41 @@ def _speakers_by_folder(names: Collection[str]) -> dict[str, str | None]:
     return {name: parts[: depth + 1][-1] if parts else None for name, parts in folders.items()}
 
 
+def _channels(path: Path, stretches: list[Stretch]) -> dict[str | None, int]:
+    """Each speaker's own channel: the one that is clearly loudest while only that one speaks."""
+    speakers = list(dict.fromkeys(each.speaker or each.tier for each in stretches))
+    times = np.unique([(each.start, each.end or 0) for each in stretches])
+    if len(speakers) < 2 or (energies := channel_energies(path, times)) is None:
+        return {}
+    speaks = np.zeros((len(speakers), len(times) - 1), bool)
+    for each in stretches:
+        first, last = np.searchsorted(times, [each.start, each.end or 0])
+        speaks[speakers.index(each.speaker or each.tier), first:last] = True
+    alone, channels = speaks & (speaks.sum(axis=0) == 1), {}
+    for speaker, own in zip(speakers, alone @ energies, strict=True):
+        if np.sort(own)[-2] < _CROSSTALK * own.max():
+            channels[speaker] = int(np.argmax(own))
+    # Those who never speak alone have the channels that are left, in order, unless they are dead.
+    unheard = np.flatnonzero(~alone.any(axis=1))
+    left = sorted(set(range(energies.shape[1])) - set(channels.values()))
+    if len(speakers) - len(channels) == len(unheard) == len(left):
+        for index, channel, own in zip(unheard, left, speaks[unheard] @ energies, strict=True):
+            if own[channel] > _CROSSTALK**2 * own.max():
+                channels[speakers[index]] = channel
+    return channels if len(set(channels.values())) > 1 else {}
+
+
 def _utterances(
     root: Path, name: str, stretches: list[Stretch], recording: Recording, skipped: dict[str, str]
 ) -> Iterator[Utterance]:
     duration = recording.duration
-    latest = max(stretch.end or 0 for stretch in stretches)
+    said = sorted((each for each in stretches if each.text), key=lambda each: each.start)
+    latest = max(stretch.end or 0 for stretch in said)
     if latest > duration + MAX_OVERSHOOT:
         skipped[name] = f"Its transcript reaches {latest:g} s, but it lasts only {duration:g} s."
         return
-    for number, (text, start, stop, speaker) in enumerate(stretches, start=1):
+    channels = _channels(root / name, stretches)
+    for number, (text, start, stop, speaker, tier) in enumerate(said, start=1):
         end = duration if stop is None else min(stop, duration)
         if end - start < SHORTEST:
             skipped[f"{name}[{start}:{stop}]"] = "The interval is too short to hold speech."
@@ -206,5 +237,5 @@ def _utterances(
         if stop is None:
             yield Utterance(name, root / name, text, speaker, details)
         else:
-            audio = AudioSegment(str(root / name), start, end)
+            audio = AudioSegment(str(root / name), start, end, channels.get(speaker or tier))
             yield Utterance(f"{name}#{number:05}", audio, text, speaker, details)

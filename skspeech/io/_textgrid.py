@@ -1,7 +1,7 @@
 """Praat's TextGrid files, through praatio."""
 
-import os
 import re
+import unicodedata
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
@@ -10,6 +10,7 @@ from .._core.params import check_number
 from .._core.spans import Span, check_spans
 from .._core.text import check_output_path, read_text
 from .._core.types import FilePath
+from .._core.writing import written_whole
 
 # How many tiers, and how many entries in each, the long and the short form announce.
 _SIZES = re.compile(
@@ -21,6 +22,26 @@ _NEGATIVE_TIME = re.compile(r"^(?:xmin|number) ?= ?-[0.]*[1-9]", re.MULTILINE)
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 _CLASSES = ("ooTextFile", "ooTextFile short", "TextGrid", "IntervalTier", "TextTier")
 _EXPONENT = re.compile(r"(?<![\d.])\d++(\.\d*+)?[eE][-+]?\d{1,3}$", re.MULTILINE)
+# Praat's codes for letters: a backslash, a letter and a sign for its accent.
+_ACCENTS = {
+    '"': ("\u0308", "aeiouy"),
+    "'": ("\u0301", "aceinosuyz"),
+    "`": ("\u0300", "aeiou"),
+    "^": ("\u0302", "aeiou"),
+    "~": ("\u0303", "ano"),
+    ",": ("\u0327", "c"),
+    ";": ("\u0328", "ae"),
+    "<": ("\u030c", "cdegnrstz"),
+    ":": ("\u030b", "ou"),
+    "!": ("\u0307", "z"),
+    "o": ("\u030a", "au"),
+}
+_LETTERS = {
+    letter + sign: unicodedata.normalize("NFC", letter + accent)
+    for sign, (accent, letters) in _ACCENTS.items()
+    for letter in letters + letters.upper()
+} | {"ss": "ß", "ae": "æ", "Ae": "Æ", "o/": "ø", "O/": "Ø", "l/": "ł", "L/": "Ł"}
+_CODE = re.compile(r"\\(..)")
 # The last frame of an alignment can reach a little past the last sample.
 _FRAME_OVERHANG = 0.05
 _SQUEEZED = 0.001
@@ -41,6 +62,7 @@ def read_textgrid(path: FilePath, *, encoding: str | None = None) -> dict[str, l
     dict of str to list of Span
         Each tier's spans, in seconds. Unlabelled intervals are left out, and a point is a
         span that ends where it starts. A repeated tier name gets ``_2``, ``_3``, ... added.
+        Praat's backslash codes for accented letters become those letters; its other codes stay.
 
     Examples
     --------
@@ -125,7 +147,8 @@ def write_textgrid(path: FilePath, tiers: Any, *, duration: float | None = None)
         else:
             tier = textgrid.IntervalTier(name, [(s.start, s.end, s.label) for s in spans], 0, end)
         grid.addTier(tier, reportingMode="silence")
-    grid.save(os.fspath(path), "long_textgrid", includeBlankSpaces=True)
+    with written_whole(path) as draft:
+        grid.save(str(draft), "long_textgrid", includeBlankSpaces=True)
 
 
 def _check_tier(name: str, spans: Any) -> list[Span]:
@@ -165,9 +188,12 @@ def _plain_text(path: FilePath, encoding: str | None) -> tuple[str, dict[str, st
     text = read_text(path, encoding)
     labels = {name: name for name in _CLASSES}
 
+    def letter(code: re.Match[str]) -> str:
+        return _LETTERS.get(code[1], code[0])
+
     def set_aside(quoted: re.Match[str]) -> str:
         key = quoted[1] if quoted[1] in _CLASSES else f"label{len(labels)}"
-        labels[key] = quoted[1].replace('""', '"').strip()
+        labels[key] = _CODE.sub(letter, quoted[1].replace('""', '"').strip())
         return f'"{key}"'
 
     lines = [line.strip() for line in _QUOTED.sub(set_aside, text).splitlines() if line.strip()]

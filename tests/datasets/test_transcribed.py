@@ -2,6 +2,7 @@
 
 import csv
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -100,6 +101,105 @@ def test_tiers_are_speakers_and_intervals_utterances(tmp_path):
         assert load_transcribed_folder(tmp_path / "cy", tiers="Bo").target.tolist() == ["Hi!"]
 
 
+SAID = [("Der Hund.", 0, 1), ("Er schläft.", 2.5, 3.5)]
+WORDS = [("der", 0, 0.5), ("hund", 0.5, 1), ("er", 2.5, 3), ("schläft", 3, 3.5)]
+OTHER = [("The dog.", 0.05, 1), ("It sleeps.", 2.5, 3.45)]
+BETWEEN = [("Ja.", 1.2, 2)]
+
+
+def load_tiers(folder, grid, **options):
+    make(folder, {"a.wav": 4, "a.TextGrid": grid})
+    return load_transcribed_folder(folder, shuffle=False, **options)
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"Phrase Free Translation": OTHER, "A_gloss": WORDS},
+        {"words": WORDS, "phones": [("sil", 0, 4)]},
+        {"notes": BETWEEN, "tags": OTHER[:1]},
+    ],
+)
+def test_tiers_that_annotate_the_transcript_are_passed_over(others, tmp_path):
+    assert load_tiers(tmp_path, others | {"text": SAID}).target.tolist() == [s[0] for s in SAID]
+
+
+@pytest.mark.parametrize(
+    "tiers",
+    [
+        {"de": SAID, "en": OTHER},
+        {"de": SAID, "Anmerkung": [("laut", 0.2, 0.4)]},
+        {"words": WORDS, "POS": [("N", *word[1:]) for word in WORDS]},
+        {"Ann": SAID, "Phone": BETWEEN},
+        {"phones": WORDS, "syllables": WORDS},
+    ],
+)
+def test_unclear_tiers_are_listed(tiers, tmp_path):
+    first, second = tiers
+    with pytest.raises(ValueError, match=rf"unclear.*\['{first}', '{second}'\].*tiers="):
+        load_tiers(tmp_path, tiers)
+    assert load_tiers(tmp_path, tiers, tiers=first).target[0].lower().startswith("der")
+
+
+def test_a_speaker_may_have_any_name(tmp_path):
+    found = load_tiers(tmp_path, {"Tone": SAID, "Mark": [("Ja.", 0.8, 2.7)]})
+    assert found.speakers.tolist() == ["Tone", "Mark", "Tone"]
+
+
+def test_an_aligner_s_tiers_give_back_each_speaker_s_words(tmp_path):
+    tiers = {
+        "ann - words": WORDS,
+        "ann - phones": [("d", 0, 0.2)],
+        "ann - doubts": [("speech without text", 1.2, 2)],
+        "bo - words": [("ja", 0.5, 0.9)],
+        "ann - words 2": [("so", 3.1, 3.3)],
+        "ann - doubts 2": [("not spoken: it", 3.3, 3.4)],
+    }
+    expected = [("ann", "der hund"), ("bo", "ja"), ("ann", "er schläft"), ("ann", "so")]
+    assert rows(load_tiers(tmp_path, tiers), "speakers", "target") == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("our_own_output", "we go"),
+        ("translation", "der hund schläft"),
+        ("backslash_codes", "schön"),
+    ],
+)
+def test_reported_textgrids(name, text, corpus, tmp_path):
+    shutil.copy(corpus(f"formats/reported/{name}.TextGrid"), tmp_path / "a.TextGrid")
+    assert load_transcribed_folder(make(tmp_path, {"a.wav": 2})).target.tolist() == [text]
+
+
+def test_a_backslash_code_that_is_no_letter(tmp_path):
+    with pytest.raises(ValueError, match=r"code \\sw.*Convert to Unicode"):
+        load_tiers(tmp_path, {"text": [(r"b\swt", 0, 1)]})
+
+
+@pytest.mark.parametrize(
+    ("gains", "bo", "tiers", "channels"),
+    [
+        ([[0.1, 1], [0.3, 0.03]], (1.5, 4), None, [1, 0]),
+        ([[0.1, 1], [0.3, 0.03]], (1.5, 4), "Bo", [0]),
+        ([[0, 1], [1, 0]], (0.5, 1), ["Ann", "Bo"], [1, 0]),
+        ([[1, 0], [0, 1]], (0, 2), ["Ann", "Bo"], [0, 1]),
+        ([[1, 0.8], [0.8, 1]], (1.5, 4), None, [None, None]),
+        ([[1, 0], [1, 0]], (0.5, 1), ["Ann", "Bo"], [None, None]),
+    ],
+    ids=["own", "one tier", "never alone", "both at once", "one room", "a dead channel"],
+)
+def test_a_speaker_with_a_channel_is_read_from_it(gains, bo, tiers, channels, tmp_path):
+    time = np.arange(4 * 32000) / 32000
+    voices = np.c_[
+        np.sin(1000 * time) * (time < 2), np.sin(3000 * time) * (bo[0] <= time) * (time < bo[1])
+    ]
+    soundfile.write(tmp_path / "a.wav", 0.3 * voices @ gains, 32000)
+    make(tmp_path, {"a.TextGrid": {"Ann": [("hi", 0, 2)], "Bo": [("yes", *bo)]}})
+    found = load_transcribed_folder(tmp_path, tiers=tiers, shuffle=False)
+    assert [segment.channel for segment in found.filenames] == channels
+
+
 @pytest.mark.parametrize(
     ("names", "pattern", "speakers"),
     [
@@ -124,6 +224,15 @@ def test_speakers(names, pattern, speakers, tmp_path):
         ("0.00 0.25 sil\n0.25 0.50 a\n", "has times"),
         ("1250000 2500000 a\n2500000 3000000 b\n", "has times"),
         ("start\tend\ttext\n0\t1\tHello\n", "'start.*has not"),
+        ("Ann\t\t00:00:00.200\t00:00:00.900\tHello\n", "has times"),
+        ("tmin\ttier\ttext\ttmax\n0.2\tAnn\tHello\t0.5\n0.5\tBo\tHi\t0.9\n", "has times"),
+        ("0.200\t0.900\tAnn\tHello\n", "has times"),
+        ('"Ann","0.2","0.9","Hello"\n', "has times"),
+        ("Ann;0,2;0,5;Hello\nBo;0,5;0,9;Hi\n", "has times"),
+        ("start,end,text\n0,500,Hello\n500,900,Hi\n", "has times"),
+        ("a 1 0.20 0.30 hello\na 1 0.50 0.40 there\n", "has times"),
+        ("Ann  0:00\nHello there.\n\nBo  0:01\nHi.\n", "has times"),
+        ("Ann (00:00): Hello.\nBo (00:01): Hi.\n", "has times"),
         ("{\\rtf1\\ansi Hello}", "RTF"),
     ],
 )
@@ -136,6 +245,9 @@ def test_times_and_markup_are_not_taken_for_words(text, cause, tmp_path):
     ("text", "expected"),
     [
         ("0\t1\tone\n1.5\t2\ttwo\n2\t3\n", [("one", 0, 1), ("two", 1.5, 2)]),
+        ("At 9:30, or 9:45\nIt is 2.5, not 3.5", [("At 9:30, or 9:45 It is 2.5, not 3.5", 0, 3)]),
+        ("1,000,000 came.\n2,000,000 left.", [("1,000,000 came. 2,000,000 left.", 0, 3)]),
+        ("12\n7\n3.5\n2.5", [("12 7 3.5 2.5", 0, 3)]),
         ("1 2 3\n4 5 6", [("1 2 3 4 5 6", 0, 3)]),
         ("10:30 came.\nWe left.", [("10:30 came. We left.", 0, 3)]),
     ],
@@ -206,6 +318,23 @@ def test_bad_rows_do_not_cost_the_rest(tmp_path):
     assert {"2.mp3", "3.mp3", "4.mp3", "dev.tsv, line 6"} < set(corpus.skipped)
     with pytest.raises(FileNotFoundError, match=r"no train\.tsv.*dev\.tsv"):
         load_common_voice(tmp_path)
+
+
+def test_spontaneous_speech(tmp_path):
+    table = (
+        "client_id\taudio_id\taudio_file\tprompt\ttranscription\tvotes\tsplit\n"
+        'ann\t1\tspeech-1.mp3\tWhy?\t"Well [noise] so\t1\ttrain\n'
+        "bo\t2\tspeech-2.mp3\tHow?\tLike this\t2\tdev\n"
+        "cy\t3\tspeech-3.mp3\tWho?\tUnchecked\t0\t\n"
+    )
+    files = {"ss-corpus-en.tsv": table, "ss-reported-audios-en.tsv": "audio_file\treason"}
+    make(tmp_path, files | {f"audios/speech-{number}.mp3": 1 for number in "123"})
+    found = rows(load_common_voice(tmp_path), "speakers", "target", "prompt")
+    assert found == [("ann", '"Well [noise] so', "Why?")]
+    assert load_common_voice(tmp_path, "dev").target.tolist() == ["Like this"]
+    assert len(load_common_voice(tmp_path, "all").data) == 3
+    with pytest.raises(ValueError, match=r"one of \['all', 'dev', 'train'\]"):
+        load_common_voice(tmp_path, "test")
 
 
 def test_real_corpora(corpus):

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from skspeech.io import Span, read_textgrid, write_textgrid
+from skspeech.io._textgrid import _LETTERS
 
 praatio = pytest.importorskip("praatio.textgrid")
 
@@ -110,6 +111,18 @@ def test_labels_may_hold_any_text(label, tmp_path):
     tiers = {label: [Span(label, 0, 1), Span("next", 1, 2)], "points": [Span(label, 1, 1)]}
     write_textgrid(tmp_path / "a", tiers)
     assert read_textgrid(tmp_path / "a") == tiers
+
+
+def test_backslash_codes_are_the_letters_that_praat_shows(tmp_path):
+    praat = pytest.importorskip("parselmouth.praat")
+    typed = " ".join(f"\\{code}" for code in _LETTERS)
+    grid = praat.call("Create TextGrid", 0, 1, "text", "")
+    praat.call(grid, "Set interval text", 1, 1, typed)
+    praat.call(grid, "Convert to Unicode")
+    write_textgrid(tmp_path / "a", [(typed, 0, 1), (r"r\ \sw", 1, 2)])
+    letters, others = read_textgrid(tmp_path / "a")["words"]
+    assert letters.label == praat.call(grid, "Get label of interval", 1, 1)
+    assert others.label == r"r\ \sw"
 
 
 def test_times_with_exponents(path, tmp_path):
