@@ -1,15 +1,16 @@
 """Mean and variance normalisation."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from scipy.ndimage import binary_opening
-from sklearn.base import OneToOneFeatureMixin
 
-from .._core.activity import settle_margin, without_pauses
-from .._core.params import check_choice, check_flag
+from .._core.activity import DEFAULT_FRAME_RATE, settle_margin, without_pauses
+from .._core.base import input_feature_names
+from .._core.params import check_choice, check_fitted_array, check_flag, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
 from ._base import FrameStep
@@ -19,9 +20,11 @@ _ROUNDING = 1e-6
 # In frames: the shortest run that counts as digital silence, and the least sound beside it.
 _SHORTEST_SILENCE = 3
 _LEAST_SOUND = 10
+# A mean that lies more standard deviations than this from those of training is another channel's.
+_USUAL_OFFSET = 2
 
 
-class CMVN(OneToOneFeatureMixin, FrameStep):
+class CMVN(FrameStep):
     """Give each feature zero mean and unit variance within an utterance or a speaker.
 
     This removes the microphone's and the room's colouring, and part of the speaker's. On
@@ -36,17 +39,26 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
     ----------
     per : {"utterance", "speaker"}, default="utterance"
         What the statistics are taken over. "speaker" pools the utterances passed in the same
-        call that share ``Sequences.speakers``, so a result then depends on its batch.
+        call that share ``Sequences.speakers``, so a result then depends on its batch. Without
+        speakers, each utterance counts as a speaker of its own.
     with_std : bool, default=True
         Whether to divide by the standard deviation. A constant feature becomes zero.
     margin : float, "auto" or None, default="auto"
         Seconds of pause on each side of a sound that count with it; None counts every pause.
         "auto" is 0.2 if most utterances in ``fit`` hold speech, and None for other sounds.
+    prior_duration : float, default=10.0
+        With ``per="speaker"``, the seconds of speech that the training statistics count for
+        beside a speaker's own, so that a single word is not normalised by itself. They count for
+        less where a mean is far from those of training, as with another microphone. 0 uses the
+        speaker's statistics alone.
 
     Attributes
     ----------
     margin_ : float or None
         The margin in use.
+    mean_, var_, var_of_means_ : ndarray of shape (n_features,) or None
+        The training speech's mean, its variance within a speaker, and the variance of its
+        utterances' means. None with ``per="utterance"``.
     n_features_in_ : int
         Features per frame.
 
@@ -59,41 +71,89 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
     """
 
     def __init__(
-        self, per: str = "utterance", *, with_std: bool = True, margin: float | str | None = "auto"
+        self,
+        per: str = "utterance",
+        *,
+        with_std: bool = True,
+        margin: float | str | None = "auto",
+        prior_duration: float = 10.0,
     ) -> None:
         self.per = per
         self.with_std = with_std
         self.margin = margin
+        self.prior_duration = prior_duration
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """The input's names, since each feature stays in its place.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The input's names.
+
+        Returns
+        -------
+        ndarray of str
+            One name per feature.
+        """
+        return input_feature_names(self, input_features)
 
     def _fit_frames(self, frames: Sequences) -> None:
+        self._check_parameters()
         self.margin_ = settle_margin(self.margin, frames, for_speech=0.2)
+        self.mean_ = self.var_ = self.var_of_means_ = None
+        if self.per == "utterance":
+            return
+        utterances, squares = [], 0.0
+        for group in self._groups(frames):
+            sound = self._sound(frames, group)
+            utterances += [(len(item), item.mean(axis=0, dtype=np.float64)) for item in sound]
+            count, _, variance = _moments(sound)
+            squares += count * variance
+        counts, means = map(np.array, zip(*utterances, strict=True))
+        self.mean_ = np.average(means, axis=0, weights=counts)
+        self.var_ = squares / counts.sum()
+        self.var_of_means_ = np.square(means - self.mean_).mean(axis=0)
 
     def _check_parameters(self) -> None:
         check_choice("per", self.per, ("utterance", "speaker"))
         check_flag("with_std", self.with_std)
+        check_number("prior_duration (seconds)", self.prior_duration, at_least=0, at_most=1e9)
 
     def _transform_frames(self, frames: Sequences) -> Sequences:
+        shrinks = self.per == "speaker" and self.prior_duration > 0
+        if shrinks and self.mean_ is None and frames.speakers is None:
+            warnings.warn(
+                'X has no speakers, and this CMVN(per="speaker") has no training statistics, so '
+                "each utterance is normalised by itself. That will do to align sentences, but "
+                "can mislead a classifier. Fit it again, or pass Sequences(X, speakers=...).",
+                stacklevel=3,
+            )
+        prior_count = self.prior_duration * (frames.rate or DEFAULT_FRAME_RATE)
         results: dict[int, Array] = {}
         for group in self._groups(frames):
-            results.update(zip(group, self._normalise(frames, group), strict=True))
+            count, mean, variance = _moments(self._sound(frames, group))
+            if shrinks and self.mean_ is not None:
+                mean, variance = self._shrink(mean, variance, prior_count / (prior_count + count))
+            spread = np.sqrt(variance)
+            spread[spread <= _ROUNDING * np.abs(mean)] = np.inf
+            for index in group:
+                results[index] = (frames[index] - mean).astype(np.float32)
+                if self.with_std:
+                    results[index] /= spread
         return frames.with_items((results[i] for i in range(len(frames))), bands=frames.bands)
 
     def _groups(self, frames: Sequences) -> Iterable[list[int]]:
         """The indices of the utterances that share statistics."""
-        if self.per == "utterance":
+        if self.per == "utterance" or frames.speakers is None:
             return ([index] for index in range(len(frames)))
-        if frames.speakers is None:
-            raise ValueError(
-                'CMVN(per="speaker") needs speakers, and X has none. Pass '
-                'Sequences(items, rate, speakers=...), or use per="utterance".'
-            )
         members: dict[Any, list[int]] = defaultdict(list)
         for index, speaker in enumerate(frames.speakers.astype(str)):
             members[speaker].append(index)
         return members.values()
 
-    def _normalise(self, frames: Sequences, indices: list[int]) -> list[Array]:
-        group = [frames[index] for index in indices]
+    def _sound(self, frames: Sequences, indices: list[int]) -> list[Floats]:
+        """The frames of these utterances that count in their statistics."""
         # A speaker's recordings that are all pause must not count beside the others.
         heard = [i for i in indices if frames.activity is None or frames.activity[i].any()]
         sound = [
@@ -101,17 +161,27 @@ class CMVN(OneToOneFeatureMixin, FrameStep):
             for index in (indices if self.margin_ is None else heard or indices)
         ]
         if sum(map(len, sound)) < _LEAST_SOUND:
-            sound = group
-        count = sum(map(len, sound))
-        mean = sum(item.sum(axis=0, dtype=np.float64) for item in sound) / count
-        centred = [(item - mean).astype(np.float32) for item in group]
-        if self.with_std:
-            squares = sum(np.square(item - mean).sum(axis=0) for item in sound)
-            spread = np.sqrt(squares / count)
-            spread[spread <= _ROUNDING * np.abs(mean)] = np.inf
-            for item in centred:
-                item /= spread
-        return centred
+            return [frames[index] for index in indices]
+        return [item for item in sound if len(item)]
+
+    def _shrink(self, mean: Array, variance: Array, share: float) -> tuple[Array, Array]:
+        """A speaker's statistics, moved this share of the way to those of training."""
+        prior_mean, prior_variance, variance_of_means = (
+            check_fitted_array(name, getattr(self, name), mean.shape, np.float64)
+            for name in ("mean_", "var_", "var_of_means_")
+        )
+        offset, usual = mean - prior_mean, _USUAL_OFFSET**2 * variance_of_means
+        trust = np.divide(usual, offset**2, out=np.ones_like(mean), where=offset**2 > usual)
+        share = share * trust
+        return mean - share * offset, variance + share * (prior_variance - variance)
+
+
+def _moments(items: list[Floats]) -> tuple[int, Array, Array]:
+    """The number of frames, and each feature's mean and variance."""
+    count = sum(map(len, items))
+    mean = np.asarray(sum(item.sum(axis=0, dtype=np.float64) for item in items)) / count
+    squares = np.asarray(sum(np.square(item - mean).sum(axis=0) for item in items))
+    return count, mean, squares / count
 
 
 def _without_digital_silence(frames: Floats) -> Floats:

@@ -33,7 +33,7 @@ def make_aligner(
     sample_rate : int or None, default=16000
         The rate in Hz that all audio is brought to. Use 8000 for telephone speech.
     per : {"speaker", "utterance"}, default="speaker"
-        What features are normalised over. Use "utterance" if the speakers are unknown.
+        What features are normalised over. Recordings without speakers are taken one at a time.
     n_jobs : int, optional
         Threads over recordings.
     verbose : int, default=0

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 
 from skspeech import CMVN, Deltas, FrameStacker, Sequences, TimePooling
@@ -41,12 +42,62 @@ def test_stacker_against_a_loop(length, context, dilation):
 
 def test_cmvn_pools_a_speaker_and_no_one_else():
     items = [noise(5) + 10, 3 * noise(6), 2 * noise(9) - 4]
-    result = CMVN(per="speaker").fit_transform(Sequences(items, speakers=["a", "b", "a"]))
+    step = CMVN(per="speaker", prior_duration=0)
+    result = step.fit_transform(Sequences(items, speakers=["a", "b", "a"]))
     pooled = np.vstack([items[0], items[2]])
     np.testing.assert_allclose(result[2], (items[2] - pooled.mean(0)) / pooled.std(0), atol=1e-5)
     np.testing.assert_allclose(result[1], CMVN().fit_transform(items)[1], atol=1e-6)
-    with pytest.raises(ValueError, match="speakers"):
-        CMVN(per="speaker").fit_transform(items)
+
+
+def swing(mean, spread, n_frames):
+    return mean + spread * np.resize([1.0, -1.0], (n_frames, 1))
+
+
+@pytest.mark.parametrize(
+    ("mean", "n_frames", "rate", "share"),
+    [
+        (4, 1000, 100, 1 / 2),
+        (4, 1000, 50, 1 / 3),
+        (4, 20, 100, 50 / 51),
+        (4, 99_000, 100, 1 / 100),
+        (43, 1000, 100, 1 / 2 / 100),  # ten times as far off as is usual
+    ],
+)
+def test_cmvn_shrinks_by_the_amount_of_speech_and_less_for_another_channel(
+    mean, n_frames, rate, share
+):
+    training = Sequences([swing(1, 1, 40), swing(5, 1, 40)], rate, speakers=["a", "b"])
+    step, item = CMVN(per="speaker").fit(training), swing(mean, 3, n_frames)
+    expected = (item - (share * 3 + (1 - share) * mean)) / np.sqrt(share + (1 - share) * 9)
+    np.testing.assert_allclose(step.transform(Sequences([item], rate))[0], expected, atol=1e-5)
+    halves = step.transform(Sequences(np.split(item, 2), rate, speakers=["c", "c"]))
+    np.testing.assert_allclose(np.vstack(list(halves)), expected, atol=1e-5)
+
+
+def test_cmvn_without_speakers_takes_each_utterance_as_one():
+    items = [noise(length) + length % 3 for length in range(20, 30)]
+    named = CMVN(per="speaker").fit_transform(Sequences(items, speakers=range(10)))
+    step = CMVN(per="speaker").fit(items)
+    for item, expected in zip(items, named, strict=True):
+        np.testing.assert_array_equal(step.transform([item])[0], expected)
+
+
+@pytest.mark.filterwarnings("error")
+def test_cmvn_per_speaker_learns_from_one_utterance_with_a_constant_feature():
+    item = np.c_[noise(50), np.zeros(50)]
+    step, expected = CMVN(per="speaker").fit([item]), CMVN().fit_transform([item])[0]
+    for each in (item, item + 7):
+        np.testing.assert_allclose(step.transform([each])[0], expected, atol=1e-5)
+
+
+def test_cmvn_keeps_what_tells_single_words_apart():
+    rng, y = np.random.default_rng(0), np.arange(120) % 3
+    speakers = np.arange(120) // 30
+    centres = 3 * np.eye(3)[y] + 0.3 * rng.normal(size=(4, 3))[speakers]
+    X = Sequences([centre + rng.normal(size=(50, 3)) for centre in centres], speakers=speakers)
+    model = make_pipeline(CMVN(per="speaker"), TimePooling(1), NearestCentroid())
+    model.fit(X[:90], y[:90])
+    assert [model.predict(X[[index]])[0] for index in range(90, 120)] == list(y[90:])
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1.0, 1e12])
@@ -117,7 +168,6 @@ def test_names_follow_the_columns():
     )
     row = pipeline.set_output(transform="pandas").fit_transform([ramp])
     assert isinstance(row, pd.DataFrame)
-    row.columns = pipeline.get_feature_names_out()
     assert row.loc[0, ["x0_t+1_max0", "x0_t-1_min1", "delta_x0_max1"]].tolist() == [10, 9, 1]
 
 

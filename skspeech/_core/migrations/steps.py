@@ -21,8 +21,22 @@ def _keep_every_pause(state: State) -> None:
         state["margin_"] = None
 
 
+def _keep_own_statistics(state: State) -> None:
+    """No training statistics were kept, and later steps learned from unshrunk ones."""
+    if "n_features_in_" in state:
+        state["mean_"] = state["var_"] = state["var_of_means_"] = None
+
+
+def _keep_numbered_columns(state: State) -> None:
+    """Later steps may have learned the column names x0_mean0 and so on."""
+    if "n_features_in_" in state:
+        state["frame_names_"] = None
+
+
 MIGRATIONS: Migrations = {
     (1, "FrontEnd"): _record_fitted_parameters,
     (1, "CMVN"): _keep_ordinary_pauses,
     (1, "TimePooling"): _keep_every_pause,
+    (2, "CMVN"): _keep_own_statistics,
+    (2, "TimePooling"): _keep_numbered_columns,
 }
