@@ -1,9 +1,9 @@
 """Base classes that fit sequences into scikit-learn's transformer contract."""
 
 import inspect
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, wraps
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .migrations import FORMAT, migrate
-from .sequences import Sequences
+from .sequences import Sequences, row_labels_of
 from .types import Array, Utterances
 from .validation import Rows, check_rows, holds_utterances
 
@@ -51,12 +51,36 @@ class SequenceInputMixin:
         return tags
 
 
+def _naming_frames(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Make the frames that ``method`` returns carry the names of their columns.
+
+    A table's columns are named after them, and a Pipeline wants those names to agree with the
+    ones that it gets by calling each step's ``get_feature_names_out``.
+    """
+
+    @wraps(method)
+    def named(self: Any, X: Utterances, *args: Any, **kwargs: Any) -> Any:
+        result = method(self, X, *args, **kwargs)
+        if isinstance(result, Sequences):
+            given = X._feature_names if isinstance(X, Sequences) else None
+            result._feature_names = None
+            # Not every step has names, and those of a user's step may not fit its output.
+            with suppress(AttributeError, ValueError):
+                names = self.get_feature_names_out(given).tolist()
+                result._feature_names = names if (len(names),) == result[0].shape[1:] else None
+        return result
+
+    return named
+
+
 class SequenceTransformer(SequenceInputMixin, TransformerMixin, Estimator):
     """A step that returns ``Sequences``, which pandas output must leave alone."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         # scikit-learn's opt-out is not inherited, so repeat it for each subclass.
         super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
+        for name in vars(cls).keys() & {"transform", "fit_transform"}:
+            setattr(cls, name, _naming_frames(vars(cls)[name]))
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Do nothing, so that ``Pipeline.set_output`` works: the output is always ``Sequences``.
@@ -72,6 +96,24 @@ class SequenceTransformer(SequenceInputMixin, TransformerMixin, Estimator):
             This estimator.
         """
         return self
+
+
+class _UtteranceTable(TransformerMixin):
+    """scikit-learn wraps the ``transform`` defined here for pandas output."""
+
+    def transform(self, X: Utterances) -> Any:
+        return self._summarise(X)
+
+
+class UtteranceTransformerMixin(_UtteranceTable):
+    """For a step that gives one row for each utterance: ``_summarise`` returns that array."""
+
+    def transform(self, X: Utterances) -> Any:
+        table = super().transform(X)
+        # scikit-learn finds no index on Sequences, and pandas joins tables by their index.
+        if hasattr(table, "iloc") and (row_labels := row_labels_of(X)) is not None:
+            table.index = row_labels
+        return table
 
 
 class _TableTransformer(TransformerMixin):
@@ -91,6 +133,7 @@ class _TableTransformer(TransformerMixin):
 class _SequenceBypass:
     """Not a ``TransformerMixin``, so scikit-learn does not wrap these methods."""
 
+    @_naming_frames
     def transform(self: Any, X: Utterances) -> Array | Sequences:
         """Transform each row or frame.
 
@@ -142,14 +185,36 @@ class RowTransformerMixin(_SequenceBypass, _TableTransformer):
         return tags
 
 
+class NumberedOutputMixin:
+    """For a step whose ``_n_features_out`` features have no names of their own."""
+
+    def get_feature_names_out(self: Any, input_features: Iterable[str] | None = None) -> Array:
+        """Name the columns of ``transform``.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            The input's names, which are only checked.
+
+        Returns
+        -------
+        ndarray of shape (n_features_out,)
+            The class's name in lower case, with a number.
+        """
+        input_feature_names(self, input_features)
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{index}" for index in range(self._n_features_out)], dtype=object)
+
+
 def input_feature_names(estimator: Any, input_features: Iterable[str] | None) -> Array:
     """The input's names, for ``get_feature_names_out``: those given, those seen, or x0, x1, ..."""
     check_is_fitted(estimator, "n_features_in_")
     seen = getattr(estimator, "feature_names_in_", None)
-    if input_features is None:
+    names = None if input_features is None else np.asarray(input_features, dtype=object)
+    # A ColumnTransformer gives the name of the one column that holds the utterances.
+    if names is None or (seen is None and len(names) == 1 < estimator.n_features_in_):
         numbered = [f"x{index}" for index in range(estimator.n_features_in_)]
         return np.asarray(numbered if seen is None else seen, dtype=object)
-    names = np.asarray(input_features, dtype=object)
     if seen is not None and not np.array_equal(names, seen):
         raise ValueError("input_features is not equal to feature_names_in_")
     if len(names) != estimator.n_features_in_:

@@ -107,6 +107,8 @@ class Sequences:
     _packed: Packed | None = None
     # Front ends' results for this audio, by their settings, where they were computed ahead.
     _analyses: dict[Any, Any] | None = None
+    # What the step that made these frames calls their columns.
+    _feature_names: list[str] | None = None
 
     def __init__(
         self,
@@ -132,6 +134,7 @@ class Sequences:
             activity = items.activity if activity is None else activity
             bands = bands or items.bands
             durations = items._durations if durations is None else durations
+            self._feature_names = items._feature_names
             items = items._items
         if rate is not None:
             rate = check_number("rate (Hz)", rate, above=0)
@@ -381,6 +384,7 @@ class Sequences:
             "ids": self.ids,
             "speakers": self.speakers,
             "row_labels": self._row_labels,
+            "feature_names": self._feature_names,
             "bands": self.bands,
             "durations": self._durations,
         }
@@ -402,6 +406,7 @@ class Sequences:
             durations=state.get("durations"),
         )
         self._row_labels = state["row_labels"]
+        self._feature_names = state.get("feature_names")
 
     @cached_property
     def _item_rates(self) -> list[int | None]:

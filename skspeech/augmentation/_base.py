@@ -1,7 +1,7 @@
 """What the waveform perturbations share."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._core.base import SequenceTransformer
 from .._core.params import draw_seed
 from .._core.sequences import Sequences
-from .._core.types import Floats, Seed, Utterances
+from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import check_audio
 from .._core.waveforms import defer_waveforms, map_waveforms, resolve_sample_rate
 
@@ -48,6 +48,22 @@ class Perturbation(SequenceTransformer):
             n_jobs=self.n_jobs,
         )
         return audio.with_items(perturbed, self.sample_rate_)
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """Name the output, so that a Pipeline that starts with this step can name its own.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str of shape (1,)
+            "waveform".
+        """
+        check_is_fitted(self)
+        return np.array(["waveform"], dtype=object)
 
     def _transform_lazily(self, audio: Sequences) -> Sequences:
         """What ``transform`` gives, as items that are computed when they are read."""

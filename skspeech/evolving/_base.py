@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import Estimator, RowTransformerMixin
+from .._core.base import Estimator, NumberedOutputMixin, RowTransformerMixin
 from .._core.parallel import progress_bar
 from .._core.params import check_fitted_array, check_integer, check_number
 from .._core.types import Array, Utterances
@@ -39,7 +38,7 @@ _ROWS_BEFORE_BORROWING = 30
 TABLE_DTYPES: Any = [np.float64, np.float32]
 
 
-class EvolvingNet(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimator):
+class EvolvingNet(NumberedOutputMixin, RowTransformerMixin, Estimator):
     """A subclass stores and loads what its nodes conclude, in ``_store`` and ``_conclusions``."""
 
     _size_parameter = "max_nodes"

@@ -1,14 +1,12 @@
 """Bottleneck features."""
 
-from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from scipy.special import logsumexp
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from .._alignment.targets import frame_targets
-from .._core.base import RowTransformerMixin, input_feature_names
+from .._core.base import NumberedOutputMixin, RowTransformerMixin
 from .._core.labels import target_kind
 from .._core.params import check_integer
 from .._core.sequences import Sequences
@@ -21,7 +19,7 @@ from .._engine.layers import Dense, Layer
 from .._engine.time_layers import TimeDelay
 
 
-class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
+class BottleneckMLP(NumberedOutputMixin, RowTransformerMixin, FrameNetworkClassifier):
     """A frame classifier with one narrow layer, whose activity serves as features.
 
     ``transform`` gives the narrow layer, which is linear. ``y`` may be frame labels, which
@@ -116,22 +114,9 @@ class BottleneckMLP(RowTransformerMixin, FrameNetworkClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the bottleneck's units.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names, which are only checked.
-
-        Returns
-        -------
-        ndarray of shape (n_components,)
-            "bottleneckmlp0", "bottleneckmlp1" and so on.
-        """
-        input_feature_names(self, input_features)
-        width = self._as_fitted().n_components
-        return np.array([f"bottleneckmlp{unit}" for unit in range(width)], dtype=object)
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.weights_["bottleneck.intercept"])
 
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
         """Accuracy; pooled over all frames where frame labels are predicted.

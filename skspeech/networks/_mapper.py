@@ -1,6 +1,5 @@
 """Regression from frames to frames."""
 
-from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from .._core.base import SequenceTransformer, input_feature_names, unchanged_on_error
+from .._core.base import NumberedOutputMixin, SequenceTransformer, unchanged_on_error
 from .._core.params import check_fitted_array, check_flag
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
@@ -31,7 +30,7 @@ class _Target(BaseEstimator):
     """Stands for y in the input check, which records a width and names its owner."""
 
 
-class FrameMapper(SequenceTransformer, NetworkEstimator):
+class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
     """A network that maps frames to other frames: noisy to clean, or one speaker to another.
 
     Fit it on pairs of utterances, then wrap it in ``FrozenEstimator`` and put it in a Pipeline
@@ -198,21 +197,9 @@ class FrameMapper(SequenceTransformer, NetworkEstimator):
         targets = self._encode_targets(rows, y)
         return float(r2_score(targets, run_network(network, rows)))
 
-    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the output's features.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names, which are only checked.
-
-        Returns
-        -------
-        ndarray of shape (n_features_out,)
-            "framemapper0", "framemapper1" and so on.
-        """
-        input_feature_names(self, input_features)
-        return np.array([f"framemapper{i}" for i in range(len(self.target_mean_))], dtype=object)
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.target_mean_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

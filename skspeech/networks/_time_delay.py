@@ -1,18 +1,16 @@
 """What the time-delay networks for whole utterances share: all below the output layer."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_array
 
 from .._core.activity import DEFAULT_FRAME_RATE
-from .._core.base import input_feature_names
+from .._core.base import NumberedOutputMixin, UtteranceTransformerMixin
 from .._core.params import check_choice, check_integer, check_number
-from .._core.types import Array, Floats, Utterances
+from .._core.types import Floats, Utterances
 from .._core.validation import Rows, check_frames, holds_utterances
 from .._engine.architecture import (
     MAX_LAYERS,
@@ -50,7 +48,7 @@ _FEWEST_POSITIONS = 4
 _FRAMES_PER_SHARD, _MOST_SHARDS = 2000, 8
 
 
-class TimeDelayNetwork(TransformerMixin, NetworkEstimator):
+class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEstimator):
     """Time-delay layers, with any residual blocks after the first, pooled over the utterance."""
 
     hidden_layer_sizes: Any
@@ -80,24 +78,14 @@ class TimeDelayNetwork(TransformerMixin, NetworkEstimator):
         ndarray of shape (n_utterances, n_units)
             By default the means of the last hidden layer's units, and then their maxima.
         """
+        return super().transform(X)
+
+    def _summarise(self, X: Utterances) -> Floats:
         return run_network(self._embedding(), self._check_rows(X, reset=False))
 
-    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the columns of ``transform``.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names, which are only checked.
-
-        Returns
-        -------
-        ndarray of shape (n_units,)
-            The class's name in lower case, with a number.
-        """
-        input_feature_names(self, input_features)
-        width = replicate(self._embedding()).build(self.n_features_in_)
-        return np.array([f"{type(self).__name__.lower()}{n}" for n in range(width)], dtype=object)
+    @property
+    def _n_features_out(self) -> int:
+        return replicate(self._embedding()).build(self.n_features_in_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

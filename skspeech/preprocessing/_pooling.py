@@ -6,13 +6,17 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.activity import settle_margin, without_pauses
-from .._core.base import Estimator, SequenceInputMixin, input_feature_names
+from .._core.base import (
+    Estimator,
+    SequenceInputMixin,
+    UtteranceTransformerMixin,
+    input_feature_names,
+)
 from .._core.params import check_choice, check_integer
-from .._core.sequences import Sequences, row_labels_of
+from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_frames
 from ._pooling_kernel import edges_of_equal_change, segment_means
@@ -22,14 +26,7 @@ _PERCENTILES = {"min": 0, "median": 50, "max": 100} | {f"p{rank}": rank for rank
 _SLOPE_TAPS = np.array([lag * math.exp(-(lag**2) / 8) / 20 for lag in range(1, 9)], np.float32)
 
 
-class _ConfiguredOutput(TransformerMixin):
-    """scikit-learn turns this result into what ``set_output`` asked for."""
-
-    def transform(self, X: Utterances) -> Any:
-        return self._pool(X)
-
-
-class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
+class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
     """Summarise each utterance as one row, for any scikit-learn estimator.
 
     The utterance is cut into segments, which keeps coarse time order, and each feature's
@@ -61,6 +58,8 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         Segments per utterance. Columns run by segment, then statistic, then feature.
     margin_ : float or None
         The margin in use.
+    frame_names_ : list of str or None
+        What the step before called the features in ``fit``.
     n_features_in_ : int
         Features per input frame.
 
@@ -107,6 +106,7 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         if self.n_segments is not None:
             check_integer("n_segments", self.n_segments, at_least=1, at_most=10_000)
         frames = check_frames(self, X, reset=True)
+        self.frame_names_ = frames._feature_names
         self.n_segments_ = int(self.n_segments or len(frames[0]))
         self.margin_ = settle_margin(self.margin, frames, for_speech=0.02)
         self._check_lengths(frames)
@@ -125,10 +125,7 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         ndarray of shape (n_utterances, n_segments * n_statistics * n_features)
             The table.
         """
-        table = super().transform(X)
-        if hasattr(table, "iloc") and (row_labels := row_labels_of(X)) is not None:
-            table.index = row_labels
-        return table
+        return super().transform(X)
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the columns by feature, statistic and segment, as in ``x0_mean3`` or ``x0_p90_3``.
@@ -136,14 +133,16 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
         Parameters
         ----------
         input_features : array-like of str, optional
-            The input's names.
+            The input's names; by default ``frame_names_``, or else x0, x1 and so on.
 
         Returns
         -------
         ndarray of str
             One name per column.
         """
-        names = input_feature_names(self, input_features)
+        check_is_fitted(self)
+        given = self.frame_names_ if input_features is None else input_features
+        names = input_feature_names(self, given)
         return np.concatenate(
             [
                 names + f"_{statistic}{'_' * statistic[-1].isdigit()}{segment}"
@@ -152,7 +151,7 @@ class TimePooling(SequenceInputMixin, _ConfiguredOutput, Estimator):
             ]
         )
 
-    def _pool(self, X: Utterances) -> Floats:
+    def _summarise(self, X: Utterances) -> Floats:
         check_is_fitted(self)
         frames = check_frames(self, X, reset=False)
         self._check_lengths(frames)

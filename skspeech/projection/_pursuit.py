@@ -6,11 +6,10 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, gen_batches
 
-from .._core.base import Estimator, RowTransformerMixin, unchanged_on_error
+from .._core.base import Estimator, NumberedOutputMixin, RowTransformerMixin, unchanged_on_error
 from .._core.blas import single_blas_thread
 from .._core.parallel import progress_bar
 from .._core.params import check_choice, check_fitted_array, check_integer, check_number
@@ -36,7 +35,7 @@ _EARLY_ROWS_PER_FEATURE = 50
 _EARLY_ROWS = (1000, 3000)
 
 
-class BCMProjectionPursuit(ClassNamePrefixFeaturesOutMixin, RowTransformerMixin, Estimator):
+class BCMProjectionPursuit(NumberedOutputMixin, RowTransformerMixin, Estimator):
     """Find projections in which the data falls into clusters, without labels.
 
     Each unit is a Bienenstock-Cooper-Munro neuron. With response ``c`` and the sliding

@@ -13,16 +13,17 @@ import sklearn
 import skops.io
 import soundfile
 from sklearn.base import clone, is_classifier
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import estimator_checks
 from sklearn.utils.validation import check_is_fitted
 
 import skspeech
-from skspeech import Sequences
+from skspeech import MFCCTransformer, Sequences, TimePooling
 
 from .case import METHODS, assert_same, outputs, replaced
 from .damage import damage, fitted_arrays
@@ -195,7 +196,8 @@ def output_is_finite_and_keeps_ids_and_speakers(case):
         assert_same({"X": list(case.fresh().fit_transform(X, y))}, {"X": list(result)})
         if hasattr(case.fitted, "get_feature_names_out"):
             names = case.fitted.get_feature_names_out()
-            assert len(set(names)) == len(names) == result[0].shape[-1]
+            is_audio = isinstance(result, Sequences) and result[0].ndim == 1
+            assert len(set(names)) == len(names) == (1 if is_audio else result[0].shape[-1])
 
 
 @check
@@ -242,6 +244,43 @@ def pandas_output_leaves_sequences_alone(case):
             assert_same({"X": pipeline.transform(X).to_numpy()}, {"X": expected["transform"]})
         else:
             assert_same(outputs(pipeline[0], X), expected)
+
+
+@check
+def pandas_output_keeps_the_index(case):
+    if not hasattr(case.fitted, "transform"):
+        return
+    X, y = case.data
+    table = pd.DataFrame({"speech": list(X), "row": range(len(X))}, np.arange(len(X))[::-1])
+    steps = _as_far_as_a_table(case)
+    columns = ColumnTransformer([("sound", steps, "speech"), ("other", "passthrough", ["row"])])
+    columns.set_output(transform="pandas")
+    for result in (columns.fit_transform(table, y), columns.transform(table)):
+        assert result.index.equals(table.index)
+        assert list(result.columns) == list(columns.get_feature_names_out())
+        plain = copy.deepcopy(columns["sound"]).set_output(transform="default").transform(list(X))
+        assert_same({"X": result.to_numpy()}, {"X": np.c_[plain, table["row"]]})
+
+
+@check
+def pandas_columns_are_the_pipelines_names(case):
+    if not hasattr(case.fitted, "transform"):
+        return
+    pipeline = Pipeline([*_as_far_as_a_table(case).steps, ("scale", StandardScaler())])
+    names = list(clone(pipeline).fit(*case.data).get_feature_names_out())
+    assert list(pipeline.set_output(transform="pandas").fit_transform(*case.data)) == names
+    assert list(pipeline.transform(case.data[0])) == list(pipeline.get_feature_names_out()) == names
+
+
+def _as_far_as_a_table(case):
+    """A Pipeline that starts with the transformer, and needs no rate from its input."""
+    X = case.data[0]
+    steps, result = [case.fresh()], case.fitted.transform(X[:2])
+    if isinstance(result, Sequences):
+        steps += [MFCCTransformer()] * (result[0].ndim == 1) + [TimePooling(2)]
+    pipeline = make_pipeline(*steps)
+    rates = [name for name in pipeline.get_params() if name.endswith("sample_rate")]
+    return pipeline.set_params(**dict.fromkeys(rates, X.rate))
 
 
 @check

@@ -224,3 +224,9 @@ def test_the_lectures_chain_recognises_real_digits(fsdd):
     chain.fit(fsdd.data[train], fsdd.target[train])
     assert chain[:4].transform(fsdd.data[:1])[0].shape[1] == 42
     assert chain.score(fsdd.data[~train], fsdd.target[~train]) > 0.9
+
+
+def test_bottleneck_names_are_those_of_the_fitted_network():
+    X, y = make_corpus("frames", "labels")
+    net = BottleneckMLP(5, hidden_layer_sizes=(4,), max_iter=1).fit(X, y).set_params(n_components=7)
+    assert len(net.get_feature_names_out()) == net.transform(X)[0].shape[1] == 5
