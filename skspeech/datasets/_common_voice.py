@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from itertools import compress
 from pathlib import Path, PureWindowsPath
 from typing import TypeAlias
 
@@ -135,10 +136,10 @@ def _read_subset(root: Path, subset: str, encoding: str | None) -> tuple[Path, I
             return path, _read_rows(path, encoding)
     if len(whole := [path for path in tables if path.name.startswith(_SPONTANEOUS_TABLE)]) == 1:
         rows = list(_read_rows(whole[0], encoding))
-        splits = sorted({"all", *(row.get("split") or "all" for _, row in rows)})
-        if (split := subset.lower()) not in splits:
-            raise ValueError(f"subset must be one of {splits} for {whole[0]}; got {subset!r}.")
-        return whole[0], [each for each in rows if split in ("all", each[1].get("split"))]
+        splits = [_plain(row.get("split", "")) or "all" for _, row in rows]
+        if (wanted := subset.lower()) not in (known := sorted({"all", *splits})):
+            raise ValueError(f"subset must be one of {known} for {whole[0]}; got {subset!r}.")
+        return whole[0], compress(rows, (wanted in ("all", split) for split in splits))
     raise FileNotFoundError(
         f"{root} has no {subset}.tsv; its tables are {[path.name for path in tables[:20]]}. Pass "
         "the folder of one language, which holds clips or audios."
@@ -173,12 +174,16 @@ def _find_header(path: Path, lines: Iterator[tuple[int, str]]) -> tuple[str, str
     """The header's line, separator and columns. Lines above it are a title."""
     for _, line in lines:
         for separator in _SEPARATORS:
-            columns = ["_".join(re.findall(r"\w+", cell.lower())) for cell in line.split(separator)]
+            columns = list(map(_plain, line.split(separator)))
             if _SPONTANEOUS_COLUMNS.keys() <= set(columns):
                 columns = [_SPONTANEOUS_COLUMNS.get(column, column) for column in columns]
             if {"path", "sentence"} <= set(columns):
                 return line, separator, columns
     raise ValueError(f"{path} has no header line with the columns 'path' and 'sentence'.")
+
+
+def _plain(name: str) -> str:
+    return "_".join(re.findall(r"\w+", name.lower()))
 
 
 def _is_quoted(lines: list[str]) -> bool:

@@ -20,6 +20,7 @@ TRANSCRIPT_SUFFIXES = (".lab", ".txt", ".textgrid")
 # A spreadsheet drops the zeros, but keeps the tabs.
 _TIME = r'"?(\d+[.,]\d{3,}(?:[eE][-+]?\d+)?|\d+(?:[.,]\d+)?(?=\t)|(?<=\t)\d+(?:[.,]\d+|$))"?'
 _AUDACITY_LABEL = re.compile(rf"{_TIME}[\s,;]+{_TIME}(?:[\s,;](.*))?")
+_FURTHER_CELL = re.compile(r"\t.*\t|([,;])(?!\s*\x22).*\1\S")
 _STAMP = r"(?:\d++(?::\d\d)++(?:[.,]\d+)?|\d++\.\d++)"
 # No sentence holds these: subtitles, HTK's and TIMIT's labels, and cells that are times.
 _SURE_TIMES = re.compile(
@@ -92,7 +93,8 @@ def _from_lines(path: Path, lines: list[str]) -> list[Stretch]:
     others = [line.replace('"', "") for line in lines if not _AUDACITY_LABEL.fullmatch(line)]
     n_timed = sum(bool(_LIKELY_TIMES.search(line)) for line in others)
     is_timed = any(map(_SURE_TIMES.search, others)) or n_timed >= max(2, len(lines) / 4)
-    if (is_timed and not labels) or any("\t" in (label[3] or "").strip() for label in labels):
+    has_more = any(_FURTHER_CELL.match(m.string, m.start(3) - 1) for m in labels if m[3])
+    if has_more or (is_timed and not labels):
         raise ValueError(
             f"{path} has times among its words, as subtitles, tables and the labels of HTK and "
             "TIMIT do. Keep only the words; or the columns start, end and text, with tabs "
@@ -141,22 +143,31 @@ def _from_tiers(
 
 def _transcripts(path: Path, tiers: list[_Tier]) -> list[_Tier]:
     """The tiers that hold what is said. One is passed over only if its times bear that out."""
-    inside = [(a, b) for a, b in permutations(tiers, 2) if _overlap(a, b) > _MOST_OVERLAP]
-    named = {
-        tier.name for tier in tiers if not tier.holds_words and _ANNOTATION_NAMES.search(tier.name)
-    }
-    passed = {a.name for a, _ in inside if a.name in named}
-    passed |= {b.name for a, b in inside if b.name in named and a.speaker is None}
-    passed |= {a.name for a, b in inside if b.name not in named and _repeats(a, b)}
-    kept = [tier for tier in tiers if tier.name not in passed]
+    named = [tier for tier in tiers if not tier.holds_words and _ANNOTATION_NAMES.search(tier.name)]
+    spoken = [tier for tier in tiers if tier not in named]
+    sentences = [tier for tier in spoken if not tier.holds_words]
+    kept = [
+        tier
+        for tier in spoken
+        if not (tier.holds_words and _annotates(tier, sentences) and _repeats(tier, sentences))
+    ]
     # An aligner gives each speaker a tier of words, however much they overlap.
-    pairs = ({a.name, b.name} for a, b in inside if not (a.holds_words and b.holds_words))
-    if named - passed or any(map(passed.isdisjoint, pairs)) or (tiers and not kept):
+    pairs = [(a, b) for a, b in permutations(kept, 2) if not (a.holds_words and b.holds_words)]
+    do_coincide = any(_overlap(*pair) > _MOST_OVERLAP for pair in pairs)
+    if do_coincide or not all(_annotates(tier, spoken) for tier in named):
         raise ValueError(
             f"It is unclear which tiers of {path} hold what is said, and which hold translations "
             f"or notes: it has {[tier.name for tier in tiers]}. Name them with tiers= or --tier."
         )
     return kept
+
+
+def _annotates(tier: _Tier, others: list[_Tier]) -> bool:
+    """Whether a tier lies within the others; or, if it labels pauses too, around one."""
+    return sum(_overlap(tier, other) for other in others) > _MOST_OVERLAP or any(
+        _overlap(other, tier) > _MOST_OVERLAP and (tier.holds_words or other.speaker is None)
+        for other in others
+    )
 
 
 def _overlap(tier: _Tier, other: _Tier) -> float:
@@ -166,13 +177,11 @@ def _overlap(tier: _Tier, other: _Tier) -> float:
     return np.diff(np.interp(times, others.ravel(), so_far)).sum() / np.diff(times).sum()
 
 
-def _repeats(tier: _Tier, other: _Tier) -> bool:
-    """Whether a tier of words says again what a tier of sentences says."""
-    if not tier.holds_words or other.holds_words:
-        return False
+def _repeats(tier: _Tier, others: list[_Tier]) -> bool:
+    """Whether most of a tier's words are in the others too."""
     words, known = (
-        normalize_text(" ".join(span.label for span in each.intervals)).split()
-        for each in (tier, other)
+        normalize_text(" ".join(span.label for each in group for span in each.intervals)).split()
+        for group in ([tier], others)
     )
     return 2 * sum(map(set(known).__contains__, words)) > len(words)
 

@@ -37,8 +37,9 @@ def untabulate(path: FilePath, lines: list[_Line]) -> list[_Line]:
             problem = "the phones seem to come first. Add a header that names 'phones' and 'word'."
             raise line_error(path, lines[0][0], problem)
         # CMUdict has a few words with a comma; a table has one after every word or phrase.
+        gap = r" *\t\s*" if separator == "\t" else separator
         after_word = re.compile(
-            rf"[^\s{separator}]+( *{separator}|( [^\s\d#;{separator}]+)+{separator}[^\s#;])"
+            rf"[^\s{separator}]+( *{separator}|( [^\s\d#;{separator}]+)+{gap}(?!//)[^\s#;])"
         )
         if 2 * sum(bool(after_word.match(line)) for line in sample) > len(sample):
             return _rewrite(path, lines, separator, 0, slice(1, None))

@@ -141,6 +141,12 @@ def test_unclear_tiers_are_listed(tiers, tmp_path):
     assert load_tiers(tmp_path, tiers, tiers=first).target[0].lower().startswith("der")
 
 
+def test_one_tier_may_annotate_several_speakers(tmp_path):
+    words = [("der", 0, 0.2), ("hund", 0.8, 1), ("er", 2.5, 2.7), ("schläft", 3.3, 3.5)]
+    tiers = {"Ann": SAID[:1], "Bo": SAID[1:], "words": words, "translation": OTHER}
+    assert load_tiers(tmp_path, tiers).speakers.tolist() == ["Ann", "Bo"]
+
+
 def test_a_speaker_may_have_any_name(tmp_path):
     found = load_tiers(tmp_path, {"Tone": SAID, "Mark": [("Ja.", 0.8, 2.7)]})
     assert found.speakers.tolist() == ["Tone", "Mark", "Tone"]
@@ -227,6 +233,7 @@ def test_speakers(names, pattern, speakers, tmp_path):
         ("Ann\t\t00:00:00.200\t00:00:00.900\tHello\n", "has times"),
         ("tmin\ttier\ttext\ttmax\n0.2\tAnn\tHello\t0.5\n0.5\tBo\tHi\t0.9\n", "has times"),
         ("0.200\t0.900\tAnn\tHello\n", "has times"),
+        ("0.200,0.900,Ann,Hello\n", "has times"),
         ('"Ann","0.2","0.9","Hello"\n', "has times"),
         ("Ann;0,2;0,5;Hello\nBo;0,5;0,9;Hi\n", "has times"),
         ("start,end,text\n0,500,Hello\n500,900,Hi\n", "has times"),
@@ -248,6 +255,7 @@ def test_times_and_markup_are_not_taken_for_words(text, cause, tmp_path):
         ("At 9:30, or 9:45\nIt is 2.5, not 3.5", [("At 9:30, or 9:45 It is 2.5, not 3.5", 0, 3)]),
         ("1,000,000 came.\n2,000,000 left.", [("1,000,000 came. 2,000,000 left.", 0, 3)]),
         ("12\n7\n3.5\n2.5", [("12 7 3.5 2.5", 0, 3)]),
+        ("0.500,1.000,Yes, go", [("Yes, go", 0.5, 1)]),
         ("1 2 3\n4 5 6", [("1 2 3 4 5 6", 0, 3)]),
         ("10:30 came.\nWe left.", [("10:30 came. We left.", 0, 3)]),
     ],
@@ -324,7 +332,7 @@ def test_spontaneous_speech(tmp_path):
     table = (
         "client_id\taudio_id\taudio_file\tprompt\ttranscription\tvotes\tsplit\n"
         'ann\t1\tspeech-1.mp3\tWhy?\t"Well [noise] so\t1\ttrain\n'
-        "bo\t2\tspeech-2.mp3\tHow?\tLike this\t2\tdev\n"
+        "bo\t2\tspeech-2.mp3\tHow?\tLike this\t2\tDev\n"
         "cy\t3\tspeech-3.mp3\tWho?\tUnchecked\t0\t\n"
     )
     files = {"ss-corpus-en.tsv": table, "ss-reported-audios-en.tsv": "audio_file\treason"}

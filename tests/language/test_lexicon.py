@@ -85,7 +85,7 @@ def test_a_first_line_never_vanishes(first, tmp_path):
         load(tmp_path, f"{first}\n{PLAIN}")
 
 
-@pytest.mark.parametrize("separator", "\t,;")
+@pytest.mark.parametrize("separator", [*"\t,;", " \t\t"])
 @pytest.mark.parametrize("n_phrases", [1, 3])
 def test_a_separator_ends_a_headword_of_several_words(separator, n_phrases, tmp_path):
     phrases = [("il y a", "i l j a"), ("à la", "a l a"), ("Le Mans", "l @ m A~")][:n_phrases]
