@@ -233,6 +233,11 @@ def sized_cases():
         model = cepstra(sk.TimePooling(), SVC())
         return partial(model_selection.cross_noise_validate, model, X, y, noises=["white"], cv=2)
 
+    def compare(n):
+        X, y = train.arrays[np.arange(n) * 7 % len(train.arrays)], np.arange(n) % 2
+        candidates = {"MFCC": sk.MFCCTransformer(), "PLP": sk.PLPTransformer()}
+        return partial(model_selection.compare_features, candidates, X, y, verbose=0)
+
     def aligner(n):
         return partial(recognition.make_aligner().fit, train.arrays[:n], train.words[:n])
 
@@ -274,6 +279,11 @@ def sized_cases():
         "load_timit": ("", 200, "recordings", lambda n: partial(datasets.load_timit, timit(n))),
         "make_spoken_digits": ("", 100, "", lambda n: partial(datasets.make_spoken_digits, n)),
         "make_syllables": ("", 100, "", lambda n: partial(datasets.make_syllables, n)),
+        "compare_features": ("", 40, "utterances", compare),
+        "equal_error_rate": (
+            *("", 100_000, "trials"),
+            lambda n: partial(metrics.equal_error_rate, np.arange(n) % 2, np.sin(np.arange(n))),
+        ),
         "cross_noise_validate": ("", 60, "utterances", noise),
         "make_aligner": ("fit to", 60, "utterances", aligner),
         "to_torch": ("layers of", 200, "units", network),

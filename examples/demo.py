@@ -1,4 +1,4 @@
-"""Cross-validate three front ends in noise, then recognise or align connected speech."""
+"""Compare five feature extractors, then recognise or align connected speech."""
 
 import argparse
 import sys
@@ -6,22 +6,20 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 from sklearn.utils import Bunch
-from tqdm import tqdm
 
 from skspeech import (
     CMVN,
     Deltas,
     EfferentTransformer,
+    FilterbankTransformer,
     FrameGMMClassifier,
     HybridHMMDecoder,
     MFCCTransformer,
+    PitchTransformer,
+    PLPTransformer,
     Sequences,
-    TimePooling,
 )
 from skspeech.datasets import (
     load_audio_folder,
@@ -29,17 +27,17 @@ from skspeech.datasets import (
     load_transcribed_folder,
     make_spoken_digits,
 )
-from skspeech.model_selection import cross_noise_validate
-from skspeech.plotting import AlignmentDisplay, SNRCurveDisplay
+from skspeech.model_selection import compare_features
+from skspeech.plotting import AlignmentDisplay, ComparisonDisplay
 
 FRONT_ENDS = {
-    "MFCC": [MFCCTransformer()],
-    "MFCC and CMVN": [MFCCTransformer(), CMVN()],
-    "Efferent model": [EfferentTransformer()],
+    "MFCC": MFCCTransformer(),
+    "Filterbank": FilterbankTransformer(),
+    "PLP": PLPTransformer(),
+    "Efferent model": EfferentTransformer(output="spectrum"),
+    "Pitch": PitchTransformer(),
 }
-SNRS = (-5, 0, 5, 10, 20)
-N_FOLDS = 3
-LEAD_IN = 0.2
+FEWEST_TAKES = 3
 # At this rate, this much audio keeps the demo within two minutes.
 SAMPLE_RATE = 8000
 MAX_SECONDS = 360
@@ -58,7 +56,7 @@ def is_transcribed(folder: Path) -> bool:
 def load(folder: Path | None) -> Bunch:
     """Synthesised digits, FSDD, or a folder with a subfolder for each class."""
     if folder is None:
-        return make_spoken_digits(300, snr=None)
+        return make_spoken_digits(400, n_speakers=20, snr=-3)
     is_fsdd = (folder / "recordings").is_dir() or any(folder.glob("[0-9]_*_*.wav"))
     loader = load_fsdd if is_fsdd else load_audio_folder
     return loader(folder, load_content=False, sample_rate=SAMPLE_RATE)
@@ -67,9 +65,9 @@ def load(folder: Path | None) -> Bunch:
 def take_sample(corpus: Bunch) -> tuple[Sequences, np.ndarray]:
     """Read recordings of each class in turn until there are enough."""
     classes, counts = np.unique(corpus.target, return_counts=True)
-    if len(classes) < 2 or counts.min() < N_FOLDS:
+    if len(classes) < 2 or counts.min() < FEWEST_TAKES:
         raise ValueError(
-            f"The demo needs two classes or more, with {N_FOLDS} recordings each; "
+            f"The demo needs two classes or more, with {FEWEST_TAKES} recordings each; "
             f"{str(classes[counts.argmin()])!r} of {len(classes)} has {counts.min()}."
         )
     turn = np.zeros(len(corpus.target), dtype=int)
@@ -77,36 +75,12 @@ def take_sample(corpus: Bunch) -> tuple[Sequences, np.ndarray]:
         turn[corpus.target == label] = np.arange(count)
     chosen, waveforms, seconds = [], [], 0.0
     for index in np.argsort(turn, kind="stable"):
-        if seconds > MAX_SECONDS and turn[index] >= N_FOLDS:
+        if seconds > MAX_SECONDS and turn[index] >= FEWEST_TAKES:
             break
         chosen.append(index)
         waveforms.append(corpus.data[index])
-        seconds += len(waveforms[-1]) / SAMPLE_RATE + LEAD_IN
+        seconds += len(waveforms[-1]) / SAMPLE_RATE
     return corpus.data[chosen].with_items(waveforms), corpus.target[chosen]
-
-
-def validate_in_noise(front_end: list, X: Sequences, y: np.ndarray) -> Bunch:
-    """Train in white noise and test in two other noises, on unseen speakers if possible."""
-    by_speaker = X.speakers is not None and len(set(X.speakers)) >= N_FOLDS
-    return cross_noise_validate(
-        make_pipeline(*front_end, TimePooling(), StandardScaler(), SVC(C=10)),
-        X,
-        y,
-        train_noises=["white"],
-        noises=["pink", "speech_shaped"],
-        snrs=SNRS,
-        lead_in=LEAD_IN,
-        cv=GroupKFold(N_FOLDS) if by_speaker else StratifiedKFold(N_FOLDS),
-        groups=X.speakers if by_speaker else None,
-    )
-
-
-def print_table(results: dict[str, Bunch]) -> None:
-    print("\nAccuracy (%) after training in white noise, in pink and speech-shaped noise")
-    print(f"{'':16}" + "".join(f"{snr:>5} dB" for snr in SNRS) + "    mean")
-    for name, result in results.items():
-        accuracy = 100 * result.scores.mean(axis=(0, 1))
-        print(f"{name:16}" + "".join(f"{each:8.1f}" for each in [*accuracy, accuracy.mean()]))
 
 
 def fit_recogniser(X: Sequences, y: np.ndarray, lexicon: object) -> Pipeline:
@@ -148,25 +122,17 @@ def run(folder: Path | None, output: Path) -> None:
         transcribed, folder = load_transcribed_folder(folder, sample_rate=SAMPLE_RATE), None
     corpus = load(folder)
     X, y = take_sample(corpus)
-    kind = "synthesised digits" if folder is None else "recordings"
-    print(f"Cross-validating front ends on {len(y)} of {len(corpus.target)} {kind}.")
+    kind = "synthesised digits in noise" if folder is None else "recordings"
+    print(f"Comparing features on {len(y)} of {len(corpus.target)} {kind}.\n")
+    result = compare_features(FRONT_ENDS, X, y, verbose=int(sys.stderr.isatty()))
+    print(result)
 
-    figure = plt.figure(figsize=(12, 4.2), layout="constrained")
-    left, right = figure.subfigures(1, 2, width_ratios=[2, 3])
-    results = {}
-    with tqdm(total=len(FRONT_ENDS) + 1, leave=False, disable=None) as bar:
-        for name, front_end in FRONT_ENDS.items():
-            bar.set_description(name)
-            results[name] = validate_in_noise(front_end, X, y)
-            bar.update()
-        bar.set_description("Recogniser")
-        ax = right.subplots()
-        report = align_own_speech(transcribed, ax) if transcribed else recognise_a_string(ax)
-    print_table(results)
-    print(f"\n{report}")
-
-    SNRCurveDisplay.from_cv_results(results, ax=left.subplots())
-    left.suptitle(f"Front ends in unseen noise ({kind})")
+    figure = plt.figure(figsize=(9.5, 6.4), layout="constrained")
+    upper, lower = figure.subfigures(2, 1, height_ratios=[4, 5], hspace=0.04)
+    ComparisonDisplay.from_cv_results(result, ax=upper.subplots(1, 3))
+    upper.suptitle(f"Which features suit these {kind}?")
+    ax = lower.subplots()
+    print(f"\n{align_own_speech(transcribed, ax) if transcribed else recognise_a_string(ax)}")
     figure.savefig(output, dpi=110)
     print(f"\nSaved {output}")
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 
 from .._version import __version__
-from . import align
+from . import align, compare
 from .terminal import INTERRUPTED, STOPPED, tell
 
 
@@ -14,7 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="skspeech")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
-    for module in (align,):
+    for module in (compare, align):
         module.add_parser(commands).set_defaults(run=module.run)
     options = parser.parse_args(arguments)
     with warnings.catch_warnings():

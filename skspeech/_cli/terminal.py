@@ -5,7 +5,10 @@ import sys
 ALL_WELL, SOME_FAILED, STOPPED, INTERRUPTED = 0, 1, 2, 130
 
 
-def tell(message: str) -> None:
+def printable(text: str) -> str:
     """Names and words come from files, so control characters must not reach the terminal."""
-    shown = (each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in message)
-    print("".join(shown), file=sys.stderr)
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)

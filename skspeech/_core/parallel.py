@@ -70,7 +70,15 @@ class _NoBar:
 
 @contextmanager
 def progress_bar(total: int, description: str, verbose: int) -> Iterator[Any]:
-    """A bar on standard error with ``update`` and ``set_postfix``; silent unless ``verbose``."""
+    """A bar on standard error with ``update`` and ``set_postfix``; silent unless ``verbose``.
+
+    ``verbose`` may be a bar that is already open, which then goes on to this stage of the work.
+    """
+    if isinstance(verbose, tqdm):
+        verbose.set_description(description, refresh=False)
+        verbose.reset(total)
+        yield verbose
+        return
     if not verbose:
         # Even a disabled tqdm starts a thread and takes a multiprocessing lock.
         yield _NoBar()

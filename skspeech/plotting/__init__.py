@@ -3,6 +3,7 @@
 from ._activations import LayerActivationDisplay, RuleActivationDisplay
 from ._alignment import AlignmentDisplay
 from ._cochleagram import ClassAverageDisplay, CochleagramDisplay
+from ._comparison import ComparisonDisplay
 from ._noise_comparison import NoiseComparisonDisplay
 from ._noise_scores import CrossNoiseDisplay, SNRCurveDisplay
 from ._responses import FrequencyResponseDisplay, GainDisplay, InputOutputDisplay
@@ -15,6 +16,7 @@ __all__ = [
     "AlignmentDisplay",
     "ClassAverageDisplay",
     "CochleagramDisplay",
+    "ComparisonDisplay",
     "CrossNoiseDisplay",
     "FrequencyResponseDisplay",
     "GainDisplay",

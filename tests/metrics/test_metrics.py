@@ -8,6 +8,7 @@ from sklearn.model_selection import GridSearchCV
 
 from skspeech.metrics import (
     character_error_rate,
+    equal_error_rate,
     frame_accuracy,
     wer_scorer,
     word_error_rate,
@@ -137,3 +138,13 @@ def test_typed_references():
         word_error_rate(said, heard, language="en")
     always = DummyClassifier(strategy="constant", constant="go on").fit([[0]], ["go on"])
     assert wer_scorer(always, [[0]], ["Go on!"]) == 0
+
+
+def test_equal_error_rate_of_two_gaussians_and_of_ties():
+    y = np.arange(40_000) % 2
+    scores = np.random.default_rng(0).normal(2 * y)
+    assert equal_error_rate(y, scores) == pytest.approx(0.1587, abs=0.005)  # one deviation
+    assert [equal_error_rate(y, each) for each in (y, 0 * y, -y)] == [0, 0.5, 1]
+    assert equal_error_rate(["own", "other", "other"], [2, 3, 1], pos_label="own") == 0.5
+    with pytest.raises(ValueError, match="both true and false"):
+        equal_error_rate([1, 1], [0.2, 0.3])

@@ -11,17 +11,22 @@ from matplotlib.text import Text
 
 from skspeech import plotting
 from skspeech.io import Span
+from skspeech.model_selection import Comparison
 
 # As mathematics this would not parse, and a legend would drop it for its underscore.
 NAME = r"_$\oops$ \$5"
 FRAMES = np.arange(12.0).reshape(4, 3)
 COCHLEAGRAM = plotting.CochleagramDisplay(FRAMES, frame_rate=100, frequencies=[100, 900, 3000])
+COMPARISON = Comparison(
+    {NAME: 2}, {NAME: FRAMES[0]}, {NAME: 9}, {}, {}, [], NAME, "speakers", 3, []
+)
 
 # Each with the options that bring NAME into the figure.
 DISPLAYS = [
     (plotting.AlignmentDisplay(np.ones(800), {NAME: [Span(NAME, 0, 0.1)]}, sample_rate=8000), {}),
     (plotting.ClassAverageDisplay({NAME: FRAMES, "b": FRAMES}, frame_rate=100), {}),
     (COCHLEAGRAM, {"name": NAME}),
+    (plotting.ComparisonDisplay(COMPARISON), {}),
     (plotting.CrossNoiseDisplay([[0.5]], [NAME], [NAME]), {"name": NAME, "score_name": NAME}),
     (plotting.FrequencyResponseDisplay([100, 900, 3000], {NAME: FRAMES}), {"name": NAME}),
     (plotting.GainDisplay([100, 900, 3000], {NAME: FRAMES[0]}), {}),
