@@ -1,28 +1,32 @@
-"""Every front end on the same four tasks, with the same classifier, and what each costs.
+"""Every front end and two rivals on seven tasks, by compare_features, and what a search costs.
 
-Each row is kept in the work folder, so the script can be stopped and run again.
+Each task's result is kept in the work folder, so the script can be stopped and run again.
 """
 
-import time
-from functools import partial
+import tempfile
+from dataclasses import replace
+from functools import cache, partial
 
+import joblib
 import numpy as np
 import pandas as pd
 from common import best_times, corpus, long_run_options, print_table, run_parts, stage
 from recognition_common import error_rate, librispeech_language
-from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from skspeech import (
     CMVN,
     AddNoise,
     CochlearTransformer,
+    Deltas,
     EfferentTransformer,
     FilterbankTransformer,
+    FrameUnion,
     HybridHMMDecoder,
     LPCCTransformer,
     MFCCTransformer,
@@ -33,96 +37,208 @@ from skspeech import (
     Sequences,
     TimePooling,
 )
-from skspeech.datasets import load_fsdd, load_librispeech, load_sphinx
-from skspeech.io import read_audio
+from skspeech.datasets import (
+    load_audio_folder,
+    load_common_voice,
+    load_fsdd,
+    load_librispeech,
+    load_sphinx,
+)
+from skspeech.model_selection import compare_features
 
-FRONT_ENDS = {
-    "MFCC": MFCCTransformer(),
-    "Filterbank": FilterbankTransformer(),
-    "PLP": PLPTransformer(),
-    "LPCC": LPCCTransformer(),
-    "MVDR": MVDRTransformer(),
-    "Lyon's cochlea, cube root": CochlearTransformer(compression="power"),
-    "Efferent model": EfferentTransformer(),
-    "Pitch": PitchTransformer(),
-    "whisper-tiny": PretrainedTransformer("openai/whisper-tiny"),
-    "whisper-base": PretrainedTransformer("openai/whisper-base"),
-    "wav2vec2-base-960h": PretrainedTransformer("facebook/wav2vec2-base-960h"),
-}
-# No one summary suits every task and width, so each fold chooses on its own training groups.
-POOLINGS = [TimePooling(1), TimePooling(1, statistics=["mean", "std"]), TimePooling(4)]
-CLASSIFIER = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-N_TAKES = 8
+N_TAKES = 10
+
+
+def librosa_mfcc(samples, rate):
+    """With the window, hop and bands that suit speech, in place of its defaults for music."""
+    import librosa
+
+    sizes = {"n_fft": rate * 32 // 1000, "win_length": rate // 40, "hop_length": rate // 100}
+    return librosa.feature.mfcc(y=samples, sr=rate, n_mels=40, **sizes).T
+
+
+@cache
+def smile():
+    import opensmile
+
+    return opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.Functionals)
+
+
+def egemaps(samples, rate):
+    return np.nan_to_num(smile()(samples, rate).ravel())
+
+
+def rival(function):
+    return FunctionTransformer(lambda X: [function(np.array(samples), X.rate) for samples in X])
+
+
+def candidates(keep=lambda function: function):
+    bands, pitch = FilterbankTransformer(), PitchTransformer()
+    return {
+        "MFCC": MFCCTransformer(),
+        "PLP": PLPTransformer(),
+        "LPCC": LPCCTransformer(),
+        "MVDR": MVDRTransformer(),
+        "Filterbank": bands,
+        "Filterbank + deltas": make_pipeline(bands, Deltas(1)),
+        "Filterbank + pitch": FrameUnion([("bands", bands), ("pitch", pitch)]),
+        "Cochlea": CochlearTransformer(compression="power"),
+        "Efferent": EfferentTransformer(output="spectrum"),
+        "whisper-tiny": PretrainedTransformer("openai/whisper-tiny"),
+        "librosa's MFCC": rival(librosa_mfcc),
+        "eGeMAPS": rival(keep(egemaps)),
+    }
 
 
 def load_emodb():
     table = pd.read_csv(corpus("emodb/recordings.csv"))
-    waveforms = [read_audio(corpus("emodb") / path)[0] for path in table.path]
-    return Sequences(waveforms, 16000, speakers=table.speaker), np.array(table.emotion, str)
+    paths = [corpus("emodb") / path for path in table.path]
+    return Sequences(paths, speakers=table.speaker), np.array(table.emotion, str)
 
 
-def with_interval(correct):
-    """Accuracy in %, and its 95% Wilson interval over the test utterances."""
-    low, high = binomtest(int(correct.sum()), len(correct)).proportion_ci(method="wilson")
-    return f"{100 * correct.mean():.1f} ({100 * low:.0f} to {100 * high:.0f})"
+def digits():
+    found = load_fsdd(corpus("fsdd"), load_content=False)
+    return {"X": found.data[found.takes < N_TAKES], "y": found.target[found.takes < N_TAKES]}
 
 
-def held_out(y, groups, frames, *other_tests):
-    """Whether each utterance is classified rightly by a model that never saw its group."""
-    tables = [[pool.fit_transform(each) for each in (frames, *other_tests)] for pool in POOLINGS]
-    correct = np.zeros((1 + len(other_tests), len(y)), bool)
-    for train, test in LeaveOneGroupOut().split(y, groups=groups):
-        inner = {"groups": np.unique(groups[train], return_inverse=True)[1] % 3}
-        scores = [
-            np.mean(
-                cross_val_predict(CLASSIFIER, X[train], y[train], cv=LeaveOneGroupOut(), **inner)
-                == y[train]
-            )
-            for X, *_ in tables
-        ]
-        best = tables[np.argmax(scores)]
-        CLASSIFIER.fit(best[0][train], y[train])
-        correct[:, test] = [CLASSIFIER.predict(X[test]) == y[test] for X in best]
-    return correct
-
-
-def compare(front_end):
-    digits = load_fsdd(corpus("fsdd"))
-    X, y = (each[digits.takes < N_TAKES] for each in (digits.data, digits.target))
+def noise():
+    """The digits twice: each fold trains on the clean ones and tests the noisy ones."""
+    X, y = digits().values()
     noisy = AddNoise(corpus("noise/cafe.flac"), snr=5, random_state=0).fit_transform(X)
-    in_quiet, in_noise = held_out(y, X.speakers, *map(front_end.fit(X).transform, (X, noisy)))
+    folds = LeaveOneGroupOut().split(y, groups=X.speakers)
+    return {"X": X + noisy, "y": np.r_[y, y], "cv": [(a, b + len(y)) for a, b in folds]}
 
-    X, emotions = load_emodb()
-    start = time.process_time()
-    frames = front_end.fit_transform(X)
-    speed = X.lengths.sum() / X.rate / (time.process_time() - start)
-    (by_emotion,), (by_speaker,) = (
-        held_out(y, groups, frames)
-        for y, groups in ((emotions, X.speakers), (X.speakers, emotions))
-    )
-    accuracies = map(with_interval, (in_quiet, in_noise, by_emotion, by_speaker))
-    return [*accuracies, frames[0].shape[1], f"{float(f'{speed:.2g}'):,.0f}"]
+
+def commands():
+    options = {"speaker_pattern": "(.+?)_", "load_content": False}
+    dev, test = (load_audio_folder(corpus("commands") / s, **options) for s in ("dev", "test"))
+    return {"X": dev.data + test.data, "y": np.r_[dev.target, test.target]}
+
+
+def wake_words():
+    X, y = load_audio_folder(corpus("wake_words/test"), load_content=False, return_X_y=True)
+    return {"X": X, "y": y}
+
+
+def emotions():
+    X, y = load_emodb()
+    return {"X": X, "y": y}
+
+
+def speakers():
+    X, y = load_emodb()
+    return {"X": X, "y": X.speakers, "groups": y}
+
+
+def ages():
+    people = pd.read_csv(corpus("learners/speakers.csv"), dtype={"speaker": str}, index_col=0)
+    paths = sorted(corpus("learners").glob("*/*/*.opus"))[1::4]
+    who = [path.parent.name for path in paths]
+    years = people.age.set_axis([f"{int(name):04}" for name in people.index])[who]
+    y = np.array(["6", "7 to 9", "adult"])[np.digitize(years, [7, 10])]
+    return {"X": Sequences(paths, speakers=who), "y": y}
+
+
+TASKS = digits, noise, commands, wake_words, emotions, speakers, ages
+
+
+def compared(args, task):
+    def run():
+        front_ends = candidates(joblib.Memory(args.work, verbose=0).cache)
+        result = compare_features(front_ends, **task(), n_jobs=args.jobs, verbose=0)
+        return replace(result, estimators={})
+
+    return stage(args.work, task.__name__, run)[0]
+
+
+def gap(result, a, b):
+    """The paired difference in points, as if these two alone had been compared."""
+    found = replace(result, scores={name: result.scores[name] for name in (a, b)}).difference(a, b)
+    return f"{100 * found.mean:+.1f} ({100 * found.low:.0f} to {100 * found.high:.0f})"
 
 
 def table(args):
-    """Accuracy in % with its 95% interval, and seconds of audio for each CPU second."""
-    header = ["Front end", "Digits", "Digits in noise", "Emotions", "Speakers", "Features", "Speed"]
+    """Accuracy in %, and seconds of audio for each CPU second; then the paired differences."""
+    results = [compared(args, task) for task in TASKS]
+    header = [task.__name__.replace("_", " ").capitalize() for task in TASKS]
+    X, y = load_emodb()
+    speeds = compare_features(candidates(), X[::12], y[::12], cv=2, verbose=0).speeds
+    rows = (
+        [
+            name,
+            *(f"{100 * r.scores[name]:.1f}" for r in results),
+            f"{float(f'{speeds[name]:.2g}'):,g}",
+        ]
+        for name in candidates()
+    )
+    print_table(["Features", *header, "Speed"], rows)
+    rivals = "librosa's MFCC", "eGeMAPS"
+    best = [next(n for n in r.scores if n not in (*rivals, "whisper-tiny")) for r in results]
     print_table(
-        header,
+        ["Task", "Our best", *(f"Less {name}" for name in rivals)],
         (
-            [name, *stage(args.work, "".join(filter(str.isalnum, name)), partial(compare, each))[0]]
-            for name, each in FRONT_ENDS.items()
+            [task, name, *(gap(result, name, each) for each in rivals)]
+            for task, name, result in zip(header, best, results, strict=True)
         ),
     )
+
+
+def rates(args):
+    """Accuracy in % of 23 filterbank bands at the corpus's own sample rate and at others."""
+    persian = load_common_voice(corpus("persian"), "test", verify=False)
+    is_common = pd.Series(persian.speakers).groupby(persian.speakers).transform("size") >= 4
+    voices = persian.data[np.flatnonzero(is_common)]
+    tasks = {
+        "Speakers of `persian`": ({"X": voices, "y": voices.speakers, "groups": voices.ids}, 32000),
+        "Emotions": (emotions(), 16000),
+        "Speakers": (speakers(), 16000),
+        "Commands": (commands(), 16000),
+    }
+    rows = []
+    for name, (task, own) in tasks.items():
+        others = [own // 2] + [48000] * (name == "Commands")
+        front_ends = {rate: FilterbankTransformer(sample_rate=rate) for rate in (own, *others)}
+        result = compare_features(front_ends, **task, verbose=0)
+        score = f"{100 * result.scores[own]:.1f}"
+        rows += [[name, own, score, rate, gap(result, rate, own)] for rate in others]
+    print_table(["Task", "Own rate", "Accuracy", "Other rate", "Change"], rows)
+
+
+def search(args):
+    """CPU seconds of a search from paths, with 4 settings and 3 folds."""
+
+    def run(X, y, groups, *front_end):
+        model = make_pipeline(*front_end, TimePooling(), StandardScaler(), SVC())
+        grid = {"svc__C": [0.1, 1, 10, 100]}
+        GridSearchCV(model, grid, cv=GroupKFold(3)).fit(X, y, groups=groups)
+
+    def row(task, kind):
+        X, y = task().values()
+        paths, rest = [item.path for item in X._items], (y, X.speakers)
+        with tempfile.TemporaryDirectory() as warm:
+            kind(memory=warm).fit_transform(paths)
+            seconds = best_times(
+                {
+                    "ahead": lambda: run(kind().fit_transform(paths), *rest),
+                    "first": lambda: run(paths, *rest, kind(memory=tempfile.mkdtemp(dir=warm))),
+                    "second": lambda: run(paths, *rest, kind(memory=warm)),
+                }
+            )
+        ahead, *others = seconds.values()
+        return [task.__name__, kind.__name__, f"{ahead:.2f}", *(f"{s / ahead:.2f}" for s in others)]
+
+    cases = [(task, MFCCTransformer) for task in (emotions, commands, digits)]
+    header = ["Task", "Front end", "Features first, s", "First run, ratio", "Second run, ratio"]
+    print_table(header, (row(*case) for case in [*cases, (digits, CochlearTransformer)]))
 
 
 def default_encoder(args):
     """The default encoder, the mean of its frames and logistic regression, on unseen speakers."""
 
     def accuracy(X, y):
-        means = make_pipeline(PretrainedTransformer(), TimePooling(1)).fit_transform(X)
-        folds = {"groups": X.speakers, "cv": LeaveOneGroupOut()}
-        return with_interval(cross_val_predict(CLASSIFIER, means, y, **folds) == y)
+        means = {"encoder": make_pipeline(PretrainedTransformer(), TimePooling(1))}
+        learner = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+        return f"{100 * compare_features(means, X, y, estimator=learner).scores['encoder']:.1f}"
 
     corpora = {"FSDD": partial(load_fsdd, corpus("fsdd"), return_X_y=True), "emodb": load_emodb}
     rows = (
@@ -205,6 +321,8 @@ if __name__ == "__main__":
         run_parts(
             __doc__,
             table,
+            rates,
+            search,
             default_encoder,
             an4,
             half_an_hour,
