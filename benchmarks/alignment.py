@@ -6,14 +6,15 @@ import time
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from common import corpus, print_table, run_parts
 from sklearn.metrics import roc_auc_score
 
 from skspeech import Lexicon, Sequences
 from skspeech._cli import main
-from skspeech.datasets import load_librispeech, load_transcribed_folder
+from skspeech.datasets import load_audio_folder, load_librispeech, load_transcribed_folder
 from skspeech.io import read_ctm, read_textgrid
-from skspeech.recognition import make_aligner
+from skspeech.recognition import align, make_aligner
 
 # The only speakers whose labels were looked at while choosing methods and settings.
 DEVELOPMENT = ("03", "08", "09")
@@ -145,15 +146,82 @@ def confidence():
     is_wrong = np.concatenate(texts) != pool
     found = train_and_align(emodb.data, texts, "letters")
     sure = np.array([word.confidence or 0 for each in found for word in all_words(each)])
+    print_separation("words", is_wrong, sure)
+
+
+def wrong_transcripts():
+    """Some files have another file's text, in training too. Percent listed in the doubts."""
+    commands = load_audio_folder(corpus("commands") / "test", shuffle=False)
+    speakers = [Path(each).stem.split("_")[0] for each in commands.data.ids]
+    cases = {"One-word files": (Sequences(commands.data, speakers=speakers), commands.target, 20)}
+    for name, speech in {
+        "`emodb`": load_transcribed_folder(corpus("emodb"), shuffle=False),
+        "`learners`": load_transcribed_folder(corpus("learners") / "test", shuffle=False),
+        "LibriSpeech": load_librispeech(corpus("librispeech"), "test", shuffle=False),
+    }.items():
+        cases[name] = speech.data[-160:], speech.target[-160:], 10
+
+    def row(name):
+        (audio, right, one_in), rng = cases[name], np.random.default_rng(0)
+        is_wrong, texts = rng.permutation(len(right)) < len(right) / one_in, list(right)
+        for index in np.flatnonzero(is_wrong):
+            texts[index] = rng.choice(right[right != right[index]])
+        listed = np.array([bool(each.doubts) for each in train_and_align(audio, texts, "letters")])
+        shares = (f"{100 * listed[each].mean():.0f}" for each in (is_wrong, ~is_wrong))
+        return [name, len(texts), is_wrong.sum(), *shares]
+
+    header = ["Corpus", "Files", "Wrong", "Wrong ones listed", "Right ones listed"]
+    print_table(header, map(row, cases))
+
+
+def little_speech():
+    """`skspeech align` on one LibriSpeech file of about 30 s, with its text or another book's."""
+    test = load_librispeech(corpus("librispeech"), "test", shuffle=False)
+
+    def status(speaker, is_own):
+        own = np.flatnonzero(test.speakers == speaker)
+        own = own[: np.searchsorted(np.cumsum(test.data.durations[own]), 25) + 1]
+        words = " ".join(test.target[own]).split()
+        others = " ".join(test.target[test.speakers != speaker]).split()[own[0] :]
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as output:
+            soundfile.write(Path(folder, "a.wav"), joined(test.data[own])[0], 16000)
+            Path(folder, "a.txt").write_text(" ".join(words if is_own else others[: len(words)]))
+            return main(["align", folder, output, "--quiet"])
+
+    rows = ([each, status(each, True), status(each, False)] for each in np.unique(test.speakers))
+    print_table(["Speaker", "Exit status with its own text", "With another book's"], rows)
+
+
+def phones():
+    """New speakers of `learners`, with one phone of each sentence changed in the lexicon."""
+    train, test = (load_transcribed_folder(corpus("learners") / each) for each in ("train", "test"))
+    lexicon, rng = known_words([*train.target, *test.target]), np.random.default_rng(0)
+    aligner = make_aligner(lexicon=lexicon).fit(train.data, train.target)
+    texts, changes, entries = [each.lower().split() for each in test.target], [], {}
+    for words in texts:
+        index = rng.choice([i for i, word in enumerate(words) if word in lexicon])
+        way = list(lexicon[words[index]][0])
+        place = rng.integers(len(way))
+        alike = [p for p in lexicon.phones if (p[0] in "AEIOU") == (way[place][0] in "AEIOU")]
+        way[place] = rng.choice([each for each in alike if each != way[place]])
+        words[index] = "x".join(["", *way]).lower()
+        entries[words[index]] = " ".join(way)
+        changes.append((words[index], place))
+    aligner[-1].add_words(entries)
+    is_changed, sure = [], []
+    for found, change in zip(align(aligner, test.data, texts), changes, strict=True):
+        for word in found.words:
+            own = [each for each in found.phones if word.start <= each.start < word.end]
+            is_changed += [(word.label, place) == change for place in range(len(own))]
+            sure += [each.confidence for each in own]
+    print_separation("phones", np.array(is_changed), np.array(sure))
+
+
+def print_separation(name, is_wrong, sure):
+    shares = (f"{np.mean(sure[each] < 0.5):.0%}" for each in (is_wrong, ~is_wrong))
     print_table(
-        ["Area under the ROC curve", "Wrong words below 0.5", "Right words below 0.5"],
-        [
-            [
-                f"{roc_auc_score(~is_wrong, sure):.2f}",
-                f"{np.mean(sure[is_wrong] < 0.5):.0%}",
-                f"{np.mean(sure[~is_wrong] < 0.5):.0%}",
-            ]
-        ],
+        ["Area under the ROC curve", f"Wrong {name} below 0.5", f"Right {name} below 0.5"],
+        [[f"{roc_auc_score(~is_wrong, sure):.3f}", *shares]],
     )
 
 
@@ -199,4 +267,14 @@ def within(errors, seconds):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, labels, long_files, missing_sentence, gaps, confidence)
+    run_parts(
+        __doc__,
+        labels,
+        long_files,
+        missing_sentence,
+        gaps,
+        confidence,
+        wrong_transcripts,
+        little_speech,
+        phones,
+    )

@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 import joblib
@@ -17,20 +18,26 @@ from skspeech import (
     CMVN,
     Deltas,
     FilterbankTransformer,
+    FrameGMMClassifier,
     Grammar,
     HybridHMMClassifier,
     HybridHMMDecoder,
     MFCCTransformer,
+    PretrainedTransformer,
     TDNNClassifier,
 )
-from skspeech.datasets import load_fsdd, load_librispeech, load_sphinx
+from skspeech.datasets import load_audio_folder, load_fsdd, load_librispeech, load_sphinx
 from skspeech.io import Span, read_jsgf
 from skspeech.plotting._spotting import trade_off
 from skspeech.recognition import decode, spot
 
 DIGITS = np.array(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"])
-# The other three served to choose the rejection's constants, with other digits as commands.
-TEST_SPEAKERS = ("nicolas", "theo", "yweweler")
+COMMANDS = (
+    ("up", "down", "left", "right", "yes", "no"),
+    ("open", "close", "start", "stop", "next", "previous"),
+    ("one", "two", "three", "four", "enter", "cancel"),
+)
+REJECTIONS = (0, 0.2, 0.5, 0.8)
 AN4_GRAMMAR = """#JSGF V1.0;
 grammar census;
 public <sentence> = <command> | <number>+ | <month> <day> <number>+;
@@ -61,25 +68,111 @@ def digits_and_words():
     return fsdd, frames, fsdd.target
 
 
-def digits(args):
-    """FSDD: zero to five are commands; six to nine are never trained. Percent."""
-    fsdd, X, y = digits_and_words()
-    is_command, found = np.isin(y, DIGITS[:6]), {0: [], 0.2: [], 0.5: [], 0.8: []}
-    for speaker in TEST_SPEAKERS:
-        new = fsdd.speakers == speaker
-        decoder = HybridHMMDecoder(language_model=Grammar(DIGITS[:6]), random_state=0)
-        decoder.fit(X[is_command & ~new], y[is_command & ~new])
-        for rejection, results in found.items():
-            heard = decoder.set_params(rejection=rejection).predict(X[new])
-            results.append(
-                [
-                    np.mean((heard == y[new])[is_command[new]]),
-                    np.mean(heard[~is_command[new]] != ""),
-                ]
-            )
+def cepstra():
+    return make_pipeline(MFCCTransformer(), Deltas())
+
+
+def arabic_commands(subset, front_end):
+    words = load_audio_folder(corpus("commands") / subset, speaker_pattern=r"(\d+)_", shuffle=False)
+    return front_end.fit_transform(words.data), words.target
+
+
+def trained_on(commands, X, y, estimator=None):
+    decoder = HybridHMMDecoder(estimator, language_model=Grammar(commands), random_state=0)
+    return decoder.fit(X[np.isin(y, commands)], y[np.isin(y, commands)])
+
+
+def curve(decoder, X, y):
+    """Commands right and other words accepted, at each setting of ``rejection``."""
+    is_command = np.array([each in decoder.language_model for each in y])
+    heard = np.array([decoder.set_params(rejection=each).predict(X) for each in REJECTIONS])
+    return np.transpose(
+        [(heard == y)[:, is_command].mean(1), (heard != "")[:, ~is_command].mean(1)]
+    )
+
+
+def print_curves(rows):
+    """Each row is a name and some curves, which are averaged."""
     print_table(
-        ["`rejection`", "Commands right", "Others accepted"],
-        ([rejection, *(100 * np.mean(each, axis=0)).round(1)] for rejection, each in found.items()),
+        ["Commands right; others accepted", *(f"`rejection={each}`" for each in REJECTIONS)],
+        (
+            [name, *(f"{a:.0f}; {b:.0f}" for a, b in 100 * np.mean(list(curves), axis=0))]
+            for name, curves in rows
+        ),
+    )
+
+
+def rejection(args):
+    """Arabic commands, new speakers: some choices of six, against the other fourteen. Percent."""
+
+    def curves(front_end, estimator=None, n_speakers=None):
+        (X, y), new = (arabic_commands(each, front_end) for each in ("train", args.subset))
+        kept = np.isin(X.speakers, np.unique(X.speakers)[:n_speakers])
+        for commands in COMMANDS[: args.choices]:
+            yield curve(trained_on(commands, X[kept], y[kept], estimator), *new)
+
+    whisper = PretrainedTransformer("openai/whisper-tiny", memory=args.work)
+    print_curves(
+        [
+            ("The default network", curves(cepstra())),
+            ("`FrameGMMClassifier`", curves(cepstra(), FrameGMMClassifier())),
+            ("The network on `whisper-tiny`", curves(whisper)),
+            ("The same, trained on five speakers", curves(whisper, n_speakers=5)),
+        ]
+    )
+
+
+def little_data(args):
+    """Rejection with few speakers, few commands or a new microphone. Percent."""
+    fsdd, digits, said = digits_and_words()
+    X, y = arabic_commands(args.subset, cepstra())
+    takes = np.array(
+        [np.sum((y == y[i])[:i] & (X.speakers == X.speakers[i])[:i]) for i in range(len(y))]
+    )
+
+    def own_voice(X, y, is_training, choices):
+        for speaker, commands in product(np.unique(X.speakers), choices):
+            train, test = ((X.speakers == speaker) & each for each in (is_training, ~is_training))
+            yield curve(trained_on(commands, X[train], y[train]), X[test], y[test])
+
+    def new_speaker(estimator):
+        X, y = digits[fsdd.takes < 10], said[fsdd.takes < 10]
+        for new in X.speakers == np.unique(X.speakers)[:, None]:
+            yield curve(trained_on(DIGITS[:6], X[~new], y[~new], estimator), X[new], y[new])
+
+    def wake_words(n_words):
+        old, new = (load_audio_folder(corpus("wake_words") / each) for each in ("dev", "test"))
+        frames, new_frames = (cepstra().fit_transform(each.data) for each in (old, new))
+        for commands in np.unique(old.target).reshape(-1, n_words):
+            yield curve(trained_on(commands, frames, old.target), new_frames, new.target)
+
+    def new_microphone(is_tuned):
+        train = load_sphinx(corpus("an4"), "train")
+        decoder = HybridHMMDecoder(FrameGMMClassifier(), lexicon=train.lexicon, random_state=0)
+        model = make_pipeline(MFCCTransformer(sample_rate=8000), CMVN(), Deltas(), decoder)
+        model = stage(args.work, "an4-8k", lambda: model.fit(train.data, train.target))[0]
+        decoder, X, y = model[-1], model[:-1].transform(fsdd.data), np.char.upper(said.astype(str))
+        decoder.set_params(language_model=Grammar(np.char.upper(DIGITS[:6])))
+        if is_tuned:
+            some = np.flatnonzero(np.isin(said, DIGITS[:6]) & (fsdd.takes >= 10))[:51]
+            decoder.tune(X[some], y[some])
+        yield curve(decoder, X[fsdd.takes < 10], y[fsdd.takes < 10])
+
+    first = fsdd.takes < 15
+    print_curves(
+        [
+            (
+                "Own voice, five takes of digits",
+                own_voice(digits[first], said[first], fsdd.takes[first] < 5, [DIGITS[:6]]),
+            ),
+            ("Own voice, three takes of Arabic commands", own_voice(X, y, takes < 3, COMMANDS)),
+            ("Digits from five other speakers", new_speaker(None)),
+            ("The same with `FrameGMMClassifier`", new_speaker(FrameGMMClassifier())),
+            ("One wake word", wake_words(1)),
+            ("Two wake words", wake_words(2)),
+            ("Trained on AN4, with a grammar of digits", new_microphone(False)),
+            ("The same after `tune` on 51 digits", new_microphone(True)),
+        ]
     )
 
 
@@ -236,7 +329,17 @@ def confidences(args):
 
 if __name__ == "__main__":
     options = long_run_options("commands")
-    options.add_argument("--subset", default="test", help="of LibriSpeech: test, or dev to tune")
+    options.add_argument("--subset", default="test", help="test, or dev to tune")
+    options.add_argument("--choices", type=int, default=3, help="of six commands, from 1 to 3")
     for name in ("an4", "librispeech"):
         options.add_argument(f"--{name}-model", type=Path, help="a saved Pipeline, to save fitting")
-    run_parts(__doc__, digits, few_examples, grammar, keywords, confidences, options=options)
+    run_parts(
+        __doc__,
+        rejection,
+        little_data,
+        few_examples,
+        grammar,
+        keywords,
+        confidences,
+        options=options,
+    )

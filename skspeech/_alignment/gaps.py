@@ -1,6 +1,6 @@
 """Alignment that may leave speech without words, and words without speech.
 
-Both are judged by a frame's *misfit*: how far a state's score lies below the best, as a share
+Both are priced by a frame's *misfit*: how far a state's score lies below the best, as a share
 of how far the average state's does. Unlike a score, it means the same for Gaussians and networks.
 Right words average 0.03 to 0.1, and wrong ones 0.3 to 0.45.
 """
@@ -48,10 +48,10 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True)
 class JudgedPath(StatePath):
-    """A path with each visit's part of the score, and the sum of its frames' misfits."""
+    """A path with each visit's part of the score, and how far that lies below a filler's."""
 
     scores: Array
-    misfits: Array
+    deficits: Array
 
     def spliced(self, parts: Iterable[tuple[Stretch, "JudgedPath"]]) -> "JudgedPath":
         """With some stretches, in order, replaced by paths through their own words alone."""
@@ -63,11 +63,11 @@ class JudgedPath(StatePath):
             rows.append([phones, *path._columns()[1:]])
             done = visits.stop
         rows.append([column[done:] for column in self._columns()])
-        phones, states, lengths, scores, misfits = map(np.concatenate, zip(*rows, strict=True))
-        return JudgedPath(phones, states, lengths, float(scores.sum()), scores, misfits)
+        phones, states, lengths, scores, deficits = map(np.concatenate, zip(*rows, strict=True))
+        return JudgedPath(phones, states, lengths, float(scores.sum()), scores, deficits)
 
     def _columns(self) -> tuple[Array, ...]:
-        return self.phones, self.states, self.lengths, self.scores, self.misfits
+        return self.phones, self.states, self.lengths, self.scores, self.deficits
 
 
 @dataclass(frozen=True)
@@ -98,19 +98,25 @@ class GapAligner:
         aligner = Aligner.of(phones, self.tying, self.min_frames)
         return aligner.align(scores, n_frames, self._self_loops)
 
-    def judge(self, path: StatePath, blocks: Blocks) -> JudgedPath:
-        """Score each visit of a path."""
+    def judge(
+        self, path: StatePath, blocks: Blocks, filler: Callable[[Floats], Floats], step: int
+    ) -> JudgedPath:
+        """Score each visit of a path. ``filler`` scores each row of a block.
+
+        Deficits match those of a search that makes a transition every ``step`` frames.
+        """
         tied, done, rows = path.tied(self.tying), 0, []
         for block in blocks():
             here, done = tied[done : done + len(block)], done + len(block)
-            best, spread, garbage = self._levels(block)
-            own = np.where(self._is_garbage(here), garbage, block[np.arange(len(here)), here])
-            rows.append([own, np.minimum((best - own) / spread, 1)])
+            own, is_garbage = block[np.arange(len(here)), here], self._is_garbage(here)
+            own[is_garbage] = self._levels(block[is_garbage])[2]
+            rows.append([own, filler(block)])
         starts = np.cumsum(path.lengths) - path.lengths
-        scores, misfits = np.add.reduceat(np.hstack(rows), starts, axis=1, dtype=float)
+        scores, fillers = np.add.reduceat(np.hstack(rows), starts, axis=1, dtype=float)
         loops = self._self_loops[tied[starts]]
-        scores += (path.lengths - self.min_frames) * np.log(loops) + np.log1p(-loops)
-        return JudgedPath(path.phones, path.states, path.lengths, path.score, scores, misfits)
+        moves = (path.lengths - self.min_frames) * np.log(loops) + np.log1p(-loops)
+        deficits = fillers - scores - moves / step
+        return JudgedPath(**vars(path), scores=scores + moves, deficits=deficits)
 
     @cached_property
     def _self_loops(self) -> Floats:

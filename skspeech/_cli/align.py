@@ -16,6 +16,8 @@ from .terminal import ALL_WELL, SOME_FAILED, tell
 
 _HIGHEST_RATE = 16000
 _ENOUGH_SECONDS = 120
+# Among many files a few right ones fall below 0.5, and those are only doubts.
+_SURELY_WRONG = 0.25
 
 
 def add_parser(commands: Any) -> argparse.ArgumentParser:
@@ -86,7 +88,8 @@ def run(options: argparse.Namespace) -> int:
         progress(f"The lexicon lacks {len(guesses)} word(s); see {output / 'guessed.csv'}")
     progress(f"Wrote {n_recordings} TextGrid(s) and phones.csv to {output}")
     failures = {name: f"left out. {reason}" for name, reason in corpus.skipped.items()}
-    failures |= {each.id: problem for each in alignments if (problem := _failure(each))}
+    least = 0.5 if np.median([each.confidence for each in alignments]) < 0.5 else _SURELY_WRONG
+    failures |= {each.id: problem for each in alignments if (problem := _failure(each, least))}
     for name, problem in failures.items():
         tell(f"{name}: {problem}")
     if n_doubtful := len(set(doubts["recording"])):
@@ -102,11 +105,8 @@ def _check_output(folder: Path, output: Path) -> None:
         raise ValueError(f"{output} is already there. Name a new or empty folder.")
 
 
-def _failure(alignment: Alignment) -> str | None:
+def _failure(alignment: Alignment, least_confidence: float) -> str | None:
     """Why an utterance's times are of no use, if that is so."""
-    words, n_unspoken = alignment.words, len(alignment.unspoken)
-    seconds = sum(word.duration for word in words)
-    unsure = sum(word.duration for word in words if (word.confidence or 0) < 0.5)
-    if n_unspoken > len(words) or (2 * unsure > seconds and alignment.doubts):
-        return "most of its transcript does not seem to be said."
-    return alignment.error
+    if len(alignment.unspoken) > len(alignment.words) or alignment.confidence < least_confidence:
+        return alignment.error or "most of its transcript does not seem to be said."
+    return None

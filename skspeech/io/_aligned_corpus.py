@@ -18,7 +18,9 @@ from ._textgrid import write_textgrid
 
 _PHONE_COLUMNS = {
     **dict.fromkeys(["recording", "speaker", "word", "phone"], object),
-    **dict.fromkeys(["start", "end", "word_start", "word_end", "word_confidence"], float),
+    **dict.fromkeys(
+        ["start", "end", "word_start", "word_end", "word_confidence", "confidence"], float
+    ),
 }
 _DOUBT_COLUMNS = {
     **dict.fromkeys(["recording", "speaker", "problem"], object),
@@ -64,9 +66,9 @@ def phone_table(alignments: Sequence[Alignment], corpus: Any = None) -> dict[str
     -------
     dict of str to ndarray of shape (n_phones,)
         The columns ``recording``, ``speaker``, ``word``, ``phone``, ``start``, ``end``,
-        ``word_start``, ``word_end`` and ``word_confidence``. Times are seconds from the start
-        of the recording. Pauses and untranscribed speech have no row. Pass it to
-        :func:`write_csv` or to ``pandas.DataFrame``.
+        ``word_start``, ``word_end``, ``word_confidence`` and the phone's own ``confidence``.
+        Times are seconds from the start of the recording. Pauses and untranscribed speech have
+        no row. Pass it to :func:`write_csv` or to ``pandas.DataFrame``.
 
     Examples
     --------
@@ -84,7 +86,16 @@ def phone_table(alignments: Sequence[Alignment], corpus: Any = None) -> dict[str
         for phone in each.tier("phones"):
             index = bisect_right(starts, phone.start) - 1
             if index >= 0 and phone.start < (word := words[index]).end:
-                rows.append((each.recording, each.speaker, word.label, *phone[:3], *word[1:]))
+                rows.append(
+                    (
+                        each.recording,
+                        each.speaker,
+                        word.label,
+                        *phone[:3],
+                        *word[1:],
+                        phone.confidence,
+                    )
+                )
     return _table(_PHONE_COLUMNS, rows)
 
 

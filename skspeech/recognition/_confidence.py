@@ -1,8 +1,9 @@
-"""How likely recognised words are to be right, and whether they were said at all.
+"""How likely it is that a phone, a word or a sentence was said.
 
-A filler model competes with the words. It takes the best state at each frame, in any order, so
-it fits any sound. A word's *deficit* is how far its score lies below the filler's, and its
-*misfit* is its deficit a frame over that of a typical right word: about 1 if it was said.
+A filler competes with the words. It is the sum of all the states at each frame, so it fits any
+sound. A *deficit* is how far a score lies below the filler's. What deficit a frame is usual
+depends on the acoustic model and its features, so ``_calibration.py`` measures it, for right words
+and for wrong ones.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,28 +11,35 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
+from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
-from .._alignment.units import Transcripts
 from .._core.params import check_fitted_array, check_number
-from .._core.spelling import fold
-from .._core.types import Array
+from .._core.types import Array, Floats
+from ._scorer import Scorer
 
-# The misfit at which commands and other speech are equally likely, from development speakers. A
-# filler of phones can follow any word, and so gains more on it than a filler of whole words.
-_EVEN_MISFIT_OF_PHONES, _EVEN_MISFIT_OF_WORDS = 4.0, 2.2
-# The odds of a command fall with this power of the misfit.
-_STEEPNESS = 4.0
-# A few frames say little, so each word's misfit is drawn towards 1 by this many.
-_PRIOR_FRAMES = 10
+# A right word's deficit, as a share of a wrong word's. Below the first, a few speakers who fit very
+# well would have all others rejected; above the second, a poor fit would switch rejection off.
+# Above the last, the model cannot tell a new word from a wrong one.
+_LEAST_SHARE, _MOST_SHARE, _UNLEARNED_SHARE = 0.2, 0.45, 0.85
 _SUREST_SHARE = 0.999
 # The weights of a word's features, in the order of ``_features``, and how far they may move.
-_USUAL_WEIGHTS = (0.5, 0.45, -4.0, 0.0, 0.0, 0.0, 0.0)
-_PRIOR_SPREAD = np.array([1.0, 0.3, 1.0, 0.3, 0.1, 0.1, 0.1])
+_USUAL_WEIGHTS = (-1.5, 0.5, 0.5, 0.0, 0.0, 0.0, 0.0)
+_PRIOR_SPREAD = np.array([1.0, 0.3, 0.3, 0.3, 0.1, 0.1, 0.1])
+# With these, a word without rivals has the probability that its sound alone gives.
+_GRAMMAR_WEIGHTS = (-0.5 * logit(_SUREST_SHARE), 0.5, 1.0, 0.0, 0.0, 0.0, 0.0)
 # Those of an ordinary word, which the features are measured from.
 _USUAL_FRAMES, _USUAL_LM_SCORE = 30, -4.0
+
+
+def filler_scores(scorer: Scorer, block: Floats) -> Floats:
+    """The filler's score for each row of a block."""
+    scores = block.take(scorer.trained_states, axis=1) / scorer.subsampling
+    best = scores.max(axis=1)
+    scores -= best[:, None]
+    total = np.exp(np.maximum(scores, -30, out=scores), out=scores).sum(axis=1)
+    return scorer.subsampling * (best + np.log(total))
 
 
 class Evidence(NamedTuple):
@@ -42,59 +50,73 @@ class Evidence(NamedTuple):
     deficits: Array
     n_frames: Array
     lm_scores: Array
-    gap_deficit: float = 0.0
-    n_gap_frames: int = 0
+    n_left_over: int = 0  # frames of speech that no word takes
 
 
 @dataclass(frozen=True)
 class ConfidenceModel:
-    """A logistic regression from a word's evidence to the probability that it is right."""
+    """The median deficit a frame of right and of wrong words, and how steeply the odds change.
 
-    typical_deficit: float
+    ``weights`` are a logistic regression, which adds what a search knows of a word's rivals.
+    """
+
+    right: float = 1.0
+    wrong: float = 5.0
+    slope: float = 5.0
     weights: Sequence[float] = _USUAL_WEIGHTS
 
     @classmethod
     def checked(cls, saved: Mapping[str, Any]) -> "ConfidenceModel":
-        return cls(
-            check_number("typical_deficit", saved["typical_deficit"], above=0),
-            check_fitted_array("weights", saved["weights"], (len(_USUAL_WEIGHTS),), float).tolist(),
+        right, wrong, slope = (
+            check_number(name, saved[name], above=0) for name in ("right", "wrong", "slope")
         )
+        weights = check_fitted_array("weights", saved["weights"], (len(_USUAL_WEIGHTS),), float)
+        return cls(right, wrong, slope, weights.tolist())
 
     def arrays(self) -> dict[str, Any]:
-        return {"typical_deficit": self.typical_deficit, "weights": np.array(self.weights)}
+        return vars(self) | {"weights": np.array(self.weights)}
+
+    def for_a_grammar(self) -> "ConfidenceModel":
+        """The weights were fitted to the many rivals of an n-gram model."""
+        return replace(self, weights=_GRAMMAR_WEIGHTS)
+
+    def among(self, usual: float) -> "ConfidenceModel":
+        """For transcripts with this median deficit a frame, which may have been trained on.
+
+        Even wrong words fit well then, so more is asked of all. A model that fails on new words has
+        only learned its text by heart, which it can do with any text.
+        """
+        if self.right > _UNLEARNED_SHARE * self.wrong:
+            return replace(self, right=_LEAST_SHARE * usual, wrong=usual)
+        return replace(self, right=min(self.right, max(usual, _LEAST_SHARE * self.wrong)))
+
+    def log_odds(self, deficits: ArrayLike, n_frames: ArrayLike) -> Array:
+        """For right against wrong, by the sound alone."""
+        rates = np.maximum(np.divide(deficits, n_frames), self.right / 4)
+        return self.slope * np.log(np.sqrt(self.right * self.wrong) / rates)
+
+    def probability_of_words(self, evidence: Evidence) -> float:
+        """The probability that the sentence was said. Speech left over counts as wrong words."""
+        share = np.clip(self.right / self.wrong, _LEAST_SHARE, _MOST_SHARE)
+        bounded = replace(self, right=share * self.wrong)
+        # Half a command is no command, so a poor word weighs more than a good one, however short.
+        rate = np.sqrt(np.mean(np.square(evidence.deficits / evidence.n_frames)))
+        left_over = self.wrong * evidence.n_left_over / evidence.n_frames.sum()
+        return float(expit(bounded.log_odds(rate + left_over, 1)))
 
     def confidences(self, evidence: Evidence) -> Array:
         return expit(self._features(evidence) @ self.weights)
 
-    def probability_of_words(self, evidence: Evidence, *, whole_words: bool) -> float:
-        """The probability that the sentence explains the sound, rather than the filler."""
-        # Speech that the words leave to the pauses counts against them.
-        left_out = max(0.0, evidence.gap_deficit - self.typical_deficit * evidence.n_gap_frames)
-        misfit = self._misfit(evidence.deficits.sum() + left_out, evidence.n_frames.sum())
-        even = _EVEN_MISFIT_OF_WORDS if whole_words else _EVEN_MISFIT_OF_PHONES
-        return float(1 / (1 + (misfit / even) ** _STEEPNESS))
-
-    def scaled_to(
-        self, found: Sequence[Evidence], transcripts: Transcripts, factor: float = 1.0
-    ) -> "ConfidenceModel":
-        """With the typical deficit of the right words among these, times ``factor``."""
-        rates = np.concatenate([each.deficits / each.n_frames for each in found])
-        rates = rates[_are_right(found, transcripts) & (rates > 0)]
-        return (
-            replace(self, typical_deficit=factor * float(np.median(rates))) if len(rates) else self
-        )
-
-    def calibrated(self, found: Sequence[Evidence], transcripts: Transcripts) -> "ConfidenceModel":
-        """Fitted to utterances that were not trained on. With few, it stays near the usual."""
-        model = self.scaled_to(found, transcripts)
-        features = np.concatenate([model._features(each) for each in found])
-        signs = np.where(_are_right(found, transcripts), 1, -1)
+    def with_weights_for(self, found: Sequence[Evidence], are_right: Array) -> "ConfidenceModel":
+        """Fitted to the words of searches. With few, the weights stay near the usual."""
+        features = np.concatenate([self._features(each) for each in found])
+        signs = np.where(are_right, 1, -1)
 
         def loss(weights: Array) -> float:
             prior = np.square((weights - _USUAL_WEIGHTS) / _PRIOR_SPREAD).sum() / 2
             return prior - log_expit(signs * (features @ weights)).sum()
 
-        return replace(model, weights=minimize(loss, _USUAL_WEIGHTS).x.round(3).tolist())
+        return replace(self, weights=minimize(loss, _USUAL_WEIGHTS).x.round(3).tolist())
 
     def _features(self, evidence: Evidence) -> Array:
         odds = logit(np.clip(evidence.shares, 1 - _SUREST_SHARE, _SUREST_SHARE))
@@ -104,7 +126,7 @@ class ConfidenceModel:
             [
                 np.ones_like(odds),
                 odds,
-                np.log(self._misfit(evidence.deficits, evidence.n_frames)),
+                self.log_odds(evidence.deficits, evidence.n_frames),
                 np.log(evidence.n_frames / _USUAL_FRAMES),
                 likely,
                 # An error tends to spoil its neighbours.
@@ -112,17 +134,3 @@ class ConfidenceModel:
                 np.minimum(beside[:-2], beside[2:]) - surest,
             ]
         )
-
-    def _misfit(self, deficits: Array, n_frames: Array) -> Array:
-        typical_frames = np.maximum(deficits, 0) / self.typical_deficit
-        return (typical_frames + _PRIOR_FRAMES) / (n_frames + _PRIOR_FRAMES)
-
-
-def _are_right(found: Sequence[Evidence], transcripts: Transcripts) -> Array:
-    """For each word found, whether it is in its place in the transcript."""
-    marks = []
-    for evidence, said in zip(found, transcripts, strict=True):
-        edits = Levenshtein.editops([*map(fold, said)], [*map(fold, evidence.words)])
-        wrong = {edit.dest_pos for edit in edits if edit.tag != "delete"}
-        marks += [index not in wrong for index in range(len(evidence.words))]
-    return np.array(marks, dtype=bool)

@@ -26,6 +26,7 @@ from .._core.types import Array, Seed, Utterances
 from ._accuracy import word_accuracy
 from ._acoustic_model import AcousticModel
 from ._base import HybridHMM, is_auto
+from ._calibration import calibrate_on_training_data
 from ._confidence import ConfidenceModel
 from ._decoding_graph import DecodingGraph, WordCounts
 from ._forced_alignment import align_with_gaps
@@ -35,14 +36,7 @@ from ._language_models import learns_from_transcripts, tuning_language_model
 from ._recipe import AlignedCorpus, Recipe, bootstrap, correct, retrain, split, train
 from ._recogniser import Recogniser, SearchSettings
 from ._results import Alignment, Hypothesis, name_results
-from ._tuning import (
-    TuningSet,
-    calibrate,
-    calibrate_on_training_data,
-    tune,
-    typical_values,
-    usual_settings,
-)
+from ._tuning import TuningSet, tune, tune_confidences, typical_weight, usual_settings
 
 MAX_N_BEST = 10_000
 
@@ -89,9 +83,9 @@ class HybridHMMDecoder(HybridHMM):
     word_penalty : float or "auto", default="auto"
         Taken from a path's score for each word; more gives fewer words. "auto" is tuned.
     rejection : float or "auto", default="auto"
-        From 0 to 1. An utterance gives no words if the probability that they explain it, rather
-        than a filler that fits any sound, is below this. More rejects more. "auto" is 0.5 with a
-        grammar, and otherwise 0.
+        From 0 to 1. An utterance gives no words if the probability that they were said, rather
+        than other words, is below this. More rejects more. "auto" is 0.5 with a grammar, and
+        otherwise 0.
     boost : dict of str to float, optional
         Words to favour, each with a factor on its probability, such as 20. An n-gram model gains
         those that it lacks.
@@ -152,7 +146,7 @@ class HybridHMMDecoder(HybridHMM):
     lm_weight_, word_penalty_ : float
         The values that "auto" stands for.
     confidence_model_ : dict
-        The calibration of confidences and of rejection.
+        How right and wrong words fit, from which all confidences and rejection follow.
     units_ : list of str
         Silence, garbage, and the phones or whole words.
     n_states_ : ndarray of shape (n_units,)
@@ -267,8 +261,8 @@ class HybridHMMDecoder(HybridHMM):
             frames = self._check_frames(X, reset=True)
             recipe = self._recipe(frames)
             transcripts, language = self._read_language(frames, y)
-            self.lm_weight_, confidence = typical_values(recipe.estimator, frames.rate)
-            self.word_penalty_, self.confidence_model_ = 0.0, confidence.arrays()
+            self.lm_weight_, self.word_penalty_ = typical_weight(recipe.estimator, frames.rate), 0.0
+            self.confidence_model_ = ConfidenceModel().arrays()
             settings = self._search_settings(language, recipe.estimator)
 
             corpus = bootstrap(frames, transcripts, language.vocabulary.units, recipe)
@@ -278,7 +272,7 @@ class HybridHMMDecoder(HybridHMM):
                 texts = training.without_copies().transcripts, held_out.transcripts
                 fair = tuning_language_model(self.language_model, language.model, *texts)
                 graph = replace(language, model=fair, counts=self._count(training)).graph(model, {})
-                recogniser = Recogniser(model, graph, settings, confidence)
+                recogniser = Recogniser(model, graph, settings, self._confidence())
                 # Weights that suit a stand-in for the user's model would not suit that model.
                 is_alike = fair is language.model or learns_from_transcripts(self.language_model)
                 self._tune([TuningSet(recogniser, held_out.frames, held_out.transcripts)], is_alike)
@@ -289,8 +283,7 @@ class HybridHMMDecoder(HybridHMM):
             for _ in range(self.n_corrections):
                 self._keep(model := correct(corpus, self._recogniser()))
             if held_out is None:
-                seen = TuningSet(self._recogniser(), corpus.frames, corpus.transcripts)
-                self.confidence_model_ = calibrate_on_training_data(seen).arrays()
+                self.confidence_model_ = calibrate_on_training_data(corpus, recipe, model).arrays()
             self._keep(model.with_scorer(speaker_model=corpus.speaker_model))
         return self
 
@@ -340,6 +333,7 @@ class HybridHMMDecoder(HybridHMM):
 
         Speech that a transcript lacks, and words that were not spoken, are set aside and
         listed. The search is exact for up to about a minute, and has a wide beam beyond that.
+        Confidences are stricter if the words of X fit unusually well, as training data does.
 
         Parameters
         ----------
@@ -361,7 +355,9 @@ class HybridHMMDecoder(HybridHMM):
         units.check_words(transcripts, strict=False)
         for indices, model in self._models_by_speaker(frames, transcripts):
             said = [spoken[index] for index in indices]
-            found[indices] = align_with_gaps(replace(model, units=units), frames[indices], said)
+            found[indices] = align_with_gaps(
+                replace(model, units=units), self._confidence(), frames[indices], said
+            )
         warn_unaligned(
             frames, [None if each.error else each for each in found], "have empty results"
         )
@@ -550,7 +546,7 @@ class HybridHMMDecoder(HybridHMM):
         best = tune(sets, weight=weight, penalty=penalty)
         self.lm_weight_ = best.lm_weight if weight else self.lm_weight_
         self.word_penalty_ = best.word_penalty if penalty else self.word_penalty_
-        self.confidence_model_ = calibrate(sets, best).arrays()
+        self.confidence_model_ = tune_confidences(self._confidence(), sets, best).arrays()
 
     def _keep_language(self, language: Language) -> None:
         self._forget("_fitted_model", "_graph")
@@ -571,11 +567,13 @@ class HybridHMMDecoder(HybridHMM):
     def _graph(self) -> DecodingGraph:
         return self._language.graph(self._fitted_model, self._language.check_boost(self.boost))
 
+    def _confidence(self) -> ConfidenceModel:
+        return ConfidenceModel.checked(self.confidence_model_)
+
     def _recogniser(self, graph: DecodingGraph | None = None) -> Recogniser:
         model, language = self._acoustic_model(), self._language
-        confidence = ConfidenceModel.checked(self.confidence_model_)
-        if language.is_closed:  # the weights were fitted to the many rivals of an n-gram model
-            confidence = ConfidenceModel(confidence.typical_deficit)
+        confidence = self._confidence()
+        confidence = confidence.for_a_grammar() if language.is_closed else confidence
         settings = self._search_settings(language, model.scorer.estimator)
         return Recogniser(model, graph or self._graph, settings, confidence)
 

@@ -1,6 +1,6 @@
 """From transcripts to the times of their words, phones and states."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, pairwise
@@ -29,11 +29,10 @@ from .._core.spans import Span
 from .._core.types import Array
 from .._search.phones import GARBAGE, SILENCE
 from ._acoustic_model import AcousticModel
+from ._confidence import ConfidenceModel, filler_scores
 from ._results import Alignment
 from ._scorer import Scores
 
-# The change in a word's misfit that changes the odds of its being right by a factor of e.
-_MISFIT_PER_LOG_ODDS = 0.035
 # A gap with less speech than this is a noise, or the frames that passing over words takes.
 _SHORTEST_SPEECH_SECONDS = 0.2
 _WORDS_IN_REACH, _SHORTEST_LOST_SECONDS = 16, 0.5
@@ -55,7 +54,10 @@ def align_transcripts(
 
 
 def align_with_gaps(
-    model: AcousticModel, frames: Sequences, spoken: Sequence[Sequence[SpokenWord]]
+    model: AcousticModel,
+    confidence: ConfidenceModel,
+    frames: Sequences,
+    spoken: Sequence[Sequence[SpokenWord]],
 ) -> list[Alignment]:
     """Align what matches and list what does not, with confidences and the words as typed."""
     assert frames.rate is not None
@@ -63,14 +65,18 @@ def align_with_gaps(
     # The detector can miss a shouted or whispered word, and here a gap can take any other sound.
     sound = mark_speech(frames, min(ANY_SOUND, model.scorer.speech_threshold), transcripts)
     speech = mark_speech(frames, model.scorer.speech_threshold, transcripts)
-    results = []
-    for index, path in enumerate(_GapSearch(model, sound, transcripts, frames.rate).paths()):
+    paths, results = _GapSearch(model, sound, transcripts, frames.rate).paths(), []
+    rates = [np.divide(*_totals(path, *word_visits(path)[1:])) for path in paths if path]
+    if any(map(len, rates)):
+        confidence = confidence.among(np.median(np.concatenate(rates)))
+    for index, path in enumerate(paths):
         words = transcripts[index]
         if path is None or (words and path.phones["word"].max() < 0):
             results.append(_failure(len(frames[index]), model.least_frames(words)))
             continue
         path, untranscribed = _find_untranscribed(path, speech_mask(speech, index), frames.rate)
-        found = _in_seconds(path, words, model.units.names, frames.rate)
+        judge = partial(_confidences, confidence, path)
+        found = _in_seconds(path, words, model.units.names, frames.rate, judge)
         said, unspoken = _as_typed(path, found.words, spoken[index])
         results.append(replace(found, words=said, untranscribed=untranscribed, unspoken=unspoken))
     return results
@@ -149,7 +155,23 @@ def _search(
     aligner = GapAligner(model.tying, model.self_loops, model.min_frames, rate, costs or USUAL)
     graph = model.units.graph(words)
     path = aligner.align(graph, lambda: scores.blocks, scores.n_frames, force=costs is None)
-    return None if path is None else aligner.judge(path, lambda: scores.blocks)
+    filler, step = partial(filler_scores, model.scorer), model.subsampled().scorer.subsampling
+    return None if path is None else aligner.judge(path, lambda: scores.blocks, filler, step)
+
+
+def _totals(path: JudgedPath, firsts: Array, ends: Array) -> Array:
+    """The deficit and the frames of some runs of visits."""
+    totals = np.pad(np.cumsum([path.deficits, path.lengths], axis=1), [(0, 0), (1, 0)])
+    return totals[:, ends] - totals[:, firsts]
+
+
+def _confidences(
+    confidence: ConfidenceModel, path: JudgedPath, firsts: Array, ends: Array
+) -> list[float | None]:
+    """For runs of visits. A pause or a gap has none, and a word without phones an even chance."""
+    odds, phones = confidence.log_odds(*_totals(path, firsts, ends)), path.phones[firsts]
+    values = expit(odds * (phones["unit"] > GARBAGE)).round(4).tolist()
+    return [None if word < 0 else each for word, each in zip(phones["word"], values, strict=True)]
 
 
 def _failure(n_frames: int, needed: int) -> Alignment:
@@ -184,18 +206,14 @@ def _as_typed(
     path: JudgedPath, spans: Sequence[Span], spoken: Sequence[SpokenWord]
 ) -> tuple[list[Span], list[Span]]:
     """The tokens that were said and those that were not. One of several words, "21", is one."""
-    indices, firsts, ends = word_visits(path)
-    totals = np.pad(np.cumsum([path.misfits, path.lengths], axis=1), [(0, 0), (1, 0)])
-    misfits = np.divide(*(totals[:, ends] - totals[:, firsts]))
-    confidences = expit((USUAL.misfit - misfits) / _MISFIT_PER_LOG_ODDS).round(4).tolist()
-    span_of = dict(zip(indices.tolist(), spans, strict=True))
-    confidence_of = dict(zip(indices.tolist(), confidences, strict=True))
+    span_of = dict(zip(word_visits(path)[0].tolist(), spans, strict=True))
     said, unspoken, time = [], [], 0.0
     tokens = groupby(range(len(spoken)), lambda i: (spoken[i].position, spoken[i].typed))
     for (_, typed), group in tokens:
         members = list(group)
         if parts := [span_of[index] for index in members if index in span_of]:
-            time, worst = parts[-1].end, min(confidence_of.get(index, 0.0) for index in members)
+            time, worst = parts[-1].end, min(part.confidence or 0.0 for part in parts)
+            worst = worst if len(parts) == len(members) else 0.0
             said.append(Span(typed, parts[0].start, time, worst))
         else:
             unspoken.append(Span(typed, time, time))
@@ -203,7 +221,11 @@ def _as_typed(
 
 
 def _in_seconds(
-    path: StatePath, words: Sequence[str], units: Sequence[str], rate: float
+    path: StatePath,
+    words: Sequence[str],
+    units: Sequence[str],
+    rate: float,
+    judge: Callable[[Array, Array], list[float | None]] = lambda firsts, _: [None] * len(firsts),
 ) -> Alignment:
     times = (np.append(0, np.cumsum(path.lengths)) / rate).tolist()
     unit = path.phones["unit"]
@@ -214,12 +236,11 @@ def _in_seconds(
     ]
     new_phone = (np.diff(path.phones["word"], prepend=-2) != 0) | (np.diff(unit, prepend=-1) != 0)
     new_phone |= (path.states == 0) & (unit > GARBAGE)
-    phones = [
-        Span(names[start], times[start], times[end])
-        for start, end in pairwise([*np.flatnonzero(new_phone), len(names)])
-    ]
-    spans = [
-        Span(words[index], times[start], times[end])
-        for index, start, end in zip(*word_visits(path), strict=True)
-    ]
-    return Alignment(spans, phones, states, path.score)
+
+    def spans(labels: Iterable[str], firsts: Array, ends: Array) -> list[Span]:
+        rows = zip(labels, firsts, ends, judge(firsts, ends), strict=True)
+        return [Span(label, times[first], times[end], sure) for label, first, end, sure in rows]
+
+    firsts, (indices, *visits) = np.flatnonzero(new_phone), word_visits(path)
+    phones = spans((names[each] for each in firsts), firsts, np.append(firsts[1:], len(names)))
+    return Alignment(spans((words[each] for each in indices), *visits), phones, states, path.score)

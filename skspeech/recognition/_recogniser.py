@@ -1,24 +1,25 @@
 """The recogniser: an acoustic model, a lexicon and a language model."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._alignment.pauses import mark_speech, speech_mask
 from .._alignment.units import Units
 from .._alignment.vocabulary import letter_lexicon
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.spans import Span
-from .._core.types import Floats
+from .._core.types import Array, Floats
 from .._search.lattice import Lattice, Word
 from .._search.paths import Paths, search
 from .._search.phones import SILENCE
 from ._acoustic_model import TRAINING_BEAM, AcousticModel
-from ._confidence import ConfidenceModel, Evidence
+from ._confidence import ConfidenceModel, Evidence, filler_scores
 from ._decoding_graph import DecodingGraph
 from ._forced_alignment import align_transcripts
 from ._results import Hypothesis
@@ -81,7 +82,7 @@ class Recogniser:
 
     def transcribe(self, frames: Sequences) -> list[list[str]]:
         """Each utterance's best words."""
-        return self._scorer.map(self._best_words, frames)
+        return self._map(self._best_words, frames)
 
     def sentences(self, frames: Sequences, n_best: int) -> list[list[Sentence]]:
         """Each utterance's best sentences, to be ranked again under other weights."""
@@ -89,12 +90,12 @@ class Recogniser:
 
     def evidence(self, frames: Sequences) -> list[Evidence]:
         """What speaks for each utterance's best words, to calibrate confidences with."""
-        return self._scorer.map(self._evidence, frames)
+        return self._map(lambda *given: self._readings(1.0, 1, *given)[0][1], frames)
 
     def decode(self, frames: Sequences, n_best: int = 1, *, fine: bool = True) -> list[Hypothesis]:
         """Each utterance's best words with times, scores and confidences, and the alternatives."""
         assert frames.rate is not None
-        found = self._scorer.map(partial(self._hypothesis, frames.rate, n_best), frames)
+        found = self._map(partial(self._hypothesis, frames.rate, n_best), frames)
         return (
             self._with_fine_times(found, frames) if fine and self._scorer.subsampling > 1 else found
         )
@@ -102,6 +103,12 @@ class Recogniser:
     @property
     def _scorer(self) -> Scorer:
         return self.model.subsampled().scorer
+
+    def _map(self, function: Callable[[Scores, Array], Any], frames: Sequences) -> list[Any]:
+        """Call a function with each utterance's scores, and a mask of its frames of speech."""
+        marked = mark_speech(frames, self._scorer.speech_threshold)
+        speech = [speech_mask(marked, index) for index in range(len(frames))]
+        return self._scorer.map(function, frames, speech)
 
     def _search(self, scores: Scores, *, lattice: bool) -> Paths:
         settings = self.settings
@@ -117,9 +124,9 @@ class Recogniser:
             word_penalty=settings.word_penalty,
         )
 
-    def _best_words(self, scores: Scores) -> list[str]:
+    def _best_words(self, scores: Scores, speech: Array) -> list[str]:
         if self.settings.rejection or self.graph.is_closed or not scores.has_speech:
-            return self._hypothesis(1.0, 1, scores).text.split()
+            return self._hypothesis(1.0, 1, scores, speech).text.split()
         labels = self.graph.states.nodes["label"][
             self._search(scores, lattice=False).best()["node"]
         ]
@@ -137,14 +144,10 @@ class Recogniser:
             sentences.append(Sentence(text, acoustic_score, lm_score, len(words)))
         return sentences
 
-    def _evidence(self, scores: Scores) -> Evidence:
-        return self._readings(1.0, 1, scores)[0][1]
-
-    def _hypothesis(self, rate: float, n_best: int, scores: Scores) -> Hypothesis:
-        results, whole_words = [], self.model.units.lexicon is None
-        for result, evidence in self._readings(rate, n_best, scores):
-            probability = self.confidence.probability_of_words(evidence, whole_words=whole_words)
-            is_rejected = bool(result.words) and probability < self.settings.rejection
+    def _hypothesis(self, rate: float, n_best: int, scores: Scores, speech: Array) -> Hypothesis:
+        results, least = [], self.settings.rejection
+        for result, evidence in self._readings(rate, n_best, scores, speech):
+            is_rejected = result.words and self.confidence.probability_of_words(evidence) < least
             if is_rejected or (self.graph.is_closed and not result.complete):
                 break
             pairs = zip(result.words, self.confidence.confidences(evidence).tolist(), strict=True)
@@ -152,29 +155,32 @@ class Recogniser:
         return replace(results[0], alternatives=results[1:]) if results else Hypothesis([])
 
     def _readings(
-        self, rate: float, n_best: int, scores: Scores
+        self, rate: float, n_best: int, scores: Scores, speech: Array
     ) -> list[tuple[Hypothesis, Evidence]]:
         """The best sentences, each with the evidence for its words."""
         if not scores.has_speech:
             return [(Hypothesis([]), Evidence([], *np.empty((4, 0))))]
-        model, best_of_rows = self.model.subsampled(), [np.zeros(1)]
+        scorer, fillers, pauses = self._scorer, [], []
 
         def watched() -> Iterator[Floats]:
             for block in scores.blocks:
-                best_of_rows.append(block.max(axis=1))
+                fillers.append(filler_scores(scorer, block))
+                pauses.append(block[:, : scorer.tying.n_states[SILENCE]].max(axis=1))
                 yield block
 
         paths = self._search(replace(scores, blocks=watched()), lattice=True)
-        filler = np.concatenate(best_of_rows).cumsum()  # its score up to each row
-        step, lattice, readings = model.scorer.subsampling, Lattice(paths, self.graph.states), []
-        silence_loop = float(np.log(self.model.self_loops[: model.tying.n_states[SILENCE]].max()))
+        filler = np.concatenate([[0.0], *fillers]).cumsum()  # its score up to each row
+        step, lattice, readings = scorer.subsampling, Lattice(paths, self.graph.states), []
+        # The detector and the model must agree on speech: each takes some other sounds for it.
+        is_pause = self.confidence.log_odds(np.diff(filler) - np.concatenate(pauses), step) > 0
+        is_speech = speech[::step] & ~is_pause
         for words, score in lattice.n_best(n_best):
             lm_scores = self._lm_scores(words, bool(paths.ends))
             acoustic_score = self._acoustic_part(score, sum(lm_scores), len(words))
             result = Hypothesis(
                 [], score, acoustic_score, sum(lm_scores), complete=bool(paths.ends)
             )
-            measures = []
+            measures, n_left_over = [], is_speech.sum()
             for text, part in self.graph.read([word.word for word in words]):
                 own, lm_score = words[part], sum(lm_scores[part])
                 start, end = own[0].start, own[-1].end
@@ -185,16 +191,12 @@ class Recogniser:
                 share = math.prod(lattice.confidences(own, 1 / self.settings.scale))
                 deficit = filler[end] - filler[start] - acoustic
                 measures.append((share, deficit, (end - start) * step, lm_score))
+                n_left_over -= is_speech[start:end].sum()
             shares, deficits, n_frames, own_lm_scores = np.reshape(measures, (-1, 4)).T
-            deficit = filler[-1] + silence_loop * scores.n_pause_frames - acoustic_score
-            n_gap_frames = max(0, scores.n_frames - scores.n_pause_frames - int(n_frames.sum()))
-            gaps = deficit - deficits.sum(), n_gap_frames
-            readings.append(
-                (
-                    result,
-                    Evidence(result.text.split(), shares, deficits, n_frames, own_lm_scores, *gaps),
-                )
+            evidence = Evidence(
+                result.text.split(), shares, deficits, n_frames, own_lm_scores, step * n_left_over
             )
+            readings.append((result, evidence))
         return readings
 
     def _lm_scores(self, words: list[Word], complete: bool) -> list[float]:

@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from math import prod
 from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
 
 from .._core.sequences import Sequences
 from .._core.spans import Span
 
-# Up to one right word in ten is below 0.5, so a doubt needs a run of them to be this unlikely.
-_UNLIKELY = 0.002
+# Many right words are below 0.5, so a doubt needs a run with these log odds times seconds.
+_UNLIKELY = -1.25
 _MARK_SECONDS = 0.05
 _MOST_QUOTED = 12
 
@@ -75,7 +77,7 @@ class Alignment:
     ----------
     words : list of Span
         The words of the transcript that were spoken. Pauses lie between them. A confidence
-        below 0.5 says that a word sounds more like a wrong one than like a right one.
+        below 0.5 says that a word or phone sounds more like a wrong one than like a right one.
     phones : list of Span
         Phones, or whole words where there is no lexicon. They cover the utterance: a pause
         is ``"<sil>"``; untranscribed speech, or a word without a pronunciation, ``"<unk>"``.
@@ -118,6 +120,14 @@ class Alignment:
     unspoken: list[Span] = field(default_factory=list)
 
     @property
+    def confidence(self) -> float:
+        """From 0 to 1, for all the words together. Below 0.5 the transcript is probably wrong."""
+        if not self.words:
+            return float(self.error is None)
+        durations = [word.duration + 1e-9 for word in self.words]
+        return float(expit(np.average([*map(_log_odds, self.words)], weights=durations)))
+
+    @property
     def doubts(self) -> list[Span]:
         """The places to check by ear, in order, each labelled with what is wrong there."""
         if self.error is not None:
@@ -126,9 +136,10 @@ class Alignment:
         for time, run in groupby(self.unspoken, lambda word: word.start):
             # Such words have no length, so the doubt is shown on the sound that follows.
             found.append(Span(f"not spoken: {_quoted(list(run))}", time, time + _MARK_SECONDS))
-        for is_low, run in groupby(self.words, lambda word: _confidence(word) < 0.5):
+        is_wrong = self.confidence < 0.5
+        for _, run in groupby(self.words, lambda word: is_wrong or _log_odds(word) < 0):
             words = list(run)
-            if is_low and prod(map(_confidence, words)) < _UNLIKELY:
+            if is_wrong or sum(_log_odds(word) * word.duration for word in words) < _UNLIKELY:
                 found.append(Span(f"poor match: {_quoted(words)}", words[0].start, words[-1].end))
         merged: list[Span] = []
         for span in sorted(found, key=lambda span: span.start):
@@ -139,8 +150,9 @@ class Alignment:
         return merged
 
 
-def _confidence(word: Span) -> float:
-    return 1.0 if word.confidence is None else word.confidence
+def _log_odds(word: Span) -> float:
+    sure = 1.0 if word.confidence is None else word.confidence
+    return float(logit(min(max(sure, 1e-4), 1 - 1e-4)))
 
 
 def _quoted(words: list[Span]) -> str:

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from .._alignment.units import Transcripts
 from .._core.activity import DEFAULT_FRAME_RATE
@@ -14,6 +15,7 @@ from .._core.spelling import fold
 from .._core.types import Array
 from ..metrics._word_errors import count_errors
 from ..networks import FrameTDNNClassifier
+from ._calibration import calibrate
 from ._confidence import ConfidenceModel
 from ._gmm import FrameGMMClassifier
 from ._language import Language
@@ -26,9 +28,6 @@ _REACH = 2
 _MAX_SEARCHES = 10
 # A large vocabulary, and the one that letters stand for.
 _LARGE_VOCABULARY, _SPELLED_WORDS = 1000, 10_000
-_SAMPLE_FRAMES = 3000
-# How much greater the deficits of right words are for a new speaker than in the training data.
-_NEW_SPEAKER_FACTOR = 1.3
 
 
 class TuningSet(NamedTuple):
@@ -39,17 +38,10 @@ class TuningSet(NamedTuple):
     transcripts: Transcripts
 
 
-def typical_values(estimator: Any, frame_rate: float | None) -> tuple[float, ConfidenceModel]:
-    """The language model's weight and the confidences before tuning, by the kind of classifier."""
-    typical = {
-        FrameGMMClassifier: (13.0, 2.3),
-        FrameTDNNClassifier: (9.0, 0.45),
-        object: (9.0, 0.9),
-    }
-    weight, deficit = next(each for kind, each in typical.items() if isinstance(estimator, kind))
-    return weight * (frame_rate or DEFAULT_FRAME_RATE) / DEFAULT_FRAME_RATE, ConfidenceModel(
-        deficit
-    )
+def typical_weight(estimator: Any, frame_rate: float | None) -> float:
+    """The language model's weight before tuning, by the kind of classifier."""
+    weight = 13.0 if isinstance(estimator, FrameGMMClassifier) else 9.0
+    return weight * (frame_rate or DEFAULT_FRAME_RATE) / DEFAULT_FRAME_RATE
 
 
 def usual_settings(
@@ -67,25 +59,21 @@ def usual_settings(
     )
 
 
-def calibrate(sets: Sequence[TuningSet], settings: SearchSettings) -> ConfidenceModel:
-    """Fit the confidences to what a search with these settings gets right and wrong."""
-    found = [
-        e
-        for each in sets
-        for e in replace(each.recogniser, settings=settings).evidence(each.frames)
-    ]
-    transcripts = [words for each in sets for words in each.transcripts]
-    return sets[0].recogniser.confidence.calibrated(found, transcripts)
-
-
-def calibrate_on_training_data(data: TuningSet) -> ConfidenceModel:
-    """With nothing held out, only the scale of the deficits can be learned."""
-    sample = np.arange(0, len(data.frames), -(-data.frames.lengths.sum() // _SAMPLE_FRAMES))
-    found, transcripts = (
-        data.recogniser.evidence(data.frames[sample]),
-        [data.transcripts[i] for i in sample],
-    )
-    return data.recogniser.confidence.scaled_to(found, transcripts, _NEW_SPEAKER_FACTOR)
+def tune_confidences(
+    confidence: ConfidenceModel, sets: Sequence[TuningSet], settings: SearchSettings
+) -> ConfidenceModel:
+    """Calibrate, and fit the weights to what a search with these settings gets right and wrong."""
+    confidence = calibrate(confidence, [(each.recogniser.model, *each[1:]) for each in sets])
+    if sets[0].recogniser.graph.is_closed:
+        return confidence
+    found, are_right = [], []
+    for recogniser, frames, transcripts in sets:
+        found += (own := replace(recogniser, settings=settings).evidence(frames))
+        for evidence, said in zip(own, transcripts, strict=True):
+            edits = Levenshtein.editops([*map(fold, said)], [*map(fold, evidence.words)])
+            wrong = {edit.dest_pos for edit in edits if edit.tag != "delete"}
+            are_right += [index not in wrong for index in range(len(evidence.words))]
+    return confidence.with_weights_for(found, np.array(are_right))
 
 
 def tune(sets: Sequence[TuningSet], *, weight: bool, penalty: bool) -> SearchSettings:

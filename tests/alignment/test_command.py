@@ -11,7 +11,7 @@ import soxr
 from sklearn.utils import Bunch
 
 from skspeech._cli import main
-from skspeech.datasets import make_spoken_digits
+from skspeech.datasets import load_librispeech, make_spoken_digits
 from skspeech.io import (
     Span,
     doubt_table,
@@ -119,6 +119,19 @@ def test_five_files_with_a_lexicon_go_well_but_with_a_warning(tmp_path, capsys):
     assert main(["align", *paths[:2], "--lexicon", paths[2], "--quiet"]) == 0
     assert "little to learn from" in capsys.readouterr().err
     assert "IY" in {row["phone"] for row in rows(tmp_path / "out" / "phones.csv")}
+
+
+@pytest.mark.parametrize(("first", "status"), [(5, 0), (75, 1)])
+def test_half_a_minute_with_another_books_text_fails(corpus, tmp_path, first, status):
+    speech = load_librispeech(corpus("librispeech"), "dev", shuffle=False)
+    n_words = len(" ".join(speech.target[5:8]).split())
+    (tmp_path / "in").mkdir()
+    soundfile.write(tmp_path / "in" / "a.wav", np.concatenate(list(speech.data[5:8])), 16000)
+    text = " ".join(" ".join(speech.target[first:]).split()[:n_words])
+    (tmp_path / "in" / "a.txt").write_text(text)
+    assert main(["align", str(tmp_path / "in"), str(tmp_path / "out"), "--jobs", "1"]) == status
+    sure = [float(row["confidence"]) for row in rows(tmp_path / "out" / "phones.csv")]
+    assert (np.median(sure) < 0.5) == status
 
 
 def test_the_module_runs_and_explains_a_missing_folder(tmp_path):

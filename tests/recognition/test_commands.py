@@ -92,10 +92,8 @@ def test_calibration_recovers_the_probability_of_being_right():
     rng, n = np.random.default_rng(0), 4000
     shares = rng.uniform(0.05, 0.99, n)
     truth = expit(-1 + 1.2 * logit(shares))
-    said = [["right" if each else "other"] for each in rng.random(n) < truth]
     found = [Evidence(["right"], each, *np.array([[30.0], [30], [-4]])) for each in shares[:, None]]
-    model = ConfidenceModel(5.0).calibrated(found, said)
-    assert model.typical_deficit == 1
+    model = ConfidenceModel().with_weights_for(found, rng.random(n) < truth)
     np.testing.assert_allclose([model.confidences(each)[0] for each in found], truth, atol=0.04)
 
 

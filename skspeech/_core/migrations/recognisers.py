@@ -58,8 +58,29 @@ def _hear_any_sound(state: State) -> None:
         state.update(guessed_words_={}, uses_letters_=False)
 
 
+def _add_wrong_words(state: State) -> None:
+    """Only right words were measured. Wrong ones are put where rejection stays as it was."""
+    if "confidence_model_" not in state:
+        return
+    right, weights = (state["confidence_model_"][name] for name in ("typical_deficit", "weights"))
+    # The odds fell with the fourth power of a deficit, and were even at so many typical ones.
+    slope, even = 4.0, 2.2 if state["lexicon_"] is None else 4.0
+    # The filler was the best state and not the sum of all, which adds about this to a deficit.
+    deficit, right = even * right + 0.3, right + 0.3
+    weights = np.array(weights, dtype=float)
+    weights[0] += weights[2] * np.log(deficit / right)
+    weights[2] /= -slope
+    state["confidence_model_"] = {
+        "right": deficit / 2,
+        "wrong": 2 * deficit,
+        "slope": slope,
+        "weights": weights,
+    }
+
+
 MIGRATIONS: Migrations = {
     (1, "HybridHMMDecoder"): refold_words,
     (1, "NGramLanguageModel"): _keep_text_as_typed,
     (1, "HybridHMM"): _hear_any_sound,
+    (2, "HybridHMMDecoder"): _add_wrong_words,
 }
