@@ -84,7 +84,6 @@ def candidates(keep=lambda function: function):
         "Filterbank + pitch": FrameUnion([("bands", bands), ("pitch", pitch)]),
         "Cochlea": CochlearTransformer(compression="power"),
         "Efferent": EfferentTransformer(output="spectrum"),
-        "whisper-tiny": PretrainedTransformer("openai/whisper-tiny"),
         "librosa's MFCC": rival(librosa_mfcc),
         "eGeMAPS": rival(keep(egemaps)),
     }
@@ -173,7 +172,7 @@ def table(args):
     )
     print_table(["Features", *header, "Speed"], rows)
     rivals = "librosa's MFCC", "eGeMAPS"
-    best = [next(n for n in r.scores if n not in (*rivals, "whisper-tiny")) for r in results]
+    best = [next(n for n in r.scores if n not in rivals) for r in results]
     print_table(
         ["Task", "Our best", *(f"Less {name}" for name in rivals)],
         (
@@ -181,6 +180,20 @@ def table(args):
             for task, name, result in zip(header, best, results, strict=True)
         ),
     )
+
+
+def encoder(args):
+    """The same for the smallest Whisper."""
+
+    def run(task):
+        whisper = {"tiny": PretrainedTransformer("openai/whisper-tiny", memory=args.work)}
+        result = compare_features(whisper, **task(), n_jobs=args.jobs, verbose=0)
+        return f"{100 * result.scores['tiny']:.1f}", f"{result.speeds['tiny']:.0f}"
+
+    rows = (
+        [t.__name__, *stage(args.work, f"tiny-{t.__name__}", partial(run, t))[0]] for t in TASKS
+    )
+    print_table(["Task", "whisper-tiny", "Speed"], rows)
 
 
 def rates(args):
@@ -321,6 +334,7 @@ if __name__ == "__main__":
         run_parts(
             __doc__,
             table,
+            encoder,
             rates,
             search,
             default_encoder,

@@ -34,28 +34,34 @@ else:
     known, new = voices[~is_new], voices[is_new]
 
 # %%
-# The speakers are the classes. A list of waveforms carries none, so that the network does not hold
-# whole speakers out for its validation.
+# The speakers are the classes.
 network = TDNNClassifier((64, 64, 64), max_iter=20, random_state=0)
-model = make_pipeline(FilterbankTransformer(n_bands=40, sample_rate=known.rate), network)
-waveforms = list(known)
-model.fit(waveforms, known.speakers)
+model = make_pipeline(FilterbankTransformer(n_bands=40), network)
+model.fit(known, known.speakers)
 
 # %%
 # Five recordings enrol each new speaker, and every other recording claims to be each of them.
-# All embeddings share a large part, which centring on the training speakers removes.
+# All embeddings share a large part, which centring removes. Whether that helps depends on how like
+# the new recordings the centre is, so try it on your own data.
 embeddings, names = model.transform(new), np.unique(new.speakers)
 enrolment = [np.flatnonzero(new.speakers == name)[:5] for name in names]
 trials = np.delete(np.arange(len(new)), enrolment)
 is_true = (new.speakers[trials, None] == names).ravel()
 
+centres = {
+    "As they are": 0,
+    "Centred on the training": model.transform(known).mean(axis=0),
+    "Centred on the enrolment": embeddings[np.ravel(enrolment)].mean(axis=0),
+}
+
 _, ax = plt.subplots(figsize=(5, 4.5), layout="constrained")
-for name, centre in {"As they are": 0, "Centred": model.transform(waveforms).mean(axis=0)}.items():
+for name, centre in centres.items():
     directions = normalize(embeddings - centre)
     prints = normalize([directions[rows].mean(axis=0) for rows in enrolment])
     cosines = (directions[trials] @ prints.T).ravel()
-    label = f"{name}: equal error rate {equal_error_rate(is_true, cosines):.1%}"
+    label = f"{name}: EER {equal_error_rate(is_true, cosines):.1%}"
     DetCurveDisplay.from_predictions(is_true, cosines, name=label, ax=ax)
     print(label)
 ax.set(xlabel="Impostors accepted", ylabel="True claims rejected")
+ax.legend(loc="upper right")
 plt.show()

@@ -18,6 +18,7 @@ from skspeech import (
     TimePooling,
 )
 from skspeech._core.parallel import parallel_map
+from skspeech.model_selection import compare_features
 from skspeech.recognition import align
 from tests.conformance.data import make_corpus
 
@@ -82,3 +83,10 @@ def test_grid_search_with_a_shared_memory(on_cluster, tmp_path):
     on_cluster(lambda: search.fit(X, y))
     assert len(written) == len(X)
     assert written == {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/*/*")}
+
+
+def test_a_comparison(on_cluster):
+    X, y = make_corpus("audio", "labels")
+    candidates = {"mfcc": MFCCTransformer(), "ear": CochlearTransformer()}
+    remote = on_cluster(lambda: compare_features(candidates, X, y, cv=2, n_jobs=-1))
+    assert remote.scores == compare_features(candidates, X, y, cv=2).scores

@@ -7,6 +7,7 @@ from statistics import mode
 from typing import Any
 
 import numpy as np
+from joblib import parallel_config
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
@@ -104,7 +105,8 @@ def compare_features(
         running: dict[str, Any] = {"n_jobs": n_jobs, "verbose": verbose and bar}
         ready = analysed(audio, firsts, description="Features", **running)
         prepare = partial(Candidate.prepared, audio=ready)
-        candidates = parallel_map(prepare, candidates, description="Pooling", **running)
+        with parallel_config("threading"):  # another process would get the audio without its frames
+            candidates = parallel_map(prepare, candidates, description="Pooling", **running)
         done = parallel_map(_run, list(product(candidates, folds)), description="Folds", **running)
 
     order, (sample, seconds), rows = np.argsort(tested, kind="stable"), _sample(audio, firsts), []

@@ -114,9 +114,12 @@ class Comparison:
         fastest = max(level, key=self.speeds.__getitem__)
         # Timings are not exact enough for less.
         is_faster = self.speeds[fastest] > 2 * self.speeds[self.best]
+        hidden = max(mean + reach for mean, _, reach in (self._gap(self.best, n) for n in level))
+        size = f"{100 * hidden:.1f} points" if self._is_share else f"{hidden:.3f}"
         return (
             f"{'All' if len(level) == len(self.scores) > 2 else names} are level: these "
-            f"{self.n_units} {self.unit} cannot tell them apart. {self.best} is the best guess"
+            f"{self.n_units} {self.unit} cannot tell them apart, and could hide a gap of up to "
+            f"{size}. {self.best} is the best guess"
             + (f", and {fastest} the fastest." if is_faster else ".")
         )
 

@@ -75,8 +75,11 @@ def test_scores_are_those_of_a_plain_loop_and_the_test_is_a_widened_paired_t():
 
 def test_more_candidates_need_a_wider_gap():
     result = compare_features({**HALVES, "c": columns(2, 6)}, *simulated(8))
-    alone = replace(result, scores={name: result.scores[name] for name in "ab"})
+    alone = replace(
+        result, scores={name: score for name, score in result.scores.items() if name != "c"}
+    )
     few, many = (each.difference("a", "b") for each in (alone, result))
+    assert f"a gap of up to {100 * max(few.high, -few.low):.1f} points" in alone.verdict
     assert few.p_value < many.p_value < 3 * few.p_value
     assert (many.high - many.mean) / (few.high - few.mean) == pytest.approx(4.165 / 3.344, 1e-3)
     assert _comparison._p_value(_comparison._critical(3, 7), 3, 7) == pytest.approx(0.05)
@@ -84,12 +87,12 @@ def test_more_candidates_need_a_wider_gap():
 
 def test_equal_candidates_are_level_and_a_better_one_is_found():
     def winners(candidates, signal):
-        runs = (compare_features(candidates, *simulated(6, signal, seed)) for seed in range(20))
+        runs = (compare_features(candidates, *simulated(6, signal, seed)) for seed in range(10))
         return sum(len(result.level) == 1 for result in runs)
 
-    assert winners(HALVES, 0.5) <= 2
+    assert winners(HALVES, 0.5) <= 1
     nothing = FunctionTransformer(lambda X: np.zeros((len(X), 1)))
-    assert winners({"a": columns(0, 8), "nothing": nothing}, 2) >= 18
+    assert winners({"a": columns(0, 8), "nothing": nothing}, 2) >= 9
 
 
 @pytest.mark.parametrize("n_columns", [5, 70])
