@@ -225,24 +225,26 @@ def search(args):
         grid = {"svc__C": [0.1, 1, 10, 100]}
         GridSearchCV(model, grid, cv=GroupKFold(3)).fit(X, y, groups=groups)
 
-    def row(task, kind):
+    def row(task):
         X, y = task().values()
         paths, rest = [item.path for item in X._items], (y, X.speakers)
         with tempfile.TemporaryDirectory() as warm:
-            kind(memory=warm).fit_transform(paths)
+            MFCCTransformer(memory=warm).fit_transform(paths)
             seconds = best_times(
                 {
-                    "ahead": lambda: run(kind().fit_transform(paths), *rest),
-                    "first": lambda: run(paths, *rest, kind(memory=tempfile.mkdtemp(dir=warm))),
-                    "second": lambda: run(paths, *rest, kind(memory=warm)),
-                }
+                    "ahead": lambda: run(MFCCTransformer().fit_transform(paths), *rest),
+                    "first": lambda: run(
+                        paths, *rest, MFCCTransformer(memory=tempfile.mkdtemp(dir=warm))
+                    ),
+                    "second": lambda: run(paths, *rest, MFCCTransformer(memory=warm)),
+                },
+                repeats=2,
             )
         ahead, *others = seconds.values()
-        return [task.__name__, kind.__name__, f"{ahead:.2f}", *(f"{s / ahead:.2f}" for s in others)]
+        return [task.__name__, f"{ahead:.2f}", *(f"{s / ahead:.2f}" for s in others)]
 
-    cases = [(task, MFCCTransformer) for task in (emotions, commands, digits)]
-    header = ["Task", "Front end", "Features first, s", "First run, ratio", "Second run, ratio"]
-    print_table(header, (row(*case) for case in [*cases, (digits, CochlearTransformer)]))
+    header = ["Task", "Features first, s", "First run, ratio", "Second run, ratio"]
+    print_table(header, map(row, (emotions, commands, digits)))
 
 
 def default_encoder(args):

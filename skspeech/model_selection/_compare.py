@@ -123,7 +123,7 @@ def compare_features(
         rows.append((candidate.name, *scores, speed, responses["predict"], model))
     names, *columns = zip(*sorted(rows, key=lambda row: -np.fmax(row[1], -np.inf)), strict=True)
     fields: list[Any] = [dict(zip(names, column, strict=True)) for column in columns]
-    fields += [tested[order], task.score_name, task.unit, n_units, task.notes]
+    fields += [tested[order], task.score_name, task.unit, n_units, task.notes, task.widening]
     return Comparison(*fields)
 
 

@@ -16,9 +16,6 @@ from .._core.types import Array
 _RISK = 0.05
 # With fewer, even a win on every speaker happens by chance more often than the risk allows.
 _FEWEST_UNITS = 6
-# Speakers' scores are not independent, as each also trains the others' models. Near chance that
-# about doubles the variance. benchmarks/false_alarms.py checks this factor on the standard error.
-_WIDENING = 1.5
 _SHARES = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc", "word_accuracy")
 
 
@@ -51,6 +48,8 @@ class Comparison:
         How many of those were tested.
     notes : list of str
         What the reader should know before trusting the scores.
+    widening : float
+        The factor on the standard errors, as each speaker also trains the others' models.
 
     Examples
     --------
@@ -73,6 +72,7 @@ class Comparison:
     unit: str
     n_units: int
     notes: Sequence[str]
+    widening: float = 1.5
 
     @property
     def best(self) -> Any:
@@ -137,7 +137,7 @@ class Comparison:
             The interval's ends.
         """
         left_out = self.jackknife[check_choice("name", name, self.scores)]
-        score, reach = self.scores[name], _error(left_out) * _critical(2, len(left_out) - 1)
+        score, reach = self.scores[name], self._error(left_out) * _critical(2, len(left_out) - 1)
         if not self._is_share:
             return score - reach, score + reach
         return max(score - reach, min(score, 0.0)), min(score + reach, 1.0)
@@ -164,9 +164,12 @@ class Comparison:
         p_value = _p_value(abs(mean) / error, *self._sizes) if error else float(mean == 0)
         return Bunch(mean=mean, low=mean - reach, high=mean + reach, p_value=p_value)
 
+    def _error(self, left_out: Array) -> float:
+        return self.widening * float(np.sqrt((len(left_out) - 1) * np.var(left_out)))
+
     def _gap(self, a: Any, b: Any) -> tuple[float, float, float]:
         """The difference, its standard error, and half of its interval."""
-        error = _error(self.jackknife[a] - self.jackknife[b])
+        error = self._error(self.jackknife[a] - self.jackknife[b])
         return self.scores[a] - self.scores[b], error, error * _critical(*self._sizes)
 
     @property
@@ -203,11 +206,6 @@ class Comparison:
         tested = f"Tested on {self.n_units} held-out {self.unit}, with 95% intervals."
         text = [fill(each, 88) for each in (tested, self.verdict, *self.notes) if each]
         return "\n".join([*lines, "", *text])
-
-
-def _error(left_out: Array) -> float:
-    """The jackknife's standard error."""
-    return _WIDENING * float(np.sqrt((len(left_out) - 1) * np.var(left_out)))
 
 
 @cache

@@ -19,6 +19,10 @@ from ._protocol import Fold, folds_of
 
 _MOST_FOLDS, _USUAL_FOLDS = 10, 5
 _MOST_LEFT_OUT = 100
+# Speakers' scores are not independent, as each also trains the others' models. Near chance that
+# about doubles the variance, and triples it if each speaker has one target. These factors on the
+# standard error are checked by benchmarks/false_alarms.py.
+_WIDENING, _WIDENING_FOR_TRAITS = 1.5, 1.75
 
 
 class Task:
@@ -31,6 +35,12 @@ class Task:
         self.classes = np.unique(self.y) if self.is_classes else np.empty(0)
         self.notes: list[str] = []
         self._read_units(audio, audio.speakers if groups is None else groups)
+        # As with a diagnosis or an age, or where each recording is its own unit.
+        self._has_one_target = (
+            len(set(zip(self.y, self.units, strict=True))) == self.units.max() + 1
+        )
+        is_trait = self._has_one_target and self.unit != "recordings"
+        self.widening = _WIDENING_FOR_TRAITS if is_trait else _WIDENING
         defaults = {"classifier": "accuracy", "regressor": "r2", "recogniser": "word_accuracy"}
         name = scoring or defaults[self.kind]
         self.score_name = name if isinstance(name, str) else "score"
@@ -43,10 +53,9 @@ class Task:
             return folds_of(cv, X, y, units, self.is_classes)
         units = np.unique(units if np.ptp(units) else among, return_inverse=True)[1]
         sizes = np.bincount(units)
-        codes = np.unique(y, return_inverse=True)[1]
-        ranks = np.bincount(units, codes) / sizes
-        if cv is None and self.kind != "recogniser" and np.array_equal(ranks[units], codes):
-            # The target is the speaker's own. Leaving out one alone would tilt the rest against it.
+        ranks = np.bincount(units, np.unique(y, return_inverse=True)[1]) / sizes
+        if cv is None and self._has_one_target:
+            # Leaving out one speaker alone would tilt the rest against that speaker's target.
             cv = int(np.clip(len(sizes) // max(len(self.classes), 2), 2, _USUAL_FOLDS))
         elif cv is None:
             is_cheap = len(sizes) <= _MOST_FOLDS and self.kind != "recogniser"

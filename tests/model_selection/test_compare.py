@@ -153,6 +153,7 @@ def test_a_target_that_belongs_to_the_speaker_is_in_every_fold():
     audio, _ = simulated(6, signal=0)
     nothing = {"nothing": FunctionTransformer(lambda X: np.zeros((len(X), 1)))}
     result = compare_features(nothing, audio, audio.speakers % 2, scoring="roc_auc")
+    assert result.widening > 1.5
     assert result.scores["nothing"] == 0.5  # it would be 0 if each speaker were a fold
 
 
