@@ -27,6 +27,7 @@ from skspeech import (
     EfferentTransformer,
     FilterbankTransformer,
     FrameUnion,
+    FrameWise,
     HybridHMMDecoder,
     LPCCTransformer,
     MFCCTransformer,
@@ -73,15 +74,17 @@ def rival(function):
 
 
 def candidates(keep=lambda function: function):
-    bands, pitch = FilterbankTransformer(), PitchTransformer()
+    bands = FilterbankTransformer()
+    with_pitch = FrameUnion([("bands", bands), ("pitch", PitchTransformer())])
     return {
         "MFCC": MFCCTransformer(),
+        "MFCC, 20 of 40 bands": MFCCTransformer(n_cepstra=20, n_bands=40),
         "PLP": PLPTransformer(),
         "LPCC": LPCCTransformer(),
         "MVDR": MVDRTransformer(),
         "Filterbank": bands,
         "Filterbank + deltas": make_pipeline(bands, Deltas(1)),
-        "Filterbank + pitch": FrameUnion([("bands", bands), ("pitch", pitch)]),
+        "Filterbank + pitch": make_pipeline(with_pitch, FrameWise(StandardScaler())),
         "Cochlea": CochlearTransformer(compression="power"),
         "Efferent": EfferentTransformer(output="spectrum"),
         "librosa's MFCC": rival(librosa_mfcc),

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from .._core.sequences import Sequences
 from .._core.spelling import compose
@@ -31,7 +33,7 @@ from ..language import normalize_text
 from ..model_selection import compare_features
 from ..plotting import ComparisonDisplay
 from ..plotting._figures import pyplot
-from ..preprocessing import FrameUnion
+from ..preprocessing import FrameUnion, FrameWise
 from .terminal import ALL_WELL, SOME_FAILED, printable, tell
 
 _SPEECH_RATE = 16000
@@ -92,11 +94,12 @@ def candidates(audio_rate: int, memory: str | None = None) -> dict[str, Any]:
     """The front ends that are worth a try on any task."""
     shared: dict[str, Any] = {"sample_rate": min(audio_rate, _SPEECH_RATE), "memory": memory}
     bands = FilterbankTransformer(**shared)
+    with_pitch = FrameUnion([("bands", bands), ("pitch", PitchTransformer(**shared))])
     found = {
         "MFCC": MFCCTransformer(**shared),
         "PLP": PLPTransformer(**shared),
         "Filterbank": bands,
-        "Filterbank + pitch": FrameUnion([("bands", bands), ("pitch", PitchTransformer(**shared))]),
+        "Filterbank + pitch": make_pipeline(with_pitch, FrameWise(StandardScaler())),
         "Cochlea": CochlearTransformer(compression="power", **shared),
         "Efferent": EfferentTransformer(output="spectrum", **shared),
     }
