@@ -132,6 +132,10 @@ def read_corpus(options: argparse.Namespace, running: dict[str, Any]) -> tuple[A
             "--target or --table."
         )
     y, speakers = zip(*(rows[path] for path in rates), strict=True)
+    for values in (set(y), set(speakers) - {None}):
+        for value in values:
+            if (plain := value.lower().rstrip(".")) != value and plain in values:
+                tell(f"Warning: {value!r} and {plain!r} count as two. Is one of them mistyped?")
     X = Sequences(rates.keys(), speakers=None if None in speakers else speakers)
     return X, np.array(y, float if options.numbers else str), list(rates.values()), skipped
 

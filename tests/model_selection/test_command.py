@@ -78,6 +78,8 @@ def test_a_table_as_a_spreadsheet_saves_it(tmp_path, run):
     (table := tmp_path / "list.csv").write_text("\r\n".join(rows), "utf-8-sig")
     status, out, err = run("--table", table, "--target", "größe", "--numbers")
     assert status == 1 and "R²" in out and "23 recordings" in err and err.count("left out") == 2
+    table.write_text("\n".join(rows).replace(" v1 ", "V1", 1), "utf-8")
+    assert "'V1' and 'v1' count as two" in run("--table", table, "--target", "größe")[2]
     assert "It has ['Path', 'Speaker', 'Größe']" in run("--table", table)[2]
     table.write_text("\n".join([*rows, rows[1]]), "utf-8")
     assert "two rows" in run("--table", table, "--target", "größe")[2]
