@@ -1,45 +1,22 @@
 """Default settings on untidy data: pauses, other sounds, drop-outs and slipped values."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
-import soxr
 import streams
 import untidy
-from common import best_times, corpus, long_run_options, print_table, run_parts, stage
-from recognition_common import error_rate, in_memory
-from scipy.signal import fftconvolve
+from common import corpus, long_run_options, print_table, run_parts, stage
+from recognition_common import error_rate
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from tdnn_channel import level_and_tilt
-from untidy import RATE, rms, stretch_of
+from untidy import RATE, an4, changed, fsdd, rms, stretch_of
 
 import skspeech as sk
-from skspeech._core.activity import SPEECH
-from skspeech.datasets import load_fsdd, load_sphinx
-from skspeech.frontends._detector import design_detector
 from skspeech.io import read_audio
-
-
-@cache
-def an4(subset):
-    bunch = load_sphinx(corpus("an4"), subset)
-    bunch.data = in_memory(bunch.data)
-    return bunch
-
-
-@cache
-def fsdd(subset):
-    bunch = load_fsdd(corpus("fsdd"), subset=subset)
-    return in_memory(bunch.data[:900]), bunch.target[:900]
-
-
-def changed(audio, change):
-    """Each waveform through ``change(samples, rng)``."""
-    rng = np.random.default_rng(0)
-    return audio.with_items([change(samples, rng) for samples in audio])
+from skspeech.recognition import Stream
 
 
 def recogniser(estimator=None, **options):
@@ -82,6 +59,110 @@ def pauses(args):
             for name, change in cases.items()
         ),
     )
+
+
+def farmyard(args):
+    """The same recogniser with 4 s of dogs, roosters or a chainsaw on each side."""
+    model, test = fitted_recogniser(args), an4("test")
+    kinds = "dog_bark", "rooster", "chainsaw"
+    clips = untidy.waveforms(
+        path for kind in kinds for path in corpus("sounds").glob(f"{kind}/2-*")
+    )
+    cases = {f"{snr} dB": changed(test.data, partial(untidy.among, clips, snr)) for snr in (25, 0)}
+    print_table(
+        ["The speech is louder by", "Word errors, %"],
+        ([name, error_rate(test.target, model.predict(X))] for name, X in cases.items()),
+    )
+
+
+def ten_commands(subset):
+    X, y = untidy.commands(subset)
+    is_chosen = np.isin(y, np.unique(y)[::2])
+    return X[is_chosen], y[is_chosen]
+
+
+def command_models(args):
+    X, y = ten_commands("train")
+    grammar = sk.Grammar(set(y))
+    last_steps = {
+        "Decoder": [sk.Deltas(), sk.HybridHMMDecoder(language_model=grammar, random_state=0)],
+        "TimePooling, SVC": [sk.TimePooling(), StandardScaler(), SVC()],
+    }
+    return {
+        name: stage(
+            args.work,
+            f"commands, {name}",
+            partial(make_pipeline(sk.MFCCTransformer(), *steps).fit, X, y),
+        )[0]
+        for name, steps in last_steps.items()
+    }
+
+
+def streamed(model, samples):
+    """What a stream hears in the samples, with a second of their background on each side."""
+    stream, rng = Stream(model, RATE), np.random.default_rng(0)
+    before, after = (untidy.like_its_background(samples, RATE, rng) for _ in range(2))
+    heard = stream.accept(np.r_[before, samples, after]) + stream.flush()
+    return " ".join(each.text for each in heard)
+
+
+def beeps(args):
+    """Percent right of ten commands from new speakers, straight after 0.3 s of another sound."""
+    (X, y), models = ten_commands("test"), command_models(args)
+    makers = {"beep": untidy.beep, "bark": partial(untidy.bark, untidy.barks())}
+
+    def after(make, decibels, x, rng):
+        return untidy.after_sound(x, make(rng), decibels)
+
+    cases = {"Nothing": X} | {
+        f"A {name} at {decibels:+} dB": changed(X, partial(after, make, decibels))
+        for name, make in makers.items()
+        for decibels in (0, 10)
+    }
+    ways = {name: model.predict for name, model in models.items()}
+    ways["Decoder in a Stream"] = lambda X: [streamed(models["Decoder"], x) for x in X]
+    print_table(
+        ["Before the command", *ways],
+        (
+            [name, *(f"{100 * np.mean(predict(audio) == y):.1f}" for predict in ways.values())]
+            for name, audio in cases.items()
+        ),
+    )
+
+
+def tags(_):
+    """Accuracy on sounds that follow a spoken word, by folds that share no speaker or clip."""
+    rng, words = np.random.default_rng(0), untidy.commands("test")[0]
+    clips = sorted(corpus("sounds").glob("*/*.ogg"))
+    recorded = [
+        (x[start * RATE :][: 2 * RATE], path.parent.name, path.name)
+        for path, x in zip(clips, untidy.waveforms(clips), strict=True)
+        for start in range(4)
+    ]
+    corpora = {
+        "Four synthesised bird calls": [
+            (untidy.birdcall(n % 4, rng), n % 4, n) for n in range(200)
+        ],
+        "Ten classes of ESC-10": [each for each in recorded if each[0].any()],
+    }
+
+    def after_a_word(sound):
+        word = words[rng.integers(len(words))]
+        room = untidy.like_its_background(word, len(sound), rng)
+        return np.r_[word, room + sound * rms(word) / rms(sound) / 2]
+
+    rows = []
+    for name, examples in corpora.items():
+        sounds, y, groups = zip(*examples, strict=True)
+        X = sk.MFCCTransformer().fit_transform(sk.Sequences([*map(after_a_word, sounds)], RATE))
+        rows.append([name, *(pooled_accuracy(X, y, groups, margin) for margin in ("auto", None))])
+    print_table(["After a spoken word", "Default", "margin=None"], rows)
+
+
+def pooled_accuracy(frames, y, groups, margin):
+    pooling = sk.TimePooling(1, statistics=["mean", "std"], margin=margin)
+    model = make_pipeline(pooling, StandardScaler(), SVC())
+    return f"{100 * cross_val_score(model, frames, y, groups=groups, cv=GroupKFold(10)).mean():.1f}"
 
 
 def no_speech(args):
@@ -191,96 +272,8 @@ def sounds(_):
     ]
     X, y, clips = zip(*pieces, strict=True)
     frames = sk.MFCCTransformer().fit_transform(sk.Sequences(X, RATE))
-    rows = []
-    for margin in ("auto", None, 0.02):
-        pooling = sk.TimePooling(1, statistics=["mean", "std"], margin=margin)
-        model = make_pipeline(pooling, StandardScaler(), SVC())
-        scores = cross_val_score(model, frames, y, groups=clips, cv=GroupKFold(10))
-        rows.append([f"margin={margin!r}", f"{100 * scores.mean():.1f}"])
+    rows = [[f"margin={m!r}", pooled_accuracy(frames, y, clips, m)] for m in ("auto", None, 0.02)]
     print_table(["TimePooling", "Accuracy, %"], rows)
-
-
-def rival_detectors():
-    """Functions from a waveform at 16 kHz to whether each 10 ms holds speech."""
-    import silero_vad
-    import torch
-    import webrtcvad
-
-    silero = silero_vad.load_silero_vad(onnx=True)
-
-    def by_silero(samples):
-        is_speech = np.zeros(len(samples) // 160, bool)
-        for span in silero_vad.get_speech_timestamps(
-            torch.tensor(samples), silero, min_speech_duration_ms=0
-        ):
-            is_speech[span["start"] // 160 : span["end"] // 160] = True
-        return is_speech
-
-    def by_webrtc(mode, samples):
-        vad, pcm = webrtcvad.Vad(mode), (samples * 32768).clip(-32768, 32767).astype(np.int16)
-        frames = pcm[: len(pcm) // 480 * 480].reshape(-1, 480)
-        return np.repeat([vad.is_speech(frame.tobytes(), RATE) for frame in frames], 3)
-
-    return {
-        "skspeech": lambda samples: design_detector(RATE)(samples, 160) >= SPEECH,
-        "silero-vad": by_silero,
-        "webrtcvad, mode 1": partial(by_webrtc, 1),
-        "webrtcvad, mode 3": partial(by_webrtc, 3),
-    }
-
-
-def detectors(_):
-    """The estimate beside two voice activity detectors."""
-    rivals, cafe, test = rival_detectors(), untidy.unseen_noise("cafe"), an4("test").data
-    words = sk.Sequences([soxr.resample(x, 8000, RATE) for x in fsdd("test")[0]], RATE)
-    room = read_audio(corpus("rooms") / "old_home_living_room.flac", sample_rate=RATE)[0]
-
-    def in_noise(snr, x, rng):
-        noise = stretch_of(cafe, len(x) + RATE, rng)
-        return np.pad(x, RATE // 2) + noise * rms(x) * 10 ** (-snr / 20)
-
-    with_speech = {
-        "FSDD digits": words,
-        "Their loudest 0.15 s": changed(
-            words, lambda x, _: x[max(0, abs(x).argmax() - 999) :][:2400]
-        ),
-        "Digits 40 dB quieter": changed(words, lambda x, _: x / 100),
-        "Digits clipped 20 dB below their peak": changed(
-            words, lambda x, _: np.clip(10 * x / abs(x).max(), -1, 1)
-        ),
-        "Digits in a living room": changed(
-            words, lambda x, _: fftconvolve(x, room / np.linalg.norm(room))
-        ),
-        "Digits in cafe noise at 5 dB": changed(words, partial(in_noise, 5)),
-        "AN4 in cafe noise at 0 dB": changed(test, partial(in_noise, 0)),
-    }
-    for title, sets, is_wrong in [
-        ("Recordings with no speech found, %", with_speech, False),
-        ("Recordings with speech found, %", untidy.without_speech(test), True),
-    ]:
-        rows = []
-        for name, clips in sets.items():
-            found = [[run(np.float32(x)).any() for x in clips] for run in rivals.values()]
-            rows.append([name, *(f"{100 * np.mean(np.equal(f, is_wrong)):.1f}" for f in found)])
-        print_table([title, *rivals], rows)
-
-    spans, rows = untidy.an4_words(), []
-    timed = test[np.isin(test.ids, list(spans))]
-    for snr in (40, 5):
-        wrong = {name: [] for name in rivals}
-        for samples, name in zip(changed(timed, partial(in_noise, snr)), timed.ids, strict=True):
-            times = np.arange(len(samples) // 480 * 3) / 100 - 0.495
-            truth = np.any([(times > w.start) & (times < w.end) for w in spans[name]], axis=0)
-            for rival, run in rivals.items():
-                wrong[rival].extend(run(samples)[: len(truth)] != truth)
-        rows.append(
-            [f"Cafe noise at {snr} dB", *(f"{100 * np.mean(w):.1f}" for w in wrong.values())]
-        )
-    print_table(["AN4 frames wrong, %", *rivals], rows)
-
-    minute = np.concatenate(list(test))[: 60 * RATE]
-    times = best_times({name: partial(run, minute) for name, run in rivals.items()})
-    print_table(["", *rivals], [["Times real time", *(f"{60 / t:,.0f}" for t in times.values())]])
 
 
 def learners(_):
@@ -291,5 +284,16 @@ def learners(_):
 
 
 if __name__ == "__main__":
-    parts = pauses, no_speech, training, old_pipeline, digits, sounds, detectors, learners
+    parts = (
+        pauses,
+        farmyard,
+        no_speech,
+        beeps,
+        training,
+        old_pipeline,
+        digits,
+        sounds,
+        tags,
+        learners,
+    )
     run_parts(__doc__, *parts, options=long_run_options("robustness"))

@@ -1,12 +1,85 @@
 """Untidy audio for the benchmarks. The detector was trained on none of these recordings."""
 
+import csv
+from functools import cache
+
 import numpy as np
 from common import corpus
+from recognition_common import in_memory
 from scipy import signal
 
+from skspeech import Sequences
+from skspeech.datasets import load_fsdd, load_sphinx
 from skspeech.io import read_audio, read_ctm
 
 RATE = 16000
+SOUND_SECONDS = 0.3
+
+
+@cache
+def an4(subset):
+    bunch = load_sphinx(corpus("an4"), subset)
+    bunch.data = in_memory(bunch.data)
+    return bunch
+
+
+@cache
+def fsdd(subset):
+    bunch = load_fsdd(corpus("fsdd"), subset=subset)
+    return in_memory(bunch.data[:900]), bunch.target[:900]
+
+
+def changed(audio, change):
+    """Each waveform through ``change(samples, rng)``."""
+    rng = np.random.default_rng(0)
+    return audio.with_items([change(samples, rng) for samples in audio])
+
+
+def waveforms(paths):
+    return in_memory(Sequences(sorted(paths), RATE))
+
+
+@cache
+def commands(subset):
+    """One-second Arabic commands, and their names in English."""
+    paths = sorted(corpus("commands").glob(f"{subset}/*/*.opus"))
+    audio = Sequences(waveforms(paths), speakers=[path.stem.split("_")[0] for path in paths])
+    return audio, np.array([path.parent.name for path in paths])
+
+
+def children():
+    """The test speakers of ``learners`` who are 7 or younger."""
+    with (corpus("learners") / "speakers.csv").open() as file:
+        young = {row["speaker"] for row in csv.DictReader(file) if int(row["age"]) <= 7}
+    paths = corpus("learners").glob("test/*/*.opus")
+    return waveforms(path for path in paths if path.parent.name in young)
+
+
+def barks():
+    return waveforms(corpus("sounds").glob("dog_bark/2-*"))
+
+
+def beep(rng):
+    """A synthesised tone of 0.5 to 3 kHz."""
+    time = np.arange(int(SOUND_SECONDS * RATE)) / RATE
+    return np.sin(2 * np.pi * 500 * 6 ** rng.random() * time) * signal.windows.tukey(
+        len(time), 0.05
+    )
+
+
+def bark(clips, rng):
+    """The piece round one of a clip's loudest samples."""
+    clip, length = clips[rng.integers(len(clips))], int(SOUND_SECONDS * RATE)
+    peak = rng.choice(np.flatnonzero(abs(clip) > 0.6 * abs(clip).max()))
+    piece = np.pad(clip, length)[peak + length - length // 3 :][:length]
+    return piece * signal.windows.tukey(length, 0.1)
+
+
+def after_sound(samples, sound, decibels):
+    """Straight after a sound whose peak is so much above the speech's."""
+    gain = abs(samples).max() / abs(sound).max() * 10 ** (decibels / 20)
+    room = like_its_background(samples, len(sound), np.random.default_rng(0))
+    return np.r_[gain * sound + room, samples]
 
 
 def rms(samples):
@@ -43,6 +116,26 @@ def with_dropout(samples, rate):
     samples, reach = samples.copy(), rate // 40
     samples[len(samples) // 2 - reach : len(samples) // 2 + reach] = 0
     return samples
+
+
+def among(clips, snr, samples, rng, seconds=4):
+    """With pieces of these clips on each side, so many dB under the speech, over its background."""
+
+    def side():
+        clip = stretch_of(clips[rng.integers(len(clips))], seconds * RATE, rng)
+        gain = rms(samples) / (rms(clip) + 1e-9) * 10 ** (-snr / 20)
+        return gain * clip + like_its_background(samples, len(clip), rng)
+
+    return np.r_[side(), samples, side()]
+
+
+def birdcall(kind, rng):
+    """A second of synthesised chirps, whose pitch and glide depend on the kind, from 0 to 3."""
+    time = np.arange(int(rng.uniform(0.05, 0.09) * RATE)) / RATE
+    pitches = np.array([4300, 5300] if kind < 2 else [5600, 6600])[:: 1 if kind % 2 else -1]
+    start, end = pitches * rng.uniform(0.96, 1.04)
+    chirp = signal.chirp(time, start, time[-1], end) * np.hanning(len(time))
+    return np.resize(np.pad(chirp, (0, rng.integers(1500, 3000))), RATE)
 
 
 def an4_words():

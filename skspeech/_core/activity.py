@@ -1,4 +1,4 @@
-"""What the steps that read ``Sequences.activity`` share."""
+"""Reading ``Sequences.activity``: where the speech, other sounds, pauses and drop-outs are."""
 
 from typing import Any
 
@@ -9,100 +9,102 @@ from .params import check_choice, check_number
 from .sequences import Sequences
 from .types import Array, Floats
 
-# The least activity of speech. A pause has 0, and other sounds lie between.
-SPEECH = 0.5
-
-# In seconds. A shorter gap, such as the closure of a stop, is part of the sound; a shorter sound
-# beside speech is a click.
-_SHORTEST_PAUSE = 0.3
-_LONGEST_CLICK = 0.15
-# The weak beginning or end of a word may be heard as sound, but not as speech, for so long.
-_WEAK_EDGE = 0.3
-# Speech that stands well above the noise reaches this activity.
-_CLEAR = 0.88
+# Thresholds on the activity, which is the probability of speech, or 0 in a pause.
+SPEECH, ANY_SOUND = 0.5, 1e-6
+# What runs on from speech is part of it while it stays above this.
+FAINT = 0.1
+# Nearly every word reaches this, and few of the barks that pass for speech.
+_CLEAR = 0.95
 # Frames per second, where the container does not say.
 DEFAULT_FRAME_RATE = 100.0
 
+# In seconds. A shorter gap, such as the closure of a stop, is part of the sound.
+_SHORTEST_PAUSE = 0.3
+_LONGEST_DROPOUT = 0.12
+# About how far an abrupt change reaches into the windows and deltas of other frames.
+_SPREAD = 0.04
+# Corpora of speech have less of other sounds than this in a quarter of their recordings or more.
+_STRAY_SOUND = 0.06
 
-def settle_margin(margin: Any, frames: Sequences, for_speech: float) -> float | None:
-    """Check the parameter of this name. "auto" leaves pauses out only in a corpus of speech.
 
-    In other sounds, what seems a pause may be the very thing to classify, such as rain.
+def settle_margin(margin: Any, frames: Sequences, for_speech: float) -> tuple[float | None, float]:
+    """Check the parameter of this name, and return it with the least activity that counts.
+
+    "auto" leaves frames out only in a corpus of speech. In other sounds, what seems a pause may
+    be the very thing to classify, such as rain.
     """
     if isinstance(margin, str):
         check_choice("margin", margin, ("auto",))
-        return for_speech if is_mostly_speech(frames) else None
-    if margin is None:
-        return None
-    return check_number("margin (seconds)", margin, at_least=0, at_most=1e6)
+        n_spoken = sum(activity.max() >= SPEECH for activity in frames.activity or ())
+        return (for_speech if n_spoken > len(frames) / 2 else None), SPEECH
+    if margin is not None:
+        margin = check_number("margin (seconds)", margin, at_least=0, at_most=1e6)
+    return margin, ANY_SOUND
 
 
-def is_mostly_speech(frames: Sequences) -> bool:
-    """Whether speech was found in most of these utterances."""
-    found = sum(activity.max() >= SPEECH for activity in frames.activity or ())
-    return bool(found > len(frames) / 2)
+def has_other_sounds(frames: Sequences) -> bool:
+    """Whether sounds apart from speech are the rule, as when a spoken tag names each bird call."""
+    rate, sample = (
+        frames.rate or DEFAULT_FRAME_RATE,
+        (frames.activity or ())[:: len(frames) // 200 + 1],
+    )
+    counts = [np.count_nonzero(each[~widened(each >= FAINT, 0.1 * rate)]) for each in sample]
+    return bool(counts and np.quantile(counts, 0.25) > _STRAY_SOUND * rate)
 
 
-def without_pauses(frames: Sequences, index: int, margin: float | None) -> Floats:
-    """An utterance's frames within ``margin`` seconds of its sound; all, if none is known."""
-    item = frames[index]
+def without_pauses(frames: Sequences, index: int, margin: float | None, threshold: float) -> Floats:
+    """An utterance's frames near its surest speech; failing that near any sound; or else all."""
+    values = frames[index]
     if frames.activity is None or margin is None:
-        return item
+        return values
     activity, rate = frames.activity[index], frames.rate or DEFAULT_FRAME_RATE
-    spans = sound_spans(activity, rate, margin)
-    if spans and activity.max() < _CLEAR:
-        # In loud noise a word's weak ends are lost, so a short stretch at either end may be word.
-        reach = _WEAK_EDGE * rate
-        spans[0] = (0 if spans[0][0] < reach else spans[0][0]), spans[0][1]
-        spans[-1] = spans[-1][0], (len(item) if len(item) - spans[-1][1] < reach else spans[-1][1])
-    parts = [item[_short_of_silence(item, activity, *span)] for span in spans] or [item]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    peak, levels = activity.max(), (_CLEAR, SPEECH) if threshold >= SPEECH else ()
+    threshold = next((level for level in levels if level <= peak), ANY_SOUND)
+    reach, kept = round(margin * rate), np.zeros(len(values), bool)
+    for start, stop in stretches(activity, threshold, max(_SHORTEST_PAUSE * rate, 2 * reach)):
+        kept[max(0, start - reach) : stop + reach] = True
+    if not activity.all():
+        kept &= ~(digital_silence(values, rate) & (activity == 0) | dropouts(activity, rate))
+    return values[kept] if kept.any() else values
 
 
-def _short_of_silence(frames: Floats, activity: Floats, start: int, stop: int) -> slice:
-    """A span less the digital silence in its margins: frames of pause that equal a neighbour."""
-
-    def is_silent(at: int) -> bool:
-        if activity[at]:
-            return False
-        near = [frame.tobytes() for frame in frames[max(0, at - 1) : at + 2]]
-        return near.count(frames[at].tobytes()) > 1
-
-    while is_silent(start):
-        start += 1
-    while is_silent(stop - 1):
-        stop -= 1
-    return slice(start, stop)
+def stretches(activity: Array, threshold: float, shortest_gap: float) -> list[tuple[int, int]]:
+    """The first frame and the end of each stretch that reaches the threshold, with faint edges."""
+    joined: list[tuple[int, int]] = []
+    for start, stop in true_runs(activity >= min(threshold, FAINT)):
+        if activity[start:stop].max() >= threshold:
+            is_near = joined and start - joined[-1][1] < shortest_gap
+            joined.append((joined.pop()[0] if is_near else start, stop))
+    return joined
 
 
-def sound_spans(activity: Array, rate: float, margin: float = 0.0) -> list[tuple[int, int]]:
-    """The first frame and the end of each stretch of sound, widened by ``margin`` seconds."""
-    runs = true_runs(activity > 0)
-    if len(runs) > 1:
-        has_speech = np.maximum.reduceat(activity, [start for start, _ in runs]) >= SPEECH
-        if has_speech.any():
-            runs = [
-                (start, stop)
-                for (start, stop), is_speech in zip(runs, has_speech, strict=True)
-                if is_speech or stop - start > _LONGEST_CLICK * rate
-            ]
-    reach = round(margin * rate)
-    runs = join_runs(runs, max(_SHORTEST_PAUSE * rate, 2 * reach))
-    return [(max(0, start - reach), min(len(activity), stop + reach)) for start, stop in runs]
+def digital_silence(values: Floats, rate: float = 0.0) -> Array:
+    """Mask runs of three or more identical frames; given a rate, also where they spread to."""
+    is_silent = np.zeros(len(values), bool)
+    if not (values[2:, 0] == values[:-2, 0]).any():  # the usual case, and quick to see
+        return is_silent
+    repeats = (values[1:] == values[:-1]).all(axis=1)
+    is_silent[1:-1] = repeats[1:] & repeats[:-1]
+    return widened(is_silent, 1 + _SPREAD * rate)
 
 
-def speech_runs(
-    activity: Array, rate: float, shortest_gap: float, *, other_sounds: bool
-) -> list[tuple[int, int]]:
-    """The first frame and the end of each stretch of speech, or of any sound."""
-    if other_sounds:
-        return join_runs(true_runs(activity > 0), shortest_gap)
-    is_speech = activity >= SPEECH
-    if not is_speech.any():
-        return []
-    is_near = maximum_filter1d(is_speech, 2 * round(_WEAK_EDGE * rate) + 1)
-    runs = [run for run in true_runs(is_near & (activity > 0)) if is_speech[slice(*run)].any()]
-    return join_runs(runs, shortest_gap)
+def dropouts(activity: Array, rate: float) -> Array:
+    """Mask the short holes that lost packets leave in speech, and the frames that they spoil.
+
+    The detector's estimate changes smoothly, so it takes digital silence to bring it from speech
+    to 0 in one frame. It never gives 1, which keeps the pauses of a user's own mask from counting.
+    """
+    is_lost, spread = np.zeros(len(activity), bool), round(_SPREAD * rate)
+    for start, stop in true_runs(activity == 0):
+        is_hole = start > 0 and stop < len(activity) and stop - start <= _LONGEST_DROPOUT * rate
+        if is_hole and SPEECH <= max(activity[start - 1], activity[stop]) < 1:
+            is_lost[max(0, start - spread) : stop + spread] = True
+    return is_lost
+
+
+def widened(values: Array, n_frames: float) -> Array:
+    """The largest value within so many frames of each."""
+    return maximum_filter1d(values, 2 * round(n_frames) + 1)
 
 
 def true_runs(mask: Array) -> list[tuple[int, int]]:
@@ -111,14 +113,3 @@ def true_runs(mask: Array) -> list[tuple[int, int]]:
     padded[1:-1] = mask
     edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
-
-
-def join_runs(runs: list[tuple[int, int]], shortest_gap: float) -> list[tuple[int, int]]:
-    """Join the runs that have less than ``shortest_gap`` between them."""
-    joined = runs[:1]
-    for start, stop in runs[1:]:
-        if start - joined[-1][1] < shortest_gap:
-            joined[-1] = joined[-1][0], stop
-        else:
-            joined.append((start, stop))
-    return joined

@@ -1,7 +1,7 @@
 """The one estimate of where the sound is, from the waveform.
 
-A small network, trained by ``tools/detector/train.py``, reads a coarse spectrum of the telephone
-band every 20 ms. It looks 0.2 s ahead and 2 s back, and gain does not matter to it.
+A small network, trained by ``tools/detector/train.py``, reads a coarse spectrum up to 7.6 kHz
+every 20 ms. It looks 0.2 s ahead and 2 s back, and gain does not matter to it.
 """
 
 from dataclasses import dataclass
@@ -20,10 +20,12 @@ FRAME_RATE = 50
 # In the detector's frames: how much on each side bears on a frame's estimate.
 LOOK_BACK, LOOK_AHEAD = 100, 10
 
-# Of 32 triangular bands, evenly spaced in mel. They are fixed, as the network was trained on them.
-_EDGES = np.geomspace(700 + 60, 700 + 3800, 34) - 700
+# Of 48 triangular bands, evenly spaced in mel. They are fixed, as the network was trained on them.
+_EDGES = np.geomspace(700 + 60, 700 + 7600, 50) - 700
 _WINDOW_SECONDS = 0.032
 _SHORTEST_SILENCE = 0.01
+# Activity keeps this far from 0 and 1, but is 0 under _PAUSE if no other sound is likely either.
+_LEAST, _PAUSE = 1e-5, 0.2
 _BLOCK_FRAMES = 4096
 
 
@@ -38,7 +40,7 @@ class Detector:
     def __call__(self, samples: Floats, hop: int) -> Floats:
         """The activity of frames that are ``hop`` samples apart."""
         activity = np.empty(count_frames(len(samples), hop), np.float32)
-        activity_from_logits(self.logits(samples), hop / self.framer.hop, activity)
+        activity_from_logits(self.logits(samples), hop / self.framer.hop, _LEAST, _PAUSE, activity)
         for start, stop in constant_runs(samples, round(_SHORTEST_SILENCE * self.rate)):
             # The frames that are centred in it.
             activity[(start + (hop - 1) // 2) // hop : (stop + (hop - 1) // 2) // hop] = 0
@@ -60,14 +62,16 @@ class Detector:
 
 @lru_cache(maxsize=8)
 def design_detector(rate: int) -> Detector:
-    """At any rate, the bands hold the mean power density at the same frequencies."""
+    """At any rate, the bands hold the mean power density at the same frequencies, or 0."""
     length = max(32, round(_WINDOW_SECONDS * rate))
     window = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
     hop, n_fft = max(1, round(rate / FRAME_RATE)), 1 << (length - 1).bit_length()
     framer = Framer(hop, window.astype(np.float32), 0.0, n_fft)
     bins = framer.bin_frequencies(rate)
     weights = np.column_stack([np.interp(bins, _EDGES, peak) for peak in np.eye(len(_EDGES))[1:-1]])
-    return Detector(rate, framer, Bands.pack(weights / np.maximum(weights.sum(axis=0), 1e-9)))
+    weights /= np.maximum(weights.sum(axis=0), 1e-9)
+    weights[-1, ~weights.any(axis=0)] = 1e-12  # a band beyond the last bin still needs a span
+    return Detector(rate, framer, Bands.pack(weights))
 
 
 @cache

@@ -1,7 +1,7 @@
 """Runs the sound detector (detector.h), and finds digital silence."""
 
 from cpython.mem cimport PyMem_Free
-from libc.math cimport isnan
+from libc.math cimport expf, isnan
 from libc.stdint cimport int64_t
 from libc.stdlib cimport abs
 
@@ -107,9 +107,15 @@ def network_logits(
 def activity_from_logits(
     const float[:, ::1] logits,
     double step,
+    float least,
+    float faint,
     float[::1] activity,  # OUT
 ):
-    """Fill in the activity of frames that are ``step`` times as far apart as the logits'."""
+    """Fill in the activity of frames that are ``step`` times as far apart as the logits'.
+
+    It is the probability of speech, kept ``least`` from 0 and 1; but 0 where that is below
+    ``faint`` and no other sound is likely.
+    """
     cdef Py_ssize_t last = logits.shape[0] - 1, frame, before, after
     cdef double position
     cdef float share, speech, sound
@@ -126,10 +132,11 @@ def activity_from_logits(
                 after = before
             speech = logits[before, 0] + share * (logits[after, 0] - logits[before, 0])
             sound = logits[before, 1] + share * (logits[after, 1] - logits[before, 1])
-            if speech >= 0:
-                activity[frame] = 0.5 + 0.5 * speech / (1 + speech)
+            speech = 1 / (1 + expf(-speech))
+            if speech >= faint or sound > 0:
+                activity[frame] = min(max(speech, least), 1 - least)
             else:
-                activity[frame] = 0.49 * sound / (1 + sound) if sound > 0 else 0
+                activity[frame] = 0
 
 
 def constant_runs(const float[::1] samples, int64_t shortest):

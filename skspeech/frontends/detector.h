@@ -7,7 +7,7 @@
 #define SKSPEECH_DETECTOR_H
 
 enum {
-    WIDTH = 32,               /* bands, and units in a layer */
+    WIDTH = 48,               /* bands, and units in a layer */
     N_INPUTS = 2 * WIDTH + 2, /* shape, novelty, and the level against its recent extremes */
     N_TAPS = 3,
     N_OUTPUTS = 2,
@@ -40,8 +40,9 @@ static inline size_t detector_memory(int n_frames) {
 #endif
 
 FUNCTION float ISA(row_sum)(const float *row) {
-    float part[8];
-    for (int k = 0; k < 8; k++) part[k] = (row[k] + row[k + 8]) + (row[k + 16] + row[k + 24]);
+    float part[8] = {0};
+    for (int first = 0; first < WIDTH; first += 8)
+        for (int k = 0; k < 8; k++) part[k] += row[first + k];
     for (int k = 0; k < 4; k++) part[k] += part[k + 4];
     return (part[0] + part[2]) + (part[1] + part[3]);
 }
@@ -69,7 +70,7 @@ TARGET static void ISA(describe)(Arena *arena, const float *bands, int n_frames,
     for (int t = 0; t < n_frames + MEMORY; t++) loud[t] = quiet[t] = -1e9f;
     for (int t = 0; t < n_frames; t++) {
         const float *band = bands + t * WIDTH, total = ISA(row_sum)(band);
-        float *restrict level = logs + t * WIDTH, *restrict row = inputs + t * N_INPUTS;
+        float *__restrict level = logs + t * WIDTH, *__restrict row = inputs + t * N_INPUTS;
         const float is_heard = heard[t] = total > 1e-20f && total < 1e38f;
         const float lowest = 1e-7f * total + 1e-30f;
         for (int k = 0; k < WIDTH; k++) level[k] = is_heard * rough_log2(band[k] + lowest) / 4;

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._core.activity import SPEECH, speech_runs
+from .._core.activity import ANY_SOUND, SPEECH, stretches
 from .._core.params import check_flag, check_number
 from .._core.spans import Span
 from .._core.types import Floats, Utterances
@@ -14,8 +14,8 @@ from .._core.validation import check_audio
 from .._core.waveforms import map_waveforms
 from ..frontends._detector import design_detector
 
-# The detector hears only the telephone band, so this rate loses nothing.
-_RATE, _HOP = 8000, 80
+# The detector hears nothing above 7.6 kHz, so this rate loses nothing.
+_RATE, _HOP = 16000, 160
 _FRAME_RATE = _RATE / _HOP
 
 
@@ -100,7 +100,7 @@ def _stretches(
     if len(samples) < _HOP:
         return []
     activity = design_detector(_RATE)(samples, _HOP)
-    runs = speech_runs(activity, _FRAME_RATE, shortest_gap, other_sounds=other_sounds)
+    runs = stretches(activity, ANY_SOUND if other_sounds else SPEECH, shortest_gap)
     middles = [(one[1] + other[0]) // 2 for one, other in pairwise(runs)]
     limits = pairwise([0, *middles, len(activity)])
     # Resampling may have rounded the length up.

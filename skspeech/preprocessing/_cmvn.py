@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import binary_opening
 
-from .._core.activity import DEFAULT_FRAME_RATE, settle_margin, without_pauses
+from .._core.activity import DEFAULT_FRAME_RATE, digital_silence, settle_margin, without_pauses
 from .._core.base import input_feature_names
 from .._core.params import check_choice, check_fitted_array, check_flag, check_number
 from .._core.sequences import Sequences
@@ -17,8 +16,7 @@ from ._base import FrameStep
 
 # A spread this small beside the mean is float32 rounding, which scaling would blow up.
 _ROUNDING = 1e-6
-# In frames: the shortest run that counts as digital silence, and the least sound beside it.
-_SHORTEST_SILENCE = 3
+# With fewer frames of sound than this, every frame counts.
 _LEAST_SOUND = 10
 # A mean that lies more standard deviations than this from those of training is another channel's.
 _USUAL_OFFSET = 2
@@ -31,7 +29,7 @@ class CMVN(FrameStep):
     single trimmed words an utterance's mean also says which word it is, so prefer
     ``per="speaker"`` or no normalisation there.
 
-    Pauses would swamp the statistics, so these are taken from the frames in or near the sound
+    Pauses would swamp the statistics, so these are taken from the frames in or near the speech
     that the front end found (``Sequences.activity``). Runs of three or more identical frames,
     which are digital silence, never count, as long as ten other frames remain.
 
@@ -45,7 +43,8 @@ class CMVN(FrameStep):
         Whether to divide by the standard deviation. A constant feature becomes zero.
     margin : float, "auto" or None, default="auto"
         Seconds of pause on each side of a sound that count with it; None counts every pause.
-        "auto" is 0.2 if most utterances in ``fit`` hold speech, and None for other sounds.
+        "auto" is 0.2 round the speech alone if most utterances in ``fit`` hold speech, and
+        otherwise None.
     prior_duration : float, default=10.0
         With ``per="speaker"``, the seconds of speech that the training statistics count for
         beside a speaker's own, so that a single word is not normalised by itself. They count for
@@ -56,6 +55,8 @@ class CMVN(FrameStep):
     ----------
     margin_ : float or None
         The margin in use.
+    speech_threshold_ : float
+        The activity that a sound must reach to count, if any in its utterance does.
     mean_, var_, var_of_means_ : ndarray of shape (n_features,) or None
         The training speech's mean, its variance within a speaker, and the variance of its
         utterances' means. None with ``per="utterance"``.
@@ -100,7 +101,7 @@ class CMVN(FrameStep):
 
     def _fit_frames(self, frames: Sequences) -> None:
         self._check_parameters()
-        self.margin_ = settle_margin(self.margin, frames, for_speech=0.2)
+        self.margin_, self.speech_threshold_ = settle_margin(self.margin, frames, for_speech=0.2)
         self.mean_ = self.var_ = self.var_of_means_ = None
         if self.per == "utterance":
             return
@@ -156,10 +157,9 @@ class CMVN(FrameStep):
         """The frames of these utterances that count in their statistics."""
         # A speaker's recordings that are all pause must not count beside the others.
         heard = [i for i in indices if frames.activity is None or frames.activity[i].any()]
-        sound = [
-            _without_digital_silence(without_pauses(frames, index, self.margin_))
-            for index in (indices if self.margin_ is None else heard or indices)
-        ]
+        chosen = indices if self.margin_ is None else heard or indices
+        near = (without_pauses(frames, i, self.margin_, self.speech_threshold_) for i in chosen)
+        sound = [item[~digital_silence(item)] for item in near]
         if sum(map(len, sound)) < _LEAST_SOUND:
             return [frames[index] for index in indices]
         return [item for item in sound if len(item)]
@@ -182,11 +182,3 @@ def _moments(items: list[Floats]) -> tuple[int, Array, Array]:
     mean = np.asarray(sum(item.sum(axis=0, dtype=np.float64) for item in items)) / count
     squares = np.asarray(sum(np.square(item - mean).sum(axis=0) for item in items))
     return count, mean, squares / count
-
-
-def _without_digital_silence(frames: Floats) -> Floats:
-    repeats = (frames[1:] == frames[:-1]).all(axis=1)
-    if not repeats.any():
-        return frames
-    in_run = binary_opening(repeats, np.ones(_SHORTEST_SILENCE - 1))
-    return frames[~(np.r_[in_run, False] | np.r_[False, in_run])]

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.activity import settle_margin, without_pauses
+from .._core.activity import has_other_sounds, settle_margin, without_pauses
 from .._core.base import (
     Estimator,
     SequenceInputMixin,
@@ -49,8 +49,8 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
         the same part of a word at any speaking rate.
     margin : float, "auto" or None, default="auto"
         Seconds of pause that are kept on each side of a sound. None keeps every pause, as does
-        ``n_segments=None``. "auto" is 0.02 if most utterances in ``fit`` hold speech, and None
-        for other sounds.
+        ``n_segments=None``. "auto" is 0.02 round the speech alone if the utterances in ``fit``
+        hold speech and little else, and otherwise None.
 
     Attributes
     ----------
@@ -58,6 +58,8 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
         Segments per utterance. Columns run by segment, then statistic, then feature.
     margin_ : float or None
         The margin in use.
+    speech_threshold_ : float
+        The activity that a sound must reach to count, if any in its utterance does.
     frame_names_ : list of str or None
         What the step before called the features in ``fit``.
     n_features_in_ : int
@@ -108,7 +110,9 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
         frames = check_frames(self, X, reset=True)
         self.frame_names_ = frames._feature_names
         self.n_segments_ = int(self.n_segments or len(frames[0]))
-        self.margin_ = settle_margin(self.margin, frames, for_speech=0.02)
+        self.margin_, self.speech_threshold_ = settle_margin(self.margin, frames, for_speech=0.02)
+        if self.margin == "auto" and has_other_sounds(frames):
+            self.margin_ = None
         self._check_lengths(frames)
         return self
 
@@ -162,7 +166,9 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
         flattens = self.n_segments is None
         edges, even = np.empty(count + 1), np.arange(count + 1.0)
         for index, row in enumerate(table):
-            item = without_pauses(frames, index, None if flattens else self.margin_)
+            item = without_pauses(
+                frames, index, None if flattens else self.margin_, self.speech_threshold_
+            )
             if self.spacing == "change" and not flattens:
                 edges_of_equal_change(item, _SLOPE_TAPS, edges)
             else:

@@ -12,6 +12,7 @@ from .._alignment.pauses import mark_speech
 from .._alignment.speaker_model import SpeakerModel
 from .._alignment.tying import Tying
 from .._alignment.units import SPECIAL_UNITS, Transcripts, Units
+from .._core.activity import ANY_SOUND
 from .._core.params import check_fitted_array, check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -95,7 +96,7 @@ class AcousticModel:
         self, frames: Sequences, transcripts: Transcripts, beam: float | None = None
     ) -> list[StatePath | None]:
         """Each utterance's best path, or None where it is too short for its transcript."""
-        marked = mark_speech(frames, self.scorer.speech_threshold, transcripts)
+        marked = mark_speech(frames, min(ANY_SOUND, self.scorer.speech_threshold), transcripts)
         align = partial(self._align_one, beam)
         return self.scorer.map(align, marked, transcripts, description="Aligning")
 

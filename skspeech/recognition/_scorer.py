@@ -7,11 +7,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from scipy.special import logit
 
 from .._alignment.flat_start import FRAMES_PER_BLOCK
-from .._alignment.pauses import mark_speech, near_speech
+from .._alignment.pauses import mark_speech, near_sound
 from .._alignment.speaker_model import SpeakerModel
 from .._alignment.tying import Tying
+from .._core.activity import DEFAULT_FRAME_RATE, dropouts, widened
 from .._core.parallel import parallel_map
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -26,6 +28,13 @@ _UNSEEN, _UNSEEN_GARBAGE = -5.0, -1.0
 _LOWEST = -1e4
 # What a frame deep inside a pause gives every state but silence.
 _NOT_SILENCE = -10.0
+# Where speech is less likely than _DOUBTED, silence may take any sound: it scores no further
+# behind the best state than _SLACK plus the log odds of speech, for each frame. So words that fit
+# well still win, unless the detector is all but certain. These were chosen with networks and with
+# Gaussians, on development speakers of AN4 and of Arabic commands among noises and animals.
+_DOUBTED, _SLACK = 0.75, 3.0
+# How exact the detector is, in seconds.
+_PRECISION = 0.03
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class Scores:
 
     blocks: Iterable[Floats]
     n_frames: int
-    n_pause_frames: int  # so far from any speech that only silence may take them
+    n_pause_frames: int  # so far from any sound that only silence may take them
 
     @property
     def has_speech(self) -> bool:
@@ -46,6 +55,7 @@ class _Piece(NamedTuple):
 
     window: Floats | None
     rows: range
+    slack: Array
 
 
 @dataclass(frozen=True)
@@ -111,7 +121,7 @@ class Scorer:
         if len(marked[0]) <= FRAMES_PER_BLOCK:
             scored = self.score_pieces(marked, [piece for pieces in cuts for piece in pieces])
             blocks = [[next(scored) for _ in pieces] for pieces in cuts]
-        pauses = [sum(len(rows) for window, rows in pieces if window is None) for pieces in cuts]
+        pauses = [sum(len(each.rows) for each in cut if each.window is None) for cut in cuts]
         scores = map(
             Scores, blocks, marked.lengths.tolist(), [self.subsampling * n for n in pauses]
         )
@@ -120,25 +130,34 @@ class Scorer:
     def _cut(self, marked: Sequences, index: int) -> Iterator[_Piece]:
         """Pauses and stretches of speech, in pieces of a bounded length with their context."""
         values, step, context = marked[index], self.subsampling, self.context
-        near = np.logical_or.reduceat(near_speech(marked, index), range(0, len(values), step))
+        rate, firsts = marked.rate or DEFAULT_FRAME_RATE, range(0, len(values), step)
+        activity = np.ones(len(values)) if marked.activity is None else marked.activity[index]
+        values = _bridged(values, dropouts(activity, rate))
+        near = np.logical_or.reduceat(near_sound(marked, index), firsts)
+        slack = step * _slack(np.maximum.reduceat(widened(activity, _PRECISION * rate), firsts))
         before, after = (-(-frames // step) for frames in context or (0, 0))
         for first, last in pairwise([0, *np.flatnonzero(np.diff(near)) + 1, len(near)]):
             size = last - first if near[first] and context is None else FRAMES_PER_BLOCK // step
             for start in range(first, last, size):
                 stop, low = min(start + size, last), max(first, start - before)
                 window = values[low * step : min(stop + after, last) * step]
-                yield _Piece(window if near[first] else None, range(start - low, stop - low))
+                rows = range(start - low, stop - low)
+                yield _Piece(window if near[first] else None, rows, slack[start:stop])
 
     def score_pieces(self, frames: Sequences, pieces: Sequence[_Piece]) -> Iterator[Floats]:
         """A block for each piece of these frames, from one call of the classifier."""
         windows = [piece.window for piece in pieces if piece.window is not None]
         speech = self.features(Sequences(windows, frames.rate, bands=frames.bands))
         posteriors = iter(frame_log_proba(self.estimator, speech, self.subsampling > 1))
-        for window, rows in pieces:
+        for window, rows, slack in pieces:
             if window is None:
                 yield np.tile(self._pause_scores, (len(rows), 1))
-            else:
-                yield self._scaled_likelihoods(next(posteriors)[rows.start : rows.stop])
+                continue
+            scores = self._scaled_likelihoods(next(posteriors)[rows.start : rows.stop])
+            silence, doubted = slice(self.tying.n_states[SILENCE]), slack < np.inf
+            least = scores[doubted].max(axis=1) - slack[doubted]
+            scores[doubted, silence] = np.maximum(scores[doubted, silence], least[:, None])
+            yield scores
 
     def _scaled_likelihoods(self, log_posteriors: Floats) -> Floats:
         seen, unseen = self.trained_states, self._unseen_states
@@ -178,6 +197,23 @@ class _LazyBlocks:
     def __iter__(self) -> Iterator[Floats]:
         for piece in self.pieces:
             yield from self.scorer.score_pieces(self.frames, [piece])
+
+
+def _slack(activity: Array) -> Array:
+    """There is no bound in speech, nor in a pause, which the model knows better."""
+    is_doubted = (activity > 0) & (activity < _DOUBTED)
+    return np.where(is_doubted, _SLACK + logit(activity), np.inf)
+
+
+def _bridged(values: Floats, is_lost: Array) -> Floats:
+    """With straight lines across the lost frames, which hold no evidence but would mislead."""
+    if not is_lost.any() or is_lost.all():
+        return values
+    lost, kept, values = np.flatnonzero(is_lost), np.flatnonzero(~is_lost), values.copy()
+    places = np.interp(lost, kept, np.arange(len(kept)))
+    before, after = values[kept[places.astype(int)]], values[kept[np.ceil(places).astype(int)]]
+    values[lost] = before + (places % 1)[:, None] * (after - before)
+    return values
 
 
 def _batches(lengths: Array) -> Iterator[slice]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
-from .._core.activity import SPEECH, speech_runs
+from .._core.activity import ANY_SOUND, SPEECH, stretches
 from .._core.audio import check_sample_rate
 from .._core.params import check_flag, check_number
 from .._core.sequences import Sequences
@@ -83,7 +83,7 @@ class Stream:
         pause = check_number("min_pause (seconds)", min_pause, at_least=0.1, at_most=60)
         longest = check_number("max_duration (seconds)", max_duration, at_least=1, at_most=600)
         self._min_pause, self._max_duration = round(pause * FRAME_RATE), int(longest * FRAME_RATE)
-        self._other_sounds = check_flag("other_sounds", other_sounds)
+        self._threshold = ANY_SOUND if check_flag("other_sounds", other_sounds) else SPEECH
         self._classifies = hasattr(model, "fit") and is_classifier(model)
         self._margin = _CLASSIFIER_MARGIN if self._classifies else _DECODER_MARGIN
         self._detector = design_detector(self.sample_rate)
@@ -131,10 +131,9 @@ class Stream:
         Hypothesis
             The words so far, which may still change; none during a pause.
         """
-        stretches = self._stretches()
-        if not stretches:
+        if not (waiting := self._stretches()):
             return Hypothesis([])
-        start, stop = stretches[0]
+        start, stop = waiting[0]
         return self._recognise_frames(max(self._n_given, start - self._margin), stop)
 
     def flush(self) -> list[Hypothesis]:
@@ -164,16 +163,16 @@ class Stream:
     def _stretches(self) -> list[tuple[int, int]]:
         """The first frame and the end of each stretch that has not been given out."""
         activity = self._activity[self._n_given :]
-        runs = speech_runs(activity, FRAME_RATE, self._min_pause, other_sounds=self._other_sounds)
+        runs = stretches(activity, self._threshold, self._min_pause)
         return [(self._n_given + start, self._n_given + stop) for start, stop in runs]
 
     def _give_out(self, *, is_last: bool) -> None:
         """Recognise the stretches that have ended, and forget what is no longer needed."""
         now = len(self._activity)
-        while stretches := self._stretches():
-            start, stop = stretches[0]
+        while waiting := self._stretches():
+            start, stop = waiting[0]
             own = self._activity[start:stop]
-            last = start + np.flatnonzero(own > 0 if self._other_sounds else own >= SPEECH)[-1]
+            last = start + np.flatnonzero(own >= self._threshold)[-1]
             if stop - start >= self._max_duration:
                 half = self._max_duration // 2
                 stop = limit = start + half + int(own[half : 2 * half].argmin())
@@ -182,8 +181,8 @@ class Stream:
             else:
                 break
             self._finish(start, stop, limit)
-        self._step = _STEP_IN_SPEECH if stretches else _STEP_IN_PAUSE
-        needed = stretches[0][0] if stretches else now
+        self._step = _STEP_IN_SPEECH if waiting else _STEP_IN_PAUSE
+        needed = waiting[0][0] if waiting else now
         if self._rejected and needed - self._rejected[1] > _LONGEST_HESITATION:
             self._rejected = None
         n_old = max(0, (self._rejected[0] if self._rejected else needed) - _HISTORY)
@@ -229,12 +228,14 @@ class Stream:
 
 
 def _check_chunk(samples: ArrayLike) -> Floats:
-    if isinstance(samples, bytes | bytearray | str):
+    chunk = np.asarray(samples)
+    # NumPy takes any raw buffer for 8-bit samples, but its bytes do not say what they hold.
+    is_raw = chunk.itemsize == 1 and not hasattr(samples, "dtype")
+    if is_raw or isinstance(samples, bytes | str):
         raise TypeError(
             f"A chunk must be an array of samples; got {type(samples).__name__}. For raw 16-bit "
             "audio, pass np.frombuffer(data, np.int16)."
         )
-    chunk = np.asarray(samples)
     if chunk.size == 0:
         return np.zeros(0, np.float32)
     return check_audio([chunk])[0]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.signal import fftconvolve
 
 from skspeech import CochlearTransformer, FilterbankTransformer, MFCCTransformer, Sequences
-from skspeech._core.activity import SPEECH, true_runs
+from skspeech._core.activity import FAINT, SPEECH, true_runs
 from skspeech.datasets import load_fsdd, make_spoken_digits, make_syllables
 from skspeech.frontends import _detector
 from skspeech.frontends._detector import LOOK_AHEAD, LOOK_BACK, design_detector
@@ -47,7 +47,7 @@ def plain_logits(bands):
         taps, entry, layers, readout = (saved[k] for k in ("taps", "entry", "layers", "readout"))
     total = bands.sum(axis=1, dtype=float)
     heard, levels = total > 0, log(bands + 1e-7 * total[:, None])
-    means, units = levels.mean(axis=1), np.zeros((len(bands) + 64, 32))
+    means, units = levels.mean(axis=1), np.zeros((len(bands) + 64, bands.shape[1]))
     for t in np.flatnonzero(heard):
         past = [i for i in range(max(0, t - 47), t + 1) if heard[i]]
         extremes = log(total[past]).max() - log(total[t]), means[t] - means[past].min()
@@ -125,6 +125,55 @@ def test_synthesised_speech_is_found(make, least, snr):
     audio = make(40, snr=snr).data
     assert share_with_speech(list(audio), audio.rate) >= least
     assert all(each.any() for each in activity(list(audio), audio.rate))
+
+
+@pytest.fixture(scope="module")
+def commands(corpus):
+    """Arabic words by speakers that the detector has not heard, at 16 kHz."""
+    return [read_audio(path)[0] for path in sorted(corpus("commands").glob("dev/*/*.opus"))[::7]]
+
+
+def loud_frames(samples):
+    powers = np.square(samples[: len(samples) // 160 * 160]).reshape(-1, 160).sum(axis=1)
+    return np.flatnonzero(powers > powers.max() / 100)
+
+
+@pytest.mark.parametrize("before", ["nothing", "a louder beep", "a far louder speaker"])
+def test_what_comes_before_a_command_does_not_hide_it(commands, speech, before):
+    sentence = speech(16000)[:40000]
+    sound = {
+        "nothing": np.zeros(0),
+        "a louder beep": 3 * np.sin(np.arange(4800) * 0.4),
+        "a far louder speaker": 30 * sentence / np.abs(sentence).max(),
+    }[before]
+    found = activity([np.r_[sound, each / np.abs(each).max()] / 30 for each in commands], 16000)
+    pairs = zip(found, commands, strict=True)
+    shares = [np.mean(each[len(sound) // 160 + loud_frames(x)] >= SPEECH) for each, x in pairs]
+    assert min(shares) > 0.3
+    assert np.mean(shares) > 0.9
+
+
+@pytest.mark.parametrize("child", ["0026", "0054", "0104", "1044", "1418"])
+def test_children_are_heard(corpus, child):
+    """These five, of 6 and 7, were left out of the detector's training."""
+    audio = [
+        read_audio(path)[0] for path in sorted(corpus(f"learners/train/{child}").glob("*.opus"))[:6]
+    ]
+    for found, samples in zip(activity(audio, 16000), audio, strict=True):
+        assert np.mean(found[loud_frames(samples)] >= SPEECH) > 0.8
+
+
+def test_a_final_fricative_above_the_telephone_band_is_speech(commands):
+    hiss = np.diff(NOISE[:3206], 6) * np.hanning(3200) ** 0.3
+    ends = [160 * loud_frames(each)[-1] for each in commands]
+    words = [
+        np.r_[x[:end], x.std() / 30 * hiss, x[end:] / 10]
+        for x, end in zip(commands, ends, strict=True)
+    ]
+    found = [
+        each[end // 160 :][:20] for each, end in zip(activity(words, 16000), ends, strict=True)
+    ]
+    assert np.mean(np.concatenate(found) >= FAINT) > 0.8
 
 
 def test_noise_holds_no_speech(corpus):

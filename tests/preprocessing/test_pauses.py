@@ -18,7 +18,7 @@ from skspeech import (
     Sequences,
     TimePooling,
 )
-from skspeech._core.activity import sound_spans
+from skspeech._core.activity import ANY_SOUND, SPEECH, dropouts, stretches
 
 VALUES = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)
 
@@ -32,19 +32,48 @@ def marked(*runs, **options):
 
 
 @pytest.mark.parametrize(
-    ("runs", "margin", "spans"),
+    ("runs", "threshold", "spans"),
     [
-        ([], 0.2, []),
-        ([(100, 150, 0.9)], 0.2, [(80, 170)]),
-        ([(5, 50, 0.9), (280, 295, 0.9)], 0.2, [(0, 70), (260, 300)]),
-        pytest.param([(100, 120, 0.9), (135, 150, 0.9)], 0, [(100, 150)], id="stop closure"),
-        pytest.param([(10, 14, 0.3), (100, 150, 0.9)], 0, [(100, 150)], id="click by speech"),
-        pytest.param([(10, 14, 0.3)], 0, [(10, 14)], id="click alone"),
-        pytest.param([(10, 40, 0.3), (100, 150, 0.9)], 0, [(10, 40), (100, 150)], id="bark"),
+        ([], SPEECH, []),
+        ([(5, 50, 0.9), (280, 295, 0.6)], SPEECH, [(5, 50), (280, 295)]),
+        pytest.param([(100, 120, 0.9), (135, 150, 0.9)], SPEECH, [(100, 150)], id="stop closure"),
+        pytest.param([(90, 170, 0.2), (100, 150, 0.9)], SPEECH, [(90, 170)], id="faint edges"),
+        pytest.param([(70, 100, 0.01), (100, 150, 0.9)], SPEECH, [(100, 150)], id="beep"),
+        pytest.param([(10, 40, 0.3), (100, 150, 0.9)], SPEECH, [(100, 150)], id="bark"),
+        ([(10, 40, 0.01), (100, 150, 0.9)], ANY_SOUND, [(10, 40), (100, 150)]),
     ],
 )
-def test_spans_of_sound(runs, margin, spans):
-    assert sound_spans(marked(*runs).activity[0], 100, margin) == spans
+def test_stretches(runs, threshold, spans):
+    assert stretches(marked(*runs).activity[0], threshold, 30) == spans
+
+
+@pytest.mark.parametrize(
+    ("beside", "length", "is_dropout"),
+    [(0.99, 5, True), (0.99, 20, False), (0.15, 5, False), (1, 5, False)],
+    ids=["lost packet", "long", "pause between faint edges", "pause in a user's mask"],
+)
+def test_dropouts_are_short_holes_in_speech(beside, length, is_dropout):
+    activity = marked((50, 250, beside), (100, 100 + length, 0)).activity[0]
+    assert np.flatnonzero(dropouts(activity, 100)).tolist() == [*range(96, 109)] * is_dropout
+
+
+@pytest.mark.parametrize("other", [0.01, 0.3, 0.8], ids=["beep", "bark", "bark like a word"])
+def test_steps_that_learned_speech_leave_other_sounds_out(other):
+    word, with_other = marked((100, 150, 0.99)), marked((100, 150, 0.99), (10, 40, other))
+    for step in (CMVN().fit(word), TimePooling().fit(word)):
+        np.testing.assert_array_equal(step.transform(with_other)[0], step.transform(word)[0])
+
+
+def test_a_word_that_was_taken_for_another_sound_is_still_pooled():
+    word, doubted = marked((100, 150, 0.99)), marked((100, 150, 0.01))
+    pooling = TimePooling().fit(word)
+    np.testing.assert_array_equal(pooling.transform(doubted), pooling.transform(word))
+
+
+def test_what_follows_a_spoken_tag_is_pooled_too():
+    tagged = marked((20, 90, 0.99), (120, 126, 0.01), (160, 166, 0.01), (200, 212, 0.01))
+    expected = TimePooling(margin=None).fit_transform(tagged)[0]
+    np.testing.assert_array_equal(TimePooling().fit_transform(tagged)[0], expected)
 
 
 def test_cmvn_takes_its_statistics_near_the_sound():

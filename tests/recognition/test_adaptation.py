@@ -43,7 +43,7 @@ def test_adapting_fits_other_utterances_of_the_speaker_better(
 
 def test_the_option_adapts_to_each_speaker_apart(normalised, digits, odd_speaker):
     n = len(digits.X)
-    mixed = Sequences([*odd_speaker, *digits.X], 100, speakers=["odd"] * n + ["plain"] * n)
+    mixed = Sequences(odd_speaker + digits.X, speakers=["odd"] * n + ["plain"] * n)
     order = np.random.default_rng(0).permutation(2 * n)
     together = np.array([each.score for each in normalised.decode(mixed[order])])[np.argsort(order)]
     alone = [each.score for each in normalised.adapt(odd_speaker).decode(odd_speaker)]

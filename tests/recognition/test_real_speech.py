@@ -29,7 +29,7 @@ def test_word_errors_on_new_speakers(an4, options, most_errors):
 
 
 def test_the_tied_states_follow_the_whole_corpus_when_the_gaussians_see_a_sample(an4, monkeypatch):
-    monkeypatch.setattr("skspeech.recognition._recipe._MAX_GAUSSIAN_FRAMES", 40_000)
+    monkeypatch.setattr("skspeech.recognition._recipe._MAX_GAUSSIAN_FRAMES", 42_000)
     lexicon, train, _ = an4
     options = {"lexicon": lexicon, "validation_fraction": 0, "n_realignments": 0}
     decoder = HybridHMMDecoder(FrameGMMClassifier(1), **options).fit(*train)

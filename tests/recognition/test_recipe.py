@@ -240,12 +240,11 @@ def test_a_long_recording_is_scored_in_pieces_as_if_whole(default_decoder, monke
     np.testing.assert_allclose(np.concatenate(pieces), whole[0], atol=1e-3)
 
 
-def test_sound_that_runs_on_from_speech_is_heard_and_other_sound_is_not():
-    decoder = quick_decoder().fit(X, Y)
-    frames = speak(["mid low low", "mid low low"], SOUNDS)
-    doubtful = np.where(np.arange(len(frames[0])) < 26, 0.9, 0.3)
-    activity = [doubtful, 0.3 * frames.activity[1]]
-    assert list(decoder.predict(Sequences(frames, activity=activity))) == ["mid low low", ""]
+@pytest.mark.parametrize(("activity", "heard"), [(0.3, "mid low low"), (1e-5, "")])
+def test_the_model_overrules_a_detector_that_is_not_certain(activity, heard):
+    decoder, frames = quick_decoder(lm_weight=5).fit(X, Y), speak(["mid low low"], SOUNDS)
+    doubted = Sequences(frames, activity=[activity * frames.activity[0]])
+    assert decoder.predict(doubted)[0] == heard
 
 
 def test_weights_are_not_tuned_for_a_language_model_that_saw_the_text():

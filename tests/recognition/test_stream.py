@@ -1,6 +1,7 @@
 """Live audio gives what its stretches give, however it arrives."""
 
 import copy
+import ctypes
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -65,6 +66,11 @@ def test_any_rate_and_what_a_sound_card_gives(decoder, audio):
     heard = listen(decoder, recorded, 1024, 44100)
     assert [each.text for each in heard] == SAID
     assert heard[-1].words[0].start == pytest.approx(STARTS[-1] + DIGITS.words[3][0].start, abs=0.1)
+
+
+def test_a_buffer_that_names_its_type_is_read_as_that(decoder, audio):
+    pcm = (32767 * audio).astype(np.int16)
+    assert listen(decoder, memoryview(pcm.tobytes()).cast("h")) == listen(decoder, pcm) != []
 
 
 def test_a_result_comes_soon_and_partial_ones_change_nothing(decoder, audio):
@@ -145,6 +151,9 @@ def test_bad_input_is_refused_and_costs_nothing(decoder, audio):
     stream.accept(audio[:10000])
     for chunk, remedy in [
         (b"\0\0", "frombuffer"),
+        (memoryview(bytes(320)), "frombuffer"),
+        (ctypes.create_string_buffer(320), "frombuffer"),
+        ((ctypes.c_ubyte * 320)(), "frombuffer"),
         (np.zeros((80, 2)), "mono"),
         (np.full(80, np.nan), "NaN"),
         (np.full(80, 3000.0), "32768"),

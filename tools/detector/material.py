@@ -1,23 +1,24 @@
-"""The detector's training audio: speech, other sounds and backgrounds, mixed afresh each time.
+"""The detector's training audio: speech, other sounds and backgrounds, mixed afresh each time."""
 
-Only training speakers, the sound clips for tuning and the first halves of the noises are read.
-"""
-
-import csv
 from dataclasses import dataclass
 
 import numpy as np
 import synthesis as fx
+from recordings import HOP, levels
 from scipy import ndimage
 from synthesis import RATE, log_uniform
 
-from skspeech.datasets import make_spoken_digits, make_syllables
-from skspeech.frontends._detector import FRAME_RATE
-from skspeech.io import read_audio
-
-HOP = RATE // FRAME_RATE
-EMODB_SPEAKERS = ("03", "08", "09", "10", "13")
-STEADY_CLASSES = ("rain", "sea_waves", "helicopter", "fire_crackling", "chainsaw")
+# How often each corpus is drawn. Voices and microphones count for more than hours.
+CORPORA = {
+    "an4": 0.17,
+    "librispeech": 0.12,
+    "persian": 0.14,
+    "emodb": 0.08,
+    "learners": 0.22,
+    "commands": 0.12,
+    "wake_words": 0.1,
+    "synthesised": 0.05,
+}
 
 
 @dataclass
@@ -31,57 +32,11 @@ class Source:
         return Source(self.samples[start * HOP : stop * HOP], self.sounding[start:stop])
 
 
-def read_recordings(data):
-    """Lists of waveforms, by corpus."""
-
-    def read(paths):
-        return [read_audio(path, sample_rate=RATE)[0] for path in sorted(paths)]
-
-    with (data / "persian/train.tsv").open(encoding="utf-8") as file:
-        by_speaker = {}
-        for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
-            by_speaker.setdefault(row["client_id"], []).append(data / "persian/clips" / row["path"])
-    an4 = (data / "an4/etc/an4_train.fileids").read_text().split()
-    sounds = sorted(data.glob("sounds/*/1-*.ogg"))
-    voices = {"n_speakers": 40, "sample_rate": RATE, "snr": None, "random_state": 12345}
-    return {
-        "an4": read(data / "an4/wav" / f"{name}.flac" for name in an4),
-        "librispeech": read(sorted(data.glob("librispeech/train/*/*/*.opus"))[::5]),
-        "persian": read(path for paths in by_speaker.values() for path in paths[:40]),
-        "emodb": read(
-            path for name in EMODB_SPEAKERS for path in data.glob(f"emodb/{name}/*.flac")
-        ),
-        "synthesised": [
-            *make_spoken_digits(120, n_words=(1, 3), **voices).data,
-            *make_syllables(120, **voices).data,
-        ],
-        "noises": [each[: len(each) // 2] for each in read(data.glob("noise/*.flac"))],
-        "steady": read(path for path in sounds if path.parent.name in STEADY_CLASSES),
-        "events": read(path for path in sounds if path.parent.name not in STEADY_CLASSES),
-        "rooms": [each[np.abs(each).argmax() :] for each in read(data.glob("rooms/*.flac"))],
-    }
-
-
-def levels(samples):
-    """Each frame's level in dB, with rumble taken down."""
-    tilted = np.diff(samples, prepend=samples[0]) + 0.15 * (samples - samples.mean())
-    return 10 * np.log10(frame_powers(tilted) + 1e-12)
-
-
-def frame_powers(samples):
-    frames = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
+def powers(samples, tilt=0.9):
+    """Each frame's power. The tilt takes rumble down, so that a fricative counts."""
+    tilted = samples[1:] - np.float32(tilt) * samples[:-1]
+    frames = np.append(tilted, np.float32(0)).reshape(-1, HOP)
     return np.einsum("tn,tn->t", frames, frames)
-
-
-def speech_frames(samples):
-    """Where a recording of speech rises above its floor, less clicks and breaths."""
-    level = levels(samples)
-    peak = ndimage.median_filter(level, 5).max()
-    floor = np.quantile(level[level > peak - 90], 0.05)
-    runs, _ = ndimage.label(level > np.clip(floor + 9, peak - 38, peak - 15))
-    strong = ndimage.binary_opening(level > max(peak - 22, min(floor + 14, peak - 10)), np.ones(3))
-    weak = np.isin(runs, runs[ndimage.binary_dilation(strong, np.ones(13))]) & (runs > 0)
-    return ndimage.binary_closing(np.pad(weak, 9), np.ones(9))[9:-9]
 
 
 def as_source(samples, sounding):
@@ -118,10 +73,13 @@ class Mixer:
         of them count: a sound that the noise buries is neither there nor absent.
         """
         rng = self.rng
-        kind = rng.choice(["sentence", "word", "event", "background"], p=[0.2, 0.3, 0.32, 0.18])
+        kinds = {"sentence": 0.13, "word": 0.24, "turns": 0.24, "event": 0.24, "background": 0.15}
+        kind = rng.choice(list(kinds), p=list(kinds.values()))
         samples, truth = np.zeros(n_frames * HOP, np.float32), np.zeros((n_frames, 2), bool)
         start, stop, counts = 0, n_frames, np.ones(n_frames, bool)
-        if kind != "background":
+        if kind == "turns":
+            self._take_turns(samples, truth)
+        elif kind != "background":
             source = pick(rng, self.events if kind == "event" else self.speech)
             if kind == "word" and rng.random() < 0.3:
                 source = pick(rng, self.words)
@@ -132,17 +90,18 @@ class Mixer:
             gain = log_uniform(rng, 0.05, 0.7 if kind == "sentence" else 0.3)
             self._add(pick(rng, self.events), samples, truth, gain, is_speech=False)
         # What is too brief or too faint to tell is taken for speech, by these proportions.
-        is_trimmed = rng.random() < {"word": 0.5, "sentence": 0.3}.get(kind, 0.15)
+        is_trimmed = rng.random() < {"word": 0.4, "sentence": 0.3, "turns": 0}.get(kind, 0.15)
         if kind == "background" or rng.random() < 0.7:
             snr = rng.uniform(15, 60)
             if rng.random() < 0.5:
-                lowest = {"word": -1 if is_trimmed else 3, "event": 4}.get(kind, -1)
+                lowest = {"word": 0, "turns": 5, "event": 4}.get(kind, -2)
                 snr = rng.uniform(lowest, 30 if kind == "event" else 18)
             lively = 0.6 if kind != "background" else 0 if is_trimmed else 0.85
             noise = self._noise(len(samples), lively) * np.float32(10 ** (-snr / 20))
             if kind != "background" and snr > 20 and rng.random() < 0.4:
                 noise[start * HOP : stop * HOP] = 0
-            counts = ~truth[:, 1] | (frame_powers(samples) > frame_powers(noise) / 10)
+            audible = [powers(samples, tilt) > powers(noise, tilt) / 10 for tilt in (0, 0.9)]
+            counts = ~truth[:, 1] | audible[0] | audible[1]
             samples += noise
         self._damage(samples)
         if not is_trimmed:
@@ -155,18 +114,41 @@ class Mixer:
         made = (make() for _ in range(size))
         return [as_source(samples, sounding) for samples, sounding in made if sounding.any()]
 
+    def _take_turns(self, samples, truth):
+        """Speech and other sounds one after another. The faintest has a gain of about 1."""
+        rng, start = self.rng, self.rng.integers(12)
+        is_loud = rng.random() < 0.75
+        while start < len(truth) - 8:
+            # A sound may follow a sound, or else any change would pass for speech.
+            is_speech = rng.random() < (0.4 if is_loud else 0.6)
+            source = pick(rng, self.speech if is_speech else self.events)
+            if rng.random() < 0.7 or len(truth) < 100:
+                source = self._word(source)
+            else:
+                first = max(0, np.flatnonzero(source.sounding)[-1] - rng.integers(20, 70))
+                source = source.cut(first, first + rng.integers(30, 90))
+            decibels = is_loud * (rng.uniform(0, 38) if is_speech else rng.uniform(-12, 20))
+            source = source.cut(0, len(truth) - start)
+            stop = start + len(source.sounding)
+            part = samples[start * HOP : stop * HOP], truth[start:stop]
+            self._add(source, *part, 10 ** (decibels / 20), is_speech=is_speech)
+            start, is_loud = stop + int(30 * rng.random() ** 2), not is_loud
+
     def _speech(self):
         rng = self.rng
-        corpora = ["an4", "librispeech", "persian", "emodb", "synthesised"]
-        samples = pick(rng, self.recordings[rng.choice(corpora, p=[0.31, 0.2, 0.23, 0.17, 0.09])])
-        samples = stretch(rng, samples, min(len(samples), 5 * RATE))
+        corpus = rng.choice(list(CORPORA), p=list(CORPORA.values()))
+        samples, sounding = pick(rng, self.recordings[corpus])
+        first = rng.integers(max(1, len(sounding) - 200))
+        samples, sounding = samples[first * HOP :][: 200 * HOP], sounding[first:][:200]
         # Faster speech has a child's pitch and formants.
-        speed = rng.uniform(1.15, 1.5) if rng.random() < 0.2 else rng.uniform(0.8, 1.15)
+        is_faster = rng.random() < 0.2 and corpus != "learners"
+        speed = rng.uniform(1.15, 1.5) if is_faster else rng.uniform(0.78, 1.2)
         samples = fx.at_speed(samples, speed)
         if rng.random() < 0.2:
             # Or else only other sounds would bear the marks of this effect.
             samples = fx.at_tempo(samples, log_uniform(rng, 0.6, 1.4))
-        sounding = speech_frames(samples)
+        n_frames = len(samples) // HOP
+        sounding = sounding[((np.arange(n_frames) + 0.5) * len(sounding) / n_frames).astype(int)]
         if rng.random() < 0.06:
             samples = fx.whispered(rng, samples)
         return self._placed(samples), sounding
@@ -180,13 +162,14 @@ class Mixer:
 
     def _event(self):
         rng = self.rng
-        kind = rng.choice(["events", "steady", "cries", "made"], p=[0.42, 0.08, 0.05, 0.45])
+        kind = rng.choice(["events", "steady", "cries", "made"], p=[0.4, 0.06, 0.03, 0.51])
         if kind == "made":
-            makers = [fx.melody, fx.melody, fx.tone, fx.knocks, fx.calls, fx.coughs, fx.engine]
+            makers = 3 * [fx.melody] + 2 * [fx.tone]
+            makers += [fx.knocks, fx.calls, fx.birdsong, fx.coughs, fx.engine]
             samples = pick(rng, makers)(rng)
         elif kind == "cries":
             # Speech far above any child's pitch and formants is a rich source of animal voices.
-            samples = fx.at_speed(pick(rng, self.recordings["emodb"]), rng.uniform(2.4, 3.2))
+            samples = fx.at_speed(pick(rng, self.recordings["emodb"])[0], rng.uniform(2.7, 3.5))
             samples = fx.at_tempo(samples, rng.uniform(0.2, 0.5))
         else:
             samples = self._varied(pick(rng, self.recordings[kind]))
@@ -194,7 +177,7 @@ class Mixer:
                 samples = stretch(rng, samples, fx.count(log_uniform(rng, 0.5, 3)))
                 samples = samples * fx.envelope(rng)(len(samples))
         samples = np.pad(samples, (0, -len(samples) % HOP)).astype(np.float32)
-        level = levels(samples)
+        level = levels(samples).max(axis=1)
         floor = np.quantile(level, 0.1)
         lowest = max(level.max() - 35, floor + 10 if floor < level.max() - 18 else -np.inf)
         return self._placed(samples), level > lowest
@@ -216,8 +199,9 @@ class Mixer:
         rng, length = self.rng, 5 * RATE
         if rng.random() < 0.7:
             return fx.steady_noise(rng, length)
-        samples = pick(rng, self.recordings[pick(rng, ["an4", "persian", "librispeech"])])
-        is_pause = ~ndimage.binary_dilation(speech_frames(samples), np.ones(13))
+        corpus = pick(rng, ["an4", "persian", "librispeech", "learners", "wake_words"])
+        samples, sounding = pick(rng, self.recordings[corpus])
+        is_pause = ~ndimage.binary_dilation(sounding, np.ones(13))
         pauses = samples[: len(is_pause) * HOP].reshape(-1, HOP)[is_pause].ravel()
         return stretch(rng, pauses, length) if pauses.any() else fx.steady_noise(rng, length)
 
@@ -257,7 +241,7 @@ class Mixer:
 
     def _word(self, source):
         """From 0.12 to 0.8 s round a peak, cut where the level is lowest."""
-        rng, level = self.rng, levels(source.samples)
+        rng, level = self.rng, 10 * np.log10(powers(source.samples) + 1e-12)
         loud = source.sounding & (level >= level[source.sounding].max() - 10)
         peak, reach = pick(rng, np.flatnonzero(loud)), pick(rng, [5, 8, 12, 20])
         before, after = np.arange(peak - reach, peak - 2), np.arange(peak + 3, peak + reach + 1)
@@ -299,6 +283,6 @@ class Mixer:
         elif rng.random() < 0.08:
             step = peak / log_uniform(rng, 5, 100)
             samples[:] = np.round(samples / step) * step
-        if rng.random() < 0.08:
-            start = max(0, np.abs(samples).argmax() + rng.integers(-1200, 800))
-            samples[start : start + rng.integers(80, 640)] = 0
+        if rng.random() < 0.12:
+            start = max(0, np.abs(samples).argmax() + rng.integers(-2400, 1600))
+            samples[start : start + rng.integers(160, 1600)] = 0

@@ -4,7 +4,7 @@ import numpy as np
 import soxr
 from scipy import fft, signal
 
-RATE = 8000
+RATE = 16000
 
 
 def log_uniform(rng, low, high):
@@ -39,12 +39,12 @@ def colour(rng, ripple, tilt):
     """Random gains in dB: bumps of about ``ripple``, and a slope of ``tilt`` an octave."""
     octaves = np.log2(np.linspace(0, RATE / 2, 257) + 60)
     knots = ripple * rng.standard_normal(rng.integers(3, 14))
-    return np.interp(octaves, np.linspace(6, 12, len(knots)), knots) + tilt * (octaves - 9)
+    return np.interp(octaves, np.linspace(6, 13, len(knots)), knots) + tilt * (octaves - 9)
 
 
 def resonances(rng, n_peaks):
     frequencies = np.linspace(0, RATE / 2, 257)
-    peaks = [(log_uniform(rng, 150, 3800), log_uniform(rng, 30, 600)) for _ in range(n_peaks)]
+    peaks = [(log_uniform(rng, 150, 6500), log_uniform(rng, 30, 900)) for _ in range(n_peaks)]
     return 10 * np.log10(sum(1 / (1 + ((frequencies - at) / width) ** 2) for at, width in peaks))
 
 
@@ -54,7 +54,7 @@ def at_speed(samples, speed):
 
 def at_tempo(samples, tempo):
     """Faster or slower at the same pitch: overlapping pieces, each shifted to fit the last."""
-    half, reach = 160, 50
+    half, reach = RATE // 50, RATE // 160
     padded, window = (
         np.pad(samples, (reach, 4 * half + 2 * reach)),
         signal.get_window("hann", 2 * half),
@@ -83,12 +83,12 @@ def reverberated(rng, samples, rooms):
 
 def whispered(rng, samples):
     """Noise under the spectral envelope of the speech, with little below 500 Hz."""
-    options = {"nperseg": 192, "noverlap": 96, "nfft": 256}
+    options = {"nperseg": 384, "noverlap": 192, "nfft": 512}
     power = np.abs(signal.stft(samples, **options)[2]) ** 2
     lags = fft.irfft(power, axis=0)
-    lags *= np.exp(-((np.minimum(np.arange(256), 256 - np.arange(256)) / 16) ** 2))[:, None]
+    lags *= np.exp(-((np.minimum(np.arange(512), 512 - np.arange(512)) / 32) ** 2))[:, None]
     envelope = np.sqrt(np.abs(fft.rfft(lags, axis=0)))
-    envelope *= np.minimum(1, np.arange(129) / rng.uniform(10, 30))[:, None] ** 2
+    envelope *= np.minimum(1, np.arange(257) / rng.uniform(10, 30))[:, None] ** 2
     noise = signal.stft(rng.standard_normal(len(samples), np.float32), **options)[2]
     return signal.istft(envelope * noise, **options)[1][: len(samples)].astype(np.float32)
 
@@ -126,13 +126,13 @@ def envelope(rng):
 def melody(rng):
     """Notes or chords of one instrument, with or without rests and vibrato."""
     partials, course, beat = timbre(rng), envelope(rng), log_uniform(rng, 0.08, 0.7)
-    tonic, vibrato = log_uniform(rng, 110, 700), rng.choice([0, 0, rng.uniform(0, 0.02)])
+    tonic, vibrato = log_uniform(rng, 130, 700), rng.choice([0, 0, rng.uniform(0, 0.02)])
     rest, voices = rng.choice([0, rng.uniform(0, 0.3)]), rng.choice([1, 1, 1, 2, 3])
     notes = []
     while sum(map(len, notes)) < 3 * RATE:
         length = count(beat * rng.choice([0.5, 1, 1, 1, 2]))
         sway = 1 + vibrato * np.sin(2 * np.pi * 5.5 * np.arange(length) / RATE)
-        pitches = tonic * 2 ** (rng.integers(-4, 13, voices) / 12)
+        pitches = tonic * 2 ** (rng.integers(-9, 13, voices) / 12)
         notes += [course(length) * sum(periodic(rng, each * sway, partials) for each in pitches)]
         notes += [np.zeros(int(rest * RATE))]
     return np.concatenate(notes)
@@ -141,9 +141,9 @@ def melody(rng):
 def tone(rng):
     """A steady or pulsed tone, a pair as in dialling, a sweep or a siren."""
     length, kind = count(log_uniform(rng, 0.08, 3)), rng.integers(6)
-    pitch, time = np.full(length, log_uniform(rng, 90, 3500)), np.arange(length) / RATE
+    pitch, time = np.full(length, log_uniform(rng, 90, 7000)), np.arange(length) / RATE
     if kind == 0:
-        pitch = np.geomspace(pitch[0], log_uniform(rng, 90, 3800), length)
+        pitch = np.geomspace(pitch[0], log_uniform(rng, 90, 7500), length)
     elif kind == 1:
         pitch = max(pitch[0] * 0.7, 400) * (1 + 0.3 * np.sin(time * log_uniform(rng, 2, 40)))
     sound = periodic(rng, pitch, timbre(rng) if kind else np.ones(1))
@@ -168,7 +168,7 @@ def knocks(rng):
 
 def calls(rng):
     """Barks, cries and crows: rough, high voices through a tract that stays still."""
-    base, seconds = log_uniform(rng, 400, 1200), log_uniform(rng, 0.1, 1.6)
+    base, seconds = log_uniform(rng, 430, 1200), log_uniform(rng, 0.1, 1.6)
     roughness, parts = log_uniform(rng, 0.002, 0.08), []
     while sum(map(len, parts)) < 2 * RATE:
         length = count(seconds * rng.uniform(0.7, 1.3))
@@ -181,6 +181,22 @@ def calls(rng):
     return filtered(np.concatenate(parts), resonances(rng, rng.integers(1, 4)))
 
 
+def birdsong(rng):
+    """Chirps, whistles and trills: nearly pure tones that glide quickly."""
+    base, seconds = log_uniform(rng, 1200, 6500), log_uniform(rng, 0.02, 0.4)
+    gap, glide, parts = log_uniform(rng, 0.02, 0.5), rng.normal(0, 0.25), []
+    warble, rate = rng.choice([0, rng.uniform(0, 0.15)]), log_uniform(rng, 60, 600)
+    partials = timbre(rng)[:3]
+    while sum(map(len, parts)) < 2.5 * RATE:
+        length = count(seconds * rng.uniform(0.6, 1.6))
+        course = glide * np.linspace(-1, 1, length) + 0.08 * wander(rng, length, 20)
+        course += warble * np.sin(rate * np.arange(length) / RATE)
+        pitch = np.minimum(base * np.exp(course), 0.49 * RATE)
+        parts += [periodic(rng, pitch, partials) * np.hanning(length) * rng.uniform(0.4, 1)]
+        parts += [np.zeros(count(gap * rng.uniform(0.5, 1.5)))]
+    return np.concatenate(parts)
+
+
 def coughs(rng):
     """Coughs and sneezes: a sudden rush of air that dies away, with a little rough voice in it."""
     length = count(rng.uniform(0.25, 0.8))
@@ -189,7 +205,7 @@ def coughs(rng):
     )
     voiced = np.exp(-(((np.linspace(0, 1, length) - rng.uniform(0.1, 0.6)) / 0.15) ** 2))
     rush = rng.standard_normal(length) + periodic(rng, pitch, 1 / np.arange(1, 12)) * voiced * 2
-    course = np.minimum(1, np.arange(length) / 100) * np.exp(-np.linspace(0, 4, length))
+    course = np.minimum(1, np.arange(length) / 200) * np.exp(-np.linspace(0, 4, length))
     return filtered(rush * course, resonances(rng, 4))
 
 

@@ -1,6 +1,7 @@
 """Train the sound detector on the corpora under $SKSPEECH_DATA, and write its weights.
 
-It needs PyTorch, and a few minutes on one core. doc/benchmarks/robustness.md credits the data.
+It needs PyTorch, silero-vad and half an hour on one core.
+doc/benchmarks/robustness.md credits the data.
 """
 
 import argparse
@@ -11,21 +12,23 @@ from pathlib import Path
 import joblib
 import numpy as np
 import torch
-from material import RATE, Mixer, read_recordings
+from material import RATE, Mixer
+from recordings import read_recordings
+from synthesis import log_uniform
 from torch.nn import functional
 
 from skspeech import frontends
 from skspeech._core.cpu import instruction_set
-from skspeech.frontends._detector import design_detector
+from skspeech.frontends._detector import _EDGES, design_detector
 from skspeech.frontends._detector_kernel import network_inputs
 
 # The frames that each layer reads. With the features' memory of 48 frames, they must stay within
 # the detector's LOOK_BACK and LOOK_AHEAD.
 TAPS = [(-1, 0, 1), (-2, 0, 2), (-4, 0, 4), (-10, -4, 3), (-28, -14, 0), (-3, -1, 0)]
-WIDTH, N_INPUTS = 32, 66
+WIDTH, N_INPUTS = 48, 98
 BATCH_SIZE = 32
-# A recording without a speech frame gives no words, so missing speech is the worse error.
-MISS_COST = 2.0
+# The acoustic model can refuse a bark, so missing speech is the worse error.
+MISS_COST = 3.0
 
 
 class Network(torch.nn.Module):
@@ -73,33 +76,43 @@ def make_batch(mixer):
         samples, labels, counts = mixer.example(n_frames)
         count = len(labels)
         spectra = detector.framer.analyse(samples, detector.bands, 0, count)[0]
-        spectra *= channel(rng)
+        spectra = through_a_channel(rng, spectra)
         network_inputs(instruction_set(), spectra, inputs[row, :count], heard[row, :count])
         truth[row, :count], counted[row, :count] = labels, counts * heard[row, :count]
     arrays = inputs, heard[..., None], counted[..., None], truth * counted[..., None]
-    return [torch.from_numpy(array).bfloat16().transpose(0, 1).contiguous() for array in arrays]
+    return [torch.from_numpy(array).transpose(0, 1).contiguous() for array in arrays]
 
 
-def channel(rng):
-    """The gain of each band: some ripple, and at times the edges of a telephone line."""
+def through_a_channel(rng, spectra):
+    """With some ripple, and at times the edges of a telephone line or a lower sample rate."""
     bands = np.arange(WIDTH)
-    gains_db = np.interp(bands, np.linspace(0, WIDTH, 6), rng.normal(0, 3, 6))
+    gains_db = np.interp(bands, np.linspace(0, WIDTH, 7), rng.normal(0, 3.5, 7))
     if rng.random() < 0.25:
-        gains_db -= np.maximum(0, rng.uniform(0, 6) - bands) * rng.uniform(3, 10)
+        gains_db -= np.maximum(0, rng.uniform(0, 7) - bands) * rng.uniform(3, 10)
+    if rng.random() < 0.25:
+        gains_db -= np.maximum(0, bands - rng.uniform(18, 47)) * log_uniform(rng, 1, 15)
+    if rng.random() < 0.15:  # as resampled from 8 kHz
+        gains_db -= np.maximum(0, bands - rng.uniform(33, 37.5)) * rng.uniform(15, 60)
+    spectra = spectra * (10 ** (gains_db / 10)).astype(np.float32)
+    if rng.random() < 0.3:  # the hiss of the last converter
+        hiss = spectra.max() * log_uniform(rng, 1e-9, 1e-5) * spectra.any(axis=1, keepdims=True)
+        spectra += hiss * rng.standard_gamma(4, spectra.shape, np.float32) / 4
     if rng.random() < 0.2:
-        gains_db -= np.maximum(0, bands - rng.uniform(17, 31)) * rng.uniform(3, 15)
-    return 10 ** (gains_db / 10)
+        rate = rng.choice([8000, 11025, rng.uniform(6000, 15000)], p=[0.7, 0.15, 0.15])
+        spectra[:, _EDGES[:-2] >= rate / 2] = 0
+    return spectra
 
 
 def loss_of(logits, counted, truth):
     """Each frame should be right, and so should each recording's most speech-like frame."""
     entropy = functional.binary_cross_entropy_with_logits
-    frames = entropy(logits, truth, counted * torch.tensor([0.7, 1.0]), reduction="sum")
+    weights = counted * torch.tensor([1.0, 0.7])
+    frames = entropy(logits, truth, weights, reduction="sum", pos_weight=torch.tensor([1.5, 1.5]))
     has_speech = truth[..., 0].amax(dim=0)
     candidates = torch.where(has_speech > 0, truth[..., 0], counted[..., 0])
     peaks = (logits[..., 0] - 100 * (1 - candidates)).amax(dim=0)
     recordings = entropy(peaks, has_speech, pos_weight=torch.tensor(MISS_COST))
-    return frames / counted.sum() + 0.7 * recordings
+    return frames / counted.sum() + 0.6 * recordings
 
 
 def batches(mixer):
@@ -122,9 +135,7 @@ def train(mixer, n_steps):
     schedules = [torch.optim.lr_scheduler.LinearLR(each, 1, 0.01, n_steps) for each in optimizers]
     losses = []
     for inputs, heard, counted, truth in islice(batches(mixer), n_steps):
-        with torch.autocast("cpu"):
-            logits = network(inputs, heard)
-        loss = loss_of(logits.float(), counted.float(), truth.float())
+        loss = loss_of(network(inputs, heard), counted, truth)
         network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -138,8 +149,8 @@ def train(mixer, n_steps):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=16_000)
-    parser.add_argument("--sources", type=int, default=6000, help="the size of each bank")
+    parser.add_argument("--steps", type=int, default=26_000)
+    parser.add_argument("--sources", type=int, default=7000, help="the size of each bank")
     parser.add_argument("--work", default="build/detector", help="where decoded audio is kept")
     parser.add_argument("--output", default=Path(frontends.__file__).with_name("_detector.npz"))
     args = parser.parse_args()

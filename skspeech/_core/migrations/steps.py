@@ -1,5 +1,6 @@
 """Migrations of front ends and frame steps."""
 
+from ..activity import ANY_SOUND, SPEECH
 from ..types import Migrations, State
 
 
@@ -21,16 +22,23 @@ def _keep_every_pause(state: State) -> None:
         state["margin_"] = None
 
 
+def _add_speech_threshold(state: State) -> None:
+    """A margin that was chosen by hand keeps every sound, as it did."""
+    state["speech_threshold_"] = SPEECH if state.get("margin", "auto") == "auto" else ANY_SOUND
+
+
 def _keep_own_statistics(state: State) -> None:
     """No training statistics were kept, and later steps learned from unshrunk ones."""
     if "n_features_in_" in state:
         state["mean_"] = state["var_"] = state["var_of_means_"] = None
+        _add_speech_threshold(state)
 
 
 def _keep_numbered_columns(state: State) -> None:
     """Later steps may have learned the column names x0_mean0 and so on."""
     if "n_features_in_" in state:
         state["frame_names_"] = None
+        _add_speech_threshold(state)
 
 
 MIGRATIONS: Migrations = {
