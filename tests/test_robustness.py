@@ -109,3 +109,35 @@ def test_digits_are_recognised_through_a_dropout(digits):
     model = make_pipeline(sk.MFCCTransformer(), sk.Deltas(), classifier).fit(X, y)
     holed = changed(X_test, lambda x: x * (np.abs(np.arange(len(x)) - len(x) // 2) > 200))
     assert model.score(holed, y_test) > model.score(X_test, y_test) - 0.04 > 0.85
+
+
+@pytest.mark.parametrize("front_end", [sk.MFCCTransformer, sk.FilterbankTransformer])
+def test_the_default_network_needs_no_guard_against_a_beep(digits, front_end):
+    X, y, X_test, y_test = digits
+    decoder = sk.HybridHMMDecoder(language_model="uniform", random_state=0)
+    model = make_pipeline(front_end(), decoder.set_params(estimator__max_iter=20)).fit(
+        X[:250], y[:250]
+    )
+
+    def accuracy(change):
+        return np.mean(decoder.predict(unguarded(model, changed(X_test, change))) == y_test)
+
+    beep = 2 * np.sin(0.8 * np.arange(2400))
+    assert (
+        accuracy(lambda x: np.r_[x.max() * beep + 1e-4 * NOISE[:2400], x])
+        > accuracy(np.asarray) - 0.1
+        > 0.7
+    )
+
+
+def unguarded(model, audio):
+    frames = model[:-1].transform(audio)
+    return sk.Sequences(list(frames), frames.rate, bands=frames.bands)
+
+
+@pytest.mark.parametrize("noise", [0, 0.5])
+def test_activity_costs_no_words(an4, recogniser, cafe, noise):
+    X, y, _ = an4
+    audio = changed(X[140:], lambda x: x + noise * x.std() * np.resize(cafe, len(x)))
+    without = word_error_rate(y[140:], recogniser[-1].predict(unguarded(recogniser, audio)))
+    assert word_error_rate(y[140:], recogniser.predict(audio)) <= without + 0.005

@@ -12,6 +12,7 @@ from .._core.validation import Rows
 from .arrays import Buffer, Runs, ranges, replicate
 from .batches import Batch, Examples
 from .network import Network
+from .other_sounds import OtherSounds
 from .sequence_loss import SequenceBatch
 
 _CHUNK = np.dtype([("utterance", "i8"), ("first", "i8"), ("length", "i8"), ("as_sequence", "?")])
@@ -36,6 +37,7 @@ class Chunks(Examples):
     every_label: bool = False
     tempo: float = 0.0
     sequence_fraction: float = 0.0
+    other_sounds: OtherSounds | None = None
 
     def count_batches(self, batch_size: int) -> int:
         return min(-(-self.n_targets // batch_size), int(self._counts.sum()))
@@ -72,7 +74,10 @@ class Chunks(Examples):
         index = self.rows.offsets[utterances] + frames
         targets = self.targets[index]
         kind = SequenceBatch if runs["as_sequence"][0] else Batch
-        return kind(Runs(values, lengths), targets, self.weigh(utterances, targets), index)
+        batch = kind(Runs(values, lengths), targets, self.weigh(utterances, targets), index)
+        if rng is None or self.other_sounds is None:
+            return batch
+        return self.other_sounds.insert(batch, step, rng)
 
     @cached_property
     def _counts(self) -> Array:

@@ -19,6 +19,7 @@ from .._engine.blocks import Convolution, ResidualBlock, encoder
 from .._engine.chunks import Chunks, run_at_every_frame, run_subsampled
 from .._engine.layers import Dense, Layer
 from .._engine.losses import log_softmax
+from .._engine.other_sounds import OtherSounds
 from .._engine.sequence_loss import LabelBigram, LatticeFreeMMI
 from .._engine.spec_augment import SpecAugment
 from .._engine.training import Settings, Training, train
@@ -86,6 +87,9 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         The strength of the distortions, from 0 to 2. At 1, tempo changes by up to 15%, with the
         labels following; bands move by up to 6% of their range; the spectrum is tilted; and some
         columns and frames are masked. "auto" is from 0.3 to 0.9.
+    pause_classes : array-like, optional
+        The labels that stand for a pause. Unless ``augmentation`` is 0, training adds made-up
+        beeps, bursts and warbles with these labels. A recogniser sets this to its silence.
     dropout : float, default=0.1
         The share of each block's outputs that is silenced for a chunk in training.
     sequence_fraction : float, default=0.25
@@ -162,6 +166,7 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         *,
         subsampling: int | str = "auto",
         augmentation: float | str = "auto",
+        pause_classes: Any = None,
         dropout: float = 0.1,
         sequence_fraction: float = 0.25,
         weight_decay: float = 0.08,
@@ -178,6 +183,7 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         self.n_blocks = n_blocks
         self.subsampling = subsampling
         self.augmentation = augmentation
+        self.pause_classes = pause_classes
         self.dropout = dropout
         self.sequence_fraction = sequence_fraction
         self.weight_decay = weight_decay
@@ -329,12 +335,18 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
             network.parameters["output.intercept"].value = np.log(bigram.prior)
         tolerance = min(round(_TOLERANCE * self.frame_rate_), _MOST_TOLERATED_FRAMES)
         distortion = SpecAugment(strength, self.frame_rate_, bands=self.n_channels_ > 0)
+        pauses = np.flatnonzero(np.isin(self.classes_, self.pause_classes))
+        sounds = OtherSounds(pauses, self.frame_rate_, self.n_channels_ > 0, min(strength, 0.5))
         super()._train(
             training._replace(
                 network=network.with_layers({"distortion": distortion, **network.layers}),
                 loss=LatticeFreeMMI(bigram, tolerance),
                 examples=replace(
-                    chunks, every_label=True, tempo=strength * _TEMPO, sequence_fraction=fraction
+                    chunks,
+                    every_label=True,
+                    tempo=strength * _TEMPO,
+                    sequence_fraction=fraction,
+                    other_sounds=sounds if strength else None,
                 ),
                 validation=validation and replace(validation, every_label=True),
             )

@@ -20,6 +20,7 @@ from .._core.holdout import hold_out
 from .._core.sequences import Sequences
 from .._core.spelling import fold
 from .._core.types import Array
+from .._search.phones import SILENCE
 from ._acoustic_model import TRAINING_BEAM, AcousticModel
 from ._adaptation import adapt_network
 from ._frame_models import continued, fit_frame_model, seed_unseeded, takes_frames
@@ -146,6 +147,9 @@ def train(corpus: AlignedCorpus, recipe: Recipe, estimator: Any = None) -> Acous
     trained = np.flatnonzero(counts)
     if not takes_frames(estimator):  # some libraries insist on labels without gaps
         labels = [np.searchsorted(trained, each) for each in labels]
+    silence = tuple(range(corpus.tying.n_states[SILENCE]))
+    names = [name for name in estimator.get_params() if name.endswith("pause_classes")]
+    estimator.set_params(**dict.fromkeys(names, silence))
     try:
         fit_frame_model(estimator, corpus.frames, labels)
     except ValueError as error:
