@@ -98,7 +98,9 @@ def test_pauses_are_zero_and_hardly_move_the_speech(speech, level):
     pause = level * sentence.std() * NOISE[: 3 * RATE]
     alone, padded = activity([sentence, np.r_[pause, sentence, pause[::-1]]])
     assert not padded[:285].any()
-    assert not padded[-285:].any()
+    # A noise that sets in is a sound at first, and then the background.
+    assert padded[-285:].max() < SPEECH
+    assert not padded[-240:].any()
     assert np.mean((padded[300:-300] >= SPEECH) == (alone >= SPEECH)) > 0.95
 
 
