@@ -15,6 +15,7 @@ from tdnn_channel import level_and_tilt
 from untidy import RATE, an4, changed, fsdd, rms, stretch_of
 
 import skspeech as sk
+from skspeech.datasets import load_common_voice, load_librispeech, load_transcribed_folder
 from skspeech.io import read_audio
 from skspeech.recognition import Stream
 
@@ -181,6 +182,59 @@ def no_speech(args):
     )
 
 
+def other_corpora():
+    """By name, the training and the test part of each: up to 500 and 300 utterances."""
+
+    def sample(audio, texts, count):
+        chosen = np.random.default_rng(0).permutation(len(audio))[:count]
+        return audio[chosen], np.asarray(texts)[chosen]
+
+    def parts(load):
+        bunches = [load("train"), load("test")]
+        return [
+            sample(each.data, each.target, n) for each, n in zip(bunches, (500, 300), strict=True)
+        ]
+
+    def wake_words(subset):
+        paths = sorted(corpus("wake_words").glob(f"{subset}/*/*.opus"))
+        return sk.Sequences(paths), [path.parent.name for path in paths]
+
+    emodb = load_transcribed_folder(corpus("emodb"))
+    is_new = np.isin(emodb.speakers, ["11", "12", "14", "15", "16"])
+    return {
+        "FSDD": [fsdd("train"), fsdd("test")],
+        "Wake words": [wake_words("dev"), wake_words("test")],
+        "Learners": parts(lambda subset: load_transcribed_folder(corpus("learners") / subset)),
+        "German emotions": [(emodb.data[part], emodb.target[part]) for part in (~is_new, is_new)],
+        "Persian": parts(partial(load_common_voice, corpus("persian"))),
+        "LibriSpeech": parts(partial(load_librispeech, corpus("librispeech"))),
+    }
+
+
+def advice(args):
+    """Word errors, %, with the detector's estimate and with none, on every corpus."""
+
+    def row(name, model, X, y):
+        frames = model[0].transform(X)
+        bare = sk.Sequences(list(frames), frames.rate)
+        return [name, *(f"{100 - 100 * model[1:].score(each, y):.1f}" for each in (frames, bare))]
+
+    def rows():
+        model, test, cafe = fitted_recogniser(args), an4("test"), untidy.unseen_noise("cafe")
+        noisy = changed(test.data, lambda x, rng: x + rms(x) * stretch_of(cafe, len(x), rng) / 1.78)
+        yield row("AN4", model, test.data, test.target)
+        yield row("AN4 in cafe noise at 5 dB", model, noisy, test.target)
+        yield row("Ten commands", command_models(args)["Decoder"], *ten_commands("test"))
+        for name, (train, test) in other_corpora().items():
+            # The language model knows the test sentences, so that errors are the sound's doing.
+            bigram = sk.NGramLanguageModel(2).fit([*train[1], *test[1]])
+            model = recogniser(sk.FrameGMMClassifier(4), n_realignments=0, validation_fraction=0)
+            model[-1].set_params(lexicon="letters", language_model=bigram)
+            yield row(name, stage(args.work, name, partial(model.fit, *train))[0], *test)
+
+    print_table(["Corpus", "With activity", "Without"], rows())
+
+
 def training(args):
     """A GMM decoder's word errors on AN4, after training on untidy recordings."""
     train, test = an4("train"), an4("test")
@@ -289,6 +343,7 @@ if __name__ == "__main__":
         farmyard,
         no_speech,
         beeps,
+        advice,
         training,
         old_pipeline,
         digits,

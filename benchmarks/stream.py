@@ -7,8 +7,8 @@ import numpy as np
 import soxr
 import untidy
 from common import long_run_options, print_table, run_parts
-from robustness import an4, fitted_recogniser
-from untidy import RATE, rms, stretch_of
+from robustness import fitted_recogniser
+from untidy import RATE, an4, rms, stretch_of
 
 from skspeech.metrics import word_error_rate
 from skspeech.recognition import Stream

@@ -15,7 +15,7 @@ from .._core.types import Array
 from .units import Transcripts
 
 # A pause is certain this far from any sound, in seconds.
-_MARGIN = 0.3
+MARGIN = 0.3
 # Less than any word takes. With less speech than this, the estimate has missed some.
 _SECONDS_PER_WORD = 0.06
 
@@ -59,7 +59,7 @@ def near_sound(marked: Sequences, index: int) -> Array:
         return np.ones(len(marked[index]), dtype=bool)
     activity, rate = marked.activity[index], marked.rate or DEFAULT_FRAME_RATE
     is_silent = digital_silence(marked[index], rate) & (activity == 0) & ~dropouts(activity, rate)
-    return widened(activity > 0, _MARGIN * rate) & ~is_silent
+    return widened(activity > 0, MARGIN * rate) & ~is_silent
 
 
 def training_frames(marked: Sequences, index: int) -> Array | slice:

@@ -22,7 +22,7 @@ DEFAULT_FRAME_RATE = 100.0
 _SHORTEST_PAUSE = 0.3
 _LONGEST_DROPOUT = 0.12
 # About how far an abrupt change reaches into the windows and deltas of other frames.
-_SPREAD = 0.04
+_SPREAD = 0.03
 # Corpora of speech have less of other sounds than this in a quarter of their recordings or more.
 _STRAY_SOUND = 0.06
 

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import logit
 
 from .._alignment.flat_start import FRAMES_PER_BLOCK
-from .._alignment.pauses import mark_speech, near_sound
+from .._alignment.pauses import MARGIN, mark_speech, near_sound
 from .._alignment.speaker_model import SpeakerModel
 from .._alignment.tying import Tying
-from .._core.activity import DEFAULT_FRAME_RATE, dropouts, widened
+from .._core.activity import DEFAULT_FRAME_RATE, SPEECH, dropouts, widened
 from .._core.parallel import parallel_map
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -33,8 +33,8 @@ _NOT_SILENCE = -10.0
 # well still win, unless the detector is all but certain. These were chosen with networks and with
 # Gaussians, on development speakers of AN4 and of Arabic commands among noises and animals.
 _DOUBTED, _SLACK = 0.75, 3.0
-# How exact the detector is, in seconds.
-_PRECISION = 0.03
+# The probability of speech that a pause stands for; and how exact the detector is, in seconds.
+_IN_PAUSE, _PRECISION = 0.01, 0.03
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ class Scorer:
         activity = np.ones(len(values)) if marked.activity is None else marked.activity[index]
         values = _bridged(values, dropouts(activity, rate))
         near = np.logical_or.reduceat(near_sound(marked, index), firsts)
-        slack = step * _slack(np.maximum.reduceat(widened(activity, _PRECISION * rate), firsts))
+        slack = step * np.maximum.reduceat(_slack(activity, rate), firsts)
         before, after = (-(-frames // step) for frames in context or (0, 0))
         for first, last in pairwise([0, *np.flatnonzero(np.diff(near)) + 1, len(near)]):
             size = last - first if near[first] and context is None else FRAMES_PER_BLOCK // step
@@ -199,10 +199,11 @@ class _LazyBlocks:
             yield from self.scorer.score_pieces(self.frames, [piece])
 
 
-def _slack(activity: Array) -> Array:
-    """There is no bound in speech, nor in a pause, which the model knows better."""
-    is_doubted = (activity > 0) & (activity < _DOUBTED)
-    return np.where(is_doubted, _SLACK + logit(activity), np.inf)
+def _slack(activity: Array, rate: float) -> Array:
+    """There is no bound in speech, nor in the pauses beside it, which the model knows better."""
+    likely = widened(activity, _PRECISION * rate)
+    is_free = (likely >= _DOUBTED) | (likely == 0) & widened(activity >= SPEECH, MARGIN * rate)
+    return np.where(is_free, np.inf, _SLACK + logit(np.where(likely > 0, likely, _IN_PAUSE)))
 
 
 def _bridged(values: Floats, is_lost: Array) -> Floats:

@@ -54,7 +54,7 @@ def test_stretches(runs, threshold, spans):
 )
 def test_dropouts_are_short_holes_in_speech(beside, length, is_dropout):
     activity = marked((50, 250, beside), (100, 100 + length, 0)).activity[0]
-    assert np.flatnonzero(dropouts(activity, 100)).tolist() == [*range(96, 109)] * is_dropout
+    assert np.flatnonzero(dropouts(activity, 100)).tolist() == [*range(97, 108)] * is_dropout
 
 
 @pytest.mark.parametrize("other", [0.01, 0.3, 0.8], ids=["beep", "bark", "bark like a word"])
