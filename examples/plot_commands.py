@@ -43,8 +43,8 @@ for name, chosen in trainings.items():
     models[name] = model.fit(X[chosen & ~new], transcripts[chosen & ~new])
 
 # %%
-# ``rejection`` trades commands that are heard against other words that get through. A decoder that
-# knows so few sounds rejects poorly; one that was trained on sentences does far better.
+# ``rejection`` trades commands that are heard against other words that get through. It is the
+# least probability that a command must have, and 0.5 by default.
 
 settings = np.linspace(0, 0.95, 20)
 figure, axes = plt.subplots(1, 2, figsize=(9, 3.6), sharey=True, layout="constrained")
