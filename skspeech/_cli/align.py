@@ -92,6 +92,8 @@ def run(options: argparse.Namespace) -> int:
     failures |= {each.id: problem for each in alignments if (problem := _failure(each, least))}
     for name, problem in failures.items():
         tell(f"{name}: {problem}")
+    if least > _SURELY_WRONG and seconds < _ENOUGH_SECONDS:
+        tell("With so little speech even a right transcript may not be confirmed. Add recordings.")
     if n_doubtful := len(set(doubts["recording"])):
         progress(f"{n_doubtful} file(s) have places to check; see {output / 'doubtful.csv'}")
     return SOME_FAILED if failures else ALL_WELL
