@@ -23,7 +23,7 @@ _SHORTEST_PAUSE = 0.3
 _LONGEST_DROPOUT = 0.12
 # About how far an abrupt change reaches into the windows and deltas of other frames.
 _SPREAD = 0.03
-# Corpora of speech have less of other sounds than this in a quarter of their recordings or more.
+# A typical recording of speech alone has less of other sounds; a few faint chirps are more.
 _STRAY_SOUND = 0.06
 
 
@@ -49,7 +49,7 @@ def has_other_sounds(frames: Sequences) -> bool:
         (frames.activity or ())[:: len(frames) // 200 + 1],
     )
     counts = [np.count_nonzero(each[~widened(each >= FAINT, 0.1 * rate)]) for each in sample]
-    return bool(counts and np.quantile(counts, 0.25) > _STRAY_SOUND * rate)
+    return bool(counts and np.median(counts) > _STRAY_SOUND * rate)
 
 
 def without_pauses(frames: Sequences, index: int, margin: float | None, threshold: float) -> Floats:
