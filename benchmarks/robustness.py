@@ -142,7 +142,7 @@ def tags(_):
     ]
     corpora = {
         "Four synthesised bird calls": [
-            (untidy.birdcall(n % 4, rng), n % 4, n) for n in range(200)
+            (untidy.birdcall(n % 4, rng), n % 4, n // 4) for n in range(200)
         ],
         "Ten classes of ESC-10": [each for each in recorded if each[0].any()],
     }

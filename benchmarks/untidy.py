@@ -130,10 +130,9 @@ def among(clips, snr, samples, rng, seconds=4):
 
 
 def birdcall(kind, rng):
-    """A second of synthesised chirps, whose pitch and glide depend on the kind, from 0 to 3."""
+    """A second of synthesised chirps, whose pitch depends on the kind, from 0 to 3."""
     time = np.arange(int(rng.uniform(0.05, 0.09) * RATE)) / RATE
-    pitches = np.array([4300, 5300] if kind < 2 else [5600, 6600])[:: 1 if kind % 2 else -1]
-    start, end = pitches * rng.uniform(0.96, 1.04)
+    start, end = (4200 + 700 * kind) * rng.uniform(0.97, 1.03) * np.array([0.95, 1.05])
     chirp = signal.chirp(time, start, time[-1], end) * np.hanning(len(time))
     return np.resize(np.pad(chirp, (0, rng.integers(1500, 3000))), RATE)
 

@@ -98,6 +98,7 @@ def test_pooled_digits_are_recognised_among_pauses(digits):
     assert least > 0.85
     for change in (
         lambda x: np.pad(x, 2000),
+        lambda x: x * (np.abs(np.arange(len(x)) - len(x) // 2) > 200),
         lambda x: np.r_[0.01 * x.std() * NOISE[:8000], x, 0.01 * x.std() * NOISE[-8000:]],
     ):
         assert model.score(changed(X_test, change), y_test) > least

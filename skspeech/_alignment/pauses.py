@@ -6,8 +6,8 @@ from .._core.activity import (
     ANY_SOUND,
     DEFAULT_FRAME_RATE,
     SPEECH,
+    bridged,
     digital_silence,
-    dropouts,
     widened,
 )
 from .._core.sequences import Sequences
@@ -58,7 +58,7 @@ def near_sound(marked: Sequences, index: int) -> Array:
     if marked.activity is None:
         return np.ones(len(marked[index]), dtype=bool)
     activity, rate = marked.activity[index], marked.rate or DEFAULT_FRAME_RATE
-    is_silent = digital_silence(marked[index], rate) & (activity == 0) & ~dropouts(activity, rate)
+    is_silent = digital_silence(bridged(marked[index], activity, rate), rate) & (activity == 0)
     return widened(activity > 0, MARGIN * rate) & ~is_silent
 
 

@@ -64,7 +64,8 @@ def without_pauses(frames: Sequences, index: int, margin: float | None, threshol
     for start, stop in stretches(activity, threshold, max(_SHORTEST_PAUSE * rate, 2 * reach)):
         kept[max(0, start - reach) : stop + reach] = True
     if not activity.all():
-        kept &= ~(digital_silence(values, rate) & (activity == 0) | dropouts(activity, rate))
+        values = bridged(values, activity, rate)
+        kept &= ~digital_silence(values, rate) | (activity > 0)
     return values[kept] if kept.any() else values
 
 
@@ -72,10 +73,10 @@ def stretches(activity: Array, threshold: float, shortest_gap: float) -> list[tu
     """The first frame and the end of each stretch that reaches the threshold, with faint edges."""
     joined: list[tuple[int, int]] = []
     for start, stop in true_runs(activity >= min(threshold, FAINT)):
-        if activity[start:stop].max() >= threshold:
+        if activity[start:stop].max() >= min(threshold, SPEECH):
             is_near = joined and start - joined[-1][1] < shortest_gap
             joined.append((joined.pop()[0] if is_near else start, stop))
-    return joined
+    return [run for run in joined if activity[slice(*run)].max() >= threshold]
 
 
 def digital_silence(values: Floats, rate: float = 0.0) -> Array:
@@ -100,6 +101,18 @@ def dropouts(activity: Array, rate: float) -> Array:
         if is_hole and SPEECH <= max(activity[start - 1], activity[stop]) < 1:
             is_lost[max(0, start - spread) : stop + spread] = True
     return is_lost
+
+
+def bridged(values: Floats, activity: Array, rate: float) -> Floats:
+    """With straight lines across the drop-outs, which hold no evidence but would mislead."""
+    is_lost = dropouts(activity, rate)
+    if not is_lost.any() or is_lost.all():
+        return values
+    lost, kept, values = np.flatnonzero(is_lost), np.flatnonzero(~is_lost), values.copy()
+    places = np.interp(lost, kept, np.arange(len(kept)))
+    before, after = values[kept[places.astype(int)]], values[kept[np.ceil(places).astype(int)]]
+    values[lost] = before + (places % 1)[:, None] * (after - before)
+    return values
 
 
 def widened(values: Array, n_frames: float) -> Array:

@@ -13,7 +13,7 @@ from .._alignment.flat_start import FRAMES_PER_BLOCK
 from .._alignment.pauses import MARGIN, mark_speech, near_sound
 from .._alignment.speaker_model import SpeakerModel
 from .._alignment.tying import Tying
-from .._core.activity import DEFAULT_FRAME_RATE, SPEECH, dropouts, widened
+from .._core.activity import DEFAULT_FRAME_RATE, SPEECH, bridged, widened
 from .._core.parallel import parallel_map
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -132,7 +132,7 @@ class Scorer:
         values, step, context = marked[index], self.subsampling, self.context
         rate, firsts = marked.rate or DEFAULT_FRAME_RATE, range(0, len(values), step)
         activity = np.ones(len(values)) if marked.activity is None else marked.activity[index]
-        values = _bridged(values, dropouts(activity, rate))
+        values = bridged(values, activity, rate)
         near = np.logical_or.reduceat(near_sound(marked, index), firsts)
         slack = step * np.maximum.reduceat(_slack(activity, rate), firsts)
         before, after = (-(-frames // step) for frames in context or (0, 0))
@@ -204,17 +204,6 @@ def _slack(activity: Array, rate: float) -> Array:
     likely = widened(activity, _PRECISION * rate)
     is_free = (likely >= _DOUBTED) | (likely == 0) & widened(activity >= SPEECH, MARGIN * rate)
     return np.where(is_free, np.inf, _SLACK + logit(np.where(likely > 0, likely, _IN_PAUSE)))
-
-
-def _bridged(values: Floats, is_lost: Array) -> Floats:
-    """With straight lines across the lost frames, which hold no evidence but would mislead."""
-    if not is_lost.any() or is_lost.all():
-        return values
-    lost, kept, values = np.flatnonzero(is_lost), np.flatnonzero(~is_lost), values.copy()
-    places = np.interp(lost, kept, np.arange(len(kept)))
-    before, after = values[kept[places.astype(int)]], values[kept[np.ceil(places).astype(int)]]
-    values[lost] = before + (places % 1)[:, None] * (after - before)
-    return values
 
 
 def _batches(lengths: Array) -> Iterator[slice]:

@@ -40,6 +40,7 @@ def marked(*runs, **options):
         pytest.param([(90, 170, 0.2), (100, 150, 0.9)], SPEECH, [(90, 170)], id="faint edges"),
         pytest.param([(70, 100, 0.01), (100, 150, 0.9)], SPEECH, [(100, 150)], id="beep"),
         pytest.param([(10, 40, 0.3), (100, 150, 0.9)], SPEECH, [(100, 150)], id="bark"),
+        pytest.param([(100, 120, 0.99), (125, 150, 0.7)], 0.95, [(100, 150)], id="weak syllable"),
         ([(10, 40, 0.01), (100, 150, 0.9)], ANY_SOUND, [(10, 40), (100, 150)]),
     ],
 )
