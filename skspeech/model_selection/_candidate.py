@@ -26,7 +26,7 @@ from ._protocol import Fold
 from ._task import Task
 
 _INNER_FOLDS = 3
-_MIXTURE_WIDTH = 20
+_MIXTURE_WIDTH = 13
 
 
 class Run(NamedTuple):
