@@ -3,8 +3,9 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, fields
 from functools import cached_property, wraps
-from typing import Any, Self
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -15,6 +16,8 @@ from .migrations import FORMAT, migrate
 from .sequences import Sequences, row_labels_of
 from .types import Array, Utterances
 from .validation import Rows, check_rows, holds_utterances
+
+Kind = TypeVar("Kind", bound=type)
 
 
 class Estimator(BaseEstimator):
@@ -39,6 +42,20 @@ class Estimator(BaseEstimator):
             if name not in state and parameter.default is not parameter.empty:
                 state[name] = parameter.default
         super().__setstate__(state)
+
+
+@dataclass_transform(eq_default=False)
+def stores_parameters(cls: Kind) -> Kind:
+    """Write the ``__init__`` that stores the parameters which an estimator lists as fields.
+
+    The class does not stay a dataclass: its subclasses would inherit the fields, and Dask would
+    take two fitted estimators with equal parameters for the same.
+    """
+    made: Any = dataclass(repr=False, eq=False, match_args=False)(cls)
+    names = [field.name for field in fields(made)]
+    for name in (*names, "__dataclass_fields__", "__dataclass_params__"):
+        delattr(cls, name)
+    return cls
 
 
 class SequenceInputMixin:

@@ -1,6 +1,7 @@
 """The evolving fuzzy neural network as a classifier."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY
 from itertools import chain
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ from scipy.sparse import csc_array
 from sklearn.utils.multiclass import unique_labels
 
 from .._alignment.targets import MAX_STATES, frame_targets
-from .._core.base import unchanged_on_error
+from .._core.base import stores_parameters, unchanged_on_error
 from .._core.cpu import instruction_set
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.labels import target_kind
@@ -30,6 +31,7 @@ _RELATIVE_SHARPNESS = 0.6 * 1.5 ** np.arange(7)
 _TOLERANCE = 1.75
 
 
+@stores_parameters
 class EFuNN(FrameClassifierMixin, VotingNet):
     """Kasabov's evolving fuzzy neural network: a one-pass classifier made of readable rules.
 
@@ -134,40 +136,22 @@ class EFuNN(FrameClassifierMixin, VotingNet):
     0: IF f1 is low (0.96) AND f2 is high (0.97) THEN i [2 examples]
     """
 
-    node_states_: Array
-
     _table_dtype = TABLE_DTYPES
 
-    def __init__(
-        self,
-        *,
-        sensitivity: float = 0.9,
-        n_membership_functions: int = 3,
-        max_nodes: int | None = 1000,
-        output: str = "many_of_n",
-        sharpness: float | str = "auto",
-        learning_rate: float = 0.0,
-        max_radius: float | None = None,
-        memory: float = 0.0,
-        prune_age: int | None = None,
-        prune_rate: float = 0.001,
-        n_states: int = 3,
-        lexicon: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self.sensitivity = sensitivity
-        self.n_membership_functions = n_membership_functions
-        self.max_nodes = max_nodes
-        self.output = output
-        self.sharpness = sharpness
-        self.learning_rate = learning_rate
-        self.max_radius = max_radius
-        self.memory = memory
-        self.prune_age = prune_age
-        self.prune_rate = prune_rate
-        self.n_states = n_states
-        self.lexicon = lexicon
-        self.verbose = verbose
+    _: KW_ONLY
+    sensitivity: float = 0.9
+    n_membership_functions: int = 3
+    max_nodes: int | None = 1000
+    output: str = "many_of_n"
+    sharpness: float | str = "auto"
+    learning_rate: float = 0.0
+    max_radius: float | None = None
+    memory: float = 0.0
+    prune_age: int | None = None
+    prune_rate: float = 0.001
+    n_states: int = 3
+    lexicon: Any = None
+    verbose: int = 0
 
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Grow a new net in one pass.

@@ -1,13 +1,14 @@
 """The evolving fuzzy neural network without supervision."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import unchanged_on_error
+from .._core.base import stores_parameters, unchanged_on_error
 from .._core.params import check_flag, check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
@@ -16,6 +17,7 @@ from ._nodes import Nodes, activations
 from ._rules import FuzzyRule
 
 
+@stores_parameters
 class EFuNNClusterer(ClusterMixin, EvolvingNet):
     """Sound categories that emerge from a stream: EFuNN without labels, learned in one pass.
 
@@ -70,30 +72,17 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
     # With metadata routing on, Pipeline.score always offers sample_weight.
     __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": None}
 
-    def __init__(
-        self,
-        n_clusters: int | None = 100,
-        *,
-        sensitivity: float = 0.9,
-        n_membership_functions: int = 3,
-        learning_rate: float = 0.0,
-        max_radius: float | None = None,
-        memory: float = 0.0,
-        prune_age: int | None = None,
-        prune_rate: float = 0.001,
-        compute_labels: bool = True,
-        verbose: int = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.sensitivity = sensitivity
-        self.n_membership_functions = n_membership_functions
-        self.learning_rate = learning_rate
-        self.max_radius = max_radius
-        self.memory = memory
-        self.prune_age = prune_age
-        self.prune_rate = prune_rate
-        self.compute_labels = compute_labels
-        self.verbose = verbose
+    n_clusters: int | None = 100
+    _: KW_ONLY
+    sensitivity: float = 0.9
+    n_membership_functions: int = 3
+    learning_rate: float = 0.0
+    max_radius: float | None = None
+    memory: float = 0.0
+    prune_age: int | None = None
+    prune_rate: float = 0.001
+    compute_labels: bool = True
+    verbose: int = 0
 
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Grow a new net in one pass.

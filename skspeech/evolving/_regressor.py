@@ -1,7 +1,7 @@
 """The evolving fuzzy neural network as a regressor."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import unchanged_on_error
+from .._core.base import stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
 from .._core.params import check_fitted_array, check_number
 from .._core.sequences import Sequences
@@ -28,6 +28,7 @@ _FEWEST_TO_COMPARE = 20
 _LEAST_DOUBT = 0.05
 
 
+@stores_parameters
 class EFuNNRegressor(RegressorMixin, VotingNet):
     """An evolving fuzzy neural network for one or more numeric outputs, learned in one pass.
 
@@ -73,37 +74,19 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
     array([ 1. , -0.5])
     """
 
-    node_values_: Array
-    target_ranges_: Array
-
-    def __init__(
-        self,
-        *,
-        sensitivity: float = 0.9,
-        n_membership_functions: int = 3,
-        error_threshold: float = 0.05,
-        max_nodes: int | None = 1000,
-        output: str = "many_of_n",
-        sharpness: float | str = "auto",
-        learning_rate: float = 0.0,
-        max_radius: float | None = None,
-        memory: float = 0.0,
-        prune_age: int | None = None,
-        prune_rate: float = 0.001,
-        verbose: int = 0,
-    ) -> None:
-        self.sensitivity = sensitivity
-        self.n_membership_functions = n_membership_functions
-        self.error_threshold = error_threshold
-        self.max_nodes = max_nodes
-        self.output = output
-        self.sharpness = sharpness
-        self.learning_rate = learning_rate
-        self.max_radius = max_radius
-        self.memory = memory
-        self.prune_age = prune_age
-        self.prune_rate = prune_rate
-        self.verbose = verbose
+    _: KW_ONLY
+    sensitivity: float = 0.9
+    n_membership_functions: int = 3
+    error_threshold: float = 0.05
+    max_nodes: int | None = 1000
+    output: str = "many_of_n"
+    sharpness: float | str = "auto"
+    learning_rate: float = 0.0
+    max_radius: float | None = None
+    memory: float = 0.0
+    prune_age: int | None = None
+    prune_rate: float = 0.001
+    verbose: int = 0
 
     def fit(self, X: Utterances, y: Any) -> Self:
         """Grow a new net in one pass.

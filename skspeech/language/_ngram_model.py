@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY
 from itertools import pairwise
 from typing import Any, ClassVar, Self
 
@@ -10,7 +11,7 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import Estimator
+from .._core.base import Estimator, stores_parameters
 from .._core.params import check_choice, check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array
 from ._automaton import Automaton, backoff_automaton
@@ -19,6 +20,7 @@ from ._trie import ABSENT, END, MARKS, MAX_ORDER, NEVER, ROOT, START, UNKNOWN, T
 from ._vocabulary import check_words, choose_vocabulary, is_typed, look_up, normalized, tokenize
 
 
+@stores_parameters
 class NGramLanguageModel(Estimator):
     """An n-gram language model with interpolated modified Kneser-Ney smoothing.
 
@@ -79,22 +81,13 @@ class NGramLanguageModel(Estimator):
     # With metadata routing on, Pipeline.score always offers sample_weight, even as None.
     __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": None}
 
-    def __init__(
-        self,
-        order: int = 3,
-        *,
-        vocabulary: Iterable[str] | None = None,
-        max_words: int | None = None,
-        min_count: int | Sequence[int] = 1,
-        normalize: bool | str = "auto",
-        language: str | None = None,
-    ) -> None:
-        self.order = order
-        self.vocabulary = vocabulary
-        self.max_words = max_words
-        self.min_count = min_count
-        self.normalize = normalize
-        self.language = language
+    order: int = 3
+    _: KW_ONLY
+    vocabulary: Iterable[str] | None = None
+    max_words: int | None = None
+    min_count: int | Sequence[int] = 1
+    normalize: bool | str = "auto"
+    language: str | None = None
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Count the n-grams of a text and smooth them.

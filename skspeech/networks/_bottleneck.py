@@ -1,12 +1,13 @@
 """Bottleneck features."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 from scipy.special import logsumexp
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from .._alignment.targets import frame_targets
-from .._core.base import NumberedOutputMixin, RowTransformerMixin
+from .._core.base import NumberedOutputMixin, RowTransformerMixin, stores_parameters
 from .._core.labels import target_kind
 from .._core.params import check_integer
 from .._core.sequences import Sequences
@@ -19,6 +20,7 @@ from .._engine.layers import Dense, Layer
 from .._engine.time_layers import TimeDelay
 
 
+@stores_parameters
 class BottleneckMLP(NumberedOutputMixin, RowTransformerMixin, FrameNetworkClassifier):
     """A frame classifier with one narrow layer, whose activity serves as features.
 
@@ -73,46 +75,25 @@ class BottleneckMLP(NumberedOutputMixin, RowTransformerMixin, FrameNetworkClassi
 
     _auto_epochs = (4, 200)
 
-    def __init__(
-        self,
-        n_components: int = 42,
-        *,
-        hidden_layer_sizes: Any = (512, 512),
-        context: int = 15,
-        n_states: int = 5,
-        lexicon: Any = None,
-        activation: str = "relu",
-        dropout: float = 0.1,
-        weight_decay: float | str = 0.05,
-        learning_rate_init: float = 0.002,
-        batch_size: int | str = "auto",
-        max_iter: int | str = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        class_weight: Any = None,
-        warm_start: bool = False,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.context = context
-        self.n_states = n_states
-        self.lexicon = lexicon
-        self.activation = activation
-        self.dropout = dropout
-        self.weight_decay = weight_decay
-        self.learning_rate_init = learning_rate_init
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.class_weight = class_weight
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int = 42
+    _: KW_ONLY
+    hidden_layer_sizes: Any = (512, 512)
+    context: int = 15
+    n_states: int = 5
+    lexicon: Any = None
+    activation: str = "relu"
+    dropout: float = 0.1
+    weight_decay: float | str = 0.05
+    learning_rate_init: float = 0.002
+    batch_size: int | str = "auto"
+    max_iter: int | str = "auto"
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 5
+    class_weight: Any = None
+    warm_start: bool = False
+    random_state: Seed = None
+    verbose: int = 0
 
     @property
     def _n_features_out(self) -> int:

@@ -1,7 +1,9 @@
 """The feed-forward frame classifier."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
+from .._core.base import stores_parameters
 from .._core.types import Seed
 from .._core.validation import Rows
 from .._engine.architecture import check_sizes, check_windows, hidden_layers, upper_stride
@@ -14,6 +16,7 @@ from ._acoustic import AcousticNetwork
 _OUTPUTS_PER_RUN = 16
 
 
+@stores_parameters
 class FrameMLPClassifier(AcousticNetwork):
     """A multi-layer perceptron that classifies each frame from a window around it.
 
@@ -104,42 +107,23 @@ class FrameMLPClassifier(AcousticNetwork):
     True
     """
 
-    def __init__(
-        self,
-        hidden_layer_sizes: Any = (256, 256),
-        *,
-        context: Any = 11,
-        dilation: Any = 1,
-        activation: str = "relu",
-        dropout: float = 0.1,
-        weight_decay: float | str = 0.05,
-        learning_rate_init: float = 0.002,
-        batch_size: int | str = "auto",
-        max_iter: int | str = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        class_weight: Any = None,
-        warm_start: bool = False,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.context = context
-        self.dilation = dilation
-        self.activation = activation
-        self.dropout = dropout
-        self.weight_decay = weight_decay
-        self.learning_rate_init = learning_rate_init
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.class_weight = class_weight
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    hidden_layer_sizes: Any = (256, 256)
+    _: KW_ONLY
+    context: Any = 11
+    dilation: Any = 1
+    activation: str = "relu"
+    dropout: float = 0.1
+    weight_decay: float | str = 0.05
+    learning_rate_init: float = 0.002
+    batch_size: int | str = "auto"
+    max_iter: int | str = "auto"
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 5
+    class_weight: Any = None
+    warm_start: bool = False
+    random_state: Seed = None
+    verbose: int = 0
 
     def _fit_input(self, rows: Rows) -> None:
         super()._fit_input(rows)

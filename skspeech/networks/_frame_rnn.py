@@ -1,10 +1,11 @@
 """The recurrent frame classifier."""
 
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .._core.base import SequenceInputMixin
+from .._core.base import SequenceInputMixin, stores_parameters
 from .._core.params import check_choice, check_flag, check_integer
 from .._core.types import Floats, Seed
 from .._core.validation import Rows
@@ -62,6 +63,7 @@ class PosteriorFeedback(Recurrent):
         return super()._recur_back(now) + self._by_scores[now] @ self._output.coef.value.T
 
 
+@stores_parameters
 class FrameRNNClassifier(SequenceInputMixin, AcousticNetwork):
     """A recurrent network that classifies each frame from its past and a few frames ahead.
 
@@ -114,42 +116,23 @@ class FrameRNNClassifier(SequenceInputMixin, AcousticNetwork):
     _auto_batch_size = 512
     _class_axes: ClassVar = {**AcousticNetwork._class_axes, "feedback.class_coef": 0}
 
-    def __init__(
-        self,
-        hidden_layer_sizes: Any = (192,),
-        *,
-        cell: str = "gru",
-        delay: int = 6,
-        feedback: bool = False,
-        dropout: float = 0.1,
-        weight_decay: float | str = 0.05,
-        learning_rate_init: float = 0.005,
-        batch_size: int | str = "auto",
-        max_iter: int | str = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        class_weight: Any = None,
-        warm_start: bool = False,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.cell = cell
-        self.delay = delay
-        self.feedback = feedback
-        self.dropout = dropout
-        self.weight_decay = weight_decay
-        self.learning_rate_init = learning_rate_init
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.class_weight = class_weight
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    hidden_layer_sizes: Any = (192,)
+    _: KW_ONLY
+    cell: str = "gru"
+    delay: int = 6
+    feedback: bool = False
+    dropout: float = 0.1
+    weight_decay: float | str = 0.05
+    learning_rate_init: float = 0.005
+    batch_size: int | str = "auto"
+    max_iter: int | str = "auto"
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 5
+    class_weight: Any = None
+    warm_start: bool = False
+    random_state: Seed = None
+    verbose: int = 0
 
     @property
     def context_frames_(self) -> tuple[int, int]:

@@ -1,14 +1,14 @@
 """The deep time-delay acoustic model."""
 
 import math
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.activity import DEFAULT_FRAME_RATE
-from .._core.base import SequenceInputMixin
+from .._core.base import SequenceInputMixin, stores_parameters
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
@@ -64,6 +64,7 @@ _SIZES = (
 )
 
 
+@stores_parameters
 class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
     """A deep time-delay network that classifies frames: the recogniser's acoustic model.
 
@@ -159,42 +160,23 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
     (20, 3)
     """
 
-    def __init__(
-        self,
-        width: int | str = "auto",
-        n_blocks: int | str = "auto",
-        *,
-        subsampling: int | str = "auto",
-        augmentation: float | str = "auto",
-        pause_classes: Any = None,
-        dropout: float = 0.1,
-        sequence_fraction: float = 0.25,
-        weight_decay: float = 0.08,
-        learning_rate_init: float = 0.004,
-        batch_size: int | str = "auto",
-        max_iter: int | str = "auto",
-        warm_start: bool = False,
-        device: str | None = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.width = width
-        self.n_blocks = n_blocks
-        self.subsampling = subsampling
-        self.augmentation = augmentation
-        self.pause_classes = pause_classes
-        self.dropout = dropout
-        self.sequence_fraction = sequence_fraction
-        self.weight_decay = weight_decay
-        self.learning_rate_init = learning_rate_init
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.warm_start = warm_start
-        self.device = device
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    width: int | str = "auto"
+    n_blocks: int | str = "auto"
+    _: KW_ONLY
+    subsampling: int | str = "auto"
+    augmentation: float | str = "auto"
+    pause_classes: Any = None
+    dropout: float = 0.1
+    sequence_fraction: float = 0.25
+    weight_decay: float = 0.08
+    learning_rate_init: float = 0.004
+    batch_size: int | str = "auto"
+    max_iter: int | str = "auto"
+    warm_start: bool = False
+    device: str | None = None
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: int = 0
 
     @property
     def context_frames_(self) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """Regression from frames to frames."""
 
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -8,7 +9,12 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from .._core.base import NumberedOutputMixin, SequenceTransformer, unchanged_on_error
+from .._core.base import (
+    NumberedOutputMixin,
+    SequenceTransformer,
+    stores_parameters,
+    unchanged_on_error,
+)
 from .._core.params import check_fitted_array, check_flag
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
@@ -30,6 +36,7 @@ class _Target(BaseEstimator):
     """Stands for y in the input check, which records a width and names its owner."""
 
 
+@stores_parameters
 class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
     """A network that maps frames to other frames: noisy to clean, or one speaker to another.
 
@@ -77,44 +84,23 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
     # With metadata routing on, Pipeline.score always offers sample_weight.
     __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": None}
 
-    target_mean_: Floats
-
-    def __init__(
-        self,
-        hidden_layer_sizes: Any = (256, 256),
-        *,
-        context: int = 11,
-        dilation: int = 1,
-        time_warp: bool = False,
-        activation: str = "relu",
-        dropout: float = 0.05,
-        weight_decay: float = 0.05,
-        learning_rate_init: float = 0.002,
-        batch_size: int | str = "auto",
-        max_iter: int | str = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        warm_start: bool = False,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.context = context
-        self.dilation = dilation
-        self.time_warp = time_warp
-        self.activation = activation
-        self.dropout = dropout
-        self.weight_decay = weight_decay
-        self.learning_rate_init = learning_rate_init
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    hidden_layer_sizes: Any = (256, 256)
+    _: KW_ONLY
+    context: int = 11
+    dilation: int = 1
+    time_warp: bool = False
+    activation: str = "relu"
+    dropout: float = 0.05
+    weight_decay: float = 0.05
+    learning_rate_init: float = 0.002
+    batch_size: int | str = "auto"
+    max_iter: int | str = "auto"
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 5
+    warm_start: bool = False
+    random_state: Seed = None
+    verbose: int = 0
 
     def fit(
         self,

@@ -1,6 +1,7 @@
 """The time-delay network for whole utterances."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, get_tags
 
+from .._core.base import stores_parameters
 from .._core.labels import check_labels, encode_classes, label_matrix
 from .._core.params import check_choice
 from .._core.types import Array, Seed, Utterances
@@ -24,6 +26,7 @@ from ._time_delay import TimeDelayNetwork
 _LABEL_SMOOTHING = 0.1
 
 
+@stores_parameters
 class TDNNClassifier(ClassifierMixin, TimeDelayNetwork):
     """A time-delay neural network: one label for an utterance of any length.
 
@@ -129,56 +132,30 @@ class TDNNClassifier(ClassifierMixin, TimeDelayNetwork):
     521
     """
 
-    def __init__(
-        self,
-        hidden_layer_sizes: Any = "auto",
-        *,
-        n_blocks: int | str = "auto",
-        context: Any = "auto",
-        dilation: Any = "auto",
-        activation: str = "relu",
-        pooling: str = "mean_max",
-        loss: str = "cross_entropy",
-        distortion: float = 1.0,
-        frequency_shift: float = 0,
-        dropout: float = 0.1,
-        weight_decay: float | str = "auto",
-        learning_rate_init: float = 0.005,
-        batch_size: int | str = "auto",
-        max_iter: int | str = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        class_weight: Any = None,
-        warm_start: bool = False,
-        device: str | None = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.n_blocks = n_blocks
-        self.context = context
-        self.dilation = dilation
-        self.activation = activation
-        self.pooling = pooling
-        self.loss = loss
-        self.distortion = distortion
-        self.frequency_shift = frequency_shift
-        self.dropout = dropout
-        self.weight_decay = weight_decay
-        self.learning_rate_init = learning_rate_init
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.class_weight = class_weight
-        self.warm_start = warm_start
-        self.device = device
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    hidden_layer_sizes: Any = "auto"
+    _: KW_ONLY
+    n_blocks: int | str = "auto"
+    context: Any = "auto"
+    dilation: Any = "auto"
+    activation: str = "relu"
+    pooling: str = "mean_max"
+    loss: str = "cross_entropy"
+    distortion: float = 1.0
+    frequency_shift: float = 0
+    dropout: float = 0.1
+    weight_decay: float | str = "auto"
+    learning_rate_init: float = 0.005
+    batch_size: int | str = "auto"
+    max_iter: int | str = "auto"
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 5
+    class_weight: Any = None
+    warm_start: bool = False
+    device: str | None = None
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: int = 0
 
     def predict_log_proba(self, X: Utterances) -> Array:
         """The natural logarithm of each class's probability.

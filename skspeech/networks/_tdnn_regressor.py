@@ -1,11 +1,13 @@
 """The time-delay network that gives a number for each utterance."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length
 
+from .._core.base import stores_parameters
 from .._core.params import check_fitted_array
 from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import MAX_FEATURE_VALUE, Rows, check_values
@@ -17,6 +19,7 @@ from .._engine.training import Training
 from ._time_delay import TimeDelayNetwork
 
 
+@stores_parameters
 class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
     """A time-delay neural network: one number, or several, for an utterance of any length.
 
@@ -63,50 +66,27 @@ class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
     True
     """
 
-    def __init__(
-        self,
-        hidden_layer_sizes: Any = "auto",
-        *,
-        n_blocks: int | str = "auto",
-        context: Any = "auto",
-        dilation: Any = "auto",
-        activation: str = "relu",
-        pooling: str = "mean_max",
-        distortion: float = 1.0,
-        dropout: float = 0.1,
-        weight_decay: float | str = "auto",
-        learning_rate_init: float = 0.005,
-        batch_size: int | str = "auto",
-        max_iter: int | str = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        warm_start: bool = False,
-        device: str | None = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.n_blocks = n_blocks
-        self.context = context
-        self.dilation = dilation
-        self.activation = activation
-        self.pooling = pooling
-        self.distortion = distortion
-        self.dropout = dropout
-        self.weight_decay = weight_decay
-        self.learning_rate_init = learning_rate_init
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.warm_start = warm_start
-        self.device = device
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    hidden_layer_sizes: Any = "auto"
+    _: KW_ONLY
+    n_blocks: int | str = "auto"
+    context: Any = "auto"
+    dilation: Any = "auto"
+    activation: str = "relu"
+    pooling: str = "mean_max"
+    distortion: float = 1.0
+    dropout: float = 0.1
+    weight_decay: float | str = "auto"
+    learning_rate_init: float = 0.005
+    batch_size: int | str = "auto"
+    max_iter: int | str = "auto"
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 5
+    warm_start: bool = False
+    device: str | None = None
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: int = 0
 
     def predict(self, X: Utterances) -> Array:
         """Estimate the targets.

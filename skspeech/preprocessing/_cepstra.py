@@ -1,10 +1,11 @@
 """Cepstra of any filterbank."""
 
 from collections.abc import Iterable
+from dataclasses import KW_ONLY
 
 import numpy as np
 
-from .._core.base import input_feature_names
+from .._core.base import input_feature_names, stores_parameters
 from .._core.blas import single_blas_thread
 from .._core.params import check_choice
 from .._core.sequences import Sequences
@@ -24,6 +25,7 @@ _SPREAD_OF_ENERGIES = 0.5
 _LEAST_COMPRESSED_MEAN = 0.005
 
 
+@stores_parameters
 class Cepstra(FrameStep):
     """Compress the channels of a filterbank or cochlea, and take their cosine transform.
 
@@ -62,20 +64,12 @@ class Cepstra(FrameStep):
     Sequences(10 utterances of 13 features, 100 Hz, ... speakers)
     """
 
-    def __init__(
-        self,
-        n_cepstra: int = 13,
-        *,
-        compression: str | None = "auto",
-        exponent: float = 1 / 3,
-        floor: float = LOG_FLOOR,
-        lifter: float = 0.0,
-    ) -> None:
-        self.n_cepstra = n_cepstra
-        self.compression = compression
-        self.exponent = exponent
-        self.floor = floor
-        self.lifter = lifter
+    n_cepstra: int = 13
+    _: KW_ONLY
+    compression: str | None = "auto"
+    exponent: float = 1 / 3
+    floor: float = LOG_FLOOR
+    lifter: float = 0.0
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the output ``c0``, ``c1``, ...

@@ -3,12 +3,13 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 
 from .._core.activity import DEFAULT_FRAME_RATE, digital_silence, settle_margin, without_pauses
-from .._core.base import input_feature_names
+from .._core.base import input_feature_names, stores_parameters
 from .._core.params import check_choice, check_fitted_array, check_flag, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -22,6 +23,7 @@ _LEAST_SOUND = 10
 _USUAL_OFFSET = 2
 
 
+@stores_parameters
 class CMVN(FrameStep):
     """Give each feature zero mean and unit variance within an utterance or a speaker.
 
@@ -71,18 +73,11 @@ class CMVN(FrameStep):
     array([1., 1.], dtype=float32)
     """
 
-    def __init__(
-        self,
-        per: str = "utterance",
-        *,
-        with_std: bool = True,
-        margin: float | str | None = "auto",
-        prior_duration: float = 10.0,
-    ) -> None:
-        self.per = per
-        self.with_std = with_std
-        self.margin = margin
-        self.prior_duration = prior_duration
+    per: str = "utterance"
+    _: KW_ONLY
+    with_std: bool = True
+    margin: float | str | None = "auto"
+    prior_duration: float = 10.0
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """The input's names, since each feature stays in its place.

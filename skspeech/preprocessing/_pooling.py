@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY
 from itertools import pairwise
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from .._core.base import (
     SequenceInputMixin,
     UtteranceTransformerMixin,
     input_feature_names,
+    stores_parameters,
 )
 from .._core.params import check_choice, check_integer
 from .._core.sequences import Sequences
@@ -26,6 +28,7 @@ _PERCENTILES = {"min": 0, "median": 50, "max": 100} | {f"p{rank}": rank for rank
 _SLOPE_TAPS = np.array([lag * math.exp(-(lag**2) / 8) / 20 for lag in range(1, 9)], np.float32)
 
 
+@stores_parameters
 class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
     """Summarise each utterance as one row, for any scikit-learn estimator.
 
@@ -75,18 +78,11 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
            [2. , 7. ]], dtype=float32)
     """
 
-    def __init__(
-        self,
-        n_segments: int | None = 8,
-        *,
-        statistics: str | Sequence[str] = "mean",
-        spacing: str = "change",
-        margin: float | str | None = "auto",
-    ) -> None:
-        self.n_segments = n_segments
-        self.statistics = statistics
-        self.spacing = spacing
-        self.margin = margin
+    n_segments: int | None = 8
+    _: KW_ONLY
+    statistics: str | Sequence[str] = "mean"
+    spacing: str = "change"
+    margin: float | str | None = "auto"
 
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Check the parameters and record the shape of the input.

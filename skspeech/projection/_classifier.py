@@ -1,9 +1,11 @@
 """Intrator's hybrid of back-propagation and BCM learning."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 
+from .._core.base import stores_parameters
 from .._core.params import check_number
 from .._core.types import Floats, Seed
 from .._engine.architecture import check_sizes
@@ -13,6 +15,7 @@ from .._engine.layers import Dense, Dropout, Layer
 from ._indices import bcm, modification, moments, saturate
 
 
+@stores_parameters
 class BCMClassifier(FrameNetworkClassifier):
     """Back-propagation with the BCM risk as a penalty on the first hidden layer.
 
@@ -95,40 +98,22 @@ class BCMClassifier(FrameNetworkClassifier):
     (178, 8)
     """
 
-    def __init__(
-        self,
-        hidden_layer_sizes: Any = (64,),
-        *,
-        penalty: float = 0.05,
-        ceiling: float = 6.0,
-        dropout: float = 0.2,
-        weight_decay: float = 0.3,
-        learning_rate_init: float = 0.005,
-        batch_size: int | str = "auto",
-        max_iter: int | str = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        class_weight: Any = None,
-        warm_start: bool = False,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.penalty = penalty
-        self.ceiling = ceiling
-        self.dropout = dropout
-        self.weight_decay = weight_decay
-        self.learning_rate_init = learning_rate_init
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.class_weight = class_weight
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    hidden_layer_sizes: Any = (64,)
+    _: KW_ONLY
+    penalty: float = 0.05
+    ceiling: float = 6.0
+    dropout: float = 0.2
+    weight_decay: float = 0.3
+    learning_rate_init: float = 0.005
+    batch_size: int | str = "auto"
+    max_iter: int | str = "auto"
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 5
+    class_weight: Any = None
+    warm_start: bool = False
+    random_state: Seed = None
+    verbose: int = 0
 
     def _layers(self) -> dict[str, Layer]:
         strength = check_number("penalty", self.penalty, at_least=0)

@@ -2,14 +2,20 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, gen_batches
 
-from .._core.base import Estimator, NumberedOutputMixin, RowTransformerMixin, unchanged_on_error
+from .._core.base import (
+    Estimator,
+    NumberedOutputMixin,
+    RowTransformerMixin,
+    stores_parameters,
+    unchanged_on_error,
+)
 from .._core.blas import single_blas_thread
 from .._core.parallel import progress_bar
 from .._core.params import check_choice, check_fitted_array, check_integer, check_number
@@ -35,6 +41,7 @@ _EARLY_ROWS_PER_FEATURE = 50
 _EARLY_ROWS = (1000, 3000)
 
 
+@stores_parameters
 class BCMProjectionPursuit(NumberedOutputMixin, RowTransformerMixin, Estimator):
     """Find projections in which the data falls into clusters, without labels.
 
@@ -130,38 +137,20 @@ class BCMProjectionPursuit(NumberedOutputMixin, RowTransformerMixin, Estimator):
     (1000, 1)
     """
 
-    early_rows_: Array
-
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        index: str = "bcm",
-        activation: str = "auto",
-        ceiling: float | str = "auto",
-        inhibition: float = 0.5,
-        n_axes: int | None = None,
-        n_init: int = 8,
-        max_iter: int = 200,
-        tol: float = 1e-6,
-        max_samples: int | None = 50_000,
-        learning_rate: float = 0.05,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_components = n_components
-        self.index = index
-        self.activation = activation
-        self.ceiling = ceiling
-        self.inhibition = inhibition
-        self.n_axes = n_axes
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.max_samples = max_samples
-        self.learning_rate = learning_rate
-        self.random_state = random_state
-        self.verbose = verbose
+    n_components: int | None = None
+    _: KW_ONLY
+    index: str = "bcm"
+    activation: str = "auto"
+    ceiling: float | str = "auto"
+    inhibition: float = 0.5
+    n_axes: int | None = None
+    n_init: int = 8
+    max_iter: int = 200
+    tol: float = 1e-6
+    max_samples: int | None = 50_000
+    learning_rate: float = 0.05
+    random_state: Seed = None
+    verbose: int = 0
 
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Train the units one after another, each to convergence.
@@ -208,7 +197,7 @@ class BCMProjectionPursuit(NumberedOutputMixin, RowTransformerMixin, Estimator):
                 return self._update(X, learning_rate)
             rows = self._fit(X)
             if len(rows) < self._rows_to_keep():
-                self.early_rows_ = rows.astype(np.float64)
+                self.early_rows_: Array = rows.astype(np.float64)
             return self
 
     @property

@@ -1,6 +1,7 @@
 """Speaker-specific experts under a learned gate."""
 
 import copy
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from ..._core.base import unchanged_on_error
+from ..._core.base import stores_parameters, unchanged_on_error
 from ..._core.parallel import parallel_map
 from ..._core.params import check_flag, check_integer
 from ..._core.sequences import Sequences
@@ -43,6 +44,7 @@ class MixtureError(Loss):
         return float(np.square(error).sum(axis=1) @ batch.weights) / 2, gradient
 
 
+@stores_parameters
 class MetaPiClassifier(TDNNComposite):
     """A time-delay network for each speaker, mixed by a gate that listens to the utterance.
 
@@ -88,22 +90,13 @@ class MetaPiClassifier(TDNNComposite):
     (24, 3)
     """
 
-    def __init__(
-        self,
-        estimator: TDNNClassifier | None = None,
-        *,
-        gate: TDNNClassifier | None = None,
-        shared_start: bool = True,
-        max_experts: int = 8,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.estimator = estimator
-        self.gate = gate
-        self.shared_start = shared_start
-        self.max_experts = max_experts
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    estimator: TDNNClassifier | None = None
+    _: KW_ONLY
+    gate: TDNNClassifier | None = None
+    shared_start: bool = True
+    max_experts: int = 8
+    n_jobs: int | None = None
+    random_state: Seed = None
 
     def fit(
         self, X: Utterances, y: Any, sample_weight: Any = None, *, speakers: Any = None

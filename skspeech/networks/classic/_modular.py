@@ -1,6 +1,6 @@
 """A large time-delay network, assembled from small ones."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..._core.base import unchanged_on_error
+from ..._core.base import stores_parameters, unchanged_on_error
 from ..._core.parallel import parallel_map
 from ..._core.params import check_flag, check_integer
 from ..._core.sequences import Sequences
@@ -66,6 +66,7 @@ class PartlyFrozen(Layer):
         self._whole.intercept.value = np.hstack([part.intercept.value for part in self.halves])
 
 
+@stores_parameters
 class ModularTDNNClassifier(TDNNComposite):
     """A time-delay network for many classes, built on small networks for groups of them.
 
@@ -116,22 +117,13 @@ class ModularTDNNClassifier(TDNNComposite):
     [['one', 'zero'], ['three', 'two']]
     """
 
-    def __init__(
-        self,
-        groups: Any = None,
-        *,
-        estimator: TDNNClassifier | None = None,
-        n_glue: int = 16,
-        fine_tune: bool = True,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.groups = groups
-        self.estimator = estimator
-        self.n_glue = n_glue
-        self.fine_tune = fine_tune
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    groups: Any = None
+    _: KW_ONLY
+    estimator: TDNNClassifier | None = None
+    n_glue: int = 16
+    fine_tune: bool = True
+    n_jobs: int | None = None
+    random_state: Seed = None
 
     def fit(self, X: Utterances, y: Any, sample_weight: Any = None) -> Self:
         """Train the groups' nets, and assemble them.

@@ -1,11 +1,13 @@
 """The time-delay network with alignment inside it."""
 
+from dataclasses import KW_ONLY
 from functools import cache
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
 
+from ..._core.base import stores_parameters
 from ..._core.params import check_integer
 from ..._core.types import Array, Floats, Seed
 from ..._core.validation import Rows
@@ -116,6 +118,7 @@ class EvenStates(CrossEntropy):
         return super().__call__(outputs, batch._replace(targets=targets, weights=weights))
 
 
+@stores_parameters
 class MultiStateTDNNClassifier(TDNNClassifier):
     """A time-delay network that scores each word as a sequence of states.
 
@@ -162,46 +165,25 @@ class MultiStateTDNNClassifier(TDNNClassifier):
 
     pooling = "paths"
 
-    def __init__(
-        self,
-        hidden_layer_sizes: Any = (128, 128, 128),
-        *,
-        n_states: int = 3,
-        context: Any = "auto",
-        dilation: Any = "auto",
-        loss: str = "cross_entropy",
-        distortion: float = 1.0,
-        dropout: float = 0.1,
-        weight_decay: float = 0.3,
-        learning_rate_init: float = 0.005,
-        batch_size: int | str = "auto",
-        max_iter: int | str = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        class_weight: Any = None,
-        warm_start: bool = False,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.n_states = n_states
-        self.context = context
-        self.dilation = dilation
-        self.loss = loss
-        self.distortion = distortion
-        self.dropout = dropout
-        self.weight_decay = weight_decay
-        self.learning_rate_init = learning_rate_init
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.class_weight = class_weight
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    hidden_layer_sizes: Any = (128, 128, 128)
+    _: KW_ONLY
+    n_states: int = 3
+    context: Any = "auto"
+    dilation: Any = "auto"
+    loss: str = "cross_entropy"
+    distortion: float = 1.0
+    dropout: float = 0.1
+    weight_decay: float = 0.3
+    learning_rate_init: float = 0.005
+    batch_size: int | str = "auto"
+    max_iter: int | str = "auto"
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 5
+    class_weight: Any = None
+    warm_start: bool = False
+    random_state: Seed = None
+    verbose: int = 0
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,12 +1,12 @@
 """The predictive acoustic model."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..._core.base import SequenceInputMixin
+from ..._core.base import SequenceInputMixin, stores_parameters
 from ..._core.blas import single_blas_thread
 from ..._core.params import check_integer, check_positive_array
 from ..._core.types import Array, Floats, Seed
@@ -58,6 +58,7 @@ class PredictionError(SquaredError):
         return super().__call__(outputs, batch._replace(targets=_last_frames(batch)))
 
 
+@stores_parameters
 class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
     """An acoustic model that scores each class by how well it predicts the next frame.
 
@@ -110,36 +111,20 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
 
     _class_axes: ClassVar = {"control.biases": 0}
 
-    def __init__(
-        self,
-        hidden_layer_sizes: Any = (128,),
-        *,
-        context: int = 1,
-        dilation: int = 5,
-        weight_decay: float = 0.01,
-        learning_rate_init: float = 0.005,
-        batch_size: int | str = "auto",
-        max_iter: int | str = "auto",
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        warm_start: bool = False,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.context = context
-        self.dilation = dilation
-        self.weight_decay = weight_decay
-        self.learning_rate_init = learning_rate_init
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    hidden_layer_sizes: Any = (128,)
+    _: KW_ONLY
+    context: int = 1
+    dilation: int = 5
+    weight_decay: float = 0.01
+    learning_rate_init: float = 0.005
+    batch_size: int | str = "auto"
+    max_iter: int | str = "auto"
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 5
+    warm_start: bool = False
+    random_state: Seed = None
+    verbose: int = 0
 
     def _layers(self) -> dict[str, Layer]:
         first, *rest = check_sizes(self.hidden_layer_sizes, at_least=1)
