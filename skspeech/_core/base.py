@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .docstrings import ROWS, documented
 from .migrations import FORMAT, migrate
 from .sequences import Sequences, row_labels_of
 from .types import Array, Utterances
@@ -151,13 +152,9 @@ class _SequenceBypass:
     """Not a ``TransformerMixin``, so scikit-learn does not wrap these methods."""
 
     @_naming_frames
+    @documented(ROWS)
     def transform(self: Any, X: Utterances) -> Array | Sequences:
         """Transform each row or frame.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
 
         Returns
         -------

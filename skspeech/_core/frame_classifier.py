@@ -8,6 +8,7 @@ from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from .docstrings import FRAMES, ROWS, documented
 from .labels import check_frame_labels, check_labels, encode_classes, target_kind
 from .sequences import Sequences
 from .types import Array, Utterances
@@ -44,13 +45,9 @@ class FrameClassifierMixin(ClassifierMixin):
         """Finite log posteriors, of shape (n_rows, n_classes)."""
         raise NotImplementedError
 
+    @documented(FRAMES)
     def predict_frame_log_proba(self, X: Utterances) -> Sequences:
         """Natural-log posteriors of the classes at each frame.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
 
         Returns
         -------
@@ -59,13 +56,9 @@ class FrameClassifierMixin(ClassifierMixin):
         """
         return self._map_to_sequences(X, np.asarray)
 
+    @documented(FRAMES)
     def predict_frame_proba(self, X: Utterances) -> Sequences:
         """Posteriors of the classes at each frame.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
 
         Returns
         -------
@@ -74,13 +67,9 @@ class FrameClassifierMixin(ClassifierMixin):
         """
         return self._map_to_sequences(X, np.exp)
 
+    @documented(ROWS)
     def predict_log_proba(self, X: Utterances) -> Array | Sequences:
         """Natural-log posteriors of the classes.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
 
         Returns
         -------
@@ -92,15 +81,11 @@ class FrameClassifierMixin(ClassifierMixin):
             return self.predict_frame_log_proba(X)
         return log_softmax(self._sample_scores(X).astype(np.float64), axis=1)
 
+    @documented(ROWS)
     def predict_proba(self, X: Utterances) -> Array | Sequences:
         """Posteriors of the classes.
 
         An utterance's posterior is the normalised geometric mean of its frames'.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
 
         Returns
         -------
@@ -113,13 +98,9 @@ class FrameClassifierMixin(ClassifierMixin):
             return self.predict_frame_proba(X)
         return np.exp(self.predict_log_proba(X))
 
+    @documented(ROWS)
     def predict(self, X: Utterances) -> Array:
         """The most probable class.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
 
         Returns
         -------

@@ -10,6 +10,7 @@ from sklearn.utils import check_array, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import Estimator, unchanged_on_error
+from .._core.docstrings import FITTED, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.holdout import hold_out_samples
 from .._core.params import (
@@ -86,6 +87,7 @@ class NetworkEstimator(Estimator):
         """How training cuts utterances into runs; by default into single frames."""
         return Examples(rows, **fields)
 
+    @documented(returns=FITTED)
     def fit(
         self,
         X: Utterances,
@@ -109,11 +111,6 @@ class NetworkEstimator(Estimator):
         X_val, y_val : like X and y, optional
             Validation data for ``validation_loss_curve_``. ``early_stopping`` then uses it in
             place of a held-out part of X.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         with unchanged_on_error(self):
             training = self._prepare(X, y, sample_weight, X_val, y_val)

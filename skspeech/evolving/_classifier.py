@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import unique_labels
 from .._alignment.targets import MAX_STATES, frame_targets
 from .._core.base import stores_parameters, unchanged_on_error
 from .._core.cpu import instruction_set
+from .._core.docstrings import FITTED, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.labels import target_kind
 from .._core.params import check_fitted_array, check_integer
@@ -153,21 +154,15 @@ class EFuNN(FrameClassifierMixin, VotingNet):
     lexicon: Any = None
     verbose: int = 0
 
+    @documented(ROWS, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Grow a new net in one pass.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
         y : array-like of shape (n_samples,)
             One label per sample. For utterances, also one array of frame labels each, or
             transcripts, whose aligned units become the classes.
-
-        Returns
-        -------
-        self
-            The fitted classifier.
         """
         _require_labels(y)
         with unchanged_on_error(self):
@@ -177,22 +172,16 @@ class EFuNN(FrameClassifierMixin, VotingNet):
             self._store(nodes, classes_=targets.classes, label_unit_=targets.label_unit)
             return self._settle_vote()
 
+    @documented(ROWS, returns=FITTED)
     def partial_fit(self, X: Utterances, y: Any = None, classes: Any = None) -> Self:
         """Go on learning. The batch may hold new classes, a single class, or new ranges.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
         y : array-like of shape (n_samples,)
             One label per sample, or one array of frame labels per utterance.
         classes : array-like, optional
             Never needed. Classes to have a column in ``predict_proba`` before they are seen.
-
-        Returns
-        -------
-        self
-            The updated classifier.
         """
         _require_labels(y)
         n_states = check_integer("n_states", self.n_states, at_least=1, at_most=MAX_STATES)

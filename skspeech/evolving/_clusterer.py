@@ -9,6 +9,7 @@ from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import stores_parameters, unchanged_on_error
+from .._core.docstrings import FITTED, NO_Y, ROWS, documented
 from .._core.params import check_flag, check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
@@ -84,49 +85,19 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
     compute_labels: bool = True
     verbose: int = 0
 
+    @documented(ROWS, NO_Y, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
-        """Grow a new net in one pass.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The fitted clusterer.
-        """
+        """Grow a new net in one pass."""
         return self._fit(X, reset=True)
 
+    @documented(ROWS, NO_Y, returns=FITTED)
     def partial_fit(self, X: Utterances, y: Any = None) -> Self:
-        """Go on learning. The batch may lie outside the ranges seen so far.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The updated clusterer.
-        """
+        """Go on learning. The batch may lie outside the ranges seen so far."""
         return self._fit(X, reset=not self._is_fitted())
 
+    @documented(ROWS, NO_Y)
     def fit_predict(self, X: Utterances, y: Any = None) -> Array:
         """Grow a new net, then find the winning nodes.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
-        y : None
-            Ignored.
 
         Returns
         -------
@@ -135,13 +106,9 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
         """
         return self.fit(X).labels_ if self.compute_labels else self.fit(X).predict(X)
 
+    @documented(ROWS)
     def predict(self, X: Utterances) -> Array:
         """The winning node of each row or frame.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
 
         Returns
         -------
@@ -171,15 +138,9 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
             rows, lambda block: np.argsort(-block, axis=1, kind="stable")[:, :n_best].copy()
         )
 
+    @documented(ROWS, NO_Y)
     def score(self, X: Utterances, y: Any = None) -> float:
         """The winners' mean activation over all rows or frames.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
-        y : None
-            Ignored.
 
         Returns
         -------

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
+from .._core.docstrings import FITTED, ROWS, documented
 from .._core.params import check_fitted_array, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
@@ -88,50 +89,34 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
     prune_rate: float = 0.001
     verbose: int = 0
 
+    @documented(ROWS, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
         """Grow a new net in one pass.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets. For utterances, also a list with an array of shape (n_frames,) or
             (n_frames, n_outputs) for each.
-
-        Returns
-        -------
-        self
-            The fitted regressor.
         """
         return self._fit(X, y, reset=True)._settle_vote()
 
+    @documented(ROWS, returns=FITTED)
     def partial_fit(self, X: Utterances, y: Any) -> Self:
         """Go on learning. Features and targets may lie outside the ranges seen so far.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             As for ``fit``.
-
-        Returns
-        -------
-        self
-            The updated regressor.
         """
         return self._fit(X, y, reset=not self._is_fitted())
 
+    @documented(ROWS)
     def predict(self, X: Utterances) -> Array | Sequences:
         """Predict the targets.
 
         An utterance's value is the mean over its frames, each weighted by how well its nodes agree.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
 
         Returns
         -------

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import Estimator, stores_parameters
+from .._core.docstrings import FITTED, documented
 from .._core.params import check_choice, check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array
 from ._automaton import Automaton, backoff_automaton
@@ -89,6 +90,7 @@ class NGramLanguageModel(Estimator):
     normalize: bool | str = "auto"
     language: str | None = None
 
+    @documented(returns=FITTED)
     def fit(self, X: Any, y: None = None) -> Self:
         """Count the n-grams of a text and smooth them.
 
@@ -100,11 +102,6 @@ class NGramLanguageModel(Estimator):
             words in different letter case are different words.
         y : None
             Ignored.
-
-        Returns
-        -------
-        self
-            The fitted model.
         """
         min_counts = self._min_counts()
         if self.max_words is not None:

@@ -12,6 +12,7 @@ from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import Estimator
+from .._core.docstrings import FITTED, documented
 from .._core.params import check_integer
 from .._core.spelling import folded_letters
 from .._core.types import Array
@@ -65,6 +66,7 @@ class PronunciationModel(Estimator):
     def __init__(self, order: int = 7) -> None:
         self.order = order
 
+    @documented(returns=FITTED)
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn how letters sound.
 
@@ -75,11 +77,6 @@ class PronunciationModel(Estimator):
             such as ``<unk>`` and abbreviations with many phones to a letter are passed over.
         y : list of str, optional
             The pronunciation of each word, as in ``"W AH N"``.
-
-        Returns
-        -------
-        self
-            The fitted model.
         """
         order = check_integer("order", self.order, at_least=1, at_most=MAX_ORDER)
         lexicon = _as_lexicon(X, y)

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.activity import DEFAULT_FRAME_RATE
 from .._core.base import SequenceInputMixin, stores_parameters
+from .._core.docstrings import FRAMES, documented
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
@@ -190,16 +191,12 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         # A single frame's output also stands for the frames beside it.
         return reach + step // 2, reach + step // 2
 
+    @documented(FRAMES)
     def predict_subsampled_log_proba(self, X: Utterances) -> Sequences:
         """Natural-log posteriors at the network's own rate, which is what a search needs.
 
         ``predict_frame_log_proba`` runs the network ``subsampling_`` times as often, centred on
         each frame in turn.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
 
         Returns
         -------
@@ -216,13 +213,9 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         items = np.split(values, counts.cumsum()[:-1])
         return frames.with_items(items, frames.rate and frames.rate / step)
 
+    @documented(FRAMES)
     def layer_activations(self, X: Utterances) -> list[Any]:
         """The activity of each hidden layer, centred on each frame.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
 
         Returns
         -------

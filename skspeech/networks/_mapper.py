@@ -15,6 +15,7 @@ from .._core.base import (
     stores_parameters,
     unchanged_on_error,
 )
+from .._core.docstrings import FITTED, FRAMES, NEW_FRAMES, documented
 from .._core.params import check_fitted_array, check_flag
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
@@ -102,6 +103,7 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
     random_state: Seed = None
     verbose: int = 0
 
+    @documented(FRAMES, returns=FITTED)
     def fit(
         self,
         X: Utterances,
@@ -115,8 +117,6 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
 
         Parameters
         ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
         y : frames
             For each, the wanted output, of shape (n_frames, n_features_out); with ``time_warp``,
             of any length.
@@ -124,11 +124,6 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
             The weight of each utterance's frames in the loss.
         X_val, y_val : like X and y, optional
             Validation data for ``validation_loss_curve_`` and ``early_stopping``.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         with unchanged_on_error(self):
             training = self._prepare(X, y, sample_weight, X_val, y_val)
@@ -144,19 +139,9 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
             self._keep(training.network)
         return self
 
+    @documented(FRAMES, returns=NEW_FRAMES)
     def transform(self, X: Utterances) -> Sequences:
-        """Map each frame.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-
-        Returns
-        -------
-        Sequences
-            Utterances of shape (n_frames, n_features_out).
-        """
+        """Map each frame."""
         network = self._network
         rows = self._check_rows(X, reset=False)
         mapped = run_network(network, rows)

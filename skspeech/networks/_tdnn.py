@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, get_tags
 
 from .._core.base import stores_parameters
+from .._core.docstrings import BY_CLASS, FRAMES, documented
 from .._core.labels import check_labels, encode_classes, label_matrix
 from .._core.params import check_choice
 from .._core.types import Array, Seed, Utterances
@@ -157,46 +158,22 @@ class TDNNClassifier(ClassifierMixin, TimeDelayNetwork):
     random_state: Seed = None
     verbose: int = 0
 
+    @documented(FRAMES, returns=BY_CLASS)
     def predict_log_proba(self, X: Utterances) -> Array:
-        """The natural logarithm of each class's probability.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-
-        Returns
-        -------
-        ndarray of shape (n_utterances, n_classes)
-            Columns as in ``classes_``.
-        """
+        """The natural logarithm of each class's probability."""
         network, loss = self._network, self._loss()
         scores = run_network(network, self._check_rows(X, reset=False), loss.log_proba)
         scores = scores.astype(float)
         return scores if self.multilabel_ else log_softmax(scores, axis=1)
 
+    @documented(FRAMES, returns=BY_CLASS)
     def predict_proba(self, X: Utterances) -> Array:
-        """The probability of each class.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-
-        Returns
-        -------
-        ndarray of shape (n_utterances, n_classes)
-            Columns as in ``classes_``.
-        """
+        """The probability of each class."""
         return np.exp(self.predict_log_proba(X))
 
+    @documented(FRAMES)
     def predict(self, X: Utterances) -> Array:
         """The most probable class, or after a multilabel fit each label that is likelier than not.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
 
         Returns
         -------

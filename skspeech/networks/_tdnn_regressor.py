@@ -8,6 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length
 
 from .._core.base import stores_parameters
+from .._core.docstrings import FRAMES, documented
 from .._core.params import check_fitted_array
 from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import MAX_FEATURE_VALUE, Rows, check_values
@@ -88,13 +89,9 @@ class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
     random_state: Seed = None
     verbose: int = 0
 
+    @documented(FRAMES)
     def predict(self, X: Utterances) -> Array:
         """Estimate the targets.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
 
         Returns
         -------

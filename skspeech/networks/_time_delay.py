@@ -9,6 +9,7 @@ from sklearn.utils import Tags, check_array
 
 from .._core.activity import DEFAULT_FRAME_RATE
 from .._core.base import NumberedOutputMixin, UtteranceTransformerMixin
+from .._core.docstrings import FRAMES, documented
 from .._core.params import check_choice, check_integer, check_number
 from .._core.types import Floats, Utterances
 from .._core.validation import Rows, check_frames, holds_utterances
@@ -65,13 +66,9 @@ class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEs
     _auto_updates = 2000
     _auto_epochs = (12, 100)
 
+    @documented(FRAMES)
     def transform(self, X: Utterances) -> Floats:
         """An embedding of each utterance: the pooled activity that the output layer reads.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
 
         Returns
         -------

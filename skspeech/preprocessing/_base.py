@@ -5,6 +5,7 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import SequenceTransformer
+from .._core.docstrings import FITTED, FRAMES, NEW_FRAMES, NO_Y, documented
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_frames
@@ -15,38 +16,16 @@ class FrameStep(SequenceTransformer):
 
     n_features_in_: int
 
+    @documented(FRAMES, NO_Y, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
-        """Check and settle the parameters, and record the number of features.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The fitted step.
-        """
+        """Check and settle the parameters, and record the number of features."""
         self._fit_frames(check_frames(self, X, reset=True))
         self._check_parameters()
         return self
 
+    @documented(FRAMES, returns=NEW_FRAMES)
     def transform(self, X: Utterances) -> Sequences:
-        """Transform each utterance.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-
-        Returns
-        -------
-        Sequences
-            Utterances of shape (n_frames, n_features_out).
-        """
+        """Transform each utterance."""
         check_is_fitted(self)
         self._check_parameters()
         return self._transform_frames(check_frames(self, X, reset=False))

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.base import input_feature_names, stores_parameters
 from .._core.blas import single_blas_thread
+from .._core.docstrings import NAMES_IN, NAMES_OUT, documented
 from .._core.params import check_choice
 from .._core.sequences import Sequences
 from .._core.types import Array
@@ -71,19 +72,9 @@ class Cepstra(FrameStep):
     floor: float = LOG_FLOOR
     lifter: float = 0.0
 
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the output ``c0``, ``c1``, ...
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names.
-
-        Returns
-        -------
-        ndarray of str
-            One name per coefficient.
-        """
+        """Name the output ``c0``, ``c1``, ..."""
         input_feature_names(self, input_features)
         return np.array([f"c{index}" for index in range(self.n_cepstra)], dtype=object)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._core.activity import DEFAULT_FRAME_RATE, digital_silence, settle_margin, without_pauses
 from .._core.base import input_feature_names, stores_parameters
+from .._core.docstrings import NAMES_IN, NAMES_OUT, documented
 from .._core.params import check_choice, check_fitted_array, check_flag, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -79,19 +80,9 @@ class CMVN(FrameStep):
     margin: float | str | None = "auto"
     prior_duration: float = 10.0
 
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """The input's names, since each feature stays in its place.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names.
-
-        Returns
-        -------
-        ndarray of str
-            One name per feature.
-        """
+        """The input's names, since each feature stays in its place."""
         return input_feature_names(self, input_features)
 
     def _fit_frames(self, frames: Sequences) -> None:

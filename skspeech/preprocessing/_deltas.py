@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import correlate1d
 
 from .._core.base import input_feature_names
+from .._core.docstrings import NAMES_IN, NAMES_OUT, documented
 from .._core.params import check_integer
 from .._core.types import Array, Floats
 from ._base import FrameStep
@@ -44,19 +45,9 @@ class Deltas(FrameStep):
         self.order = order
         self.window = window
 
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the output: the input's names, then each with ``delta_``, ``delta2_``, ...
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names.
-
-        Returns
-        -------
-        ndarray of str
-            One name per output feature.
-        """
+        """Name the output: the input's names, then each with ``delta_``, ``delta2_``, ..."""
         names = input_feature_names(self, input_features)
         prefixes = ["", "delta_", *(f"delta{order}_" for order in range(2, self.order + 1))]
         return np.concatenate([prefix + names for prefix in prefixes[: self.order + 1]])

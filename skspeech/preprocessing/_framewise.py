@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.targets import frame_targets
 from .._core.base import SequenceTransformer, input_feature_names, unchanged_on_error
+from .._core.docstrings import FITTED, FRAMES, NAMES_IN, NAMES_OUT, NEW_FRAMES, documented
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
 from .._core.validation import Rows, batches_of_rows, check_frames
@@ -55,21 +56,15 @@ class FrameWise(MetaEstimatorMixin, SequenceTransformer):
         self.n_states = n_states
         self.lexicon = lexicon
 
+    @documented(FRAMES, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Fit the transformer on the frames of all utterances.
 
         Parameters
         ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
         y : array-like of shape (n_utterances,), optional
             A label, an array of frame labels or a transcript for each utterance. Ignored if
             the transformer needs none.
-
-        Returns
-        -------
-        self
-            The fitted step.
         """
         if not hasattr(self.estimator, "transform"):
             raise TypeError(f"estimator must have a transform method; got {self.estimator!r}.")
@@ -82,19 +77,9 @@ class FrameWise(MetaEstimatorMixin, SequenceTransformer):
             self.estimator_ = clone(self.estimator).fit(rows.values.astype(np.float64), codes)
         return self
 
+    @documented(FRAMES, returns=NEW_FRAMES)
     def transform(self, X: Utterances) -> Sequences:
-        """Transform each frame.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-
-        Returns
-        -------
-        Sequences
-            Utterances of shape (n_frames, n_features_out).
-        """
+        """Transform each frame."""
         check_is_fitted(self)
         frames = check_frames(self, X, reset=False)
         results: list[Array] = []
@@ -106,19 +91,9 @@ class FrameWise(MetaEstimatorMixin, SequenceTransformer):
         return frames.with_items(results)
 
     @available_if(lambda self: hasattr(self.estimator, "get_feature_names_out"))
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the output as the transformer does.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names.
-
-        Returns
-        -------
-        ndarray of str
-            One name per output feature.
-        """
+        """Name the output as the transformer does."""
         names = input_feature_names(self, input_features)
         return self.estimator_.get_feature_names_out(names)
 

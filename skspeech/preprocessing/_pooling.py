@@ -17,6 +17,7 @@ from .._core.base import (
     input_feature_names,
     stores_parameters,
 )
+from .._core.docstrings import FITTED, FRAMES, NAMES_OUT, NO_Y, documented
 from .._core.params import check_choice, check_integer
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Utterances
@@ -84,21 +85,9 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
     spacing: str = "change"
     margin: float | str | None = "auto"
 
+    @documented(FRAMES, NO_Y, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
-        """Check the parameters and record the shape of the input.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The fitted step.
-        """
+        """Check the parameters and record the shape of the input."""
         self._statistic_names()
         check_choice("spacing", self.spacing, ("change", "time"))
         if self.n_segments is not None:
@@ -112,13 +101,9 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
         self._check_lengths(frames)
         return self
 
+    @documented(FRAMES)
     def transform(self, X: Utterances) -> Any:
         """Pool each utterance.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
 
         Returns
         -------
@@ -127,6 +112,7 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
         """
         return super().transform(X)
 
+    @documented(returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the columns by feature, statistic and segment, as in ``x0_mean3`` or ``x0_p90_3``.
 
@@ -134,11 +120,6 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
         ----------
         input_features : array-like of str, optional
             The input's names; by default ``frame_names_``, or else x0, x1 and so on.
-
-        Returns
-        -------
-        ndarray of str
-            One name per column.
         """
         check_is_fitted(self)
         given = self.frame_names_ if input_features is None else input_features

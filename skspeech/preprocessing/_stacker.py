@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._core.base import input_feature_names
+from .._core.docstrings import NAMES_IN, NAMES_OUT, documented
 from .._core.params import check_integer
 from .._core.types import Array, Floats
 from ._base import FrameStep
@@ -42,19 +43,9 @@ class FrameStacker(FrameStep):
         self.context = context
         self.dilation = dilation
 
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the output by feature and frame offset: ``x0_t-1``, ``x0``, ``x0_t+1``.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names.
-
-        Returns
-        -------
-        ndarray of str
-            One name per output feature.
-        """
+        """Name the output by feature and frame offset: ``x0_t-1``, ``x0``, ``x0_t+1``."""
         names = input_feature_names(self, input_features)
         return np.concatenate([names + (f"_t{lag:+d}" if lag else "") for lag in self._offsets()])
 

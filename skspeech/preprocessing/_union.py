@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import SequenceTransformer
 from .._core.composition import NamedEstimators
+from .._core.docstrings import FITTED, NAMES_IN, NAMES_OUT, documented
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
 from .._core.validation import check_audio
@@ -49,6 +50,7 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
     def __init__(self, transformer_list: list[tuple[str, Any]]) -> None:
         self.transformer_list = transformer_list
 
+    @documented(returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Fit each transformer.
 
@@ -58,11 +60,6 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
             Utterances, as the transformers take them.
         y : array-like of shape (n_utterances,), optional
             Passed to each transformer.
-
-        Returns
-        -------
-        self
-            The fitted union.
         """
         self.named_transformers_ = {name: each.fit(X, y) for name, each in self._clones()}
         return self
@@ -104,19 +101,9 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
         fitted = self.named_transformers_
         return _join({name: fitted[name].transform(x) for name, x in _inputs(fitted, X)})
 
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the output as ``name__feature``.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names.
-
-        Returns
-        -------
-        ndarray of str
-            One name per output feature.
-        """
+        """Name the output as ``name__feature``."""
         check_is_fitted(self)
         names = [
             f"{name}__{feature}"

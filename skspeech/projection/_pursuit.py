@@ -17,6 +17,7 @@ from .._core.base import (
     unchanged_on_error,
 )
 from .._core.blas import single_blas_thread
+from .._core.docstrings import FITTED, NO_Y, ROWS, documented
 from .._core.parallel import progress_bar
 from .._core.params import check_choice, check_fitted_array, check_integer, check_number
 from .._core.types import Array, Seed, Utterances
@@ -152,25 +153,14 @@ class BCMProjectionPursuit(NumberedOutputMixin, RowTransformerMixin, Estimator):
     random_state: Seed = None
     verbose: int = 0
 
+    @documented(ROWS, NO_Y, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
-        """Train the units one after another, each to convergence.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The fitted transformer.
-        """
+        """Train the units one after another, each to convergence."""
         with unchanged_on_error(self), single_blas_thread():
             self._fit(X)
         return self
 
+    @documented(ROWS, NO_Y, returns=FITTED)
     def partial_fit(self, X: Utterances, y: Any = None) -> Self:
         """Take one pass of the on-line rule over a batch. The first call is ``fit``.
 
@@ -178,18 +168,6 @@ class BCMProjectionPursuit(NumberedOutputMixin, RowTransformerMixin, Estimator):
         for each feature) are therefore kept, and the units are searched for afresh, as in ``fit``,
         each time that their number doubles. After that the clusters must be mixed within each
         few hundred rows, which is as far back as the threshold remembers.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The updated transformer.
         """
         learning_rate = check_number("learning_rate", self.learning_rate, above=0, at_most=1)
         with unchanged_on_error(self), single_blas_thread():

@@ -4,8 +4,10 @@ import dataclasses
 import inspect
 
 import pytest
+from numpydoc.docscrape import NumpyDocString
 
 from skspeech._core.base import Estimator, stores_parameters
+from skspeech._core.docstrings import FITTED, FRAMES, documented
 
 
 @stores_parameters
@@ -32,3 +34,27 @@ def test_fields_reach_neither_a_subclass_nor_code_that_unpacks_dataclasses():
     assert list(inspect.signature(Narrow).parameters) == ["size"]
     assert not hasattr(Narrow(), "depth")
     assert not dataclasses.is_dataclass(Wide())
+
+
+def test_shared_entries_join_a_docstring_in_numpydoc_order():
+    @documented(FRAMES, returns=FITTED)
+    def fit(X, y):
+        """Learn.
+
+        At length.
+
+        Parameters
+        ----------
+        y : list
+            The labels.
+
+        Notes
+        -----
+        Slowly.
+        """
+
+    docstring = NumpyDocString(fit.__doc__)
+    assert [each.name for each in docstring["Parameters"]] == ["X", "y"]
+    assert [each.type for each in docstring["Returns"]] == ["self"]
+    assert docstring["Extended Summary"] == ["At length."]
+    assert fit.__doc__.endswith("Notes\n-----\nSlowly.")

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, clone
 
 from ..._core.base import Estimator, SequenceInputMixin
+from ..._core.docstrings import BY_CLASS, FRAMES, documented
 from ..._core.labels import check_labels, encode_classes
 from ..._core.params import draw_seed
 from ..._core.sequences import Sequences
@@ -45,28 +46,14 @@ class TDNNComposite(SequenceInputMixin, ClassifierMixin, Estimator):
     def predict_proba(self, X: Utterances) -> Array:
         raise NotImplementedError
 
+    @documented(FRAMES, returns=BY_CLASS)
     def predict_log_proba(self, X: Utterances) -> Array:
-        """The natural logarithm of each class's probability.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-
-        Returns
-        -------
-        ndarray of shape (n_utterances, n_classes)
-            Columns as in ``classes_``.
-        """
+        """The natural logarithm of each class's probability."""
         return np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
 
+    @documented(FRAMES)
     def predict(self, X: Utterances) -> Array:
         """The most probable class.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
 
         Returns
         -------

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
 from ..._core.base import stores_parameters, unchanged_on_error
+from ..._core.docstrings import BY_CLASS, FITTED, FRAMES, documented
 from ..._core.parallel import parallel_map
 from ..._core.params import check_flag, check_integer
 from ..._core.sequences import Sequences
@@ -98,6 +99,7 @@ class MetaPiClassifier(TDNNComposite):
     n_jobs: int | None = None
     random_state: Seed = None
 
+    @documented(FRAMES, returns=FITTED)
     def fit(
         self, X: Utterances, y: Any, sample_weight: Any = None, *, speakers: Any = None
     ) -> Self:
@@ -105,19 +107,12 @@ class MetaPiClassifier(TDNNComposite):
 
         Parameters
         ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
         y : array-like of shape (n_utterances,)
             The labels.
         sample_weight : array-like of shape (n_utterances,), optional
             Each utterance's weight in the loss.
         speakers : array-like of shape (n_utterances,), optional
             Who speaks each utterance; by default ``X.speakers``.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         with unchanged_on_error(self):
             frames, labels, weights = self._check_training_data(X, y, sample_weight)
@@ -151,19 +146,9 @@ class MetaPiClassifier(TDNNComposite):
         gate._train(training._replace(loss=loss))
         gate._keep(training.network)
 
+    @documented(FRAMES, returns=BY_CLASS)
     def predict_proba(self, X: Utterances) -> Array:
-        """The experts' probabilities, weighted by the gate.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-
-        Returns
-        -------
-        ndarray of shape (n_utterances, n_classes)
-            Columns as in ``classes_``.
-        """
+        """The experts' probabilities, weighted by the gate."""
         check_is_fitted(self, "experts_")
         frames = check_frames(self, X, reset=False)
         opinions = _opinions(self.experts_, frames)

@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..._core.base import stores_parameters, unchanged_on_error
+from ..._core.docstrings import BY_CLASS, FITTED, FRAMES, documented
 from ..._core.parallel import parallel_map
 from ..._core.params import check_flag, check_integer
 from ..._core.sequences import Sequences
@@ -125,6 +126,7 @@ class ModularTDNNClassifier(TDNNComposite):
     n_jobs: int | None = None
     random_state: Seed = None
 
+    @documented(returns=FITTED)
     def fit(self, X: Utterances, y: Any, sample_weight: Any = None) -> Self:
         """Train the groups' nets, and assemble them.
 
@@ -136,11 +138,6 @@ class ModularTDNNClassifier(TDNNComposite):
             The labels.
         sample_weight : array-like of shape (n_utterances,), optional
             Each utterance's weight in the loss.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         with unchanged_on_error(self):
             frames, labels, weights = self._check_training_data(X, y, sample_weight)
@@ -164,19 +161,9 @@ class ModularTDNNClassifier(TDNNComposite):
             self.network_ = net
         return self
 
+    @documented(FRAMES, returns=BY_CLASS)
     def predict_proba(self, X: Utterances) -> Array:
-        """The probability of each class.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-
-        Returns
-        -------
-        ndarray of shape (n_utterances, n_classes)
-            Columns as in ``classes_``.
-        """
+        """The probability of each class."""
         check_is_fitted(self, "network_")
         return self.network_.predict_proba(check_frames(self, X, reset=False))
 
