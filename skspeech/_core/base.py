@@ -5,20 +5,23 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
 from functools import cached_property, wraps
-from typing import Any, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .docstrings import ROWS, documented
+from .docstrings import NAMES_IN, NAMES_OUT, ROWS, documented
 from .migrations import FORMAT, migrate
 from .sequences import Sequences, row_labels_of
 from .types import Array, Utterances
 from .validation import Rows, check_rows, holds_utterances
 
 Kind = TypeVar("Kind", bound=type)
+
+# In float32, a feature with a large offset, such as a time, would become a constant.
+TABLE_DTYPES: Any = [np.float64, np.float32]
 
 
 class Estimator(BaseEstimator):
@@ -57,6 +60,19 @@ def stores_parameters(cls: Kind) -> Kind:
     for name in (*names, "__dataclass_fields__", "__dataclass_params__"):
         delattr(cls, name)
     return cls
+
+
+class TextEstimator(Estimator):
+    """An estimator of words or sentences, whose ``score`` takes no weights."""
+
+    # With metadata routing on, Pipeline.score always offers sample_weight, even as None.
+    __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": None}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.string = True
+        return tags
 
 
 class SequenceInputMixin:
@@ -202,22 +218,20 @@ class RowTransformerMixin(_SequenceBypass, _TableTransformer):
 class NumberedOutputMixin:
     """For a step whose ``_n_features_out`` features have no names of their own."""
 
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self: Any, input_features: Iterable[str] | None = None) -> Array:
-        """Name the columns of ``transform``.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names, which are only checked.
-
-        Returns
-        -------
-        ndarray of shape (n_features_out,)
-            The class's name in lower case, with a number.
-        """
+        """Name the columns of ``transform`` by the class's name in lower case, with a number."""
         input_feature_names(self, input_features)
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{index}" for index in range(self._n_features_out)], dtype=object)
+
+
+class RowLearner(NumberedOutputMixin, RowTransformerMixin, Estimator):
+    """Learns numbered features from frames, or from a table in the table's own precision."""
+
+    def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
+        dtype = np.float32 if holds_utterances(X) else TABLE_DTYPES
+        return check_rows(self, X, reset=reset, dtype=dtype)
 
 
 def input_feature_names(estimator: Any, input_features: Iterable[str] | None) -> Array:

@@ -14,6 +14,9 @@ from .sequences import Sequences
 from .types import Array, Utterances
 from .validation import Rows, batches_of_rows, check_frames, check_rows, holds_utterances
 
+_POSTERIORS = """Sequences
+    Utterances of shape (n_frames, n_classes), columns as in ``classes_``."""
+
 
 def row_labels(rows: Rows, y: Any) -> tuple[Array, str]:
     """Return one label per row, and whether y labelled each "frame" or each "utterance"."""
@@ -45,26 +48,14 @@ class FrameClassifierMixin(ClassifierMixin):
         """Finite log posteriors, of shape (n_rows, n_classes)."""
         raise NotImplementedError
 
-    @documented(FRAMES)
+    @documented(FRAMES, returns=_POSTERIORS)
     def predict_frame_log_proba(self, X: Utterances) -> Sequences:
-        """Natural-log posteriors of the classes at each frame.
-
-        Returns
-        -------
-        Sequences
-            Utterances of shape (n_frames, n_classes), columns as in ``classes_``.
-        """
+        """Natural-log posteriors of the classes at each frame."""
         return self._map_to_sequences(X, np.asarray)
 
-    @documented(FRAMES)
+    @documented(FRAMES, returns=_POSTERIORS)
     def predict_frame_proba(self, X: Utterances) -> Sequences:
-        """Posteriors of the classes at each frame.
-
-        Returns
-        -------
-        Sequences
-            Utterances of shape (n_frames, n_classes), columns as in ``classes_``.
-        """
+        """Posteriors of the classes at each frame."""
         return self._map_to_sequences(X, np.exp)
 
     @documented(ROWS)

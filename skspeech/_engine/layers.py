@@ -1,6 +1,7 @@
 """Layers that treat each row alike."""
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -8,9 +9,8 @@ import numpy as np
 from .._core.cpu import instruction_set
 from .._core.params import check_number
 from .._core.types import Array, Floats
-from . import kernels
+from . import bfloat16, kernels
 from .arrays import Buffer, Replicable, Runs
-from .products import matrix_product
 
 # Variance of the initial weights times the number of inputs, which keeps activity level.
 _INITIAL_GAIN = {"identity": 1.0, "relu": 2.0, "tanh": 1.0, "logistic": 4.0}
@@ -96,6 +96,15 @@ class Layer(Replicable):
         """Keep this layer's parameters as they are in training."""
         for parameter in self.parameters.values():
             parameter.trainable = False
+
+
+def matrix_product(isa: int, *, rounded: bool) -> Callable[[Floats, Floats, Floats], object]:
+    """A function of (a, b, out) that writes ``a @ b``.
+
+    With ``rounded``, which is precise enough for training, the factors are rounded to bfloat16
+    on processors where that is faster.
+    """
+    return bfloat16.multiply if rounded and bfloat16.is_faster(isa) else np.matmul
 
 
 class Dense(Layer):

@@ -16,8 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .arrays import replicate
-from .blocks import Convolution, LayerNorm, ResidualBlock
-from .dilated import Dilated, FirstConvolution
+from .blocks import Convolution, Dilated, FirstConvolution, LayerNorm, ResidualBlock
 from .layers import Dense, Dropout, Layer, Scale
 from .network import Series
 from .time_layers import Pooling, TimeDelay

@@ -72,18 +72,7 @@ def fetch_fsdd(
     >>> fetch_fsdd("test").data  # doctest: +SKIP
     Sequences(300 waveforms, 8000 Hz, 6 speakers)
     """
-    return _fetch(
-        FSDD,
-        subset,
-        data_home,
-        download_if_missing,
-        verbose,
-        load_content=load_content,
-        sample_rate=sample_rate,
-        shuffle=shuffle,
-        random_state=random_state,
-        return_X_y=return_X_y,
-    )
+    return _fetch(FSDD, **locals())
 
 
 def fetch_an4(
@@ -124,18 +113,7 @@ def fetch_an4(
     >>> fetch_an4("test").data  # doctest: +SKIP
     Sequences(130 waveforms, 16000 Hz, 10 speakers)
     """
-    return _fetch(
-        AN4,
-        subset,
-        data_home,
-        download_if_missing,
-        verbose,
-        load_content=load_content,
-        sample_rate=sample_rate,
-        shuffle=shuffle,
-        random_state=random_state,
-        return_X_y=return_X_y,
-    )
+    return _fetch(AN4, **locals())
 
 
 def _fetch(

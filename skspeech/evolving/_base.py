@@ -9,11 +9,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import Estimator, NumberedOutputMixin, RowTransformerMixin
+from .._core.base import RowLearner
+from .._core.docstrings import documented
 from .._core.parallel import progress_bar
 from .._core.params import check_fitted_array, check_integer, check_number
-from .._core.types import Array, Utterances
-from .._core.validation import Rows, check_rows, holds_utterances
+from .._core.types import Array
+from .._core.validation import Rows
 from ._fuzzy import defuzzify
 from ._nodes import (
     BIRTH,
@@ -34,11 +35,11 @@ MAX_MEMBERSHIP_FUNCTIONS = 100
 # The links are a square matrix: 200 MB at this size.
 MAX_LINKED_NODES = 5000
 _ROWS_BEFORE_BORROWING = 30
-# In float32, a feature with a large offset, such as a time, would become a constant.
-TABLE_DTYPES: Any = [np.float64, np.float32]
+_CHANGED = """self
+    This net, changed in place."""
 
 
-class EvolvingNet(NumberedOutputMixin, RowTransformerMixin, Estimator):
+class EvolvingNet(RowLearner):
     """A subclass stores and loads what its nodes conclude, in ``_store`` and ``_conclusions``."""
 
     _size_parameter = "max_nodes"
@@ -54,6 +55,7 @@ class EvolvingNet(NumberedOutputMixin, RowTransformerMixin, Estimator):
     n_features_in_: int
     feature_births_: Array
 
+    @documented(returns=_CHANGED)
     def aggregate(self, n_nodes: int) -> Self:
         """Merge the nodes down to a target count, always the pair that loses least.
 
@@ -63,15 +65,11 @@ class EvolvingNet(NumberedOutputMixin, RowTransformerMixin, Estimator):
         ----------
         n_nodes : int
             The most nodes to keep.
-
-        Returns
-        -------
-        self
-            The smaller net.
         """
         n_nodes = check_integer("n_nodes", n_nodes, at_least=1)
         return self._store(aggregate(self._nodes, n_nodes, self._settings()))
 
+    @documented(returns=_CHANGED)
     def prune(self, min_count: float = 2) -> Self:
         """Drop the nodes that stand for few examples, but never the last of a class.
 
@@ -79,16 +77,12 @@ class EvolvingNet(NumberedOutputMixin, RowTransformerMixin, Estimator):
         ----------
         min_count : float, default=2
             The fewest examples that a node must have won.
-
-        Returns
-        -------
-        self
-            The smaller net.
         """
         min_count = check_number("min_count", min_count, at_least=0)
         nodes = self._nodes
         return self._store(nodes.select(survivors(nodes, nodes.statistics[:, COUNT] < min_count)))
 
+    @documented(returns=_CHANGED)
     def add_features(self, features: int | Iterable[str]) -> Self:
         """Give a trained net new inputs, as further columns of X.
 
@@ -99,11 +93,6 @@ class EvolvingNet(NumberedOutputMixin, RowTransformerMixin, Estimator):
         ----------
         features : int or list of str
             How many; or their names, if the net's features have names.
-
-        Returns
-        -------
-        self
-            The wider net.
         """
         nodes = self._nodes
         if hasattr(self, "feature_names_in_"):
@@ -181,21 +170,17 @@ class EvolvingNet(NumberedOutputMixin, RowTransformerMixin, Estimator):
             for rule in sorted(rules, key=lambda rule: -rule.count)[:max_rules]
         )
 
+    @documented(returns=_CHANGED)
     def insert_rules(self, rules: FuzzyRule | Iterable[FuzzyRule]) -> Self:
-        """Add a node for each rule. An unfitted net can then predict, or learn on.
+        """Append a node for each rule. An unfitted net can then predict, or learn on.
 
         Parameters
         ----------
         rules : FuzzyRule or list of FuzzyRule
             From ``extract_rules``, or written by hand.
-
-        Returns
-        -------
-        self
-            The net with the new nodes last.
         """
         rules, settings = check_rules(rules), self._settings()
-        if self._is_fitted():
+        if self.__sklearn_is_fitted__():
             names, nodes = self._feature_names(), self._nodes
         else:
             names = list(
@@ -209,14 +194,14 @@ class EvolvingNet(NumberedOutputMixin, RowTransformerMixin, Estimator):
             nodes = Nodes.empty(len(names), self._count_terms())
         nodes, codes, values, learned = self._read_conclusions(nodes, rules)
         nodes = with_rules(nodes, rules, names, codes, values, settings.radius)
-        if not self._is_fitted():
+        if not self.__sklearn_is_fitted__():
             self.n_features_in_, self.feature_births_ = len(names), np.zeros(len(names))
             if names != self._feature_names():
                 self.feature_names_in_ = np.array(names, dtype=object)
         return self._store(nodes, **learned)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._is_fitted()
+        return hasattr(self, "node_degrees_")
 
     @property
     def _n_features_out(self) -> int:
@@ -238,13 +223,6 @@ class EvolvingNet(NumberedOutputMixin, RowTransformerMixin, Estimator):
     ) -> tuple[Nodes, Array, Array, Mapping[str, Any]]:
         """The nodes made ready for these rules, the rules' codes and values, and new state."""
         return nodes, np.zeros(len(rules), np.int64), np.zeros((len(rules), 0)), {}
-
-    def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
-        dtype = np.float32 if holds_utterances(X) else TABLE_DTYPES
-        return check_rows(self, X, reset=reset, dtype=dtype)
-
-    def _is_fitted(self) -> bool:
-        return hasattr(self, "node_degrees_")
 
     def _feature_names(self) -> list[str]:
         numbered = [f"x{index}" for index in range(self.n_features_in_)]

@@ -10,7 +10,7 @@ from scipy.sparse import csc_array
 from sklearn.utils.multiclass import unique_labels
 
 from .._alignment.targets import MAX_STATES, frame_targets
-from .._core.base import stores_parameters, unchanged_on_error
+from .._core.base import TABLE_DTYPES, stores_parameters, unchanged_on_error
 from .._core.cpu import instruction_set
 from .._core.docstrings import FITTED, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
@@ -18,7 +18,6 @@ from .._core.labels import target_kind
 from .._core.params import check_fitted_array, check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
-from ._base import TABLE_DTYPES
 from ._kernel import nearest_in_group, tally
 from ._nodes import COUNT, Nodes
 from ._rules import FuzzyRule
@@ -185,7 +184,7 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         """
         _require_labels(y)
         n_states = check_integer("n_states", self.n_states, at_least=1, at_most=MAX_STATES)
-        rows, nodes = self._begin(X, reset=not self._is_fitted())
+        rows, nodes = self._begin(X, reset=not self.__sklearn_is_fitted__())
         frames, has_lexicon = rows.sequences, self.lexicon is not None
         if frames is not None and target_kind(y, frames, has_lexicon=has_lexicon) == "transcripts":
             raise ValueError(
@@ -203,7 +202,7 @@ class EFuNN(FrameClassifierMixin, VotingNet):
 
     def _admit(self, nodes: Nodes, unit: str, *labels: Array) -> tuple[Nodes, dict[str, Any]]:
         """Sort new classes in among the old, and recode the nodes to match."""
-        old = [self.classes_] if self._is_fitted() else []
+        old = [self.classes_] if self.__sklearn_is_fitted__() else []
         if old:
             self._require_unit(unit)
             if set(old[0].tolist()).issuperset(chain(*(each.tolist() for each in labels))):

@@ -31,10 +31,8 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
     n_clusters : int or None, default=100
         The target number of nodes: a net of this size makes room by aggregating the pair whose
         merger loses least. It ends with fewer if they cover the data. None is no limit.
-    sensitivity : float, default=0.9
-        The activation at which a node accepts an example. Higher values give more nodes.
-    n_membership_functions : int, default=3
-        Triangular terms for each feature, spread evenly over the range seen so far.
+    sensitivity, n_membership_functions
+        When a node accepts an example, and the terms for each feature, as in :class:`EFuNN`.
     learning_rate, max_radius, memory, prune_age, prune_rate
         How the nodes adapt, remember and are pruned, as in :class:`EFuNN`.
     compute_labels : bool, default=True
@@ -93,7 +91,7 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
     @documented(ROWS, NO_Y, returns=FITTED)
     def partial_fit(self, X: Utterances, y: Any = None) -> Self:
         """Go on learning. The batch may lie outside the ranges seen so far."""
-        return self._fit(X, reset=not self._is_fitted())
+        return self._fit(X, reset=not self.__sklearn_is_fitted__())
 
     @documented(ROWS, NO_Y)
     def fit_predict(self, X: Utterances, y: Any = None) -> Array:

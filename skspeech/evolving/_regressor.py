@@ -27,6 +27,9 @@ _RELATIVE_SHARPNESS = np.geomspace(0.01, 2.4, 13)
 _FEWEST_TO_COMPARE = 20
 # The variance of a frame's vote is taken to be at least this share of the nodes' variance.
 _LEAST_DOUBT = 0.05
+_TARGETS = """y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+    The targets. For utterances, also a list with an array of shape (n_frames,) or
+    (n_frames, n_outputs) for each."""
 
 
 @stores_parameters
@@ -38,10 +41,8 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
 
     Parameters
     ----------
-    sensitivity : float, default=0.9
-        The activation at which a node accepts an example. Higher values give more nodes.
-    n_membership_functions : int, default=3
-        Triangular terms for each feature, spread evenly over the range seen so far.
+    sensitivity, n_membership_functions
+        When a node accepts an example, and the terms for each feature, as in :class:`EFuNN`.
     error_threshold : float, default=0.05
         The largest error that a node accepts, as a share of the target's range.
     max_nodes : int or None, default=1000
@@ -89,28 +90,15 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
     prune_rate: float = 0.001
     verbose: int = 0
 
-    @documented(ROWS, returns=FITTED)
+    @documented(ROWS, _TARGETS, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
-        """Grow a new net in one pass.
-
-        Parameters
-        ----------
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            The targets. For utterances, also a list with an array of shape (n_frames,) or
-            (n_frames, n_outputs) for each.
-        """
+        """Grow a new net in one pass."""
         return self._fit(X, y, reset=True)._settle_vote()
 
-    @documented(ROWS, returns=FITTED)
+    @documented(ROWS, _TARGETS, returns=FITTED)
     def partial_fit(self, X: Utterances, y: Any) -> Self:
-        """Go on learning. Features and targets may lie outside the ranges seen so far.
-
-        Parameters
-        ----------
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            As for ``fit``.
-        """
-        return self._fit(X, y, reset=not self._is_fitted())
+        """Go on learning. Features and targets may lie outside the ranges seen so far."""
+        return self._fit(X, y, reset=not self.__sklearn_is_fitted__())
 
     @documented(ROWS)
     def predict(self, X: Utterances) -> Array | Sequences:
@@ -133,15 +121,12 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
             return rows.like_input(predicted)
         return np.fromiter(rows.split(predicted), dtype=object, count=rows.n_samples)
 
+    @documented(ROWS, _TARGETS)
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination; pooled over all frames where frames are predicted.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            As for ``fit``.
         sample_weight : array-like of shape (n_samples,), optional
             The weight of each sample, or of each frame in it.
 

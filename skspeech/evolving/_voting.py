@@ -49,7 +49,7 @@ class VotingNet(EvolvingNet):
 
     def _unit_of(self, rules: Sequence[FuzzyRule]) -> str:
         """Rules take on the unit of a trained net."""
-        if self._is_fitted():
+        if self.__sklearn_is_fitted__():
             return self.label_unit_
         return "utterance" if any(rule.per_utterance for rule in rules) else "frame"
 

@@ -5,13 +5,12 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import Estimator, stores_parameters
+from .._core.base import TextEstimator, stores_parameters
 from .._core.docstrings import FITTED, documented
 from .._core.params import check_choice, check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array
@@ -22,7 +21,7 @@ from ._vocabulary import check_words, choose_vocabulary, is_typed, look_up, norm
 
 
 @stores_parameters
-class NGramLanguageModel(Estimator):
+class NGramLanguageModel(TextEstimator):
     """An n-gram language model with interpolated modified Kneser-Ney smoothing.
 
     Every word has a probability above zero after every history, however little text there
@@ -78,9 +77,6 @@ class NGramLanguageModel(Estimator):
     >>> round(model.perplexity(["turn left"]), 1), round(model.perplexity(["left turn"]), 1)
     (2.2, 10.0)
     """
-
-    # With metadata routing on, Pipeline.score always offers sample_weight, even as None.
-    __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": None}
 
     order: int = 3
     _: KW_ONLY
@@ -256,12 +252,6 @@ class NGramLanguageModel(Estimator):
     def __sklearn_clone__(self) -> Self:
         # A copy rather than self, so that refitting the clone leaves this model alone.
         return copy.copy(self) if hasattr(self, "vocabulary_") else super().__sklearn_clone__()
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.string = True
-        return tags
 
     def _min_counts(self) -> list[int]:
         order = check_integer("order", self.order, at_least=1, at_most=MAX_ORDER)

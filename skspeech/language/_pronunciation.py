@@ -5,13 +5,13 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import chain, pairwise
 from reprlib import repr as short_repr
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import Tags, gen_batches
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import Estimator
+from .._core.base import TextEstimator
 from .._core.docstrings import FITTED, documented
 from .._core.params import check_integer
 from .._core.spelling import folded_letters
@@ -30,7 +30,7 @@ _FILLER = re.compile(r"[<\[{+!].*[>\]}+]|!sil")
 _DIGIT = re.compile(r"\d")
 
 
-class PronunciationModel(Estimator):
+class PronunciationModel(TextEstimator):
     """Learns from a lexicon to pronounce the words that it lacks (grapheme to phoneme).
 
     This is a joint-sequence model (Bisani and Ney, 2008). ``fit`` finds which phones each letter
@@ -59,9 +59,6 @@ class PronunciationModel(Estimator):
     >>> model.predict(["bat", "Tic", "dog"]).tolist()  # it has seen no d, o or g
     ['B AE T', 'T IH K', '']
     """
-
-    # With metadata routing on, Pipeline.score always offers sample_weight, even as None.
-    __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": None}
 
     def __init__(self, order: int = 7) -> None:
         self.order = order
@@ -149,12 +146,6 @@ class PronunciationModel(Estimator):
         lexicon = _as_lexicon(X, y)
         pairs = zip(self.predict(lexicon), lexicon.values(), strict=True)
         return float(np.mean([tuple(guess.split()) in ways for guess, ways in pairs]))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.string = True
-        return tags
 
     def _automaton(self) -> Automaton:
         return check_automaton(self.automaton_, len(MARKS) + len(self.graphones_))

@@ -8,13 +8,11 @@ from ._mapper import FrameMapper
 from ._tdnn import TDNNClassifier
 from ._tdnn_regressor import TDNNRegressor
 from ._to_torch import to_torch
-from .classic import (
-    GammaMLPClassifier,
-    MetaPiClassifier,
-    ModularTDNNClassifier,
-    MultiStateTDNNClassifier,
-    PredictiveNetwork,
-)
+from .classic._gamma import GammaMLPClassifier
+from .classic._meta_pi import MetaPiClassifier
+from .classic._modular import ModularTDNNClassifier
+from .classic._multi_state import MultiStateTDNNClassifier
+from .classic._predictive import PredictiveNetwork
 
 __all__ = [
     "BottleneckMLP",

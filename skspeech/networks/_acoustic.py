@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.base import RowTransformerMixin, input_feature_names
+from .._core.docstrings import NAMES_IN, NAMES_OUT, documented
 from .._core.params import check_choice, check_integer, check_number, draw_seed
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import Rows
@@ -122,19 +123,9 @@ class AcousticNetwork(RowTransformerMixin, FrameNetworkClassifier):
     def _transform_rows(self, rows: Rows) -> Array:
         return np.maximum(self._row_log_proba(rows), _TANDEM_FLOOR)
 
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the columns of ``transform``, which are the classes' log posteriors.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names, which are only checked.
-
-        Returns
-        -------
-        ndarray of shape (n_classes,)
-            ``log_p_`` and each label.
-        """
+        """Name the columns of ``transform``, the log posteriors, as ``log_p_`` and each label."""
         input_feature_names(self, input_features)
         return np.array([f"log_p_{label}" for label in self.classes_], dtype=object)
 

@@ -100,22 +100,6 @@ class BottleneckMLP(NumberedOutputMixin, RowTransformerMixin, FrameNetworkClassi
         return len(self.weights_["bottleneck.intercept"])
 
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy; pooled over all frames where frame labels are predicted.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
-        y : array-like of shape (n_samples,)
-            One label per sample, or one array of shape (n_frames,) per utterance.
-        sample_weight : array-like of shape (n_samples,), optional
-            The weight of each sample, or of each frame in it.
-
-        Returns
-        -------
-        float
-            The share that is right, from 0 to 1.
-        """
         check_is_fitted(self)
         if self._predicts_frames(X):
             frames = check_frames(self, X, reset=False)

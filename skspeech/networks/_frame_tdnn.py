@@ -13,7 +13,7 @@ from .._core.docstrings import FRAMES, documented
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
-from .._core.validation import Rows, check_frames
+from .._core.validation import Rows
 from .._engine.architecture import MAX_LAYERS, MAX_UNITS, is_word
 from .._engine.batches import Examples
 from .._engine.blocks import Convolution, ResidualBlock, encoder
@@ -107,9 +107,6 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         Frames in each step, as whole chunks. "auto" is from 2 to 64 chunks.
     max_iter : int or "auto", default="auto"
         Epochs. "auto" is 80 for five minutes of speech, 27 for four hours and 10 for a hundred.
-    warm_start : bool, default=False
-        Whether ``fit`` goes on from the last fit's weights, with a new learning-rate schedule.
-        The classes may change: those that stay keep their output weights.
     device : str, optional
         A PyTorch device to train on, such as "cuda", "mps" or "cpu"; it needs the extra ``torch``.
         The fitted model is the same either way, and predicts without PyTorch.
@@ -118,15 +115,11 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         depend on it.
     random_state : int or RandomState, optional
         Seeds the weights, the chunks and their distortions.
-    verbose : int, default=0
-        Whether to show a progress bar.
+    warm_start, verbose
+        As in :class:`FrameMLPClassifier`.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-        The labels.
-    label_unit_ : {"frame", "utterance"}
-        What y labelled, and so what ``predict`` labels.
     width_, n_blocks_, subsampling_ : int
         The values in use.
     n_channels_ : int
@@ -135,15 +128,11 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         Frames a second.
     weights_ : dict of ndarray
         The weights, by layer and name. The first layer acts on standardised input.
-    mean_, scale_ : ndarray of shape (n_features,)
-        The input's standardisation.
     loss_curve_, validation_loss_curve_ : list of float
         The mean loss in each epoch, in nats a frame. The first drops where sequence training
         begins; the second is cross-entropy throughout, and empty without validation data.
-    n_iter_ : int
-        Epochs run.
-    n_features_in_ : int
-        Features per frame.
+    classes_, label_unit_, mean_, scale_, n_iter_, n_features_in_
+        As in :class:`FrameMLPClassifier`.
 
     Examples
     --------
@@ -223,15 +212,10 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
             For each hidden layer from the input up, utterances of shape (n_frames, n_units).
         """
         names = [name for name in self._shown_layers() if name != "mapping"]
-        rows, timing = (
-            self._check_rows(X, reset=False),
-            (self.subsampling_, self.context_frames_[0]),
-        )
+        rows = self._check_rows(X, reset=False)
+        timing = self.subsampling_, self.context_frames_[0]
         lower = (self._network.split(name)[0] for name in names)
         return [rows.like_input(run_at_every_frame(each, rows, *timing)) for each in lower]
-
-    def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
-        return Rows.from_frames(check_frames(self, X, reset=reset))
 
     def _row_log_proba(self, rows: Rows) -> Floats:
         if rows.sequences is None:

@@ -23,8 +23,7 @@ from .._engine.architecture import (
 )
 from .._engine.arrays import replicate
 from .._engine.batches import Examples, run_network
-from .._engine.blocks import Convolution, ResidualBlock
-from .._engine.dilated import Dilated, FirstConvolution
+from .._engine.blocks import Convolution, Dilated, FirstConvolution, ResidualBlock
 from .._engine.distortion import Distortion
 from .._engine.estimator import NetworkEstimator
 from .._engine.layers import Dense, Dropout, Layer

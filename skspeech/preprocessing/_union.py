@@ -16,6 +16,13 @@ from .._core.validation import check_audio
 from ..frontends._base import analysed, front_ends_of
 from ._stacker import FrameStacker
 
+_X = """X : audio or frames
+    Utterances, as the transformers take them."""
+_Y = """y : array-like of shape (n_utterances,), optional
+    Passed to each transformer."""
+_JOINED = """Sequences
+    Utterances of shape (n_frames, the sum of the transformers' widths)."""
+
 
 class FrameUnion(SequenceTransformer, NamedEstimators):
     """Join the features of several transformers, frame by frame.
@@ -50,53 +57,23 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
     def __init__(self, transformer_list: list[tuple[str, Any]]) -> None:
         self.transformer_list = transformer_list
 
-    @documented(returns=FITTED)
+    @documented(_X, _Y, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
-        """Fit each transformer.
-
-        Parameters
-        ----------
-        X : audio or frames
-            Utterances, as the transformers take them.
-        y : array-like of shape (n_utterances,), optional
-            Passed to each transformer.
-        """
+        """Fit each transformer."""
         self.named_transformers_ = {name: each.fit(X, y) for name, each in self._clones()}
         return self
 
+    @documented(_X, _Y, returns=_JOINED)
     def fit_transform(self, X: Utterances, y: Any = None) -> Sequences:
-        """Fit each transformer and join their output.
-
-        Parameters
-        ----------
-        X : audio or frames
-            Utterances, as the transformers take them.
-        y : array-like of shape (n_utterances,), optional
-            Passed to each transformer.
-
-        Returns
-        -------
-        Sequences
-            Utterances of shape (n_frames, the sum of the transformers' widths).
-        """
+        """Fit each transformer and join their output."""
         clones = dict(self._clones())
         joined = _join({name: _fit_transform(clones[name], x, y) for name, x in _inputs(clones, X)})
         self.named_transformers_ = clones
         return joined
 
+    @documented(_X, returns=_JOINED)
     def transform(self, X: Utterances) -> Sequences:
-        """Join the transformers' output.
-
-        Parameters
-        ----------
-        X : audio or frames
-            Utterances, as the transformers take them.
-
-        Returns
-        -------
-        Sequences
-            Utterances of shape (n_frames, the sum of the transformers' widths).
-        """
+        """Join the transformers' output."""
         check_is_fitted(self)
         fitted = self.named_transformers_
         return _join({name: fitted[name].transform(x) for name, x in _inputs(fitted, X)})

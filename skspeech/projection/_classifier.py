@@ -42,44 +42,20 @@ class BCMClassifier(FrameNetworkClassifier):
     batch_size : int or "auto", default="auto"
         Rows or frames in each step, over which the threshold ``E[c**2]`` is taken. "auto" is
         256, or fewer on small data.
-    max_iter : int or "auto", default="auto"
-        Epochs. "auto" is 8, or up to 200 where that would be under 1,000 steps.
-    early_stopping : bool, default=False
-        Whether to stop when the validation cross-entropy stalls, and keep the best weights.
-    validation_fraction : float, default=0.1
-        The share that ``early_stopping`` holds out: whole speakers or utterances, or rows.
-    n_iter_no_change : int, default=5
-        Epochs without a better validation loss before stopping.
-    class_weight : dict or "balanced", optional
-        Each class's weight in the cross-entropy.
-    warm_start : bool, default=False
-        Whether ``fit`` goes on from the last fit's weights.
-    random_state : int or RandomState, optional
-        Seeds the weights, the order of the data and the validation split.
-    verbose : int, default=0
-        Whether to show a progress bar.
+    max_iter, early_stopping, validation_fraction, n_iter_no_change, class_weight
+        As in :class:`FrameMLPClassifier`. Early stopping watches the cross-entropy alone.
+    warm_start, random_state, verbose
+        As in :class:`FrameMLPClassifier`.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-        The labels.
-    label_unit_ : {"frame", "utterance"}
-        What y labelled, and so what ``predict`` labels.
     coefs_ : list of ndarray of shape (n_inputs, n_units)
         Each layer's weights. The first act on standardised input.
-    intercepts_ : list of ndarray of shape (n_units,)
-        Each layer's biases.
-    weights_ : dict of ndarray
-        The same arrays by name, such as "hidden1.coef" and "output.intercept".
-    mean_, scale_ : ndarray of shape (n_features,)
-        The input's standardisation.
     loss_curve_, validation_loss_curve_ : list of float
         The mean loss in each epoch. The first includes the penalty, so it may be negative; the
         second does not, and is empty without validation data.
-    n_iter_ : int
-        Epochs run.
-    n_features_in_ : int
-        The number of features.
+    classes_, label_unit_, intercepts_, weights_, mean_, scale_, n_iter_, n_features_in_
+        As in :class:`FrameMLPClassifier`.
 
     References
     ----------

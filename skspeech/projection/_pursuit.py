@@ -9,19 +9,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, gen_batches
 
-from .._core.base import (
-    Estimator,
-    NumberedOutputMixin,
-    RowTransformerMixin,
-    stores_parameters,
-    unchanged_on_error,
-)
+from .._core.base import RowLearner, stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
 from .._core.docstrings import FITTED, NO_Y, ROWS, documented
 from .._core.parallel import progress_bar
 from .._core.params import check_choice, check_fitted_array, check_integer, check_number
 from .._core.types import Array, Seed, Utterances
-from .._core.validation import Rows, check_rows, holds_utterances
+from .._core.validation import Rows
 from ._indices import INDICES, moments, saturate
 from ._solvers import Objective, find_unit_and_ceiling, learn_online, random_units
 from ._sphering import Spread
@@ -43,7 +37,7 @@ _EARLY_ROWS = (1000, 3000)
 
 
 @stores_parameters
-class BCMProjectionPursuit(NumberedOutputMixin, RowTransformerMixin, Estimator):
+class BCMProjectionPursuit(RowLearner):
     """Find projections in which the data falls into clusters, without labels.
 
     Each unit is a Bienenstock-Cooper-Munro neuron. With response ``c`` and the sliding
@@ -258,11 +252,6 @@ class BCMProjectionPursuit(NumberedOutputMixin, RowTransformerMixin, Estimator):
             objective = replace(objective, ceiling=np.array(chosen)[:, None])
         sliding = moments(objective.respond(weights, sphered))
         return self._store(objective, spread, sphering, weights, sliding)
-
-    def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
-        # In float32, a feature with a large offset, such as a time, would become a constant.
-        dtype: Any = np.float32 if holds_utterances(X) else [np.float64, np.float32]
-        return check_rows(self, X, reset=reset, dtype=dtype)
 
     @single_blas_thread()
     def _transform_rows(self, rows: Rows) -> Array:

@@ -6,7 +6,7 @@ from scipy.special import expit
 from skspeech._core.cpu import instruction_set as isa
 from skspeech._engine import bfloat16, blocks
 from skspeech._engine.blocks import Convolution, LayerNorm, ResidualBlock, encoder
-from skspeech._engine.products import matrix_product
+from skspeech._engine.layers import matrix_product
 
 from .gradients import assert_layer_gradients, make_network, make_runs
 

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from skspeech._engine import bfloat16
-from skspeech._engine.blocks import Convolution, ResidualBlock
-from skspeech._engine.dilated import Dilated, FirstConvolution
+from skspeech._engine.blocks import Convolution, Dilated, FirstConvolution, ResidualBlock
 from skspeech._engine.layers import Dense, Dropout, Scale
 from skspeech._engine.recurrent import CELLS, Recurrent
 from skspeech._engine.time_layers import Pooling, TimeDelay, Trim, Windows

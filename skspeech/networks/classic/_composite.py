@@ -15,6 +15,11 @@ from ..._core.validation import check_frames
 from ..._engine.estimator import check_sample_weight
 from .._tdnn import TDNNClassifier
 
+LABELS_AND_WEIGHTS = """y : array-like of shape (n_utterances,)
+    The labels.
+sample_weight : array-like of shape (n_utterances,), optional
+    Each utterance's weight in the loss."""
+
 
 class TDNNComposite(SequenceInputMixin, ClassifierMixin, Estimator):
     """A classifier of utterances that is built from copies of a ``TDNNClassifier``."""

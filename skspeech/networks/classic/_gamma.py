@@ -90,10 +90,8 @@ class GammaMLPClassifier(SequenceInputMixin, FrameMLPClassifier):
         Each layer's weights and biases. The first of ``intercepts_`` sets the rate.
     classes_, label_unit_, weights_, context_frames_, mean_, scale_
         As in :class:`FrameMLPClassifier`.
-    loss_curve_, validation_loss_curve_, n_iter_
+    loss_curve_, validation_loss_curve_, n_iter_, n_features_in_
         As in :class:`FrameMLPClassifier`.
-    n_features_in_ : int
-        Features per frame.
 
     Examples
     --------

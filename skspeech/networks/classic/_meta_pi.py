@@ -21,7 +21,7 @@ from ..._engine.batches import Batch
 from ..._engine.losses import Loss
 from ..._engine.scaling import standardisation
 from .._tdnn import TDNNClassifier
-from ._composite import TDNNComposite
+from ._composite import LABELS_AND_WEIGHTS, TDNNComposite
 
 # An expert that starts from the pooled net gets these shares of the epochs and the learning rate.
 _SPECIALISING = (0.5, 0.2)
@@ -99,7 +99,7 @@ class MetaPiClassifier(TDNNComposite):
     n_jobs: int | None = None
     random_state: Seed = None
 
-    @documented(FRAMES, returns=FITTED)
+    @documented(FRAMES, LABELS_AND_WEIGHTS, returns=FITTED)
     def fit(
         self, X: Utterances, y: Any, sample_weight: Any = None, *, speakers: Any = None
     ) -> Self:
@@ -107,10 +107,6 @@ class MetaPiClassifier(TDNNComposite):
 
         Parameters
         ----------
-        y : array-like of shape (n_utterances,)
-            The labels.
-        sample_weight : array-like of shape (n_utterances,), optional
-            Each utterance's weight in the loss.
         speakers : array-like of shape (n_utterances,), optional
             Who speaks each utterance; by default ``X.speakers``.
         """

@@ -23,7 +23,7 @@ from ..._engine.scaling import has_long_tail
 from ..._engine.time_layers import TimeDelay
 from ..._engine.training import Training
 from .._tdnn import TDNNClassifier
-from ._composite import TDNNComposite
+from ._composite import LABELS_AND_WEIGHTS, TDNNComposite
 
 # Shares of the estimator's epochs, and of its learning rate.
 _UPPER_STAGE, _FINE_TUNING = (0.3, 1.0), (0.2, 0.4)
@@ -126,27 +126,15 @@ class ModularTDNNClassifier(TDNNComposite):
     n_jobs: int | None = None
     random_state: Seed = None
 
-    @documented(returns=FITTED)
+    @documented(FRAMES, LABELS_AND_WEIGHTS, returns=FITTED)
     def fit(self, X: Utterances, y: Any, sample_weight: Any = None) -> Self:
-        """Train the groups' nets, and assemble them.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features), of all classes.
-        y : array-like of shape (n_utterances,)
-            The labels.
-        sample_weight : array-like of shape (n_utterances,), optional
-            Each utterance's weight in the loss.
-        """
+        """Train the groups' nets on utterances of all classes, and assemble them."""
         with unchanged_on_error(self):
             frames, labels, weights = self._check_training_data(X, y, sample_weight)
             n_glue = check_integer("n_glue", self.n_glue, at_least=0, at_most=_MAX_GLUE)
             check_flag("fine_tune", self.fine_tune)
-            net, groups = (
-                self._template("estimator", TDNNClassifier(n_blocks=0)),
-                self._check_groups(),
-            )
+            net = self._template("estimator", TDNNClassifier(n_blocks=0))
+            groups = self._check_groups()
             if net.pooling == "integrate":
                 raise ValueError('pooling="integrate" ties the layers to one number of classes.')
             reused = [each.compresses_ for each in groups if isinstance(each, TDNNClassifier)]

@@ -91,10 +91,8 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
         Each layer's weights and biases. ``coefs_[1]`` holds a row of biases for each class.
     classes_, label_unit_, weights_, context_frames_, mean_, scale_
         As in :class:`FrameMLPClassifier`.
-    loss_curve_, validation_loss_curve_, n_iter_
+    loss_curve_, validation_loss_curve_, n_iter_, n_features_in_
         As in :class:`FrameMLPClassifier`; the loss is half the mean squared error.
-    n_features_in_ : int
-        Features per frame.
 
     Examples
     --------
