@@ -13,7 +13,7 @@ from .._core.docstrings import FRAMES, documented
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
-from .._core.validation import Rows
+from .._core.validation import Rows, check_frames
 from .._engine.architecture import MAX_LAYERS, MAX_UNITS, is_word
 from .._engine.batches import Examples
 from .._engine.blocks import Convolution, ResidualBlock, encoder
@@ -216,6 +216,9 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         timing = self.subsampling_, self.context_frames_[0]
         lower = (self._network.split(name)[0] for name in names)
         return [rows.like_input(run_at_every_frame(each, rows, *timing)) for each in lower]
+
+    def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
+        return Rows.from_frames(check_frames(self, X, reset=reset))
 
     def _row_log_proba(self, rows: Rows) -> Floats:
         if rows.sequences is None:
