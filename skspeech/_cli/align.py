@@ -70,7 +70,6 @@ def run(options: argparse.Namespace) -> int:
         language=options.language,
         # A few narrow-band recordings should not cost all the others their high frequencies.
         sample_rate=min(_HIGHEST_RATE, int(np.quantile(corpus.sample_rates, 0.1, method="lower"))),
-        per="utterance" if corpus.speakers is None else "speaker",
         **running,
     )
     n_recordings = len(set(corpus.recordings))

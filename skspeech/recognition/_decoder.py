@@ -169,7 +169,7 @@ class HybridHMMDecoder(HybridHMM):
         Words from ``add_words``.
     speech_threshold_ : float
         The least ``Sequences.activity`` of a word: 0.5 after training on speech, and less after
-        training on other sounds. Frames far from any that reach it are a pause.
+        training on other sounds. Silence may take any sound that stays well below it.
     frame_rate_ : float or None
         Frames a second. Times assume 100 if X has no rate.
     n_features_in_ : int

@@ -21,8 +21,9 @@ from .._alignment.gaps import (
     in_gap,
     word_visits,
 )
-from .._alignment.pauses import ANY_SOUND, mark_speech, speech_mask
+from .._alignment.pauses import mark_speech, speech_mask
 from .._alignment.units import SPECIAL_UNITS, Transcripts
+from .._core.activity import ANY_SOUND
 from .._core.normalization import SpokenWord
 from .._core.sequences import Sequences
 from .._core.spans import Span
