@@ -48,6 +48,7 @@ def map_waveforms(
     n_jobs: int | None = None,
     verbose: int = 0,
     description: str = "",
+    needs_whole_band: bool = True,
 ) -> list[Result]:
     """Apply ``function`` to each waveform at ``rate``. Files are read inside the workers.
 
@@ -61,7 +62,8 @@ def map_waveforms(
         verbose=verbose,
         description=description,
     )
-    warn_if_upsampled(min(source_rate for _, source_rate in done), rate)
+    if needs_whole_band:
+        warn_if_upsampled(min(source_rate for _, source_rate in done), rate)
     return [result for result, _ in done]
 
 

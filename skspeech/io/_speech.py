@@ -91,6 +91,7 @@ def find_speech(
         n_jobs=n_jobs,
         verbose=verbose,
         description="find_speech",
+        needs_whole_band=False,
     )
 
 

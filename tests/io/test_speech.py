@@ -59,3 +59,8 @@ def test_silence_and_noise_have_no_stretches():
 def test_bad_options_are_named(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         find(np.zeros(RATE), **options)
+
+
+@pytest.mark.filterwarnings("error")
+def test_telephone_speech_needs_no_warning():
+    assert find_speech(make_spoken_digits(1).data)[0]
