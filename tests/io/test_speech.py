@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from skspeech.datasets import make_spoken_digits
 from skspeech.io import AudioSegment, find_speech, read_audio
 
 RATE = 16000
