@@ -206,7 +206,7 @@ def test_silent_gaps_in_speech_stay_silent(speech, front_end):
         each.mean(axis=1) for each in front_end.fit_transform(Sequences([whole, gapped], RATE))
     ]
     if isinstance(front_end, CochlearTransformer):
-        levels = np.log(levels)
+        levels = np.log(np.maximum(levels, 1e-30))
     late_in_gaps = slice(23, None, 20)
     assert np.median(levels[0][late_in_gaps] - levels[1][late_in_gaps]) > 1
 
