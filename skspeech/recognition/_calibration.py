@@ -29,7 +29,7 @@ _N_WORDS, _N_RIVALS = 200, 5
 # Cross-validation has so many folds, and one of them is enough for a corpus of so many frames.
 _N_FOLDS, _MANY_FRAMES = 4, 200_000
 # In training data and synthetic signals deficits are smaller, and vary less, than in new speech.
-_NEW_RIGHT_SHARE, _LEAST_SPREAD = 0.25, 0.3
+_NEW_RIGHT_SHARE, _LEAST_SPREAD = 0.3, 0.3
 # Right words may fit no better than wrong ones, and the better fit must still win.
 _LEAST_SLOPE = 0.5
 
