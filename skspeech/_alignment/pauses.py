@@ -11,7 +11,7 @@ from .._core.activity import (
     widened,
 )
 from .._core.sequences import Sequences
-from .._core.types import Array
+from .._core.types import Array, Floats
 from .units import Transcripts
 
 # A pause is certain this far from any sound, in seconds.
@@ -53,20 +53,23 @@ def speech_mask(marked: Sequences, index: int) -> Array:
     return marked.activity[index] >= SPEECH
 
 
-def near_sound(marked: Sequences, index: int) -> Array:
-    """Mask the frames that are neither deep in a pause nor digital silence, which no state fits."""
-    if marked.activity is None:
-        return np.ones(len(marked[index]), dtype=bool)
-    activity, rate = marked.activity[index], marked.rate or DEFAULT_FRAME_RATE
-    is_silent = digital_silence(bridged(marked[index], activity, rate), rate) & (activity == 0)
+def near_sound(values: Floats, activity: Array, rate: float) -> Array:
+    """Mask the frames that are neither deep in a pause nor digital silence, which no state fits.
+
+    Drop-outs must have been bridged, or they count as digital silence.
+    """
+    is_silent = digital_silence(values, rate) & (activity == 0)
     return widened(activity > 0, MARGIN * rate) & ~is_silent
 
 
 def training_frames(marked: Sequences, index: int) -> Array | slice:
     """Those of an utterance to train on, which is a second of it if there is no sound."""
-    near = np.flatnonzero(near_sound(marked, index))
+    if marked.activity is None:
+        return slice(None)
+    activity, rate = marked.activity[index], marked.rate or DEFAULT_FRAME_RATE
+    near = np.flatnonzero(near_sound(bridged(marked[index], activity, rate), activity, rate))
     if len(near) == 0:
-        return slice(round(marked.rate or DEFAULT_FRAME_RATE))
+        return slice(round(rate))
     # A slice shares the frames, which may be on disk, so it is worth a little more pause.
     return slice(near[0], near[-1] + 1) if len(near) > 0.9 * (near[-1] - near[0]) else near
 

@@ -44,10 +44,8 @@ def settle_margin(margin: Any, frames: Sequences, for_speech: float) -> tuple[fl
 
 def has_other_sounds(frames: Sequences) -> bool:
     """Whether sounds apart from speech are the rule, as when a spoken tag names each bird call."""
-    rate, sample = (
-        frames.rate or DEFAULT_FRAME_RATE,
-        (frames.activity or ())[:: len(frames) // 200 + 1],
-    )
+    rate = frames.rate or DEFAULT_FRAME_RATE
+    sample = (frames.activity or ())[:: len(frames) // 200 + 1]
     counts = [np.count_nonzero(each[~widened(each >= FAINT, 0.1 * rate)]) for each in sample]
     return bool(counts and np.median(counts) > _STRAY_SOUND * rate)
 

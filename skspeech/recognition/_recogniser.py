@@ -125,7 +125,7 @@ class Recogniser:
         )
 
     def _best_words(self, scores: Scores, speech: Array) -> list[str]:
-        if self.settings.rejection or self.graph.is_closed or not scores.has_speech:
+        if self.settings.rejection or self.graph.is_closed or not scores.has_sound:
             return self._hypothesis(1.0, 1, scores, speech).text.split()
         labels = self.graph.states.nodes["label"][
             self._search(scores, lattice=False).best()["node"]
@@ -133,7 +133,7 @@ class Recogniser:
         return [word for word, _ in self.graph.read(labels[labels > 0] - 1)]
 
     def _sentences(self, n_best: int, scores: Scores) -> list[Sentence]:
-        if not scores.has_speech:
+        if not scores.has_sound:
             return [Sentence([], 0.0, 0.0, 0)]
         paths = self._search(scores, lattice=True)
         sentences = []
@@ -158,7 +158,7 @@ class Recogniser:
         self, rate: float, n_best: int, scores: Scores, speech: Array
     ) -> list[tuple[Hypothesis, Evidence]]:
         """The best sentences, each with the evidence for its words."""
-        if not scores.has_speech:
+        if not scores.has_sound:
             return [(Hypothesis([]), Evidence([], *np.empty((4, 0))))]
         scorer, fillers, pauses = self._scorer, [], []
 

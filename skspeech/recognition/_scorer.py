@@ -43,11 +43,7 @@ class Scores:
 
     blocks: Iterable[Floats]
     n_frames: int
-    n_pause_frames: int  # so far from any sound that only silence may take them
-
-    @property
-    def has_speech(self) -> bool:
-        return self.n_pause_frames < self.n_frames
+    has_sound: bool  # or else every frame is so deep in a pause that only silence may take it
 
 
 class _Piece(NamedTuple):
@@ -121,10 +117,8 @@ class Scorer:
         if len(marked[0]) <= FRAMES_PER_BLOCK:
             scored = self.score_pieces(marked, [piece for pieces in cuts for piece in pieces])
             blocks = [[next(scored) for _ in pieces] for pieces in cuts]
-        pauses = [sum(len(each.rows) for each in cut if each.window is None) for cut in cuts]
-        scores = map(
-            Scores, blocks, marked.lengths.tolist(), [self.subsampling * n for n in pauses]
-        )
+        has_sound = [any(piece.window is not None for piece in pieces) for pieces in cuts]
+        scores = map(Scores, blocks, marked.lengths.tolist(), has_sound)
         return list(map(function, scores, *arguments))
 
     def _cut(self, marked: Sequences, index: int) -> Iterator[_Piece]:
@@ -133,7 +127,7 @@ class Scorer:
         rate, firsts = marked.rate or DEFAULT_FRAME_RATE, range(0, len(values), step)
         activity = np.ones(len(values)) if marked.activity is None else marked.activity[index]
         values = bridged(values, activity, rate)
-        near = np.logical_or.reduceat(near_sound(marked, index), firsts)
+        near = np.logical_or.reduceat(near_sound(values, activity, rate), firsts)
         slack = step * np.maximum.reduceat(_slack(activity, rate), firsts)
         before, after = (-(-frames // step) for frames in context or (0, 0))
         for first, last in pairwise([0, *np.flatnonzero(np.diff(near)) + 1, len(near)]):
