@@ -8,6 +8,7 @@ from ..language._lexicon import read_lexicon
 from ._aligned_corpus import doubt_table, phone_table, write_textgrids
 from ._ctm import read_ctm, write_ctm
 from ._speech import find_speech
+from ._subtitles import write_subtitles
 from ._tables import write_csv
 from ._textgrid import read_textgrid, write_textgrid
 
@@ -26,6 +27,7 @@ __all__ = [
     "write_arpa",
     "write_csv",
     "write_ctm",
+    "write_subtitles",
     "write_textgrid",
     "write_textgrids",
 ]

@@ -9,13 +9,14 @@ import pytest
 
 from skspeech import NGramLanguageModel
 from skspeech._core.writing import written_whole
-from skspeech.io import Span, write_arpa, write_csv, write_ctm, write_textgrid
+from skspeech.io import Span, write_arpa, write_csv, write_ctm, write_subtitles, write_textgrid
 
 resource = pytest.importorskip("resource")
 WORDS = [Span(f"word{index}", index, index + 1) for index in range(300)]
 WRITERS = {
     "a.csv": lambda path: write_csv(path, {"word": [word.label for word in WORDS]}),
     "a.ctm": lambda path: write_ctm(path, {"a": WORDS}),
+    "a.srt": lambda path: write_subtitles(path, WORDS),
     "a.TextGrid": lambda path: write_textgrid(path, {"words": WORDS}),
     "a.arpa.gz": lambda path: write_arpa(path, NGramLanguageModel().fit([w.label for w in WORDS])),
 }
