@@ -79,7 +79,7 @@ def _pieces(spans: list[Span], line_length: int) -> Iterator[Span]:
     """What a line may break between, with any space before it. A label's pieces share its time."""
     last = Span(" ", 0, 0)
     for label, start, end, _ in spans:
-        parts = []
+        parts: list[str] = []
         for word in regex.findall(r"[^\s\p{Cc}]+", label):
             letters = [word] if _width(word) <= line_length else _LETTER.findall(word)
             is_joined = not parts and _UNSPACED.match(last.label[-1] + word[0])
@@ -105,7 +105,7 @@ def _cues(pieces: list[Span], line_length: int, duration: float) -> Iterator[Spa
     ] + [len(pieces)]
     best = [(0.0, 0)] * (len(pieces) + 1)  # the cost of all from a piece on, and its cue's end
     for first in reversed(range(len(pieces))):
-        options, passed = [], 0.0
+        options, passed = list[tuple[float, int]](), 0.0
         for end in range(first + 1, reach[reach[first]] + 1):
             if options and pieces[end - 1].end - starts[first] > _LONGEST:
                 break
