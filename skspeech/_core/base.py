@@ -29,7 +29,30 @@ class Estimator(BaseEstimator):
 
     An object that is built from the fitted attributes, such as a network or a search graph, is
     a ``cached_property``. It is checked once, when first used, and is never saved or copied.
+
+    Parameters take effect at ``fit``. Until the next one, ``set_params`` changes a fitted
+    estimator's behaviour only through its ``_run_time_parameters``. So an estimator that reads
+    any other after ``fit`` calls ``_record_parameters`` there, and reads it from ``_as_fitted()``.
     """
+
+    _run_time_parameters: ClassVar[tuple[str, ...]] = ("n_jobs", "verbose", "device")
+
+    def _parameters(self) -> dict[str, Any]:
+        # Not by get_params, which takes as long as analysing several seconds of audio.
+        return {name: value for name, value in vars(self).items() if name == name.strip("_")}
+
+    def _record_parameters(self) -> None:
+        self._fitted_params = self._parameters()
+        for name in self._run_time_parameters:
+            self._fitted_params.pop(name, None)
+
+    def _as_fitted(self) -> Self:
+        """A shallow copy with the parameters that it had at ``fit``."""
+        if not hasattr(self, "_fitted_params"):
+            check_is_fitted(self)
+        fitted = object.__new__(type(self))
+        fitted.__dict__ = vars(self) | getattr(self, "_fitted_params", {})
+        return fitted
 
     def __getstate__(self) -> dict[str, Any]:
         state = {
@@ -37,6 +60,8 @@ class Estimator(BaseEstimator):
             for name, value in super().__getstate__().items()
             if not isinstance(getattr(type(self), name, None), cached_property)
         }
+        if fitted := state.get("_fitted_params"):  # joblib would write an array twice
+            state["_fitted_params"] = {k: v for k, v in fitted.items() if v is not state.get(k)}
         return {**state, "_skspeech_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -46,6 +71,9 @@ class Estimator(BaseEstimator):
             if name not in state and parameter.default is not parameter.empty:
                 state[name] = parameter.default
         super().__setstate__(state)
+        if (saved := state.get("_fitted_params")) is not None:
+            self._record_parameters()
+            self._fitted_params |= {k: saved[k] for k in saved.keys() & self._fitted_params}
 
 
 @dataclass_transform(eq_default=False)

@@ -32,7 +32,16 @@ class FrameClassifierMixin(ClassifierMixin):
 
     ``fit`` sets ``classes_`` and ``label_unit_``, usually through ``_fit_labels``, and the
     subclass defines ``_row_log_proba``.
+
+    A recogniser never asks for a classifier's class. It reads the two flags below and, once the
+    classifier is fitted, its ``context_frames_`` and any ``subsampling_``, with which goes
+    ``predict_subsampled_log_proba``.
     """
+
+    # Whether it models each class by itself, as Gaussians do, rather than telling classes apart.
+    _is_generative = False
+    # Whether it is costly to train, and so sure that it needs no realignment and no wide beam.
+    _is_deep = False
 
     classes_: Array
     label_unit_: str
@@ -43,6 +52,9 @@ class FrameClassifierMixin(ClassifierMixin):
         labels, self.label_unit_ = row_labels(rows, y)
         self.classes_, codes = encode_classes(labels)
         return codes
+
+    def _shorten_schedule(self, new_share: float) -> None:
+        """Set the parameters for a warm start on data of which this share is new."""
 
     def _row_log_proba(self, rows: Rows) -> Array:
         """Finite log posteriors, of shape (n_rows, n_classes)."""

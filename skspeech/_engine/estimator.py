@@ -1,6 +1,5 @@
 """The estimators' side of the engine: from parameters, X and y to a training run, and back."""
 
-import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -166,7 +165,7 @@ class NetworkEstimator(Estimator):
         if not hasattr(self, "weights_"):
             self.loss_curve_: list[float] = []
             self.validation_loss_curve_: list[float] = []
-        self._fitted_params = self.get_params(deep=False)
+        self._record_parameters()
         rng = np.random.default_rng([seed, len(self.loss_curve_)])
         network = self._starting_network(rng)
         require_context(network, rows)
@@ -275,12 +274,6 @@ class NetworkEstimator(Estimator):
         network = self._as_fitted()._new_network()
         network.load(self.weights_)
         return network
-
-    def _as_fitted(self) -> Self:
-        """This estimator with the parameters of its last fit, whatever ``set_params`` did since."""
-        twin = copy.copy(self)
-        twin.__dict__.update(self._fitted_params)
-        return twin
 
     def _new_network(self) -> Network:
         shape = (self.n_features_in_,)

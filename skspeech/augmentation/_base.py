@@ -38,13 +38,12 @@ class Perturbation(SequenceTransformer):
         Sequences
             One waveform of shape (n_samples,) for each, at ``sample_rate_``.
         """
-        check_is_fitted(self)
-        audio = check_audio(X)
+        fitted, audio = self._as_fitted(), check_audio(X)
         perturbed = map_waveforms(
-            partial(_seeded, self._perturbation(), self.seed_),
+            partial(_seeded, fitted._perturbation(), self.seed_),
             audio,
             self.sample_rate_,
-            bare_rate=self.sample_rate,
+            bare_rate=fitted.sample_rate,
             n_jobs=self.n_jobs,
         )
         return audio.with_items(perturbed, self.sample_rate_)
@@ -74,6 +73,7 @@ class Perturbation(SequenceTransformer):
         audio = check_audio(X)
         self.sample_rate_ = resolve_sample_rate(audio, self.sample_rate)
         self.seed_ = draw_seed(self.random_state)
+        self._record_parameters()
         return audio
 
     def _perturbation(self) -> Perturb:

@@ -28,9 +28,6 @@ from ._memory import Analysis, key_of, load_source_rate, memory_folder, shelf_of
 
 MAX_CHANNELS = 1024
 
-# These say how the work is done, not what comes of it, so they may change after ``fit``.
-_RUN_TIME_PARAMETERS = ("memory", "n_jobs", "verbose", "device")
-
 Memory: TypeAlias = FilePath | joblib.Memory | None
 Result = TypeVar("Result")
 
@@ -47,6 +44,8 @@ class FrontEnd(SequenceTransformer):
     Coefficients follow from ``sample_rate_`` and the parameters at ``fit`` alone. They are
     designed again when needed, so a saved model holds nothing that a kernel reads.
     """
+
+    _run_time_parameters = (*SequenceTransformer._run_time_parameters, "memory")
 
     sample_rate: float | None
     frame_shift: float
@@ -81,7 +80,7 @@ class FrontEnd(SequenceTransformer):
         self.frame_rate_ = rate / self._hop(rate)
         for name, value in self._describe(rate).items():
             setattr(self, name, value)
-        self._fitted_parameters = {name: copy(value) for name, value in self._parameters().items()}
+        self._record_parameters()
         return self
 
     def transform(self, X: Utterances) -> Sequences:
@@ -188,10 +187,6 @@ class FrontEnd(SequenceTransformer):
     def _hop(self, rate: int) -> int:
         return to_samples("frame_shift", self.frame_shift, rate)
 
-    def _parameters(self) -> dict[str, Any]:
-        # Not by get_params, which takes as long as analysing several seconds of audio.
-        return {name: value for name, value in vars(self).items() if name == name.strip("_")}
-
     def _settings(self, **changes: Any) -> str:
         """All that the frames follow from, besides the audio and the rate."""
         given = self._parameters() | changes
@@ -237,14 +232,6 @@ class FrontEnd(SequenceTransformer):
             return None
         rates = {*filter(None, known), *audio[[not rate for rate in known]]._item_rates}
         return rates.pop() if len(rates) == 1 else None
-
-    def _as_fitted(self) -> Self:
-        """A copy with the parameters that it had at ``fit``, whatever was set since."""
-        check_is_fitted(self)
-        fitted = object.__new__(type(self))
-        current = {name: vars(self)[name] for name in _RUN_TIME_PARAMETERS if name in vars(self)}
-        fitted.__dict__ = vars(self) | self._fitted_parameters | current
-        return fitted
 
     def _fitted_rate(self) -> int:
         check_is_fitted(self)

@@ -103,7 +103,8 @@ class BottleneckMLP(NumberedOutputMixin, RowTransformerMixin, FrameNetworkClassi
         check_is_fitted(self)
         if self._predicts_frames(X):
             frames = check_frames(self, X, reset=False)
-            if target_kind(y, frames, has_lexicon=self.lexicon is not None) == "transcripts":
+            has_lexicon = self._as_fitted().lexicon is not None
+            if target_kind(y, frames, has_lexicon=has_lexicon) == "transcripts":
                 raise ValueError(
                     "BottleneckMLP predicts no words, so it cannot be scored on transcripts. "
                     "Score a Pipeline that ends in HybridHMMDecoder."

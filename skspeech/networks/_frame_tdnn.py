@@ -150,6 +150,8 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
     (20, 3)
     """
 
+    _is_deep = True
+
     width: int | str = "auto"
     n_blocks: int | str = "auto"
     _: KW_ONLY
@@ -239,6 +241,13 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         step = min(max(int(_OUTPUT * self.frame_rate_), 1), MAX_SUBSAMPLING)
         self.subsampling_ = self._chosen("subsampling", step, MAX_SUBSAMPLING)
         self.n_channels_ = 2 ** round(math.log2(size.n_channels)) if rows.sequences.bands else 0
+
+    def _shorten_schedule(self, new_share: float) -> None:
+        """Only the end of the schedule is gone through again."""
+        share = float(np.clip(2 * new_share, 0.1, 0.5))
+        self.max_iter = max(1, round(share * self.n_iter_))
+        self.learning_rate_init *= share
+        self.sequence_fraction = min(1, self.sequence_fraction / share)
 
     def _size(self, n_frames: int) -> _Size:
         return _Size.of(n_frames / self.frame_rate_ / 60)

@@ -165,7 +165,7 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
         """
         network = self._network
         rows = self._check_rows(X, reset=False)
-        targets = self._encode_targets(rows, y)
+        targets = self._as_fitted()._encode_targets(rows, y)
         return float(r2_score(targets, run_network(network, rows)))
 
     @property

@@ -161,7 +161,7 @@ class TDNNClassifier(ClassifierMixin, TimeDelayNetwork):
     @documented(FRAMES, returns=BY_CLASS)
     def predict_log_proba(self, X: Utterances) -> Array:
         """The natural logarithm of each class's probability."""
-        network, loss = self._network, self._loss()
+        network, loss = self._network, self._as_fitted()._loss()
         scores = run_network(network, self._check_rows(X, reset=False), loss.log_proba)
         scores = scores.astype(float)
         return scores if self.multilabel_ else log_softmax(scores, axis=1)

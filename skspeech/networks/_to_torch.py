@@ -64,7 +64,8 @@ def to_torch(estimator: Any, method: str | None = None) -> Any:
     if isinstance(estimator, TDNNRegressor):
         ways["predict"] = {"targets": (estimator.target_mean_, estimator.target_scale_)}
     elif isinstance(estimator, TDNNClassifier):
-        finish = "log_softmax" if estimator.loss == "cross_entropy" else "shares_of_sigmoids"
+        is_softmax = estimator._as_fitted().loss == "cross_entropy"
+        finish = "log_softmax" if is_softmax else "shares_of_sigmoids"
         ways["predict_log_proba"] = {"finish": "log_sigmoid" if estimator.multilabel_ else finish}
     else:
         scores = {"finish": "log_softmax", "subsampling": getattr(estimator, "subsampling_", 1)}

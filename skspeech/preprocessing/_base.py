@@ -2,9 +2,7 @@
 
 from typing import Any, Self
 
-from sklearn.utils.validation import check_is_fitted
-
-from .._core.base import SequenceTransformer
+from .._core.base import SequenceTransformer, unchanged_on_error
 from .._core.docstrings import FITTED, FRAMES, NEW_FRAMES, NO_Y, documented
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Utterances
@@ -19,16 +17,18 @@ class FrameStep(SequenceTransformer):
     @documented(FRAMES, NO_Y, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Check and settle the parameters, and record the number of features."""
-        self._fit_frames(check_frames(self, X, reset=True))
-        self._check_parameters()
+        with unchanged_on_error(self):
+            self._fit_frames(check_frames(self, X, reset=True))
+            self._check_parameters()
+            self._record_parameters()
         return self
 
     @documented(FRAMES, returns=NEW_FRAMES)
     def transform(self, X: Utterances) -> Sequences:
         """Transform each utterance."""
-        check_is_fitted(self)
-        self._check_parameters()
-        return self._transform_frames(check_frames(self, X, reset=False))
+        fitted = self._as_fitted()
+        fitted._check_parameters()
+        return fitted._transform_frames(check_frames(self, X, reset=False))
 
     def _fit_frames(self, frames: Sequences) -> None:
         """Settle any parameter that is "auto"."""

@@ -76,7 +76,7 @@ class Cepstra(FrameStep):
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the output ``c0``, ``c1``, ..."""
         input_feature_names(self, input_features)
-        return np.array([f"c{index}" for index in range(self.n_cepstra)], dtype=object)
+        return np.array([f"c{index}" for index in range(self._as_fitted().n_cepstra)], dtype=object)
 
     def _fit_frames(self, frames: Sequences) -> None:
         compression = check_choice("compression", self.compression, ("auto", "power", "log", None))

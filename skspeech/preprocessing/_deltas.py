@@ -48,9 +48,9 @@ class Deltas(FrameStep):
     @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the output: the input's names, then each with ``delta_``, ``delta2_``, ..."""
-        names = input_feature_names(self, input_features)
-        prefixes = ["", "delta_", *(f"delta{order}_" for order in range(2, self.order + 1))]
-        return np.concatenate([prefix + names for prefix in prefixes[: self.order + 1]])
+        names, highest = input_feature_names(self, input_features), self._as_fitted().order
+        prefixes = ["", "delta_", *(f"delta{order}_" for order in range(2, highest + 1))]
+        return np.concatenate([prefix + names for prefix in prefixes[: highest + 1]])
 
     def _check_parameters(self) -> None:
         check_integer("order", self.order, at_least=0, at_most=5)

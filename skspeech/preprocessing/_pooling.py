@@ -99,6 +99,7 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
         if self.margin == "auto" and has_other_sounds(frames):
             self.margin_ = None
         self._check_lengths(frames)
+        self._record_parameters()
         return self
 
     @documented(FRAMES)
@@ -128,13 +129,14 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
             [
                 names + f"_{statistic}{'_' * statistic[-1].isdigit()}{segment}"
                 for segment in range(self.n_segments_)
-                for statistic in self._statistic_names()
+                for statistic in self._as_fitted()._statistic_names()
             ]
         )
 
     def _summarise(self, X: Utterances) -> Floats:
-        check_is_fitted(self)
-        frames = check_frames(self, X, reset=False)
+        return self._as_fitted()._pool(check_frames(self, X, reset=False))
+
+    def _pool(self, frames: Sequences) -> Floats:
         self._check_lengths(frames)
         names, count = self._statistic_names(), self.n_segments_
         table = np.empty((len(frames), count, len(names), frames[0].shape[1]), np.float32)

@@ -46,8 +46,8 @@ class FrameStacker(FrameStep):
     @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the output by feature and frame offset: ``x0_t-1``, ``x0``, ``x0_t+1``."""
-        names = input_feature_names(self, input_features)
-        return np.concatenate([names + (f"_t{lag:+d}" if lag else "") for lag in self._offsets()])
+        names, lags = input_feature_names(self, input_features), self._as_fitted()._offsets()
+        return np.concatenate([names + (f"_t{lag:+d}" if lag else "") for lag in lags])
 
     def _check_parameters(self) -> None:
         check_integer("context", self.context, at_least=1, at_most=1001)

@@ -82,6 +82,56 @@ def refit_forgets_the_first_fit(case):
     assert_same(outputs(estimator, X), outputs(case.fitted, X))
 
 
+# What the manual says that a fitted estimator follows at once.
+SEARCH = {"lm_weight", "word_penalty", "rejection", "boost", "beam", "max_active", "prior_weight"}
+RUN_TIME = {
+    "EFuNN": {"output", "sharpness"},
+    "EFuNNRegressor": {"output", "sharpness"},
+    "OnDisk": {"folder"},
+    "HybridHMMClassifier": {"adaptation"},
+    "HybridHMMDecoder": {"language_model", "guess_pronunciations", "adaptation", *SEARCH},
+}
+NOT_YET = {
+    "EFuNN",
+    "EFuNNRegressor",
+    "EFuNNClusterer",
+    "",
+    "HybridHMMDecoder",
+    "FrameEnsemble",
+    "CombinedDecoder",
+}
+
+
+@check
+def set_params_waits_for_the_next_fit(case):
+    kind = type(case.estimator).__name__
+    if kind in NOT_YET:
+        return
+    X, y = case.data
+    free = {"n_jobs", "verbose", "device", *RUN_TIME.get(kind, ())}
+    free |= {"memory"} if case.takes == "audio" else set()
+    estimator = copy.deepcopy(case.fitted)
+    params = estimator.get_params()
+    spoilt = {
+        name: "spoilt"
+        for name, value in params.items()
+        if name.split("__")[0] not in free
+        and not name.endswith(("steps", "estimators", "decoders", "transformer_list"))
+        and not hasattr(value, "get_params")
+    }
+    estimator.set_params(**spoilt)
+    assert spoilt.items() <= estimator.get_params().items()
+    for each in (estimator, pickle.loads(pickle.dumps(estimator))):
+        assert_same(outputs(each, X), outputs(case.fitted, X))
+        if hasattr(each, "transform"):
+            assert list(each.get_feature_names_out()) == list(case.fitted.get_feature_names_out())
+    if _scores(case):
+        assert estimator.score(X, y) == case.fitted.score(X, y)
+    if spoilt:
+        with pytest.raises((ValueError, TypeError, OSError)):
+            estimator.fit(X, y)
+
+
 @check
 def use_changes_no_state(case):
     X, y = case.data

@@ -4,10 +4,10 @@ from ..activity import ANY_SOUND, SPEECH
 from ..types import Migrations, State
 
 
-def _record_fitted_parameters(state: State) -> None:
-    if "sample_rate_" in state:
-        names = [name for name in state if name == name.strip("_")]
-        state["_fitted_parameters"] = {name: state[name] for name in names}
+def _keep_fitted_parameters(state: State) -> None:
+    """Only networks and front ends knew them. For the others, the saved ones stand in."""
+    if any(name.endswith("_") for name in state):
+        state.setdefault("_fitted_params", state.pop("_fitted_parameters", {}))
 
 
 def _keep_ordinary_pauses(state: State) -> None:
@@ -42,9 +42,9 @@ def _keep_numbered_columns(state: State) -> None:
 
 
 MIGRATIONS: Migrations = {
-    (1, "FrontEnd"): _record_fitted_parameters,
     (1, "CMVN"): _keep_ordinary_pauses,
     (1, "TimePooling"): _keep_every_pause,
+    (2, "Estimator"): _keep_fitted_parameters,
     (2, "CMVN"): _keep_own_statistics,
     (2, "TimePooling"): _keep_numbered_columns,
 }

@@ -240,7 +240,7 @@ def _first_layer(module: TDNNClassifier, net: TDNNClassifier) -> tuple[Array, Ar
     """The module's first weights, changed to act alike on ``net``'s standardisation."""
     forms = [
         (each.n_features_in_, each._windows()[0], each.activation, each.compresses_)
-        for each in (module, net)
+        for each in (module._as_fitted(), net)
     ]
     if forms[0] != forms[1]:
         raise ValueError(
