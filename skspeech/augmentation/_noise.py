@@ -76,6 +76,8 @@ class AddNoise(Perturbation):
     20.0
     """
 
+    _run_time_parameters = (*Perturbation._run_time_parameters, "snr")
+
     def __init__(
         self,
         noise: Any = "white",

@@ -85,6 +85,7 @@ def refit_forgets_the_first_fit(case):
 # What the manual says that a fitted estimator follows at once.
 SEARCH = {"lm_weight", "word_penalty", "rejection", "boost", "beam", "max_active", "prior_weight"}
 RUN_TIME = {
+    "AddNoise": {"snr"},
     "EFuNN": {"output", "sharpness"},
     "EFuNNRegressor": {"output", "sharpness"},
     "OnDisk": {"folder"},
@@ -95,7 +96,6 @@ NOT_YET = {
     "EFuNN",
     "EFuNNRegressor",
     "EFuNNClusterer",
-    "",
     "HybridHMMDecoder",
     "FrameEnsemble",
     "CombinedDecoder",
