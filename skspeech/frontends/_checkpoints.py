@@ -24,21 +24,27 @@ ATTENTION = {
     "wav2vec2-conformer": "eager",
 }
 _MODEL_FILES = ("config.json", "preprocessor_config.json", "*.safetensors", "pytorch_model*.bin")
+_EXAMPLES = "such as 'openai/whisper-base' or 'facebook/wav2vec2-base-960h'"
 _LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """One version of a model: a hub name and its commit, or a folder and its files' digest."""
+    """One version of a model: a hub name and its commit, or a folder and its files' digest.
+
+    With ``has_head`` it is loaded with its CTC layer, and with an MMS language's ``adapter``.
+    """
 
     name: str
     revision: str
+    has_head: bool = False
+    adapter: str | None = None
 
     @classmethod
     def find(cls, model: Any, revision: Any) -> "Checkpoint":
         if not isinstance(model, str | os.PathLike):
             raise ValueError(
-                f"model must be a hub name such as 'openai/whisper-base', or a folder; got a "
+                f"model must be a hub name {_EXAMPLES}, or a folder; got a "
                 f"{type(model).__name__}. Write a loaded model to a folder with save_pretrained."
             )
         if not (revision is None or isinstance(revision, str)):
@@ -58,6 +64,11 @@ class Checkpoint:
     def config(self) -> Any:
         return _config(self)
 
+    @property
+    def tokens(self) -> list[str]:
+        """The CTC layer's outputs. The blank is empty, and a separator of words is a space."""
+        return _tokens(self)
+
     def load(self, device: str) -> tuple[Any, Any]:
         """The feature extractor and the encoder, shared by all who ask. Do not change them."""
         with _LOADING:
@@ -70,7 +81,7 @@ def import_transformers() -> Any:
         import transformers
     except ImportError as error:
         raise ImportError(
-            "PretrainedTransformer needs PyTorch and transformers. Install them with: "
+            "Pretrained models need PyTorch and transformers. Install them with: "
             "pip install 'skspeech[pretrained]'"
         ) from error
     return transformers
@@ -90,7 +101,7 @@ def _digest_of_folder(folder: Path) -> str:
     if not (folder / "config.json").is_file():
         raise FileNotFoundError(
             f"The model folder {folder} has no config.json. Give the folder that save_pretrained "
-            "wrote, or a hub name such as 'openai/whisper-base'."
+            f"wrote, or a hub name {_EXAMPLES}."
         )
     paths = sorted(path.resolve() for pattern in _MODEL_FILES for path in folder.glob(pattern))
     if not _processor_settings(folder).get("do_normalize", True):  # else it changes no feature
@@ -123,12 +134,43 @@ def _config(checkpoint: Checkpoint) -> Any:
     kind = fields.get("model_type")
     if kind not in ATTENTION:
         raise ValueError(
-            f"The model {checkpoint.name!r} is of type {kind!r}, but PretrainedTransformer takes "
-            f"these speech encoders: {', '.join(ATTENTION)}."
+            f"The model {checkpoint.name!r} is of type {kind!r}, but only these speech "
+            f"encoders are supported: {', '.join(ATTENTION)}."
         )
     if fields.get("quantization_config"):
         raise ValueError(f"The model {checkpoint.name!r} is quantised. Use its original instead.")
     return transformers.CONFIG_MAPPING[kind].from_dict(fields)
+
+
+@cache
+def _tokens(checkpoint: Checkpoint) -> list[str]:
+    transformers, config, name = import_transformers(), checkpoint.config, checkpoint.name
+    is_ctc = any(each.endswith("ForCTC") for each in config.architectures or ())
+    if not is_ctc or getattr(config, "add_adapter", False):
+        raise ValueError(
+            f"The model {name!r} has no CTC layer on its encoder, so it cannot spell. Use a "
+            "checkpoint that was fine-tuned with CTC, such as 'facebook/wav2vec2-base-960h'."
+        )
+    with _explained(name), _quiet(transformers.logging):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            name, revision=checkpoint.revision, trust_remote_code=False
+        )
+    if checkpoint.adapter is not None:
+        known = sorted(key for key, each in tokenizer.vocab.items() if isinstance(each, dict))
+        if checkpoint.adapter not in known:
+            raise ValueError(
+                f"The model {name!r} has no adapter {checkpoint.adapter!r}. It has {len(known)}"
+                + (f", such as {known[:: len(known) // 8 + 1]}." if known else ".")
+            )
+        tokenizer.set_target_lang(checkpoint.adapter)
+    meaning = {each: "<unk>" for each in tokenizer.all_special_tokens}
+    meaning[getattr(tokenizer, "word_delimiter_token", None)] = " "
+    # Some tokenizers were made with more marks than the layer has outputs, and some with fewer.
+    size = len(tokenizer.encoder) if checkpoint.adapter else config.vocab_size
+    names = tokenizer.convert_ids_to_tokens(range(size))
+    tokens = [meaning.get(each, each or "<unk>") for each in names]
+    tokens[tokenizer.pad_token_id if checkpoint.adapter else config.pad_token_id] = ""
+    return tokens
 
 
 # Two, so that a search can alternate between models without holding every one that it has tried.
@@ -138,8 +180,9 @@ def _load(checkpoint: Checkpoint, device: str) -> tuple[Any, Any]:
     import torch
 
     name, revision, config = checkpoint.name, checkpoint.revision, checkpoint.config
+    kinds = transformers.MODEL_FOR_CTC_MAPPING if checkpoint.has_head else transformers.MODEL_MAPPING
     with _explained(name), _quiet(transformers.logging):
-        model, report = transformers.MODEL_MAPPING[type(config)].from_pretrained(
+        model, report = kinds[type(config)].from_pretrained(
             name,
             revision=revision,
             config=config,
@@ -148,6 +191,8 @@ def _load(checkpoint: Checkpoint, device: str) -> tuple[Any, Any]:
             weights_only=True,
             output_loading_info=True,
         )
+        if checkpoint.adapter is not None:
+            model.load_adapter(checkpoint.adapter, revision=revision)
         if config.model_type == "whisper":
             model = model.encoder
             extractor = transformers.WhisperFeatureExtractor(feature_size=config.num_mel_bins)
@@ -159,8 +204,8 @@ def _load(checkpoint: Checkpoint, device: str) -> tuple[Any, Any]:
             )
         else:
             extractor = transformers.Wav2Vec2FeatureExtractor()
-    unused = ("decoder.", "masked_spec_embed")
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
+    needed = (key for key in report["missing_keys"] if not key.endswith("masked_spec_embed"))
+    if missing := sorted(key for key in needed if not key.startswith("decoder.")):
         raise ValueError(
             f"The files of the model {name!r} lack {len(missing)} of its encoder's weights, such "
             f"as {missing[0]}. Download or save it again."
@@ -186,7 +231,7 @@ def _explained(name: str) -> Iterator[None]:
     except (OSError, ValueError) as error:
         raise OSError(
             f"Could not load the model {name!r}: {str(error).splitlines()[0][:300]}\nmodel must "
-            "be a folder or a name on the Hugging Face hub, such as 'openai/whisper-base'. Its "
+            f"be a folder or a name on the Hugging Face hub, {_EXAMPLES}. Its "
             "first use needs a network. Without one, copy the model to a folder and give that."
         ) from error
 

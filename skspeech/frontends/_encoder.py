@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.utils import gen_batches
 
 from .._core.audio import resample
+from .._core.parallel import progress_bar
 from .._core.types import Floats
 from ._checkpoints import Checkpoint
 from ._framing import count_frames
@@ -26,7 +27,10 @@ _LEVEL_SECONDS = 0.2
 
 @dataclass(frozen=True)
 class Encoder:
-    """Holds no weights, so that it is cheap to send to another process."""
+    """Holds no weights, so that it is cheap to send to another process.
+
+    It gives the states of some ``layers``, or the scores of a checkpoint that has a CTC layer.
+    """
 
     checkpoint: Checkpoint
     layers: tuple[int, ...]
@@ -34,21 +38,25 @@ class Encoder:
     level: float | None
     rate: int
     hop: int
+    verbose: int = 0
 
     def __call__(self, samples: Floats) -> Floats:
         config = self.checkpoint.config
         stride = _geometry(config).stride
-        width = len(self.layers) * config.hidden_size
+        width = len(self.layers) * config.hidden_size or len(self.checkpoint.tokens)
         frames = np.empty((count_frames(len(samples), self.hop), width), np.float32)
         samples = resample(samples, self.rate, MODEL_RATE)
         gain = 1.0 if self.level is None else self.level / max(_speech_level(samples), 1e-7)
         # Where each frame's centre lies among the encoder's frames.
         step = self.hop * MODEL_RATE / (self.rate * stride)
         places = np.maximum((np.arange(len(frames)) + 0.5) * step - 0.5, 0)
-        for start, stop, first, last in _windows(math.ceil(places[-1]) + 1, config):
-            states = self._encode(samples, gain, start, stop)
-            begin, end = np.searchsorted(places, [first, last])
-            _interpolate(states, places[begin:end] - start, frames[begin:end])
+        windows = list(_windows(math.ceil(places[-1]) + 1, config))
+        with progress_bar(len(windows), "Long recording", self.verbose * (len(windows) > 2)) as bar:
+            for start, stop, first, last in windows:
+                states = self._encode(samples, gain, start, stop)[:, :width]
+                begin, end = np.searchsorted(places, [first, last])
+                _interpolate(states, places[begin:end] - start, frames[begin:end])
+                bar.update()
         return frames
 
     def _encode(self, samples: Floats, gain: float, start: int, stop: int) -> Floats:
@@ -135,6 +143,8 @@ def _hidden_states(model: Any, inputs: Any, layers: tuple[int, ...]) -> Any:
             raise _Reached
 
     model = _twin(model)
+    if not layers:
+        return model(inputs, return_dict=True).logits
     if model.config.model_type == "whisper":
         # Whisper insists on input as long as its table of positions, so cut the table to fit.
         stack, n_positions = model, inputs.shape[-1] // 2
