@@ -41,6 +41,10 @@ class Aligner:
     @classmethod
     def of(cls, phones: PhoneGraph, tying: Tying, min_frames: int) -> "Aligner":
         states = expand(phones, tying.n_states, tying, min_frames=min_frames, for_alignment=True)
+        return cls.over(states)
+
+    @classmethod
+    def over(cls, states: StateGraph) -> "Aligner":
         graph, used = states.graph.compacted()
         return cls(StateGraph(graph, states.phones, states.phone_of, states.state_of), used)
 
@@ -48,19 +52,18 @@ class Aligner:
         self,
         scores: Callable[[Array], Iterable[Floats]],
         n_frames: int,
-        self_loops: Floats,
+        self_loops: Floats | None,
         beam: float | None = None,
     ) -> StatePath | None:
         """The best path, or None if there are too few frames.
 
         ``scores(used)`` yields blocks of frames. A ``beam`` is tried first, for speed.
         """
-        graph = self.states.graph
+        graph, loops = self.states.graph, None if self_loops is None else self_loops[self.used]
         tries: list[tuple[float, int | None]] = [(beam, 2000)] if beam else []
         tries += [(np.inf, None)] if n_frames * len(graph.nodes) <= MAX_EXACT_CELLS else _WIDE_BEAMS
         for width, max_active in tries:
-            blocks = scores(self.used)
-            paths = search(graph, blocks, self_loops[self.used], beam=width, max_active=max_active)
+            paths = search(graph, scores(self.used), loops, beam=width, max_active=max_active)
             if paths.ends:
                 path = paths.best()
                 phones = self.states.phone_of[path["node"]]

@@ -20,6 +20,7 @@ from .mixtures import Mixtures, fit_mixtures
 from .pauses import speech_mask
 from .projection import Projection, first_projection
 from .seed import seed_classes
+from .topology import HmmTopology
 from .tying import Tying
 from .units import Transcripts, Units, listing
 
@@ -131,9 +132,8 @@ class _Locator:
             mixtures = fit_mixtures(
                 np.concatenate(values), codes, tying.n_tied, n_components, start=mixtures
             )
-            aligner = GapAligner(
-                tying, self_loops, 1, self.rate, GapCosts(misfit, cost, USUAL.skips)
-            )
+            costs = GapCosts(misfit, cost, USUAL.skips)
+            aligner = GapAligner(HmmTopology(tying, self_loops), self.rate, costs)
             model = _Monophones(self.units, aligner, projection, mixtures)
             if n_components == _PASSES[-1][0] or not any(paths := self._align(model, sample)):
                 break

@@ -13,9 +13,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .._core.types import Array, Floats
-from .._search.phones import GARBAGE, SILENCE, PhoneGraph, with_gaps
+from .._search.phones import GARBAGE, PhoneGraph, with_gaps
 from .aligner import Aligner, StatePath
-from .tying import Tying
+from .topology import Topology
 
 # Called for each reading, it yields the scores of all tied states, in blocks of frames.
 Blocks: TypeAlias = Callable[[], Iterable[Floats]]
@@ -48,10 +48,14 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True)
 class JudgedPath(StatePath):
-    """A path with each visit's part of the score, and how far that lies below a filler's."""
+    """A path with each visit's part of the score, and how far that lies below a filler's.
+
+    ``n_rows`` is how many rows of scores a visit took, which its length in frames need not be.
+    """
 
     scores: Array
     deficits: Array
+    n_rows: Array
 
     def spliced(self, parts: Iterable[tuple[Stretch, "JudgedPath"]]) -> "JudgedPath":
         """With some stretches, in order, replaced by paths through their own words alone."""
@@ -63,20 +67,18 @@ class JudgedPath(StatePath):
             rows.append([phones, *path._columns()[1:]])
             done = visits.stop
         rows.append([column[done:] for column in self._columns()])
-        phones, states, lengths, scores, deficits = map(np.concatenate, zip(*rows, strict=True))
-        return JudgedPath(phones, states, lengths, float(scores.sum()), scores, deficits)
+        phones, states, lengths, scores, *rest = map(np.concatenate, zip(*rows, strict=True))
+        return JudgedPath(phones, states, lengths, float(scores.sum()), scores, *rest)
 
     def _columns(self) -> tuple[Array, ...]:
-        return self.phones, self.states, self.lengths, self.scores, self.deficits
+        return self.phones, self.states, self.lengths, self.scores, self.deficits, self.n_rows
 
 
 @dataclass(frozen=True)
 class GapAligner:
-    """HMMs at ``rate`` frames a second, in which garbage matches any sound moderately well."""
+    """States at ``rate`` frames a second, in which garbage matches any sound moderately well."""
 
-    tying: Tying
-    self_loops: Floats
-    min_frames: int
+    topology: Topology
     rate: float
     costs: GapCosts = USUAL
 
@@ -95,7 +97,7 @@ class GapAligner:
             unit = self._usual_spread(blocks) * self.rate
             skips = {n_words: -unit * cost for n_words, cost in self.costs.skips.items()}
             phones = with_gaps(phones, -unit * self.costs.gap, skips)
-        aligner = Aligner.of(phones, self.tying, self.min_frames)
+        aligner = Aligner.over(self.topology.expand(phones, for_alignment=True))
         return aligner.align(scores, n_frames, self._self_loops)
 
     def judge(
@@ -105,7 +107,8 @@ class GapAligner:
 
         Deficits match those of a search that makes a transition every ``step`` frames.
         """
-        tied, done, rows = path.tied(self.tying), 0, []
+        columns, done, rows = self.topology.columns(path), 0, []
+        tied = np.repeat(columns, path.lengths)
         for block in blocks():
             here, done = tied[done : done + len(block)], done + len(block)
             own, is_garbage = block[np.arange(len(here)), here], self._is_garbage(here)
@@ -113,23 +116,29 @@ class GapAligner:
             rows.append([own, filler(block)])
         starts = np.cumsum(path.lengths) - path.lengths
         scores, fillers = np.add.reduceat(np.hstack(rows), starts, axis=1, dtype=float)
-        loops = self._self_loops[tied[starts]]
-        moves = (path.lengths - self.min_frames) * np.log(loops) + np.log1p(-loops)
+        moves = 0.0
+        if self._self_loops is not None:
+            loops = self._self_loops[columns]
+            moves = (path.lengths - self.topology.min_frames) * np.log(loops) + np.log1p(-loops)
         deficits = fillers - scores - moves / step
-        return JudgedPath(**vars(path), scores=scores + moves, deficits=deficits)
+        return JudgedPath(
+            **vars(path), scores=scores + moves, deficits=deficits, n_rows=path.lengths
+        )
 
     @cached_property
-    def _self_loops(self) -> Floats:
+    def _self_loops(self) -> Floats | None:
         """Garbage stays or moves on at one price, so that skips cost only what they are given."""
-        return np.where(self._is_garbage(np.arange(self.tying.n_tied)), 0.5, self.self_loops)
+        if (loops := self.topology.self_loops) is None:
+            return None
+        return np.where(self._is_garbage(np.arange(len(loops))), 0.5, loops)
 
-    def _is_garbage(self, tied: Array) -> Array:
-        return (self.tying.n_states[SILENCE] <= tied) & (tied < self.tying.n_nonspeech)
+    def _is_garbage(self, columns: Array) -> Array:
+        return (self.topology.n_silent <= columns) & (columns < self.topology.n_nonspeech)
 
     def _levels(self, block: Floats) -> tuple[Floats, Floats, Floats]:
         """Each frame's best score, how far that is above the average, and the score of garbage."""
-        speech = block[:, self.tying.n_nonspeech :]
-        silence = block[:, : self.tying.n_states[SILENCE]].max(axis=1)
+        speech = block[:, self.topology.n_nonspeech :]
+        silence = block[:, : self.topology.n_silent].max(axis=1)
         best = np.maximum(speech.max(axis=1), silence)
         spread = np.maximum(best - speech.mean(axis=1), 1e-3)
         return (
@@ -143,7 +152,7 @@ class GapAligner:
         spreads = np.empty(0)
         for block in blocks():
             best, spread, _ = self._levels(block)
-            is_sound = best > block[:, : self.tying.n_states[SILENCE]].max(axis=1)
+            is_sound = best > block[:, : self.topology.n_silent].max(axis=1)
             spreads = np.append(spreads, spread[is_sound])
             if len(spreads) >= _FRAMES_FOR_SCALE:
                 break

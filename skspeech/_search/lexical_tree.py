@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +11,11 @@ from .._core.types import Array
 from .graph import MARKED, NULL, UNMARKED, WORD
 from .phones import FIRST, GARBAGE, LAST, PHONE, SILENCE, PhoneGraph, Pronunciation
 
+# Each pronunciation with its word's index and its log weight, sorted.
+Leaves: TypeAlias = Sequence[tuple[Pronunciation, int, float]]
 
-class _Builder:
+
+class TreeBuilder:
     """Adds whole arrays of nodes and arcs, since a large vocabulary has some 100,000."""
 
     def __init__(self) -> None:
@@ -41,7 +45,7 @@ class _Builder:
 
 
 def lexical_tree(
-    leaves: Sequence[tuple[Pronunciation, int, float]],
+    leaves: Leaves,
     *,
     in_context: bool,
     pause_weight: float,
@@ -49,8 +53,7 @@ def lexical_tree(
 ) -> PhoneGraph:
     """Any sequence of words, with optional silences and context across words.
 
-    ``leaves`` holds each pronunciation with its word's index and its log weight, sorted, so that
-    the leaves below any node are a range, ``low`` to ``high``. A word is known before its last
+    The leaves below any node are a range, ``low`` to ``high``. A word is known before its last
     phone, which lets words share the copies of that phone for each right context. For "can",
     "cat" and "hat", with [null nodes] and (a copy for each neighbour)::
 
@@ -76,7 +79,7 @@ def lexical_tree(
         "high": np.searchsorted(first, np.arange(len(rights)), side="right"),
     }
 
-    graph = _Builder()
+    graph = TreeBuilder()
     start = graph.add()
     boundaries = graph.add(label=np.full((len(lefts), 1), MARKED), **scope)
     pause = graph.add(unit=SILENCE)

@@ -163,7 +163,7 @@ def _tokens(checkpoint: Checkpoint) -> list[str]:
                 + (f", such as {known[:: len(known) // 8 + 1]}." if known else ".")
             )
         tokenizer.set_target_lang(checkpoint.adapter)
-    meaning = {each: "<unk>" for each in tokenizer.all_special_tokens}
+    meaning = dict.fromkeys(tokenizer.all_special_tokens, "<unk>")
     meaning[getattr(tokenizer, "word_delimiter_token", None)] = " "
     # Some tokenizers were made with more marks than the layer has outputs, and some with fewer.
     size = len(tokenizer.encoder) if checkpoint.adapter else config.vocab_size
@@ -180,7 +180,9 @@ def _load(checkpoint: Checkpoint, device: str) -> tuple[Any, Any]:
     import torch
 
     name, revision, config = checkpoint.name, checkpoint.revision, checkpoint.config
-    kinds = transformers.MODEL_FOR_CTC_MAPPING if checkpoint.has_head else transformers.MODEL_MAPPING
+    kinds = (
+        transformers.MODEL_FOR_CTC_MAPPING if checkpoint.has_head else transformers.MODEL_MAPPING
+    )
     with _explained(name), _quiet(transformers.logging):
         model, report = kinds[type(config)].from_pretrained(
             name,

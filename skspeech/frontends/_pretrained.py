@@ -143,7 +143,9 @@ class PretrainedTransformer(FrontEnd):
         if level is not None:
             level = check_number("input_level (rms)", level, at_least=1e-9, at_most=1e3)
         device = _check_device(self.device)
-        return Encoder(checkpoint, tuple(layers), device, level, rate, self._hop(rate), self.verbose)
+        return Encoder(
+            checkpoint, tuple(layers), device, level, rate, self._hop(rate), self.verbose
+        )
 
     def _settings(self, **changes: Any) -> str:
         import torch

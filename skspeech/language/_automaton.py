@@ -44,7 +44,11 @@ class Automaton(NamedTuple):
 
 @runtime_checkable
 class LanguageModel(Protocol):
-    """All that a recogniser needs of a language model."""
+    """All that a recogniser needs of a language model.
+
+    One that allows only some sentences says so by ``is_closed``. One that can take more words has
+    ``with_words``, and one that can tell whether it was made from a text has ``_has_seen``.
+    """
 
     @property
     def vocabulary_(self) -> list[str]:
@@ -52,6 +56,10 @@ class LanguageModel(Protocol):
 
     def automaton(self) -> Automaton:
         """Which words may follow which, and how likely they are. It is safe for a kernel."""
+
+
+def is_closed(model: LanguageModel) -> bool:
+    return getattr(model, "is_closed", False)
 
 
 def check_automaton(arrays: dict[str, Any], n_words: int) -> Automaton:

@@ -40,6 +40,8 @@ class Grammar:
     ----------
     vocabulary_ : list of str
         The word of each id: ``<unk>``, ``<s>``, ``</s>``, then the words.
+    is_closed : bool
+        True: a decoder gives one of its sentences, or no words.
 
     Examples
     --------
@@ -51,6 +53,7 @@ class Grammar:
     Grammar(6 words, 5 states)
     """
 
+    is_closed = True
     _vocabulary: list[str]
     _automaton: Automaton
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import TextEstimator, stores_parameters
@@ -18,6 +19,9 @@ from ._automaton import Automaton, backoff_automaton
 from ._kneser_ney import estimate
 from ._trie import ABSENT, END, MARKS, MAX_ORDER, NEVER, ROOT, START, UNKNOWN, Trie
 from ._vocabulary import check_words, choose_vocabulary, is_typed, look_up, normalized, tokenize
+
+# The highest count cut-off to look for, and the fewest n-grams that show one.
+_MAX_CUT_OFF, _ENOUGH_NGRAMS = 5, 20
 
 
 @stores_parameters
@@ -252,6 +256,25 @@ class NGramLanguageModel(TextEstimator):
     def __sklearn_clone__(self) -> Self:
         # A copy rather than self, so that refitting the clone leaves this model alone.
         return copy.copy(self) if hasattr(self, "vocabulary_") else super().__sklearn_clone__()
+
+    def _has_seen(self, transcripts: Sequence[Sequence[str]]) -> bool:
+        """Whether it holds nearly all their longest n-grams that reach some count cut-off."""
+        trie = self._trie()
+        ids = self.word_ids([word for words in transcripts for word in (MARKS[START], *words)])
+        if not 2 <= trie.order <= len(ids):
+            return False
+        ngrams = sliding_window_view(ids, trie.order)
+        ngrams, counts = np.unique(
+            ngrams[ngrams.min(axis=1) >= len(MARKS)], axis=0, return_counts=True
+        )
+        rows = 1 + ngrams[:, 0]
+        for words in ngrams.T[1:]:
+            rows = trie.find(rows, words)
+        for cut_off in range(1, _MAX_CUT_OFF + 1):
+            is_held = rows[counts >= cut_off] != ABSENT
+            if len(is_held) >= (_ENOUGH_NGRAMS if cut_off > 1 else 1) and is_held.mean() > 0.99:
+                return True
+        return False
 
     def _min_counts(self) -> list[int]:
         order = check_integer("order", self.order, at_least=1, at_most=MAX_ORDER)

@@ -12,8 +12,9 @@ from .._alignment.units import Transcripts
 from .._core.params import check_choice
 from .._core.sequences import Sequences
 from .._core.types import Array
-from ._acoustic_model import TRAINING_BEAM, AcousticModel
+from ._acoustic_model import TRAINING_BEAM
 from ._class_recogniser import ClassRecogniser
+from ._hybrid_model import HybridModel
 from ._recogniser import Recogniser
 
 METHODS = ("fmllr", "input", "output", "all")
@@ -49,11 +50,11 @@ def speakers_of(frames: Sequences) -> Iterator[Array]:
 
 
 def adapt(
-    recogniser: Recogniser | ClassRecogniser,
+    recogniser: Recogniser[HybridModel] | ClassRecogniser,
     frames: Sequences,
     methods: Sequence[str],
     transcripts: Transcripts | None = None,
-) -> AcousticModel:
+) -> HybridModel:
     """Apply each method in turn, to the states of the transcripts or else of a first pass."""
     model = recogniser.model
     check_adaptable(methods, model.scorer.estimator, model.scorer.speaker_model is not None)
@@ -75,8 +76,8 @@ def adapt(
 
 
 def adapt_network(
-    model: AcousticModel, frames: Sequences, labels: dict[int, Array], method: str
-) -> AcousticModel:
+    model: HybridModel, frames: Sequences, labels: dict[int, Array], method: str
+) -> HybridModel:
     """Train the network a little on the utterances that have ``labels``, by their index."""
     scorer = model.scorer
     known = {i: each for i, each in labels.items() if np.isin(each, scorer.trained_states).all()}
@@ -87,9 +88,7 @@ def adapt_network(
     return model.with_scorer(estimator=network)
 
 
-def _adapt_features(
-    model: AcousticModel, frames: Sequences, labels: dict[int, Array]
-) -> AcousticModel:
+def _adapt_features(model: HybridModel, frames: Sequences, labels: dict[int, Array]) -> HybridModel:
     speaker_model = model.scorer.speaker_model
     if not labels or speaker_model is None:
         return model

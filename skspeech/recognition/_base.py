@@ -19,9 +19,10 @@ from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import check_frames
 from ..networks import FrameTDNNClassifier
-from ._acoustic_model import MAX_MIN_FRAMES, AcousticModel
 from ._adaptation import adapt, check_adaptable, check_methods, speakers_of
-from ._frame_models import check_frame_model
+from ._decoding import is_auto
+from ._frame_models import check_frame_model, is_deep
+from ._hybrid_model import MAX_MIN_FRAMES, HybridModel
 from ._recipe import Recipe
 
 MAX_STATES_PER_UNIT = 100
@@ -43,6 +44,7 @@ class HybridHMM(SequenceInputMixin, Estimator):
     verbose: int
     prior_weight: float = 1.0
     frame_rate_: float | None
+    _is_recogniser = True  # and no wrapper of its estimator_
 
     def adapt(self, X: Utterances, y: Any = None, *, method: Any = None) -> Self:
         """Return a copy that is adapted to one speaker. This model is unchanged.
@@ -110,11 +112,12 @@ class HybridHMM(SequenceInputMixin, Estimator):
         estimator = FrameTDNNClassifier() if self.estimator is None else self.estimator
         check_frame_model("estimator", estimator)
         check_adaptable(methods, estimator, True)
-        if is_tdnn := isinstance(estimator, FrameTDNNClassifier):
-            estimator = clone(estimator).set_params(
-                n_jobs=estimator.n_jobs or self.n_jobs, verbose=estimator.verbose or self.verbose
-            )
-        n_realignments = int(not is_tdnn) if is_auto(self.n_realignments) else self.n_realignments
+        if is_deep(estimator):
+            own, running = estimator.get_params(), {"n_jobs": self.n_jobs, "verbose": self.verbose}
+            unset = {name: each for name, each in running.items() if not own.get(name, True)}
+            estimator = clone(estimator).set_params(**unset)
+        usual = int(not is_deep(estimator))
+        n_realignments = usual if is_auto(self.n_realignments) else self.n_realignments
         if "fmllr" in methods and frames.speakers is None:
             raise ValueError(
                 'adaptation="fmllr" trains speaker by speaker, and X has no speakers. Pass '
@@ -137,14 +140,14 @@ class HybridHMM(SequenceInputMixin, Estimator):
     def _prior_weight(self) -> float:
         return check_number("prior_weight", self.prior_weight, at_least=0, at_most=2)
 
-    def _keep(self, model: AcousticModel) -> None:
+    def _keep(self, model: HybridModel) -> None:
         self.__dict__.update(model.attributes(), _fitted_model=model)
 
     @cached_property
-    def _fitted_model(self) -> AcousticModel:
-        return AcousticModel.from_attributes(vars(self))
+    def _fitted_model(self) -> HybridModel:
+        return HybridModel.from_attributes(vars(self))
 
-    def _acoustic_model(self) -> AcousticModel:
+    def _acoustic_model(self) -> HybridModel:
         """The fitted model, under the parameters that may change after ``fit``."""
         return self._fitted_model.with_scorer(
             prior_weight=self._prior_weight(), n_jobs=self.n_jobs, verbose=self.verbose
@@ -178,10 +181,6 @@ class HybridHMM(SequenceInputMixin, Estimator):
             said = transcripts and [transcripts[index] for index in indices]
             model = adapt(recogniser, frames[indices], methods, said)
             yield indices, replace(recogniser, model=model)
-
-
-def is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
 
 
 def _auto_or_integer(name: str, value: Any, most: int | None) -> int | None:

@@ -18,12 +18,11 @@ from .._alignment.units import Transcripts
 from .._core.sequences import Sequences
 from .._core.spelling import fold
 from .._core.types import Array, Floats
-from .._search.paths import left_to_right_path
 from ._acoustic_model import TRAINING_BEAM, AcousticModel
-from ._confidence import ConfidenceModel, filler_scores
-from ._gmm import FrameGMMClassifier
+from ._confidence import ConfidenceModel
+from ._frame_models import is_generative
 from ._recipe import AlignedCorpus, Recipe, train
-from ._scorer import Scorer, Scores
+from ._scorer import Scores
 
 _N_WORDS, _N_RIVALS = 200, 5
 # Cross-validation has so many folds, and one of them is enough for a corpus of so many frames.
@@ -69,7 +68,7 @@ def calibrate_on_training_data(
     again without some."""
     corpus = corpus.without_copies()
     frames, speakers = corpus.frames, corpus.frames.speakers
-    if len(frames) == 1 or not isinstance(recipe.estimator, FrameGMMClassifier):
+    if len(frames) == 1 or not is_generative(recipe.estimator):
         seen = calibrate(ConfidenceModel(), [(model, frames, corpus.transcripts)])
         return replace(seen, right=max(seen.right, _NEW_RIGHT_SHARE * seen.wrong))
     is_grouped = speakers is not None and len(set(speakers)) >= _N_FOLDS
@@ -89,22 +88,22 @@ def _tokens(
     sample = order[np.cumsum([0, *(len(transcripts[i]) for i in order[:-1])]) < n_words]
     frames, transcripts = frames[sample], [transcripts[index] for index in sample]
     coarse, paths = model.subsampled(), model.align(frames, transcripts, TRAINING_BEAM)
-    step, known = coarse.scorer.subsampling, model.scorer.trained_states
-    known = known[known >= model.tying.n_nonspeech]
+    step = coarse.scorer.subsampling
 
     def cut(scores: Scores, path: StatePath | None, words: Sequence[str]) -> list[_Token]:
         if path is None:
             return []
-        states = model.tying(path.phones, path.states)
+        states = model.topology.columns(path)
         rows = (np.append(0, np.cumsum(path.lengths)) + step // 2) // step
         visits = [*zip(*word_visits(path), strict=True)][:n_words]
-        table, blocks = np.empty((0, model.tying.n_tied), np.float32), iter(scores.blocks)
+        blocks = iter(scores.blocks)
+        table = next(blocks)
         while visits and len(table) < rows[visits[-1][2]]:
             table = np.vstack([table, next(blocks)])
         return [
             _Token(fold(words[word]), states[first:end], table[rows[first] : rows[end]], coarse)
             for word, first, end in visits
-            if np.isin(states[first:end], known).all()
+            if model.is_trained(states[first:end])
         ]
 
     return chain(*coarse.scorer.map(cut, frames, paths, transcripts, description="Calibrating"))
@@ -117,20 +116,13 @@ def _halves(token: _Token) -> list[_Token]:
 
 def _deficits(token: _Token, rivals: dict[str, Array]) -> tuple[float, float]:
     """The token's deficit a frame as itself, and as the best of the words nearest in length."""
-    scorer, loops = token.model.scorer, token.model.self_loops
+    model, rows = token.model, token.scores
     others = [each for key, each in rivals.items() if key != token.key]
     others = sorted(others, key=lambda each: abs(len(each) - len(token.states)))[:_N_RIVALS]
-    if not (others and len(token.scores)):
+    if not (others and len(rows)):
         return np.inf, np.inf
-
-    def deficit(states: Array, filler: Scorer) -> float:
-        # A word with too many states for these rows gives up some.
-        n_rows, reach = len(token.scores), min(scorer.subsampling, 2)
-        n_kept = min(len(states), reach * (n_rows - 1) + 1)
-        states = states[np.linspace(0, len(states) - 1, n_kept).round().astype(int)]
-        score = left_to_right_path(token.scores[:, states], loops[states], max_step=reach)[1]
-        return (filler_scores(filler, token.scores).sum() - score) / (n_rows * scorer.subsampling)
-
     own = np.setdiff1d(token.states, np.concatenate(others))
-    unheard = replace(scorer, trained_states=np.setdiff1d(scorer.trained_states, own))
-    return deficit(token.states, scorer), min(deficit(each, unheard) for each in others)
+    right = model.scorer.filler(rows).sum() - model.best_score(token.states, rows)
+    wrong = model.scorer.filler(rows, own).sum() - max(model.best_score(s, rows) for s in others)
+    n_frames = len(rows) * model.scorer.subsampling
+    return right / n_frames, wrong / n_frames

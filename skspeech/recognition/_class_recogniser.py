@@ -10,7 +10,7 @@ from .._alignment.units import Transcripts
 from .._core.sequences import Sequences
 from .._core.types import Array
 from .._search.paths import search
-from ._acoustic_model import AcousticModel
+from ._hybrid_model import HybridModel
 from ._scorer import Scores
 
 
@@ -18,14 +18,16 @@ from ._scorer import Scores
 class ClassRecogniser:
     """An acoustic model, and a graph with an end for each class's phrase."""
 
-    model: AcousticModel
+    model: HybridModel
     phrases: Transcripts
     aligner: Aligner
     least_frames: int  # in which every phrase can be said
 
     @classmethod
-    def compile(cls, model: AcousticModel, phrases: Transcripts) -> "ClassRecogniser":
-        aligner = Aligner.of(model.units.graph(*phrases), model.tying, model.min_frames)
+    def compile(cls, model: HybridModel, phrases: Transcripts) -> "ClassRecogniser":
+        aligner = Aligner.over(
+            model.topology.expand(model.units.graph(*phrases), for_alignment=True)
+        )
         return cls(model, phrases, aligner, max(map(model.least_frames, phrases)))
 
     def first_pass(self) -> "ClassRecogniser":
@@ -43,7 +45,7 @@ class ClassRecogniser:
 
     def _path_scores(self, scores: Scores) -> Array:
         # A very short utterance is slowed down until every class has a path.
-        slowing, used = -(-self.least_frames // scores.n_frames), self.aligner.used
+        slowing, used = -(-self.least_frames // scores.n_rows), self.aligner.used
         blocks = (block[:, used].repeat(slowing, axis=0) for block in scores.blocks)
-        ends = search(self.aligner.states.graph, blocks, self.model.self_loops[used]).ends
+        ends = search(self.aligner.states.graph, blocks, self.model.topology.self_loops[used]).ends
         return np.array([ends[node] for node in sorted(ends)]) / slowing

@@ -1,7 +1,7 @@
 """The recogniser of one label per utterance."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
 
 from .._alignment.units import Transcripts, Units, listing
-from .._core.base import unchanged_on_error
+from .._core.base import stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
 from .._core.labels import check_labels, encode_classes
 from .._core.params import check_fitted_array, check_number
@@ -25,6 +25,7 @@ from ._recipe import AlignedCorpus, bootstrap, retrain, split, train
 _TYPICAL_TEMPERATURE = 15.0
 
 
+@stores_parameters
 class HybridHMMClassifier(ClassifierMixin, HybridHMM):
     """A classifier of utterances: an HMM for each class, scored by a frame classifier.
 
@@ -86,32 +87,18 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
     1.0
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        lexicon: Any = None,
-        n_states: int | str = "auto",
-        max_tied_states: int | str = "auto",
-        min_frames: int = 1,
-        n_realignments: int | str = "auto",
-        adaptation: Any = None,
-        validation_fraction: float = 0.1,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.lexicon = lexicon
-        self.n_states = n_states
-        self.max_tied_states = max_tied_states
-        self.min_frames = min_frames
-        self.n_realignments = n_realignments
-        self.adaptation = adaptation
-        self.validation_fraction = validation_fraction
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    estimator: Any = None
+    _: KW_ONLY
+    lexicon: Any = None
+    n_states: int | str = "auto"
+    max_tied_states: int | str = "auto"
+    min_frames: int = 1
+    n_realignments: int | str = "auto"
+    adaptation: Any = None
+    validation_fraction: float = 0.1
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: int = 0
 
     def fit(self, X: Utterances, y: Any) -> Self:
         """Train on utterances and their labels.

@@ -1,7 +1,7 @@
 """Several recognisers as one, by confusion networks."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from typing import Any, Self
 
@@ -10,19 +10,20 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import SequenceInputMixin
+from .._core.base import SequenceInputMixin, stores_parameters
 from .._core.composition import NamedEstimators
 from .._core.parallel import parallel_map
 from .._core.params import check_fitted_array, check_integer
 from .._core.types import Array, Utterances
 from ..language._confusion import combine, consensus, from_hypothesis, from_nbest
 from ._accuracy import word_accuracy
-from ._decoder import MAX_N_BEST
+from ._decoding import MAX_N_BEST
 from ._functions import reach
 from ._results import Hypothesis
 from ._weights import check_weights
 
 
+@stores_parameters
 class CombinedDecoder(SequenceInputMixin, NamedEstimators):
     """A vote among recognisers, word by word.
 
@@ -65,18 +66,11 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
 
     _list_parameter = "decoders"
 
-    def __init__(
-        self,
-        decoders: Sequence[tuple[str, Any]],
-        *,
-        weights: Any = None,
-        n_best: int = 30,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.decoders = decoders
-        self.weights = weights
-        self.n_best = n_best
-        self.n_jobs = n_jobs
+    decoders: Sequence[tuple[str, Any]]
+    _: KW_ONLY
+    weights: Any = None
+    n_best: int = 30
+    n_jobs: int | None = None
 
     def fit(self, X: Utterances, y: Any) -> Self:
         """Train each decoder.

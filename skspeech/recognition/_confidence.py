@@ -16,8 +16,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
 from .._core.params import check_fitted_array, check_number
-from .._core.types import Array, Floats
-from ._scorer import Scorer
+from .._core.types import Array
 
 # A right word's deficit, as a share of a wrong word's. Below the first, a few speakers who fit very
 # well would have all others rejected; above the second, a poor fit would switch rejection off.
@@ -31,15 +30,6 @@ _PRIOR_SPREAD = np.array([1.0, 0.3, 0.3, 0.3, 0.1, 0.1, 0.1])
 _GRAMMAR_WEIGHTS = (-0.5 * logit(_SUREST_SHARE), 0.5, 1.0, 0.0, 0.0, 0.0, 0.0)
 # Those of an ordinary word, which the features are measured from.
 _USUAL_FRAMES, _USUAL_LM_SCORE = 30, -4.0
-
-
-def filler_scores(scorer: Scorer, block: Floats) -> Floats:
-    """The filler's score for each row of a block."""
-    scores = block.take(scorer.trained_states, axis=1) / scorer.subsampling
-    best = scores.max(axis=1)
-    scores -= best[:, None]
-    total = np.exp(np.maximum(scores, -30, out=scores), out=scores).sum(axis=1)
-    return scorer.subsampling * (best + np.log(total))
 
 
 class Evidence(NamedTuple):

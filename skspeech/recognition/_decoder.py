@@ -1,47 +1,34 @@
 """The continuous speech recogniser."""
 
-import warnings
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from functools import cached_property
-from itertools import chain
 from typing import Any, Self
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.copies import first_copies
-from .._alignment.flat_start import warn_unaligned
 from .._alignment.units import Transcripts
-from .._alignment.vocabulary import Vocabulary, is_letters, read_training_text, words_of
-from .._core.base import unchanged_on_error
+from .._alignment.vocabulary import is_letters, read_training_text
+from .._core.base import stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
-from .._core.params import check_flag, check_integer, check_number
+from .._core.params import check_flag, check_integer
 from .._core.sequences import Sequences
-from .._core.spans import Span
-from .._core.spelling import fold
-from .._core.transcripts import transcript_texts
-from .._core.types import Array, Seed, Utterances
-from ._accuracy import word_accuracy
-from ._acoustic_model import AcousticModel
-from ._base import HybridHMM, is_auto
+from .._core.types import Seed, Utterances
+from ._acoustic_model import SearchSettings
+from ._base import HybridHMM
 from ._calibration import calibrate_on_training_data
 from ._confidence import ConfidenceModel
-from ._decoding_graph import DecodingGraph, WordCounts
-from ._forced_alignment import align_with_gaps
-from ._keywords import find_keywords
+from ._decoding import DecoderMixin, is_auto
+from ._decoding_graph import WordCounts
+from ._frame_models import typical_lm_weight
 from ._language import Language
 from ._language_models import learns_from_transcripts, tuning_language_model
 from ._recipe import AlignedCorpus, Recipe, bootstrap, correct, retrain, split, train
-from ._recogniser import Recogniser, SearchSettings
-from ._results import Alignment, Hypothesis, name_results
-from ._tuning import TuningSet, tune, tune_confidences, typical_weight, usual_settings
-
-MAX_N_BEST = 10_000
+from ._tuning import TuningSet
 
 
-class HybridHMMDecoder(HybridHMM):
+@stores_parameters
+class HybridHMMDecoder(DecoderMixin, HybridHMM):
     """A continuous speech recogniser: HMMs whose states are scored by a frame classifier.
 
     ``fit`` needs only frames and word transcripts. Each phone, or speech sound, is a hidden
@@ -187,59 +174,30 @@ class HybridHMMDecoder(HybridHMM):
     1.0
     """
 
-    uses_letters_: bool
-    guessed_words_: dict[str, str]
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        lexicon: Any = None,
-        language_model: Any = "bigram",
-        language: str | None = None,
-        guess_pronunciations: bool = True,
-        lm_weight: float | str = "auto",
-        word_penalty: float | str = "auto",
-        rejection: float | str = "auto",
-        boost: Any = None,
-        beam: float | str = "auto",
-        max_active: int | str = "auto",
-        prior_weight: float = 0.8,
-        n_states: int | str = "auto",
-        max_tied_states: int | str = "auto",
-        min_frames: int = 1,
-        n_realignments: int | str = "auto",
-        n_corrections: int = 0,
-        learn_pronunciations: bool = True,
-        adaptation: Any = None,
-        validation_fraction: float = 0.1,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: int = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.lexicon = lexicon
-        self.language_model = language_model
-        self.language = language
-        self.guess_pronunciations = guess_pronunciations
-        self.lm_weight = lm_weight
-        self.word_penalty = word_penalty
-        self.rejection = rejection
-        self.boost = boost
-        self.beam = beam
-        self.max_active = max_active
-        self.prior_weight = prior_weight
-        self.n_states = n_states
-        self.max_tied_states = max_tied_states
-        self.min_frames = min_frames
-        self.n_realignments = n_realignments
-        self.n_corrections = n_corrections
-        self.learn_pronunciations = learn_pronunciations
-        self.adaptation = adaptation
-        self.validation_fraction = validation_fraction
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    estimator: Any = None
+    _: KW_ONLY
+    lexicon: Any = None
+    language_model: Any = "bigram"
+    language: str | None = None
+    guess_pronunciations: bool = True
+    lm_weight: float | str = "auto"
+    word_penalty: float | str = "auto"
+    rejection: float | str = "auto"
+    boost: Any = None
+    beam: float | str = "auto"
+    max_active: int | str = "auto"
+    prior_weight: float = 0.8
+    n_states: int | str = "auto"
+    max_tied_states: int | str = "auto"
+    min_frames: int = 1
+    n_realignments: int | str = "auto"
+    n_corrections: int = 0
+    learn_pronunciations: bool = True
+    adaptation: Any = None
+    validation_fraction: float = 0.1
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: int = 0
 
     def fit(self, X: Utterances, y: Any) -> Self:
         """Train on utterances and their words.
@@ -261,9 +219,9 @@ class HybridHMMDecoder(HybridHMM):
             frames = self._check_frames(X, reset=True)
             recipe = self._recipe(frames)
             transcripts, language = self._read_language(frames, y)
-            self.lm_weight_, self.word_penalty_ = typical_weight(recipe.estimator, frames.rate), 0.0
-            self.confidence_model_ = ConfidenceModel().arrays()
-            settings = self._search_settings(language, recipe.estimator)
+            self.lm_weight_ = typical_lm_weight(recipe.estimator, frames.rate)
+            self.word_penalty_, self.confidence_model_ = 0.0, ConfidenceModel().arrays()
+            self._with_given(SearchSettings())  # so that a bad value is refused before training
 
             corpus = bootstrap(frames, transcripts, language.vocabulary.units, recipe)
             training, held_out = split(corpus, recipe)
@@ -271,8 +229,8 @@ class HybridHMMDecoder(HybridHMM):
             if held_out is not None:
                 texts = training.without_copies().transcripts, held_out.transcripts
                 fair = tuning_language_model(self.language_model, language.model, *texts)
-                graph = replace(language, model=fair, counts=self._count(training)).graph(model, {})
-                recogniser = Recogniser(model, graph, settings, self._confidence())
+                unboosted = replace(language, model=fair, counts=self._count(training), boost={})
+                recogniser = self._recogniser(model, unboosted)
                 # Weights that suit a stand-in for the user's model would not suit that model.
                 is_alike = fair is language.model or learns_from_transcripts(self.language_model)
                 self._tune([TuningSet(recogniser, held_out.frames, held_out.transcripts)], is_alike)
@@ -285,176 +243,6 @@ class HybridHMMDecoder(HybridHMM):
             if held_out is None:
                 self.confidence_model_ = calibrate_on_training_data(corpus, recipe, model).arrays()
             self._keep(model.with_scorer(speaker_model=corpus.speaker_model))
-        return self
-
-    def predict(self, X: Utterances) -> Array:
-        """Recognise the words.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-
-        Returns
-        -------
-        ndarray of str, of shape (n_utterances,)
-            Words joined by spaces and spelled as in training; "" for silence.
-        """
-        frames = self._check_frames(X)
-        texts = np.empty(len(frames), dtype=object)
-        for indices, recogniser in self._by_speaker(frames):
-            texts[indices] = [" ".join(words) for words in recogniser.transcribe(frames[indices])]
-        return texts
-
-    def decode(self, X: Utterances, *, n_best: int = 1) -> list[Hypothesis]:
-        """Recognise the words, with their times, scores and confidences.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-        n_best : int, default=1
-            The most word sequences for each utterance. Only those near the best are found.
-
-        Returns
-        -------
-        list of Hypothesis
-            The best for each utterance, holding the others as ``alternatives``.
-        """
-        frames = self._check_frames(X)
-        n_best = check_integer("n_best", n_best, at_least=1, at_most=MAX_N_BEST)
-        found = np.empty(len(frames), dtype=object)
-        for indices, recogniser in self._by_speaker(frames):
-            found[indices] = recogniser.decode(frames[indices], n_best)
-        return name_results(found, frames)
-
-    def align(self, X: Utterances, y: Any) -> list[Alignment]:
-        """Find when each word, phone and state of the transcripts is spoken.
-
-        Speech that a transcript lacks, and words that were not spoken, are set aside and
-        listed. The search is exact for up to about a minute, and has a wide beam beyond that.
-        Confidences are stricter if the words of X fit unusually well, as training data does.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-        y : array-like of shape (n_utterances,)
-            Transcripts: strings or lists of words, as typed.
-
-        Returns
-        -------
-        list of Alignment
-            One for each utterance, with its words as typed. One that fails is empty, has an
-            ``error``, and is named in a warning.
-        """
-        frames = self._check_frames(X)
-        spoken = self._language.vocabulary.spoken_words(y, len(frames), self.language)
-        transcripts, found = words_of(spoken), np.empty(len(frames), dtype=object)
-        units = self._language.vocabulary.knowing(chain(*transcripts), roughly=True).units
-        units.check_words(transcripts, strict=False)
-        for indices, model in self._models_by_speaker(frames, transcripts):
-            said = [spoken[index] for index in indices]
-            found[indices] = align_with_gaps(
-                replace(model, units=units), self._confidence(), frames[indices], said
-            )
-        warn_unaligned(
-            frames, [None if each.error else each for each in found], "have empty results"
-        )
-        return name_results(found, frames)
-
-    def spot(
-        self, X: Utterances, keywords: Any, *, min_confidence: float = 0.5
-    ) -> list[list[Span]]:
-        """Find keywords in running speech, whatever else is said.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features), of any length.
-        keywords : list of str
-            Words or phrases. With a lexicon they need no training examples.
-        min_confidence : float, default=0.5
-            From 0 to 1. Less finds more keywords, and gives more false alarms.
-
-        Returns
-        -------
-        list of lists of Span
-            Each utterance's hits in order: the keyword as given, its times in seconds and its
-            confidence.
-        """
-        frames = self._check_frames(X)
-        least = check_number("min_confidence", min_confidence, at_least=0, at_most=1)
-        keywords = [keywords] if isinstance(keywords, str) else keywords
-        labels = list(dict.fromkeys(transcript_texts(keywords, "keywords")))
-        phrases = words_of(
-            self._language.vocabulary.spoken_words(labels, len(labels), self.language)
-        )
-        if not phrases or not all(phrases):
-            raise ValueError("keywords must be a list of words or phrases, none of them empty.")
-        spotter = self._recogniser(self._language.keyword_graph(self._fitted_model, phrases))
-        spotter = spotter.with_settings(rejection=0).first_pass()
-        found = np.empty(len(frames), dtype=object)
-        for indices, model in self._models_by_speaker(frames):
-            found[indices] = replace(spotter, model=model).decode(frames[indices], fine=False)
-        hits = [find_keywords(each.words, phrases, labels) for each in found]
-        return [[hit for hit in each if (hit.confidence or 0) >= least] for each in hits]
-
-    def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
-        """Word accuracy: 1 less the word error rate, pooled and blind to case and punctuation.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-        y : array-like of shape (n_utterances,)
-            The reference transcripts.
-        sample_weight : array-like of shape (n_utterances,), optional
-            The weight of each utterance's words.
-
-        Returns
-        -------
-        float
-            1 is perfect; insertions can take it below 0.
-        """
-        frames = self._check_frames(X)
-        references = self._transcripts(y, frames)
-        counts = Counter(fold(word) for words in references for word in words)
-        unknown = sorted(counts.keys() - self._graph.vocabulary)
-        if not self._language.spells and 2 * sum(counts[word] for word in unknown) > counts.total():
-            warnings.warn(
-                f"Most reference words were never trained and cannot be recognised, such as "
-                f"{unknown[:5]}. If the data is sorted, shuffle it: cv=KFold(shuffle=True).",
-                stacklevel=2,
-            )
-        return word_accuracy(references, self.predict(frames), sample_weight)
-
-    def tune(self, X: Utterances, y: Any) -> Self:
-        """Choose ``lm_weight_`` and ``word_penalty_``, and calibrate confidences, on new data.
-
-        Use it after changing the language model, or when the speech to be recognised differs
-        from that of training.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features) that were not trained on.
-        y : array-like of shape (n_utterances,)
-            Their transcripts.
-
-        Returns
-        -------
-        self
-            This decoder. Parameters that are not "auto" stay as they are.
-        """
-        frames = self._check_frames(X)
-        transcripts = self._transcripts(y, frames)
-        self._tune(
-            [
-                TuningSet(recogniser, frames[indices], [transcripts[index] for index in indices])
-                for indices, recogniser in self._by_speaker(frames)
-            ]
-        )
         return self
 
     def add_words(self, pronunciations: Any) -> Self:
@@ -500,12 +288,10 @@ class HybridHMMDecoder(HybridHMM):
         }:
             try:
                 with unchanged_on_error(self):
-                    self._forget("_language")
-                    language = self._language
+                    language = self._stored_language()
                     if "language_model" in changed:
                         language = language.with_model(self.language_model)
-                    language.check_boost(self.boost)
-                    self._keep_language(language)
+                    self._keep_language(language.with_boost(self.boost))
             except Exception:
                 super().set_params(**before)
                 raise
@@ -532,63 +318,20 @@ class HybridHMMDecoder(HybridHMM):
         )
         texts = [" ".join(transcripts[index]) for index in first_copies(frames, transcripts)]
         language = Language.make(vocabulary, texts, self.language_model)
-        language.check_boost(self.boost)
-        return transcripts, language
+        return transcripts, language.with_boost(self.boost)
 
     def _count(self, corpus: AlignedCorpus) -> WordCounts:
         lexicon = corpus.units.lexicon if self.learn_pronunciations else None
         return WordCounts.of(lexicon, corpus.transcripts, corpus.paths)
 
-    def _tune(self, sets: list[TuningSet], weights_too: bool = True) -> None:
-        weight, penalty = (
-            weights_too and is_auto(each) for each in (self.lm_weight, self.word_penalty)
-        )
-        best = tune(sets, weight=weight, penalty=penalty)
-        self.lm_weight_ = best.lm_weight if weight else self.lm_weight_
-        self.word_penalty_ = best.word_penalty if penalty else self.word_penalty_
-        self.confidence_model_ = tune_confidences(self._confidence(), sets, best).arrays()
-
     def _keep_language(self, language: Language) -> None:
-        self._forget("_fitted_model", "_graph")
+        self.__dict__.pop("_fitted_model", None)  # which holds the lexicon
         self.__dict__.update(language.attributes(), _language=language)
 
-    def _forget(self, *built: str) -> None:
-        for name in built:
-            self.__dict__.pop(name, None)
-
     @cached_property
-    def _language(self) -> Language:
+    def _language(self) -> Language:  # type: ignore[override]
+        return self._stored_language().with_boost(self.boost)
+
+    def _stored_language(self) -> Language:
         may_guess = check_flag("guess_pronunciations", self.guess_pronunciations)
-        units = self._fitted_model.units
-        vocabulary = Vocabulary(units, self.uses_letters_, may_guess, self.guessed_words_)
-        return Language.from_attributes(vars(self), vocabulary)
-
-    @cached_property
-    def _graph(self) -> DecodingGraph:
-        return self._language.graph(self._fitted_model, self._language.check_boost(self.boost))
-
-    def _confidence(self) -> ConfidenceModel:
-        return ConfidenceModel.checked(self.confidence_model_)
-
-    def _recogniser(self, graph: DecodingGraph | None = None) -> Recogniser:
-        model, language = self._acoustic_model(), self._language
-        confidence = self._confidence()
-        confidence = confidence.for_a_grammar() if language.is_closed else confidence
-        settings = self._search_settings(language, model.scorer.estimator)
-        return Recogniser(model, graph or self._graph, settings, confidence)
-
-    def _search_settings(self, language: Language, estimator: Any) -> SearchSettings:
-        usual = usual_settings(language, estimator, self.lm_weight_, self.word_penalty_)
-        given = {name: getattr(self, name) for name in vars(usual)}
-        return replace(usual, **{name: each for name, each in given.items() if not is_auto(each)})
-
-    def _models_by_speaker(
-        self, frames: Sequences, transcripts: Transcripts | None = None
-    ) -> Iterator[tuple[Array, AcousticModel]]:
-        """Like ``_by_speaker``, but compiles the language model only if adaptation needs it."""
-        if self.adaptation is None:
-            return iter([(np.arange(len(frames)), self._acoustic_model())])
-        return ((indices, each.model) for indices, each in self._by_speaker(frames, transcripts))
-
-    def _transcripts(self, y: Any, frames: Sequences) -> Transcripts:
-        return words_of(self._language.vocabulary.spoken_words(y, len(frames), self.language))
+        return Language.from_attributes(vars(self), self._fitted_model.units, may_guess)

@@ -1,8 +1,9 @@
 """A lexicon and a language model, compiled for the search."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +12,12 @@ from .._alignment.letters import join_letters, letter_of
 from .._alignment.units import Transcripts
 from .._core.spelling import WordIndex, fold
 from .._core.types import Array
-from .._search.expansion import expand
 from .._search.graph import Graph
 from .._search.leaf_automaton import LeafAutomaton, make_leaf_automaton
-from .._search.lexical_tree import lexical_tree
-from ..language import Grammar, Lexicon
+from ..language import Lexicon
 from ..language._automaton import Automaton, LanguageModel
-from ..language._trie import MARKS, UNKNOWN
+from ..language._trie import MARKS, ROOT, UNKNOWN
 from ._acoustic_model import AcousticModel
-from ._keywords import WithFiller
 
 # Training data with no pauses, or with nothing else, says little about other speech.
 _PAUSE_RANGE = (0.1, 0.5)
@@ -58,9 +56,16 @@ class WordCounts:
         return np.log(counts / counts.max(initial=1)).tolist()
 
 
+class Unknown(NamedTuple):
+    """The log probability of a word outside the vocabulary, and of each token that spells it."""
+
+    log_prob: float
+    spelling_weight: float = 0.0
+
+
 @dataclass(frozen=True)
 class DecodingGraph:
-    """A tree of all the words' HMM states, and the language model in the order of its leaves."""
+    """A tree of all the words' states, and the language model in the order of its leaves."""
 
     states: Graph
     leaf_automaton: LeafAutomaton
@@ -69,7 +74,7 @@ class DecodingGraph:
     vocabulary: set[str]  # the keys of those that can be said
     boosts: dict[int, float]  # the log factors on some of their probabilities, by id
     spells: bool  # whether those are the letters of words
-    is_closed: bool  # whether an unfinished sentence is no answer
+    recase: Callable[[str], str]  # gives a spelled word the letter case of the others
 
     @classmethod
     def compile(
@@ -78,16 +83,14 @@ class DecodingGraph:
         language_model: LanguageModel,
         counts: WordCounts,
         spellings: Mapping[str, str],
-        *,
-        spells: bool = False,
-        boosts: Mapping[str, float] | None = None,
+        spells: bool,
+        boosts: Mapping[str, float],
+        unknown: Unknown | None,
     ) -> "DecodingGraph":
         """``boosts`` holds the log of a factor on some words' probabilities, by their keys."""
         units, entries = model.units, list(language_model.vocabulary_)
         keys = [fold(word) for word in entries]
-        boost_of = {
-            index: boosts[key] for index, key in enumerate(keys) if boosts and key in boosts
-        }
+        boost_of = {index: boosts[key] for index, key in enumerate(keys) if key in boosts}
         leaves = []
         for index, word in enumerate(entries[len(MARKS) :], len(MARKS)):
             ways = (
@@ -98,37 +101,34 @@ class DecodingGraph:
             leaves += [
                 (way, index, weight + boost) for way, weight in zip(ways, weights, strict=True)
             ]
+        automaton = language_model.automaton()
+        if unknown is not None:
+            leaves += [(way, UNKNOWN, 0.0) for way in model.unknown_ways()]
+            is_unknown = automaton.arc_word == UNKNOWN
+            automaton = automaton._replace(
+                arc_log_prob=np.where(is_unknown, np.float32(unknown[0]), automaton.arc_log_prob),
+                arc_next=np.where(is_unknown, np.int32(ROOT), automaton.arc_next),
+            )
         if not leaves:
             raise ValueError("No word of the language model has a pronunciation.")
-        if isinstance(language_model, WithFiller):
-            leaves += [(way, UNKNOWN, 0.0) for way in units.phones_as_words(*units.names)]
         leaves.sort()
         leaf_words = [index for _, index, _ in leaves]
-        pause_odds = counts.pause_probability / (1 - counts.pause_probability)
-        tree = lexical_tree(
+        tree = model.word_tree(
             leaves,
-            in_context=units.in_context,
-            pause_weight=float(np.log(pause_odds)),
-            positions=np.array([letter_of(entries[i])[1] for i in leaf_words]) if spells else None,
+            float(np.log(counts.pause_probability / (1 - counts.pause_probability))),
+            np.array([letter_of(entries[index])[1] for index in leaf_words]) if spells else None,
+            0.0 if unknown is None else unknown.spelling_weight,
         )
-        states = expand(
-            tree,
-            model.tying.n_states,
-            model.tying,
-            min_frames=model.min_frames,
-            for_alignment=False,
-            skips=model.subsampled().scorer.subsampling > 1,
-        )
-        automaton = language_model.automaton()
+        words = entries if spells else _respell(entries, keys, spellings)
         return cls(
-            states.graph,
+            model.topology.expand(tree, for_alignment=False).graph,
             make_leaf_automaton(automaton, np.array(leaf_words)),
             automaton,
-            entries if spells else _respell(entries, keys, spellings),
+            words,
             {keys[index] for index in leaf_words},
             boost_of,
             spells,
-            is_closed=isinstance(language_model, Grammar),
+            _case_of([*spellings.values()] or [w for w in words[len(MARKS) :] if w not in boosts]),
         )
 
     def read(self, ids: Sequence[int]) -> list[tuple[str, slice]]:
@@ -144,6 +144,11 @@ def _word_starts(path: StatePath) -> Array:
     return starts[words >= 0]
 
 
+def _case_of(words: Iterable[str]) -> Callable[[str], str]:
+    text = " ".join(word for word in words if word[0].isalpha())
+    return str.upper if text.isupper() else str.lower if text.islower() else str
+
+
 def _respell(
     vocabulary: Sequence[str], keys: Sequence[str], spellings: Mapping[str, str]
 ) -> list[str]:
@@ -151,12 +156,11 @@ def _respell(
 
     Words that the model tells apart by case alone stay as they are.
     """
-    trained = " ".join(word for word in spellings.values() if word[0].isalpha())
-    change = str.upper if trained.isupper() else str.lower if trained.islower() else str
+    change = _case_of(spellings.values())
     ambiguous = {key for key, count in Counter(keys).items() if count > 1 and change is str}
     # Equal keys find most words; the index finds those that lose letters in capitals.
     index = WordIndex(set(spellings.values()))
-    is_plain = trained.isascii() and all(map(str.isascii, vocabulary))
+    is_plain = all(map(str.isascii, [*spellings.values(), *vocabulary]))
     find = (lambda word: ()) if is_plain else index.find
     return [
         word if key in ambiguous else spellings.get(key) or (*find(word), change(word))[0]

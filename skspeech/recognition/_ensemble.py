@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -12,22 +13,25 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import unchanged_on_error
+from .._core.base import stores_parameters, unchanged_on_error
 from .._core.composition import NamedEstimators
+from .._core.docstrings import FRAMES, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.holdout import hold_out_samples
 from .._core.parallel import parallel_map
 from .._core.params import check_choice, check_fitted_array, check_flag
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
-from .._core.validation import Rows, check_rows
+from .._core.validation import Rows, check_frames, check_rows
 from ._frame_models import (
     check_frame_model,
     context_frames,
     continued,
     fit_frame_model,
     frame_log_proba,
+    is_deep,
     seed_unseeded,
+    subsampling_of,
     table_log_proba,
 )
 from ._weights import check_weights
@@ -41,6 +45,7 @@ def _some_member_adapts(ensemble: "FrameEnsemble") -> bool:
     return any(hasattr(each, "adapt") for _, each in ensemble._named_estimators())
 
 
+@stores_parameters
 class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
     """A weighted combination of frame classifiers.
 
@@ -95,26 +100,15 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
     """
 
     _list_parameter = "estimators"
-    estimators_: list[Any]
 
-    def __init__(
-        self,
-        estimators: Sequence[tuple[str, Any]],
-        *,
-        weights: Any = None,
-        mean: str = "geometric",
-        split: bool = False,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.estimators = estimators
-        self.weights = weights
-        self.mean = mean
-        self.split = split
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    estimators: Sequence[tuple[str, Any]]
+    _: KW_ONLY
+    weights: Any = None
+    mean: str = "geometric"
+    split: bool = False
+    warm_start: bool = False
+    n_jobs: int | None = None
+    random_state: Seed = None
 
     def fit(self, X: Utterances, y: Any) -> Self:
         """Train the members.
@@ -138,13 +132,13 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
         learns = isinstance(self.weights, str) and self.weights == "auto"
         weights = check_weights(None if learns else self.weights, self.estimators)
         warm = check_flag("warm_start", self.warm_start) and hasattr(self, "estimators_")
-        known = self.classes_ if warm else ()
+        known, last = (self.classes_, vars(self)["estimators_"]) if warm else ((), ())
         with unchanged_on_error(self):
             rows = check_rows(self, X, reset=not warm)
             codes = self._fit_labels(rows, y)
             rng = check_random_state(self.random_state)
-            if np.array_equal(known, self.classes_) and len(self.estimators_) == len(named):
-                members = [continued(copy.deepcopy(each)) for each in self.estimators_]
+            if np.array_equal(known, self.classes_) and len(last) == len(named):
+                members = [continued(copy.deepcopy(each)) for each in last]
             else:
                 members = [seed_unseeded(clone(each), rng) for _, each in named]
 
@@ -208,19 +202,45 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
             return None
         return max(before for before, _ in known), max(after for _, after in known)
 
-    def _row_log_proba(self, rows: Rows) -> Array:
-        weights = check_fitted_array("weights_", self.weights_, (len(self.estimators_),))
-        X = rows.values if rows.sequences is None else rows.sequences
-        return self._combined(self._member_scores(X), weights)
+    @property
+    def subsampling_(self) -> int:
+        """The most frames for which a member gives one output."""
+        return max(map(subsampling_of, self.estimators_))
 
-    def _member_scores(self, X: Array | Sequences) -> list[tuple[Array, Floats]]:
+    @documented(FRAMES)
+    def predict_subsampled_log_proba(self, X: Utterances) -> Sequences:
+        """Natural-log posteriors at the slowest member's rate, which is what a search needs.
+
+        Returns
+        -------
+        Sequences
+            Utterances of ``ceil(n_frames / subsampling_)`` rows of classes.
+        """
+        check_is_fitted(self)
+        frames, step = check_frames(self, X, reset=False), self.subsampling_
+        values = self._combined(self._member_scores(frames, step), self._weights())
+        items = np.split(values, np.cumsum(-(-frames.lengths // step))[:-1])
+        return frames.with_items(items, frames.rate and frames.rate / step)
+
+    @property
+    def _is_deep(self) -> bool:
+        return all(is_deep(each) for _, each in self._named_estimators())
+
+    def _weights(self) -> Array:
+        return check_fitted_array("weights_", self.weights_, (len(self.estimators_),))
+
+    def _row_log_proba(self, rows: Rows) -> Array:
+        X = rows.values if rows.sequences is None else rows.sequences
+        return self._combined(self._member_scores(X), self._weights())
+
+    def _member_scores(self, X: Array | Sequences, step: int = 1) -> list[tuple[Array, Floats]]:
         """Each member's columns among the classes, and its log posteriors."""
         return [
             (
                 check_fitted_array(
                     "classes_", each.classes_, (None,), int, indexes=len(self.classes_)
                 ),
-                np.concatenate(frame_log_proba(each, X))
+                np.concatenate(frame_log_proba(each, X, step))
                 if isinstance(X, Sequences)
                 else table_log_proba(each, X),
             )

@@ -1,6 +1,6 @@
 """From transcripts to the times of their words, phones and states."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, pairwise
@@ -23,14 +23,13 @@ from .._alignment.gaps import (
 )
 from .._alignment.pauses import mark_speech, speech_mask
 from .._alignment.units import SPECIAL_UNITS, Transcripts
-from .._core.activity import ANY_SOUND
 from .._core.normalization import SpokenWord
 from .._core.sequences import Sequences
 from .._core.spans import Span
 from .._core.types import Array
 from .._search.phones import GARBAGE, SILENCE
 from ._acoustic_model import AcousticModel
-from ._confidence import ConfidenceModel, filler_scores
+from ._confidence import ConfidenceModel
 from ._results import Alignment
 from ._scorer import Scores
 
@@ -38,20 +37,6 @@ from ._scorer import Scores
 _SHORTEST_SPEECH_SECONDS = 0.2
 _WORDS_IN_REACH, _SHORTEST_LOST_SECONDS = 16, 0.5
 _MOST_FORCED_SECONDS = 60
-
-
-def align_transcripts(
-    model: AcousticModel, frames: Sequences, transcripts: Transcripts, beam: float | None = None
-) -> list[Alignment]:
-    """Align every word, by force. An utterance that fails is empty and has an ``error``."""
-    assert frames.rate is not None
-    paths = model.align(frames, transcripts, beam)
-    return [
-        _in_seconds(path, words, model.units.names, frames.rate)
-        if path
-        else _failure(n_frames, model.least_frames(words))
-        for path, words, n_frames in zip(paths, transcripts, frames.lengths, strict=True)
-    ]
 
 
 def align_with_gaps(
@@ -63,8 +48,7 @@ def align_with_gaps(
     """Align what matches and list what does not, with confidences and the words as typed."""
     assert frames.rate is not None
     transcripts = [[each.word for each in words] for words in spoken]
-    # The detector can miss a shouted or whispered word, and here a gap can take any other sound.
-    sound = mark_speech(frames, min(ANY_SOUND, model.scorer.speech_threshold), transcripts)
+    sound = model.mark_sound(frames, transcripts)
     speech = mark_speech(frames, model.scorer.speech_threshold, transcripts)
     paths, results = _GapSearch(model, sound, transcripts, frames.rate).paths(), []
     rates = [np.divide(*_totals(path, *word_visits(path)[1:])) for path in paths if path]
@@ -76,8 +60,7 @@ def align_with_gaps(
             results.append(_failure(len(frames[index]), model.least_frames(words)))
             continue
         path, untranscribed = _find_untranscribed(path, speech_mask(speech, index), frames.rate)
-        judge = partial(_confidences, confidence, path)
-        found = _in_seconds(path, words, model.units.names, frames.rate, judge)
+        found = _in_seconds(path, words, model.units.names, frames.rate, confidence)
         said, unspoken = _as_typed(path, found.words, spoken[index])
         results.append(replace(found, words=said, untranscribed=untranscribed, unspoken=unspoken))
     return results
@@ -130,16 +113,14 @@ class _GapSearch:
         """
         if not (is_gap := in_gap(path)).any():
             return
-        model, times = self.model, np.append(0, np.cumsum(path.lengths))
+        times = np.append(0, np.cumsum(path.lengths))
         found = set(word_visits(path)[0].tolist())
-        loops = np.median(model.self_loops[model.tying.n_nonspeech :])
-        slowing = 1 + loops / (1 - loops) / model.min_frames
         # A search that is lost matches longer runs of words by chance.
         for gap in around_gaps(path, len(words), 3 if by_force else _WORDS_IN_REACH):
             if not (missed := [words[index] for index in gap.words if index not in found]):
                 continue
             sound = (path.lengths[gap.visits] @ is_gap[gap.visits]) / self.rate
-            text = slowing * model.least_frames(missed) / self.rate
+            text = self.model.usual_frames(missed) / self.rate
             if by_force:
                 is_alike = sound <= 2 * text and (text <= 2 * sound or len(missed) == 1)
                 is_worth = (is_alike or not found) and sound <= _MOST_FORCED_SECONDS
@@ -153,16 +134,18 @@ def _search(
     model: AcousticModel, rate: float, costs: GapCosts | None, scores: Scores, words: Sequence[str]
 ) -> JudgedPath | None:
     """With gaps at these costs, or by force."""
-    aligner = GapAligner(model.tying, model.self_loops, model.min_frames, rate, costs or USUAL)
-    graph = model.units.graph(words)
-    path = aligner.align(graph, lambda: scores.blocks, scores.n_frames, force=costs is None)
-    filler, step = partial(filler_scores, model.scorer), model.subsampled().scorer.subsampling
-    return None if path is None else aligner.judge(path, lambda: scores.blocks, filler, step)
+    aligner, graph = GapAligner(model.topology, rate, costs or USUAL), model.units.graph(words)
+    path = aligner.align(graph, lambda: scores.blocks, scores.n_rows, force=costs is None)
+    if path is None:
+        return None
+    step = model.subsampled().scorer.subsampling
+    judged = aligner.judge(path, lambda: scores.blocks, model.scorer.filler, step)
+    return replace(judged, lengths=np.diff(scores.edges[np.append(0, path.lengths.cumsum())]))
 
 
 def _totals(path: JudgedPath, firsts: Array, ends: Array) -> Array:
-    """The deficit and the frames of some runs of visits."""
-    totals = np.pad(np.cumsum([path.deficits, path.lengths], axis=1), [(0, 0), (1, 0)])
+    """The deficit and the rows of some runs of visits."""
+    totals = np.pad(np.cumsum([path.deficits, path.n_rows], axis=1), [(0, 0), (1, 0)])
     return totals[:, ends] - totals[:, firsts]
 
 
@@ -222,11 +205,11 @@ def _as_typed(
 
 
 def _in_seconds(
-    path: StatePath,
+    path: JudgedPath,
     words: Sequence[str],
     units: Sequence[str],
     rate: float,
-    judge: Callable[[Array, Array], list[float | None]] = lambda firsts, _: [None] * len(firsts),
+    confidence: ConfidenceModel,
 ) -> Alignment:
     times = (np.append(0, np.cumsum(path.lengths)) / rate).tolist()
     unit = path.phones["unit"]
@@ -239,9 +222,11 @@ def _in_seconds(
     new_phone |= (path.states == 0) & (unit > GARBAGE)
 
     def spans(labels: Iterable[str], firsts: Array, ends: Array) -> list[Span]:
-        rows = zip(labels, firsts, ends, judge(firsts, ends), strict=True)
+        rows = zip(labels, firsts, ends, _confidences(confidence, path, firsts, ends), strict=True)
         return [Span(label, times[first], times[end], sure) for label, first, end, sure in rows]
 
     firsts, (indices, *visits) = np.flatnonzero(new_phone), word_visits(path)
     phones = spans((names[each] for each in firsts), firsts, np.append(firsts[1:], len(names)))
+    # A pause that only parts two words may have given all its frames to them.
+    phones, states = ([each for each in tier if each.duration] for tier in (phones, states))
     return Alignment(spans((words[each] for each in indices), *visits), phones, states, path.score)

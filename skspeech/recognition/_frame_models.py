@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
+from .._core.activity import DEFAULT_FRAME_RATE
 from .._core.base import Estimator
 from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
-from ..networks import FrameTDNNClassifier
 
 # Trees and neighbours give probabilities of exactly 0, which would forbid a state outright.
 _LEAST_PROBABILITY = 1e-6
@@ -20,6 +21,22 @@ _LEAST_PROBABILITY = 1e-6
 def takes_frames(estimator: Any) -> bool:
     """Whether it is a classifier of utterances' frames, rather than of a table's rows."""
     return hasattr(estimator, "predict_frame_log_proba")
+
+
+def is_deep(estimator: Any) -> bool:
+    """Whether it learns from sequences, so that it needs neither realigning nor a wide beam."""
+    return getattr(estimator, "_is_deep", False)
+
+
+def is_generative(estimator: Any) -> bool:
+    """Whether it models each class's frames by itself, as Gaussians do."""
+    return getattr(estimator, "_is_generative", False)
+
+
+def typical_lm_weight(estimator: Any, frame_rate: float | None) -> float:
+    """The language model's weight before tuning."""
+    weight = 13.0 if is_generative(estimator) else 9.0
+    return weight * (frame_rate or DEFAULT_FRAME_RATE) / DEFAULT_FRAME_RATE
 
 
 def check_frame_model(name: str, estimator: Any) -> None:
@@ -59,13 +76,8 @@ def continued(estimator: Any, new_share: float = 1.0) -> Any:
     """
     if not (takes_frames(estimator) and "warm_start" in estimator.get_params()):
         return clone(estimator)
-    if isinstance(estimator, FrameTDNNClassifier) and not estimator.warm_start:
-        share = float(np.clip(2 * new_share, 0.1, 0.5))
-        estimator.set_params(
-            max_iter=max(1, round(share * estimator.n_iter_)),
-            learning_rate_init=share * estimator.learning_rate_init,
-            sequence_fraction=min(1, estimator.sequence_fraction / share),
-        )
+    if hasattr(estimator, "_shorten_schedule") and not estimator.warm_start:
+        estimator._shorten_schedule(new_share)
     return estimator.set_params(warm_start=True)
 
 
@@ -74,12 +86,22 @@ def context_frames(estimator: Any) -> tuple[int, int] | None:
     return getattr(estimator, "context_frames_", None) if takes_frames(estimator) else (0, 0)
 
 
-def frame_log_proba(estimator: Any, frames: Sequences, subsampled: bool = False) -> list[Floats]:
-    """Each utterance's log posteriors, a row for each frame or for each ``subsampling_`` frames."""
+def subsampling_of(estimator: Any) -> int:
+    return getattr(estimator, "subsampling_", 1)
+
+
+def frame_log_proba(estimator: Any, frames: Sequences, step: int = 1) -> list[Floats]:
+    """Each utterance's log posteriors, with a row for every ``step`` frames."""
     if len(frames) == 0:
         return []
-    if subsampled:
+    if step > 1 and step == subsampling_of(estimator):
         return list(estimator.predict_subsampled_log_proba(frames))
+    if step > 1:
+        filtered = (uniform_filter1d(each, step, 0) for each in frame_log_proba(estimator, frames))
+        return [
+            each.take(range(step // 2, len(each) + step // 2, step), 0, mode="clip")
+            for each in filtered
+        ]
     if takes_frames(estimator):
         return list(estimator.predict_frame_log_proba(frames))
     log_proba = table_log_proba(estimator, np.concatenate(list(frames)))

@@ -187,9 +187,9 @@ def _wrapped_name(model: Any, method: str) -> str:
     if hasattr(model, "fit"):
         check_is_fitted(model)
     for name in ("best_estimator_", "estimator_"):
-        if hasattr(model, name) and not hasattr(model, "tree_"):
+        if hasattr(model, name) and not getattr(model, "_is_recogniser", False):
             return name
     raise TypeError(
-        f"{method} needs a HybridHMMDecoder, alone or at the end of a Pipeline, a refitted "
-        f"parameter search or Augmented; found {type(model).__name__}."
+        f"{method} needs a decoder such as HybridHMMDecoder, alone or at the end of a Pipeline, a "
+        f"refitted parameter search or Augmented; found {type(model).__name__}."
     )

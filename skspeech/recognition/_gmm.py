@@ -1,5 +1,6 @@
 """The Gaussian mixture frame classifier."""
 
+from dataclasses import KW_ONLY
 from functools import cached_property
 from typing import Any, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.mixtures import Mixtures, fit_mixtures
-from .._core.base import Estimator, unchanged_on_error
+from .._core.base import Estimator, stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
 from .._core.frame_classifier import FrameClassifierMixin
 from .._core.params import check_fitted_array, check_flag, check_integer, check_number
@@ -17,6 +18,7 @@ from .._core.validation import Rows, check_rows
 MAX_COMPONENTS = 1024
 
 
+@stores_parameters
 class FrameGMMClassifier(FrameClassifierMixin, Estimator):
     """A mixture of diagonal Gaussians for each class of rows or frames.
 
@@ -62,18 +64,13 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
     True
     """
 
-    def __init__(
-        self,
-        n_components: int = 8,
-        *,
-        max_iter: int = 4,
-        variance_floor: float = 0.01,
-        warm_start: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.max_iter = max_iter
-        self.variance_floor = variance_floor
-        self.warm_start = warm_start
+    _is_generative = True
+
+    n_components: int = 8
+    _: KW_ONLY
+    max_iter: int = 4
+    variance_floor: float = 0.01
+    warm_start: bool = False
 
     def fit(self, X: Utterances, y: Any) -> Self:
         """Fit each class's mixture.

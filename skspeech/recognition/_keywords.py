@@ -1,7 +1,6 @@
 """Keywords in running speech."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,40 +8,20 @@ from .._alignment.units import Transcripts
 from .._core.spans import Span
 from .._core.spelling import fold
 from ..language import NGramLanguageModel
-from ..language._automaton import Automaton
-from ..language._trie import ROOT, UNKNOWN
+from ._decoding_graph import Unknown
 
-# Natural logarithms, chosen on development speakers: the probability of each unit of the filler;
-# the least factor on a keyword's probability; and the least that this probability becomes.
-_FILLER_WEIGHT, _LEAST_BOOST, _LEAST_WEIGHT = -3.5, 2.0, -5.0
+# Natural logarithms, chosen on development speakers. The filler is any one unit, so that it can
+# follow any speech.
+FILLER = Unknown(-3.5)
+# The least factor on a keyword's probability, and the least that this probability becomes.
+_LEAST_BOOST, _LEAST_WEIGHT = 2.0, -5.0
 
 
-@dataclass(frozen=True)
-class WithFiller:
-    """An n-gram model in which ``<unk>`` is any one unit, so that it can follow any speech.
-
-    Its other words matter too: they keep "to day" and "momentary" from passing for keywords.
-    """
-
-    ngrams: NGramLanguageModel
-
-    @property
-    def vocabulary_(self) -> list[str]:
-        return self.ngrams.vocabulary_
-
-    def automaton(self) -> Automaton:
-        automaton = self.ngrams.automaton()
-        is_filler = automaton.arc_word == UNKNOWN
-        return automaton._replace(
-            arc_log_prob=np.where(is_filler, np.float32(_FILLER_WEIGHT), automaton.arc_log_prob),
-            arc_next=np.where(is_filler, np.int32(ROOT), automaton.arc_next),
-        )
-
-    def boosts(self, words: Sequence[str]) -> dict[str, float]:
-        """The log factor on each word that brings it to light, by the key of its entry."""
-        ids = self.ngrams.word_ids(words)
-        boosts = np.maximum(_LEAST_WEIGHT - self.ngrams._trie().log_probs[1 + ids], _LEAST_BOOST)
-        return {fold(self.vocabulary_[i]): float(each) for i, each in zip(ids, boosts, strict=True)}
+def keyword_boosts(model: NGramLanguageModel, words: Sequence[str]) -> dict[str, float]:
+    """The factor on each word that brings it to light."""
+    ids = model.word_ids(words)
+    boosts = np.exp(np.maximum(_LEAST_WEIGHT - model.log_probs_[1 + ids], _LEAST_BOOST))
+    return {model.vocabulary_[i]: float(each) for i, each in zip(ids, boosts, strict=True)}
 
 
 def find_keywords(

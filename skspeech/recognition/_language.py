@@ -5,20 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from reprlib import repr as short_repr
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from .._alignment.units import Transcripts, spellings
+from .._alignment.units import Transcripts, Units, spellings
 from .._alignment.vocabulary import Vocabulary, is_letters
 from .._core.params import check_number
 from .._core.spelling import fold
-from ..language import Grammar, Lexicon, NGramLanguageModel
-from ..language._automaton import LanguageModel
+from ..language import Lexicon, NGramLanguageModel
+from ..language._automaton import LanguageModel, is_closed
 from ..language._trie import MARKS
 from ._acoustic_model import AcousticModel
-from ._decoding_graph import DecodingGraph, WordCounts
-from ._keywords import WithFiller
+from ._decoding_graph import DecodingGraph, Unknown, WordCounts
+from ._keywords import FILLER, keyword_boosts
 from ._language_models import check_vocabulary, make_language_model, source_of
 
 
@@ -32,6 +32,9 @@ class Language:
     source: str | None  # the name or path that the model was made from
     added_words: list[str] = field(default_factory=list)
     counts: WordCounts = field(default_factory=WordCounts)
+    boost: Mapping[str, float] = field(default_factory=dict)  # factors on words' probabilities
+    unknown: Unknown | None = None  # if words outside the vocabulary may be heard
+    _made: dict[str, Any] = field(default_factory=dict, init=False)  # what takes time to make
 
     @classmethod
     def make(
@@ -47,10 +50,12 @@ class Language:
         return cls(vocabulary, transcripts, model, source)
 
     @classmethod
-    def from_attributes(cls, fitted: Mapping[str, Any], vocabulary: Vocabulary) -> "Language":
+    def from_attributes(
+        cls, fitted: Mapping[str, Any], units: Units, may_guess: bool
+    ) -> "Language":
         pauses = check_number("pause_probability_", fitted["pause_probability_"], above=0, below=1)
         return cls(
-            vocabulary,
+            Vocabulary(units, fitted["uses_letters_"], may_guess, fitted["guessed_words_"]),
             fitted["transcripts_"],
             fitted["language_model_"],
             fitted["language_model_source_"],
@@ -79,8 +84,12 @@ class Language:
 
     @property
     def is_closed(self) -> bool:
-        """Whether it allows only some sentences."""
-        return isinstance(self.model, Grammar)
+        return is_closed(self.model)
+
+    @property
+    def takes_words(self) -> bool:
+        """Whether words can be added to the model."""
+        return hasattr(self.model, "with_words") and not self.spells
 
     def with_model(self, language_model: Any) -> "Language":
         made = Language.make(self.vocabulary, self.transcripts, language_model)
@@ -105,8 +114,8 @@ class Language:
             counts=replace(self.counts, pronunciations=kept),
         )
 
-    def check_boost(self, boost: Any) -> dict[str, float]:
-        """Each boosted word with its factor, if this language can favour them all."""
+    def with_boost(self, boost: Any) -> Self:
+        """With a factor on some words, if this language can favour them all."""
         boost = {} if boost is None else boost
         is_word = (
             [isinstance(w, str) and w.split() == [w] for w in boost]
@@ -117,7 +126,7 @@ class Language:
             raise ValueError(
                 f'boost must be a dict of words, as in {{"zed": 20}}; got {short_repr(boost)}.'
             )
-        if self.spells or not isinstance(self.model, NGramLanguageModel):
+        if not self.takes_words:
             known = {*map(fold, self.model.vocabulary_)} if not self.spells else set()
             if outside := [word for word in boost if fold(word) not in known]:
                 raise ValueError(
@@ -125,32 +134,40 @@ class Language:
                     f"model of letters has none."
                 )
         self.vocabulary.requiring(list(boost))
-        return {
-            word: check_number("A factor in boost", each, above=0) for word, each in boost.items()
-        }
+        name = "A factor in boost"
+        return replace(self, boost={w: check_number(name, boost[w], above=0) for w in boost})
 
-    def graph(self, acoustics: AcousticModel, boost: Mapping[str, float]) -> DecodingGraph:
-        """The graph to decode with, where some words' probabilities have a factor."""
-        model, extra = self.model, [*self.added_words, *boost]
-        if extra and isinstance(model, NGramLanguageModel) and not self.spells:
-            model = model.with_words(extra)
-        return DecodingGraph.compile(
-            replace(acoustics, units=self.vocabulary.requiring(list(boost)).units),
-            model,
-            self.counts,
-            spellings([extra]) | spellings(map(str.split, self.transcripts)),
-            spells=self.spells,
-            boosts={fold(word): math.log(factor) for word, factor in boost.items()},
+    def graph(self, acoustics: AcousticModel) -> DecodingGraph:
+        """The graph to decode with. Adapting a model leaves its graph alone, so there is one."""
+        if "graph" not in self._made:
+            model: Any = self.model
+            extra = [*self.added_words, *self.boost]
+            self._made["graph"] = DecodingGraph.compile(
+                replace(acoustics, units=self.vocabulary.requiring(list(self.boost)).units),
+                model.with_words(extra) if extra and self.takes_words else model,
+                self.counts,
+                spellings([extra]) | spellings(map(str.split, self.transcripts)),
+                self.spells,
+                {fold(word): math.log(factor) for word, factor in self.boost.items()},
+                self.unknown,
+            )
+        return self._made["graph"]
+
+    def spotting(self, keywords: Transcripts) -> "Language":
+        """The language in which to find keywords. The last one is kept."""
+        words = list(dict.fromkeys(chain.from_iterable(keywords)))
+        if (last := self._made.get("spotting")) is None or last[0] != words:
+            last = self._made["spotting"] = words, self._with_filler(words)
+        return last[1]
+
+    def _with_filler(self, words: Sequence[str]) -> "Language":
+        """The other words matter too: they keep "to day" and "momentary" from passing for these."""
+        model: Any = self.model
+        if not self.takes_words:
+            known = [] if self.spells else model.vocabulary_[len(MARKS) :]
+            model = NGramLanguageModel.uniform(spellings([words, known]).values())
+        model = model.with_words(words)
+        boost = keyword_boosts(model, words)
+        return Language(
+            self.vocabulary.requiring(words), [], model, None, [], self.counts, boost, FILLER
         )
-
-    def keyword_graph(self, acoustics: AcousticModel, keywords: Transcripts) -> DecodingGraph:
-        """The graph to spot with: boosted keywords, the other known words, and a filler."""
-        words: Sequence[str] = list(dict.fromkeys(chain.from_iterable(keywords)))
-        units = self.vocabulary.requiring(words).units
-        if isinstance(self.model, NGramLanguageModel) and not self.spells:
-            model = WithFiller(self.model.with_words(words))
-        else:
-            known = [] if self.spells else self.model.vocabulary_[len(MARKS) :]
-            model = WithFiller(NGramLanguageModel.uniform(spellings([words, known]).values()))
-        acoustics, boosts = replace(acoustics, units=units), model.boosts(words)
-        return DecodingGraph.compile(acoustics, model, self.counts, {}, boosts=boosts)

@@ -5,28 +5,24 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.base import clone
 
 from .._alignment.letters import letter_tokens
 from .._alignment.units import Transcripts, spellings
 from .._alignment.vocabulary import Vocabulary
 from .._core.spelling import fold
-from ..language import Grammar, NGramLanguageModel
+from ..language import NGramLanguageModel
 from ..language._arpa import read_arpa
-from ..language._automaton import LanguageModel
+from ..language._automaton import LanguageModel, is_closed
 from ..language._jsgf import read_jsgf
-from ..language._trie import ABSENT, MARKS, START
+from ..language._trie import MARKS
 
 ORDERS = {"uniform": 0, "bigram": 2, "trigram": 3, "letters": 6}
-# The highest count cut-off to look for, and the fewest n-grams that show one.
-_MAX_CUT_OFF, _ENOUGH_NGRAMS = 5, 20
 
 
 def source_of(language_model: Any) -> str | None:
     """The name or path that a model is made from; None for a model itself."""
-    if isinstance(language_model, NGramLanguageModel | LanguageModel):
+    if hasattr(language_model, "automaton") and not isinstance(language_model, type):
         return None
     if not isinstance(language_model, str | os.PathLike):
         raise ValueError(_expected(language_model))
@@ -81,7 +77,7 @@ def check_vocabulary(
         f"cannot be recognised, such as {missing[:5]}. {remedy}"
     )
     # A grammar's phrases would silently go missing with the word.
-    if len(missing) == len(words) or (missing and isinstance(model, Grammar)):
+    if len(missing) == len(words) or (missing and is_closed(model)):
         raise ValueError(problem)
     # Training has already warned about the words of its own transcripts.
     trained = spellings(text.split() for text in transcripts)
@@ -97,30 +93,12 @@ def tuning_language_model(
     A grammar is set aside too, since it need not allow the transcripts.
     """
     if not learns_from_transcripts(language_model):
-        if not isinstance(fitted, Grammar) and not _has_seen(fitted, [*training, *held_out]):
+        has_seen = getattr(fitted, "_has_seen", lambda _: False)
+        if not is_closed(fitted) and not has_seen([*training, *held_out]):
             return fitted
         language_model = "bigram"
     seen, unseen = ([" ".join(words) for words in part] for part in (training, held_out))
     return make_language_model(language_model, seen, unseen)
-
-
-def _has_seen(model: LanguageModel, transcripts: Transcripts) -> bool:
-    """Whether it holds nearly all their longest n-grams that reach some count cut-off."""
-    if not isinstance(model, NGramLanguageModel) or (trie := model._trie()).order < 2:
-        return False
-    ids = model.word_ids([word for words in transcripts for word in (MARKS[START], *words)])
-    if len(ids) < trie.order:
-        return False
-    ngrams = sliding_window_view(ids, trie.order)
-    ngrams, counts = np.unique(ngrams[ngrams.min(axis=1) >= len(MARKS)], axis=0, return_counts=True)
-    rows = 1 + ngrams[:, 0]
-    for words in ngrams.T[1:]:
-        rows = trie.find(rows, words)
-    for cut_off in range(1, _MAX_CUT_OFF + 1):
-        is_held = rows[counts >= cut_off] != ABSENT
-        if len(is_held) >= (_ENOUGH_NGRAMS if cut_off > 1 else 1) and is_held.mean() > 0.99:
-            return True
-    return False
 
 
 def _expected(value: Any) -> str:

@@ -14,6 +14,7 @@ from .._alignment.flat_start import GaussianTrainer, warn_unaligned
 from .._alignment.pauses import choose_speech_threshold, mark_speech, without_long_pauses
 from .._alignment.speaker_model import SpeakerModel
 from .._alignment.speaker_transforms import identity_transform
+from .._alignment.topology import HmmTopology
 from .._alignment.tying import Tying
 from .._alignment.units import Transcripts, Units
 from .._core.holdout import hold_out
@@ -21,11 +22,12 @@ from .._core.sequences import Sequences
 from .._core.spelling import fold
 from .._core.types import Array
 from .._search.phones import SILENCE
-from ._acoustic_model import TRAINING_BEAM, AcousticModel
+from ._acoustic_model import TRAINING_BEAM
 from ._adaptation import adapt_network
 from ._frame_models import continued, fit_frame_model, seed_unseeded, takes_frames
+from ._hybrid_model import HybridModel
 from ._recogniser import Recogniser
-from ._scorer import Scorer
+from ._state_scorer import StateScorer
 
 # The Gaussians hold their frames in memory, so they learn from no more than these.
 _MAX_GAUSSIAN_FRAMES = 1_500_000
@@ -138,7 +140,7 @@ def split(corpus: AlignedCorpus, recipe: Recipe) -> tuple[AlignedCorpus, Aligned
     return corpus[np.flatnonzero(~held)], held_out[np.flatnonzero(enough)]
 
 
-def train(corpus: AlignedCorpus, recipe: Recipe, estimator: Any = None) -> AcousticModel:
+def train(corpus: AlignedCorpus, recipe: Recipe, estimator: Any = None) -> HybridModel:
     """Teach a frame classifier the aligned states, and count their priors and self-loops."""
     if estimator is None:
         estimator = seed_unseeded(clone(recipe.estimator), recipe.rng)
@@ -159,7 +161,7 @@ def train(corpus: AlignedCorpus, recipe: Recipe, estimator: Any = None) -> Acous
         )
         raise
     counts = np.maximum(counts, 1)
-    scorer = Scorer(
+    scorer = StateScorer(
         estimator,
         trained,
         np.log(counts / counts.sum()).astype(np.float32),
@@ -170,10 +172,12 @@ def train(corpus: AlignedCorpus, recipe: Recipe, estimator: Any = None) -> Acous
         verbose=recipe.verbose,
     )
     self_loops = count_self_loops(join_paths(corpus.paths), corpus.tying, recipe.min_frames)
-    return AcousticModel(corpus.units, self_loops, recipe.min_frames, scorer)
+    return HybridModel(
+        corpus.units, HmmTopology(corpus.tying, self_loops, recipe.min_frames), scorer
+    )
 
 
-def realign(corpus: AlignedCorpus, model: AcousticModel) -> AlignedCorpus:
+def realign(corpus: AlignedCorpus, model: HybridModel) -> AlignedCorpus:
     """Align again with the model, but for utterances with states that it has not seen."""
     paths = model.align(corpus.frames, corpus.transcripts, TRAINING_BEAM)
     is_seen = [np.isin(labels, model.scorer.trained_states).all() for labels in corpus.labels()]
@@ -182,8 +186,8 @@ def realign(corpus: AlignedCorpus, model: AcousticModel) -> AlignedCorpus:
 
 
 def retrain(
-    corpus: AlignedCorpus, recipe: Recipe, model: AcousticModel, seen: AlignedCorpus
-) -> tuple[AlignedCorpus, AcousticModel]:
+    corpus: AlignedCorpus, recipe: Recipe, model: HybridModel, seen: AlignedCorpus
+) -> tuple[AlignedCorpus, HybridModel]:
     """Realign and train on, as often as asked; at least train on, if it has not ``seen`` all."""
     new_share = 1 - len(seen.paths) / len(corpus.paths)
     for _ in range(max(recipe.n_realignments, new_share > 0)):
@@ -194,7 +198,7 @@ def retrain(
     return corpus, model
 
 
-def correct(corpus: AlignedCorpus, recogniser: Recogniser) -> AcousticModel:
+def correct(corpus: AlignedCorpus, recogniser: Recogniser[HybridModel]) -> HybridModel:
     """Train the network gently on the utterances that it gets wrong.
 
     This is the corrective training of Franzini, Lee and Waibel (1990): the softmax lowers the

@@ -3,31 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from .._alignment.units import Transcripts
-from .._core.activity import DEFAULT_FRAME_RATE
 from .._core.sequences import Sequences
 from .._core.spelling import fold
 from .._core.types import Array
 from ..metrics._word_errors import count_errors
-from ..networks import FrameTDNNClassifier
+from ._acoustic_model import SearchSettings
 from ._calibration import calibrate
 from ._confidence import ConfidenceModel
-from ._gmm import FrameGMMClassifier
-from ._language import Language
-from ._recogniser import Recogniser, SearchSettings
+from ._recogniser import Recogniser
 
 _N_BEST = 50
 _WEIGHT_STEP = 1.3
 # In steps of the grid: how far from a search its sentences say anything.
 _REACH = 2
 _MAX_SEARCHES = 10
-# A large vocabulary, and the one that letters stand for.
-_LARGE_VOCABULARY, _SPELLED_WORDS = 1000, 10_000
 
 
 class TuningSet(NamedTuple):
@@ -38,33 +33,12 @@ class TuningSet(NamedTuple):
     transcripts: Transcripts
 
 
-def typical_weight(estimator: Any, frame_rate: float | None) -> float:
-    """The language model's weight before tuning, by the kind of classifier."""
-    weight = 13.0 if isinstance(estimator, FrameGMMClassifier) else 9.0
-    return weight * (frame_rate or DEFAULT_FRAME_RATE) / DEFAULT_FRAME_RATE
-
-
-def usual_settings(
-    language: Language, estimator: Any, lm_weight: float, word_penalty: float
-) -> SearchSettings:
-    """The narrowest search that cost no accuracy on development speakers."""
-    n_words = _SPELLED_WORDS if language.spells else len(language.model.vocabulary_)
-    is_hard = n_words > _LARGE_VOCABULARY and not isinstance(estimator, FrameTDNNClassifier)
-    return SearchSettings(
-        lm_weight,
-        word_penalty,
-        beam=14.0 if is_hard else 12.0,
-        max_active=max(500, round(500 * (n_words / 100) ** (1 / 3))),
-        rejection=0.5 if language.is_closed else 0.0,
-    )
-
-
 def tune_confidences(
     confidence: ConfidenceModel, sets: Sequence[TuningSet], settings: SearchSettings
 ) -> ConfidenceModel:
     """Calibrate, and fit the weights to what a search with these settings gets right and wrong."""
     confidence = calibrate(confidence, [(each.recogniser.model, *each[1:]) for each in sets])
-    if sets[0].recogniser.graph.is_closed:
+    if sets[0].recogniser.language.is_closed:
         return confidence
     found, are_right = [], []
     for recogniser, frames, transcripts in sets:

@@ -73,3 +73,18 @@ def test_systems_that_err_in_different_places_outvote_each_other(n_best):
     combined = CombinedDecoder(systems, n_best=n_best).fit(frames, y)
     assert combined.score(frames, y) == 1
     assert combined.decode(frames)[0].words[0].confidence == pytest.approx(2 / 3, abs=0.05)
+
+
+def test_a_deep_network_keeps_its_subsampling_in_an_ensemble():
+    labels = [np.repeat([0, 1, 2], n) for n in (20, 31, 42)]
+    frames = Sequences(
+        [np.random.default_rng(0).normal(y[:, None], 0.3, (len(y), 4)) for y in labels], 100
+    )
+    members = [("net", FrameTDNNClassifier(max_iter=1)), ("gaussian", FrameGMMClassifier(1))]
+    ensemble = FrameEnsemble(members, random_state=0).fit(frames, labels)
+    net, gaussian = ensemble.estimators_
+    assert ensemble.subsampling_ == net.subsampling_ == 3
+    in_threes = gaussian.predict_frame_log_proba(frames)[1].reshape(31, 3, 3).mean(axis=1)
+    mean = (net.predict_subsampled_log_proba(frames)[1] + in_threes) / 2
+    found = ensemble.predict_subsampled_log_proba(frames)[1]
+    np.testing.assert_allclose(found, log_softmax(mean, axis=1), atol=1e-3)

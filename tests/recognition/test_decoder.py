@@ -94,6 +94,7 @@ def test_word_times_match_the_synthesiser(trained, digits):
 def test_a_long_recording_gives_the_words_and_times_of_its_parts(trained, digits, monkeypatch):
     monkeypatch.setattr("skspeech._alignment.aligner.MAX_EXACT_CELLS", 0)
     monkeypatch.setattr("skspeech.recognition._scorer.FRAMES_PER_BLOCK", 300)
+    monkeypatch.setattr("skspeech.recognition._state_scorer.FRAMES_PER_BLOCK", 300)
     whole, text = [np.concatenate(list(digits.X))], " ".join(digits.y)
     offsets = (np.cumsum(digits.X.lengths) - digits.X.lengths) / 100
     parts = zip(trained.align(digits.X, digits.y), offsets, strict=True)

@@ -235,6 +235,7 @@ def test_a_long_recording_is_scored_in_pieces_as_if_whole(default_decoder, monke
     scorer = default_decoder._acoustic_model().subsampled().scorer
     [whole] = scorer.map(lambda scores: list(scores.blocks), frames)
     monkeypatch.setattr("skspeech.recognition._scorer.FRAMES_PER_BLOCK", 100)
+    monkeypatch.setattr("skspeech.recognition._state_scorer.FRAMES_PER_BLOCK", 100)
     [pieces] = scorer.map(lambda scores: list(scores.blocks), frames)
     assert len(whole) == 1 < len(pieces)
     np.testing.assert_allclose(np.concatenate(pieces), whole[0], atol=1e-3)
