@@ -1,13 +1,20 @@
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from skspeech import CombinedDecoder, FrameEnsemble, FrameGMMClassifier, FrameMLPClassifier
+from skspeech import (
+    CombinedDecoder,
+    FrameEnsemble,
+    FrameGMMClassifier,
+    FrameMLPClassifier,
+    FrameTDNNClassifier,
+    Sequences,
+)
 from tests.conformance.data import make_corpus
 
 from .tones import quick_decoder
