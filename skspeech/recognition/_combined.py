@@ -1,7 +1,7 @@
 """Several recognisers as one, by confusion networks."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import SequenceInputMixin, stores_parameters
+from .._core.base import SequenceInputMixin
 from .._core.composition import NamedEstimators
 from .._core.parallel import parallel_map
 from .._core.params import check_fitted_array, check_integer
@@ -23,7 +23,6 @@ from ._results import Hypothesis
 from ._weights import check_weights
 
 
-@stores_parameters
 class CombinedDecoder(SequenceInputMixin, NamedEstimators):
     """A vote among recognisers, word by word.
 
@@ -66,11 +65,18 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
 
     _list_parameter = "decoders"
 
-    decoders: Sequence[tuple[str, Any]]
-    _: KW_ONLY
-    weights: Any = None
-    n_best: int = 30
-    n_jobs: int | None = None
+    def __init__(
+        self,
+        decoders: Sequence[tuple[str, Any]],
+        *,
+        weights: Any = None,
+        n_best: int = 30,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.decoders = decoders
+        self.weights = weights
+        self.n_best = n_best
+        self.n_jobs = n_jobs
 
     def fit(self, X: Utterances, y: Any) -> Self:
         """Train each decoder.

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import stores_parameters, unchanged_on_error
+from .._core.base import unchanged_on_error
 from .._core.composition import NamedEstimators
 from .._core.docstrings import FRAMES, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
@@ -45,7 +44,6 @@ def _some_member_adapts(ensemble: "FrameEnsemble") -> bool:
     return any(hasattr(each, "adapt") for _, each in ensemble._named_estimators())
 
 
-@stores_parameters
 class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
     """A weighted combination of frame classifiers.
 
@@ -101,14 +99,24 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
 
     _list_parameter = "estimators"
 
-    estimators: Sequence[tuple[str, Any]]
-    _: KW_ONLY
-    weights: Any = None
-    mean: str = "geometric"
-    split: bool = False
-    warm_start: bool = False
-    n_jobs: int | None = None
-    random_state: Seed = None
+    def __init__(
+        self,
+        estimators: Sequence[tuple[str, Any]],
+        *,
+        weights: Any = None,
+        mean: str = "geometric",
+        split: bool = False,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.estimators = estimators
+        self.weights = weights
+        self.mean = mean
+        self.split = split
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def fit(self, X: Utterances, y: Any) -> Self:
         """Train the members.
