@@ -92,6 +92,6 @@ def test_a_deep_network_keeps_its_subsampling_in_an_ensemble():
     net, gaussian = ensemble.estimators_
     assert ensemble.subsampling_ == net.subsampling_ == 3
     in_threes = gaussian.predict_frame_log_proba(frames)[1].reshape(31, 3, 3).mean(axis=1)
-    mean = (net.predict_subsampled_log_proba(frames)[1] + in_threes) / 2
+    mean = (net.predict_subsampled_log_proba(frames)[1] + in_threes.clip(-80)) / 2
     found = ensemble.predict_subsampled_log_proba(frames)[1]
     np.testing.assert_allclose(found, log_softmax(mean, axis=1), atol=1e-3)
