@@ -190,6 +190,6 @@ def _wrapped_name(model: Any, method: str) -> str:
         if hasattr(model, name) and not getattr(model, "_is_recogniser", False):
             return name
     raise TypeError(
-        f"{method} needs a decoder such as HybridHMMDecoder, alone or at the end of a Pipeline, a "
-        f"refitted parameter search or Augmented; found {type(model).__name__}."
+        f"{method} needs a HybridHMMDecoder or another decoder, alone or at the end of a "
+        f"Pipeline, a refitted parameter search or Augmented; found {type(model).__name__}."
     )
