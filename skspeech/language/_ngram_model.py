@@ -122,6 +122,7 @@ class NGramLanguageModel(TextEstimator):
             )
         tokens = look_up(vocabulary, seen, any_case=allowed is not None)[tokens]
         trie = estimate(tokens, len(vocabulary), min_counts)
+        self._record_parameters()
         return self._store(vocabulary, trie, normalized=bool(normalize))
 
     @classmethod
@@ -292,7 +293,7 @@ class NGramLanguageModel(TextEstimator):
         trie = self._trie()
         seen, tokens = tokenize(X)
         if self.normalized_:
-            seen, tokens = normalized(seen, tokens, self.language, self.vocabulary_)
+            seen, tokens = normalized(seen, tokens, self._as_fitted().language, self.vocabulary_)
         ids = self.word_ids(seen)
         tokens = ids[tokens]
         counted = tokens != START

@@ -18,7 +18,7 @@ from ._acoustic_model import SearchSettings
 from ._base import HybridHMM
 from ._calibration import calibrate_on_training_data
 from ._confidence import ConfidenceModel
-from ._decoding import DecoderMixin, is_auto
+from ._decoding import LANGUAGE_PARAMETERS, DecoderMixin, is_auto
 from ._decoding_graph import WordCounts
 from ._frame_models import typical_lm_weight
 from ._language import Language
@@ -217,6 +217,7 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
         """
         with unchanged_on_error(self), single_blas_thread():
             frames = self._check_frames(X, reset=True)
+            self._record_parameters()
             recipe = self._recipe(frames)
             transcripts, language = self._read_language(frames, y)
             self.lm_weight_ = typical_lm_weight(recipe.estimator, frames.rate)
@@ -281,11 +282,7 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
         before = {name: value for name, value in self.get_params().items() if name in params}
         super().set_params(**params)
         changed = {name.split("__")[0] for name in params}
-        if self.__sklearn_is_fitted__() and changed & {
-            "language_model",
-            "boost",
-            "guess_pronunciations",
-        }:
+        if self.__sklearn_is_fitted__() and changed & LANGUAGE_PARAMETERS:
             try:
                 with unchanged_on_error(self):
                     language = self._stored_language()

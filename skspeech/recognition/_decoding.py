@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -31,6 +31,8 @@ MAX_N_BEST = 10_000
 # As many words as a model of letters stands for.
 _SPELLED_WORDS = 10_000
 _SETTINGS = ("lm_weight", "word_penalty", "beam", "max_active", "rejection")
+LANGUAGE_PARAMETERS = {"language_model", "boost", "guess_pronunciations"}
+_RUNNING = ("prior_weight", "adaptation", "device", "memory", "n_jobs", "verbose")
 _X = """X : utterances
     Of any length: frames of shape (n_frames, n_features) for :class:`HybridHMMDecoder`, and
     audio for :class:`PretrainedDecoder`."""
@@ -43,7 +45,8 @@ def is_auto(value: Any) -> bool:
 class DecoderMixin:
     """The methods of a decoder. It supplies frames, an acoustic model and a language."""
 
-    language: str | None
+    _run_time_parameters: ClassVar = (*_SETTINGS, *LANGUAGE_PARAMETERS, *_RUNNING)
+    _as_fitted: Callable[..., Any]
     lm_weight: float | str
     word_penalty: float | str
     _language: Language
@@ -242,7 +245,7 @@ class DecoderMixin:
         return results
 
     def _spoken(self, y: Any, count: int) -> list[list[SpokenWord]]:
-        return self._language.vocabulary.spoken_words(y, count, self.language)
+        return self._language.vocabulary.spoken_words(y, count, self._as_fitted().language)
 
     def _transcripts(self, y: Any, frames: Sequences) -> Transcripts:
         return words_of(self._spoken(y, len(frames)))

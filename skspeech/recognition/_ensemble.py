@@ -142,6 +142,7 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
         warm = check_flag("warm_start", self.warm_start) and hasattr(self, "estimators_")
         known, last = (self.classes_, vars(self)["estimators_"]) if warm else ((), ())
         with unchanged_on_error(self):
+            self._record_parameters()
             rows = check_rows(self, X, reset=not warm)
             codes = self._fit_labels(rows, y)
             rng = check_random_state(self.random_state)
@@ -231,7 +232,7 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
         return frames.with_items(items, frames.rate and frames.rate / step)
 
     @property
-    def _is_deep(self) -> bool:
+    def _is_deep(self) -> bool:  # type: ignore[override]
         return all(is_deep(each) for _, each in self._named_estimators())
 
     def _weights(self) -> Array:
@@ -257,6 +258,7 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
 
     def _combined(self, scores: list[tuple[Array, Floats]], weights: Array) -> Array:
         """A class that a member never saw is left to the others."""
+        is_geometric = self._as_fitted().mean == "geometric"
         total = np.zeros((len(scores[0][1]), len(self.classes_)), dtype=weights.dtype)
         support = np.zeros(len(self.classes_), dtype=weights.dtype)
         for weight, (columns, log_proba) in zip(weights, scores, strict=True):
@@ -264,12 +266,10 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
                 raise ValueError("The fitted model is damaged: a member lacks classes.")
             log_proba = np.maximum(log_proba, _LOWEST)
             where = slice(None) if len(columns) == len(support) else columns
-            total[:, where] += weight * (
-                log_proba if self.mean == "geometric" else np.exp(log_proba)
-            )
+            total[:, where] += weight * (log_proba if is_geometric else np.exp(log_proba))
             support[where] += weight
         total /= np.where(support > 0, support, 1)
-        if self.mean == "arithmetic":
+        if not is_geometric:
             total = np.log(np.maximum(total, np.exp(_LOWEST), dtype=total.dtype))
         total[:, support == 0] = _LOWEST
         return log_softmax(total, axis=1)

@@ -89,6 +89,7 @@ RUN_TIME = {
     "EFuNN": {"output", "sharpness"},
     "EFuNNRegressor": {"output", "sharpness"},
     "OnDisk": {"folder"},
+    "CombinedDecoder": {"n_best"},
     "HybridHMMClassifier": {"adaptation"},
     "HybridHMMDecoder": {"language_model", "guess_pronunciations", "adaptation", *SEARCH},
 }
@@ -96,9 +97,6 @@ NOT_YET = {
     "EFuNN",
     "EFuNNRegressor",
     "EFuNNClusterer",
-    "HybridHMMDecoder",
-    "FrameEnsemble",
-    "CombinedDecoder",
 }
 
 

@@ -195,3 +195,9 @@ def test_words_with_punctuation_stay_reachable():
     assert NGramLanguageModel().fit([" ".join(words)]).vocabulary_[3:] == words
     model = NGramLanguageModel(vocabulary=["a.m.", "nine"]).fit(["Nine, a.m.!"])
     assert model.word_ids(["a.m."]).all() and model.n_ngrams_.tolist() == [5, 3, 2]
+
+
+def test_a_new_language_waits_for_the_next_fit():
+    model = NGramLanguageModel(2, language="en").fit(["room 2", "room two", "zwei rooms"])
+    before = model.score_samples(["room 2"])
+    assert model.set_params(language="de").score_samples(["room 2"]) == before
