@@ -55,6 +55,10 @@ def tune(sets: Sequence[TuningSet], *, weight: bool, penalty: bool) -> SearchSet
 
     Other weights may favour sentences that no search has found yet, so a new best point gets a
     search of its own, whose sentences join the others (as in minimum error rate training).
+
+    Held-out speech has the noise of training, and any other noise adds words. So a penalty near 0
+    goes up a step, if errors stay level there and are more a step below. A second step would lose
+    faint and fast words.
     """
     start = sets[0].recogniser.settings
     if not (weight or penalty):
@@ -77,8 +81,13 @@ def tune(sets: Sequence[TuningSet], *, weight: bool, penalty: bool) -> SearchSet
         grid = sorted(near if len(searched) < _MAX_SEARCHES else searched)
         errors = np.array([_errors(tables, **weights(point)) for point in grid])
         # Error counts are noisy, so each step away from the start has to earn its place.
-        best = grid[np.argmin(errors + 0.3 * np.sqrt(errors.min() + 1) * np.abs(grid).sum(axis=1))]
-    return sets[0].recogniser.with_settings(**weights(best)).settings
+        margin = 0.3 * np.sqrt(errors.min() + 1)
+        best = grid[np.argmin(errors + margin * np.abs(grid).sum(axis=1))]
+    lower, chosen, safer = (weights((best[0], best[1] + step)) for step in (-1, 0, 1))
+    if penalty and chosen["word_penalty"] < chosen["lm_weight"] / 2:
+        below, here, above = (_errors(tables, **each) for each in (lower, chosen, safer))
+        chosen = safer if above <= here + margin and above < below else chosen
+    return sets[0].recogniser.with_settings(**chosen).settings
 
 
 def _candidates(data: TuningSet, weights: dict[str, float]) -> list[Array]:
