@@ -50,6 +50,7 @@ from .recognition import (
     HybridHMMClassifier,
     HybridHMMDecoder,
     Hypothesis,
+    PretrainedDecoder,
 )
 
 __all__ = [
@@ -97,6 +98,7 @@ __all__ = [
     "PLPTransformer",
     "PitchTransformer",
     "PredictiveNetwork",
+    "PretrainedDecoder",
     "PretrainedTransformer",
     "PronunciationModel",
     "Sequences",

@@ -12,6 +12,7 @@ class TokenScores(PretrainedTransformer):
     """A CTC checkpoint's score for each of its ``tokens_``, 50 times a second."""
 
     tokens_: list[str]
+    _needs_whole_band = False
 
     def __init__(self, model: Any, adapter: str | None = None, **parameters: Any) -> None:
         super().__init__(model, **parameters)

@@ -7,6 +7,7 @@ from ._decoder import HybridHMMDecoder
 from ._ensemble import FrameEnsemble
 from ._functions import adapt, align, decode, spot
 from ._gmm import FrameGMMClassifier
+from ._pretrained import PretrainedDecoder
 from ._results import Alignment, Hypothesis
 from ._stream import Stream
 
@@ -18,6 +19,7 @@ __all__ = [
     "HybridHMMClassifier",
     "HybridHMMDecoder",
     "Hypothesis",
+    "PretrainedDecoder",
     "Stream",
     "adapt",
     "align",

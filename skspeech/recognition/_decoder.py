@@ -266,33 +266,12 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
         self._keep_language(self._language.with_words(pronunciations))
         return self
 
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. A fitted decoder reads or fits a new language model at once.
-
-        Parameters
-        ----------
-        **params : dict
-            Values by name.
-
-        Returns
-        -------
-        self
-            This decoder.
-        """
-        before = {name: value for name, value in self.get_params().items() if name in params}
-        super().set_params(**params)
-        changed = {name.split("__")[0] for name in params}
+    def _change_language(self, changed: set[str]) -> None:
         if self.__sklearn_is_fitted__() and changed & LANGUAGE_PARAMETERS:
-            try:
-                with unchanged_on_error(self):
-                    language = self._stored_language()
-                    if "language_model" in changed:
-                        language = language.with_model(self.language_model)
-                    self._keep_language(language.with_boost(self.boost))
-            except Exception:
-                super().set_params(**before)
-                raise
-        return self
+            language = self._stored_language()
+            if "language_model" in changed:
+                language = language.with_model(self.language_model)
+            self._keep_language(language.with_boost(self.boost))
 
     def _recipe(self, frames: Sequences) -> Recipe:
         recipe = super()._recipe(frames)

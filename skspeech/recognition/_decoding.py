@@ -11,6 +11,7 @@ import numpy as np
 from .._alignment.flat_start import warn_unaligned
 from .._alignment.units import Transcripts
 from .._alignment.vocabulary import words_of
+from .._core.base import unchanged_on_error
 from .._core.docstrings import documented
 from .._core.normalization import SpokenWord
 from .._core.params import check_integer, check_number
@@ -30,8 +31,8 @@ from ._tuning import TuningSet, tune, tune_confidences
 MAX_N_BEST = 10_000
 # As many words as a model of letters stands for.
 _SPELLED_WORDS = 10_000
-_SETTINGS = ("lm_weight", "word_penalty", "beam", "max_active", "rejection")
-LANGUAGE_PARAMETERS = {"language_model", "boost", "guess_pronunciations"}
+SETTINGS = ("lm_weight", "word_penalty", "beam", "max_active", "rejection")
+LANGUAGE_PARAMETERS = {"language_model", "boost", "guess_pronunciations", "open_vocabulary"}
 _RUNNING = ("prior_weight", "adaptation", "device", "memory", "n_jobs", "verbose")
 _X = """X : utterances
     Of any length: frames of shape (n_frames, n_features) for :class:`HybridHMMDecoder`, and
@@ -45,8 +46,10 @@ def is_auto(value: Any) -> bool:
 class DecoderMixin:
     """The methods of a decoder. It supplies frames, an acoustic model and a language."""
 
-    _run_time_parameters: ClassVar = (*_SETTINGS, *LANGUAGE_PARAMETERS, *_RUNNING)
+    _run_time_parameters: ClassVar = (*SETTINGS, *LANGUAGE_PARAMETERS, *_RUNNING)
     _as_fitted: Callable[..., Any]
+    get_params: Callable[..., dict[str, Any]]
+    _change_language: Callable[..., None]  # after these parameters have changed
     lm_weight: float | str
     word_penalty: float | str
     _language: Language
@@ -203,13 +206,36 @@ class DecoderMixin:
         )
         return self
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A fitted decoder reads or fits a new language model at once.
+
+        Parameters
+        ----------
+        **params : dict
+            Values by name.
+
+        Returns
+        -------
+        self
+            This decoder.
+        """
+        before = {name: value for name, value in self.get_params().items() if name in params}
+        super().set_params(**params)  # type: ignore[misc]
+        try:
+            with unchanged_on_error(self):
+                self._change_language({name.split("__")[0] for name in params})
+        except Exception:
+            super().set_params(**before)  # type: ignore[misc]
+            raise
+        return self
+
     def _tune(self, sets: list[TuningSet], weights_too: bool = True) -> None:
         weight, penalty = (
             weights_too and is_auto(each) for each in (self.lm_weight, self.word_penalty)
         )
         best = tune(sets, weight=weight, penalty=penalty)
-        self.lm_weight_: float = best.lm_weight if weight else self.lm_weight_
-        self.word_penalty_: float = best.word_penalty if penalty else self.word_penalty_
+        chosen = {"lm_weight_": weight, "word_penalty_": penalty}
+        self.__dict__.update({name: getattr(best, name[:-1]) for name in chosen if chosen[name]})
         self.confidence_model_ = tune_confidences(self._confidence(), sets, best).arrays()
 
     def _confidence(self) -> ConfidenceModel:
@@ -221,14 +247,14 @@ class DecoderMixin:
         usual = model.usual_settings(
             _SPELLED_WORDS if language.spells else len(language.model.vocabulary_)
         )
-        tuned = {name: vars(self)[f"{name}_"] for name in _SETTINGS if f"{name}_" in vars(self)}
+        tuned = {name: vars(self)[f"{name}_"] for name in SETTINGS if f"{name}_" in vars(self)}
         settings = self._with_given(replace(usual, rejection=0.5 * language.is_closed, **tuned))
         confidence = self._confidence()
         confidence = confidence.for_a_grammar() if language.is_closed else confidence
         return Recogniser(model, language, settings, confidence)
 
     def _with_given(self, settings: SearchSettings) -> SearchSettings:
-        given = {name: getattr(self, name) for name in _SETTINGS}
+        given = {name: getattr(self, name) for name in SETTINGS}
         return replace(settings, **{key: each for key, each in given.items() if not is_auto(each)})
 
     def _for_each(

@@ -37,9 +37,7 @@ class Language:
     _made: dict[str, Any] = field(default_factory=dict, init=False)  # what takes time to make
 
     @classmethod
-    def make(
-        cls, vocabulary: Vocabulary, transcripts: list[str], language_model: Any
-    ) -> "Language":
+    def make(cls, vocabulary: Vocabulary, transcripts: list[str], language_model: Any) -> Self:
         """From the decoder's ``language_model``, whose words join the vocabulary if they can."""
         model, source = make_language_model(language_model, transcripts), source_of(language_model)
         if not is_letters(source):

@@ -77,7 +77,7 @@ def check_vocabulary(
         f"cannot be recognised, such as {missing[:5]}. {remedy}"
     )
     # A grammar's phrases would silently go missing with the word.
-    if len(missing) == len(words) or (missing and is_closed(model)):
+    if missing and (len(missing) == len(words) or is_closed(model)):
         raise ValueError(problem)
     # Training has already warned about the words of its own transcripts.
     trained = spellings(text.split() for text in transcripts)

@@ -1,0 +1,182 @@
+"""The CTC acoustic model: a network's scores for tokens and a blank."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from .._alignment.aligner import Aligner, StatePath
+from .._alignment.pauses import speech_mask
+from .._core.activity import SPEECH
+from .._core.sequences import Sequences
+from .._core.types import Array, Floats
+from .._search.expansion import StateGraph
+from .._search.lexical_tree import Leaves
+from .._search.phones import GARBAGE, SILENCE, PhoneGraph, Pronunciation, transcript_graph
+from .._search.tokens import (
+    ANY_FIRST,
+    ANY_NEXT,
+    BLANK,
+    N_SPECIAL,
+    SEPARATOR,
+    token_tree,
+    with_blanks,
+)
+from ._acoustic_model import AcousticModel, SearchSettings
+from ._scorer import Scorer, Scores, slack_of_silence
+from ._tokens import TokenUnits
+
+# Neighbouring frames are one row if both give the same token this log probability.
+_SURE = np.log(0.999)
+_LOWEST = -80.0  # its exp is still a normal float32
+# Most right words are the best path itself, but deficits are compared by their ratios.
+_LEAST_DEFICIT = 0.3
+# The cost of parting or joining words where the network does not, and of passing over a comma.
+_WRONG_SPACE, _PUNCTUATION = 4.0, 0.1
+# A token is a spike inside its sound. That began up to so many seconds before it, and lasts up to
+# so many after it; where two sounds meet, the first has this share of the time between their spikes.
+_BEFORE, _AFTER, _SHARE = 0.06, 0.1, 0.5
+_FRAMES_PER_LETTER = 3
+
+
+class TokenTopology:
+    """Each unit reads its own column, and transitions are free."""
+
+    n_silent, n_nonspeech, self_loops, min_frames = SILENCE + 1, GARBAGE + 1, None, 1
+
+    def expand(self, phones: PhoneGraph, *, for_alignment: bool) -> StateGraph:
+        return with_blanks(phones, for_alignment=for_alignment)
+
+    def columns(self, path: StatePath) -> Array:
+        return np.where(path.states, BLANK, path.phones["unit"])
+
+    def least_frames(self, way: Pronunciation) -> int:
+        return len(way) + sum(first == second for first, second in pairwise(way))
+
+
+@dataclass(frozen=True)
+class TokenScores(Scores):
+    """One block, and each row's best token."""
+
+    best: Array
+    units: TokenUnits
+    rate: float
+
+    @cached_property
+    def edges(self) -> Array:
+        """Tokens take their share of the blanks beside them."""
+        starts, spikes = self.starts, np.flatnonzero(self.units.spells[self.best])
+        n_earlier = np.searchsorted(spikes, np.arange(len(starts)))
+        last = np.append(-len(starts) - starts[-1], starts[spikes + 1])[n_earlier]
+        following = np.append(starts[spikes], 2 * starts[-1] + len(starts))[n_earlier]
+        meeting = last + _SHARE * (following - last)
+        low = np.minimum(last + _AFTER * self.rate, meeting)
+        high = np.maximum(following - _BEFORE * self.rate, meeting)
+        edges = np.rint(starts.clip(low, high).clip(0, starts[-1])).astype(int)
+        edges[[0, -1]] = starts[[0, -1]]
+        return edges
+
+    def spell(self, start: int, end: int) -> tuple[str, int]:
+        best, texts, spells = self.best[start:end].tolist(), self.units.texts, self.units.spells
+        text = "".join(texts[now] for before, now in pairwise([-1, *best]) if now != before)
+        n_rows = max((row for row, now in enumerate(best, 1) if spells[now]), default=0)
+        return text.replace(" ", ""), start + n_rows
+
+
+@dataclass(frozen=True)
+class TokenScorer(Scorer):
+    """Log probabilities from a network's outputs. A run of frames that are sure is one row."""
+
+    units: TokenUnits
+    n_jobs: int | None = None
+    verbose: int = 0
+    speech_threshold: float = SPEECH
+    subsampling: int = 1
+
+    def score(self, marked: Sequences) -> list[Scores]:
+        assert marked.rate is not None
+        frames, offsets = self._log_probabilities(marked), np.append(0, marked.lengths.cumsum())
+        best = frames.argmax(axis=1)
+        is_sure = frames[np.arange(len(frames)), best] > _SURE
+        is_new = np.append(True, ~(is_sure[1:] & is_sure[:-1] & (best[1:] == best[:-1])))
+        is_new[offsets[:-1]] = True
+        starts = np.append(np.flatnonzero(is_new), len(frames))
+        best, bounds = best[is_new], np.searchsorted(starts, offsets).tolist()
+        rows = self._with_special_columns(np.add.reduceat(frames, starts[:-1]), best)
+        return [
+            TokenScores(
+                [rows[first:end]],
+                starts[first : end + 1] - starts[first],
+                speech_mask(marked, index),
+                bool(self.units.spells[best[first:end]].any()),
+                best[first:end],
+                self.units,
+                marked.rate,
+            )
+            for index, (first, end) in enumerate(pairwise(bounds))
+        ]
+
+    def filler(self, block: Floats, unheard: Array | None = None) -> Floats:
+        """The best token, since the network can spell a word that it has never heard."""
+        return block[:, N_SPECIAL:].max(axis=1) + _LEAST_DEFICIT
+
+    def _log_probabilities(self, marked: Sequences) -> Floats:
+        """From logits, log probabilities or probabilities. The blank takes what is no speech."""
+        values, blank = np.concatenate(list(marked)), self.units.blank
+        if values.min() >= 0 and np.allclose(values.sum(axis=1), 1, atol=0.01):
+            values = np.log(np.maximum(values, np.finfo(values.dtype).tiny))
+        if marked.activity is not None:
+            slack = np.concatenate([slack_of_silence(each, marked.rate or 1) for each in marked.activity])
+            values[:, blank] = np.maximum(values[:, blank], values.max(axis=1) - slack)
+        values -= values.max(axis=1, keepdims=True)
+        np.maximum(values, _LOWEST, out=values)
+        values -= np.log(np.exp(values).sum(axis=1, keepdims=True))
+        return values
+
+    def _with_special_columns(self, tokens: Floats, best: Array) -> Floats:
+        def best_of(columns: Array) -> Floats:
+            return tokens[:, columns].max(axis=1, initial=-1e9)
+
+        units, rows = self.units, np.empty((len(tokens), N_SPECIAL + tokens.shape[1]), np.float32)
+        blank = np.maximum(best_of(units.marks), best_of(units.punctuation) - _PUNCTUATION)
+        separator, following = best_of(units.separators), best_of(units.nexts)
+        before = np.append(units.blank, best[:-1])
+        repeat = np.where(units.spells[before], tokens[np.arange(len(tokens)), before], blank)
+        rows[:, SILENCE] = np.maximum(blank, separator)
+        rows[:, BLANK] = np.maximum(blank, separator - _WRONG_SPACE)
+        rows[:, SEPARATOR] = np.maximum(separator, blank - _WRONG_SPACE)
+        rows[:, GARBAGE] = np.maximum(rows[:, BLANK], repeat)
+        rows[:, ANY_FIRST] = np.maximum(best_of(units.firsts), following - _WRONG_SPACE)
+        rows[:, ANY_NEXT] = np.maximum(following, rows[:, ANY_FIRST] - _WRONG_SPACE)
+        for first, other in units.variants:
+            tokens[:, first] = np.maximum(tokens[:, first], tokens[:, other])
+        rows[:, N_SPECIAL:] = tokens
+        return rows
+
+
+@dataclass(frozen=True)
+class CTCModel(AcousticModel):
+    units: TokenUnits
+
+    def usual_settings(self, n_words: int) -> SearchSettings:
+        return SearchSettings(lm_weight=1.5, beam=10.0, max_active=100, least_scale=1.0)
+
+    def word_tree(
+        self, leaves: Leaves, pause_weight: float, positions: Array | None, spelling_weight: float
+    ) -> PhoneGraph:
+        has_separator = self.units.has_separator
+        return token_tree(leaves, has_separator=has_separator, spelling_weight=spelling_weight)
+
+    def unknown_ways(self) -> list[Pronunciation]:
+        return [(ANY_FIRST,)]
+
+    def best_score(self, columns: Array, rows: Floats) -> float:
+        word = transcript_graph([[[tuple(columns[columns != BLANK])]]], in_context=False)
+        aligner = Aligner.over(self.topology.expand(word, for_alignment=True))
+        path = aligner.align(lambda used: [rows[:, used]], len(rows), None)
+        return -np.inf if path is None else path.score
+
+    def usual_frames(self, words: Sequence[str]) -> float:
+        return _FRAMES_PER_LETTER * sum(map(len, words))
