@@ -4,16 +4,17 @@ import copy
 import math
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import parallel_config
 from sklearn.utils import gen_batches
 
 from .._core.audio import resample
-from .._core.parallel import progress_bar
+from .._core.parallel import parallel_map
 from .._core.types import Floats
 from ._checkpoints import Checkpoint
 from ._framing import count_frames
@@ -39,6 +40,7 @@ class Encoder:
     rate: int
     hop: int
     verbose: int = 0
+    n_jobs: int = 1  # threads over a recording's windows
 
     def __call__(self, samples: Floats) -> Floats:
         config = self.checkpoint.config
@@ -50,13 +52,17 @@ class Encoder:
         # Where each frame's centre lies among the encoder's frames.
         step = self.hop * MODEL_RATE / (self.rate * stride)
         places = np.maximum((np.arange(len(frames)) + 0.5) * step - 0.5, 0)
+
+        def fill(window: tuple[int, int, int, int]) -> None:
+            start, stop, first, last = window
+            states = self._encode(samples, gain, start, stop)[:, :width]
+            begin, end = np.searchsorted(places, [first, last])
+            _interpolate(states, places[begin:end] - start, frames[begin:end])
+
         windows = list(_windows(math.ceil(places[-1]) + 1, config))
-        with progress_bar(len(windows), "Long recording", self.verbose * (len(windows) > 2)) as bar:
-            for start, stop, first, last in windows:
-                states = self._encode(samples, gain, start, stop)[:, :width]
-                begin, end = np.searchsorted(places, [first, last])
-                _interpolate(states, places[begin:end] - start, frames[begin:end])
-                bar.update()
+        running: Any = {"n_jobs": self.n_jobs, "verbose": self.verbose * (len(windows) > 2)}
+        with parallel_config("threading") if len(windows) > 1 else nullcontext():
+            parallel_map(fill, windows, description="Long recording", **running)
         return frames
 
     def _encode(self, samples: Floats, gain: float, start: int, stop: int) -> Floats:

@@ -58,7 +58,7 @@ class AcousticModel(ABC):
     scorer: Scorer
 
     @abstractmethod
-    def usual_settings(self, n_words: int) -> SearchSettings:
+    def usual_settings(self, n_words: int, *, is_closed: bool) -> SearchSettings:
         """The narrowest search of such a vocabulary that cost no accuracy on development data."""
 
     @abstractmethod

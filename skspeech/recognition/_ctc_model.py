@@ -1,9 +1,10 @@
 """The CTC acoustic model: a network's scores for tokens and a blank."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .._core.activity import SPEECH
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
 from .._search.expansion import StateGraph
+from .._search.graph import repeat_with_rank
 from .._search.lexical_tree import Leaves
 from .._search.phones import GARBAGE, SILENCE, PhoneGraph, Pronunciation, transcript_graph
 from .._search.tokens import (
@@ -34,11 +36,11 @@ _LOWEST = -80.0  # its exp is still a normal float32
 # Most right words are the best path itself, but deficits are compared by their ratios.
 _LEAST_DEFICIT = 0.3
 # The cost of parting or joining words where the network does not, and of passing over a comma.
-_WRONG_SPACE, _PUNCTUATION = 4.0, 0.1
+_WRONG_SPACE, _PUNCTUATION = 6.0, 0.1
 # A token is a spike inside its sound. That began up to so many seconds before it, and lasts up to
 # so many after it; where two sounds meet, the first has this share of the time between their spikes.
 _BEFORE, _AFTER, _SHARE = 0.06, 0.1, 0.5
-_FRAMES_PER_LETTER = 3
+_FRAMES_PER_LETTER, _PAUSE_SECONDS = 3, 0.15
 
 
 class TokenTopology:
@@ -77,6 +79,14 @@ class TokenScores(Scores):
         edges = np.rint(starts.clip(low, high).clip(0, starts[-1])).astype(int)
         edges[[0, -1]] = starts[[0, -1]]
         return edges
+
+    def with_whole_pauses(self) -> Self:
+        lengths = np.diff(self.starts)
+        counts = np.where(lengths >= _PAUSE_SECONDS * self.rate, lengths, 1)
+        rows, nth = repeat_with_rank(counts)
+        block = (next(iter(self.blocks)) / counts[:, None].astype(np.float32))[rows]
+        starts = np.append(self.starts[rows] + nth, self.starts[-1])
+        return replace(self, blocks=[block], starts=starts, best=self.best[rows])
 
     def spell(self, start: int, end: int) -> tuple[str, int]:
         best, texts, spells = self.best[start:end].tolist(), self.units.texts, self.units.spells
@@ -128,7 +138,9 @@ class TokenScorer(Scorer):
         if values.min() >= 0 and np.allclose(values.sum(axis=1), 1, atol=0.01):
             values = np.log(np.maximum(values, np.finfo(values.dtype).tiny))
         if marked.activity is not None:
-            slack = np.concatenate([slack_of_silence(each, marked.rate or 1) for each in marked.activity])
+            slack = np.concatenate(
+                [slack_of_silence(each, marked.rate or 1) for each in marked.activity]
+            )
             values[:, blank] = np.maximum(values[:, blank], values.max(axis=1) - slack)
         values -= values.max(axis=1, keepdims=True)
         np.maximum(values, _LOWEST, out=values)
@@ -160,8 +172,10 @@ class TokenScorer(Scorer):
 class CTCModel(AcousticModel):
     units: TokenUnits
 
-    def usual_settings(self, n_words: int) -> SearchSettings:
-        return SearchSettings(lm_weight=1.5, beam=10.0, max_active=100, least_scale=1.0)
+    def usual_settings(self, n_words: int, *, is_closed: bool) -> SearchSettings:
+        # A grammar's best sentence may begin far behind one that leads nowhere.
+        beam, max_active = (100.0, 500) if is_closed else (10.0, 100)
+        return SearchSettings(0.9, 0.0, beam, max_active, least_scale=1.0)
 
     def word_tree(
         self, leaves: Leaves, pause_weight: float, positions: Array | None, spelling_weight: float

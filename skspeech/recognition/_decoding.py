@@ -244,9 +244,8 @@ class DecoderMixin:
     def _recogniser(self, model: Any = None, language: Language | None = None) -> Recogniser:
         """Under the present parameters, and by default with the fitted model and language."""
         model, language = model or self._acoustic_model(), language or self._language
-        usual = model.usual_settings(
-            _SPELLED_WORDS if language.spells else len(language.model.vocabulary_)
-        )
+        n_words = _SPELLED_WORDS if language.spells else len(language.model.vocabulary_)
+        usual = model.usual_settings(n_words, is_closed=language.is_closed)
         tuned = {name: vars(self)[f"{name}_"] for name in SETTINGS if f"{name}_" in vars(self)}
         settings = self._with_given(replace(usual, rejection=0.5 * language.is_closed, **tuned))
         confidence = self._confidence()

@@ -134,6 +134,7 @@ def _search(
     model: AcousticModel, rate: float, costs: GapCosts | None, scores: Scores, words: Sequence[str]
 ) -> JudgedPath | None:
     """With gaps at these costs, or by force."""
+    scores = scores.with_whole_pauses()
     aligner, graph = GapAligner(model.topology, rate, costs or USUAL), model.units.graph(words)
     path = aligner.align(graph, lambda: scores.blocks, scores.n_rows, force=costs is None)
     if path is None:

@@ -86,7 +86,7 @@ class HybridModel(AcousticModel):
         topology = replace(self.topology, self_loops=self.topology.self_loops**step, skips=True)
         return replace(self.with_scorer(subsampling=step), topology=topology)
 
-    def usual_settings(self, n_words: int) -> SearchSettings:
+    def usual_settings(self, n_words: int, *, is_closed: bool) -> SearchSettings:
         is_hard = n_words > _LARGE_VOCABULARY and not is_deep(self.scorer.estimator)
         max_active = max(500, round(500 * (n_words / 100) ** (1 / 3)))
         return SearchSettings(beam=14.0 if is_hard else 12.0, max_active=max_active)

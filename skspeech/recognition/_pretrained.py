@@ -10,7 +10,9 @@ import numpy as np
 from sklearn.utils import Tags
 
 from .._alignment.units import Transcripts
+from .._alignment.vocabulary import read_transcripts
 from .._core.base import Estimator, SequenceInputMixin, stores_parameters, unchanged_on_error
+from .._core.normalization import SpokenWord
 from .._core.params import check_flag
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
@@ -32,7 +34,7 @@ from ._tuning import TuningSet
 _FRAME_RATE = 50.0
 # With no language model a word is all but free, so that a repeated token is not two words.
 _FREE = Unknown(-1e-3)
-_BESIDE_NGRAMS = Unknown(-10.0, -1.0)
+_BESIDE_NGRAMS = Unknown(-12.0, -2.0)
 _BESIDE_KEYWORDS = Unknown(-1e-3, -2.0)
 _CONFIDENCE = ConfidenceModel(right=0.6, wrong=3.0, slope=5.0)
 # More words than these add nothing to tuning. A model of the transcripts keeps most for itself.
@@ -179,7 +181,7 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
             said = [] if y is None else self._transcripts(y, utterances)
             self.transcripts_ = [" ".join(words) for words in said]
             self._change_language({"language_model"})
-            usual = self._acoustic_model().usual_settings(0)
+            usual = self._acoustic_model().usual_settings(0, is_closed=False)
             self.lm_weight_, self.word_penalty_ = usual.lm_weight, usual.word_penalty
             self.confidence_model_ = _CONFIDENCE.arrays()
             if any(said):
@@ -223,7 +225,8 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
 
     @cached_property
     def _language(self) -> Language:  # type: ignore[override]
-        model, texts = getattr(self, "language_model_", self.language_model), self._texts()
+        model = getattr(self, "language_model_", self.language_model)
+        texts = getattr(self, "transcripts_", [])
         if model is not None and learns_from_transcripts(model) and not texts:
             raise ValueError(
                 f"language_model={model!r} is made from transcripts. Pass them to fit, or give a "
@@ -237,8 +240,8 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
         unknown = _FREE if model is None else _BESIDE_NGRAMS if is_open else None
         return replace(language, unknown=unknown).with_boost(self.boost)
 
-    def _texts(self) -> list[str]:
-        return getattr(self, "transcripts_", [])
+    def _spoken(self, y: Any, count: int) -> list[list[SpokenWord]]:
+        return read_transcripts(y, count, self._as_fitted().language, ())
 
     def _change_language(self, changed: set[str]) -> None:
         """Searching again with other weights should not compile the graph again."""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy.special import logit
@@ -44,6 +44,10 @@ class Scores:
     def edges(self) -> Array:
         """Like ``starts``, but for the sounds that the rows stand for."""
         return self.starts
+
+    def with_whole_pauses(self) -> Self:
+        """With a row for each frame of a pause, since it takes rows to pass over words."""
+        return self
 
     def spell(self, start: int, end: int) -> tuple[str, int]:
         """The word in these rows, where the vocabulary lacks it, and the row after its last."""

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._alignment.units import SPECIAL_UNITS, Units, spellings
-from .._alignment.vocabulary import Vocabulary, read_transcripts
-from .._core.normalization import SpokenWord
+from .._alignment.vocabulary import Vocabulary
 from .._core.params import check_integer
 from .._core.spelling import fold
 from .._core.types import Array
@@ -121,9 +120,6 @@ class TokenVocabulary(Vocabulary):
 
     def __init__(self, units: TokenUnits) -> None:
         super().__init__(units, uses_letters=False, may_guess=False)
-
-    def spoken_words(self, y: Any, count: int, language: str | None) -> list[list[SpokenWord]]:
-        return read_transcripts(y, count, language, ())
 
     @property
     def remedy(self) -> str:

@@ -17,8 +17,8 @@ METHODS = ("transform", "predict", "predict_proba", "decision_function", "predic
 class Case:
     """A small, seeded estimator.
 
-    ``takes`` is "audio" or "frames". ``y`` is None, "labels", "transcripts", "frame_labels",
-    "values" or "frames". ``label`` tells apart two cases of one class.
+    ``takes`` is "audio", "frames" or "scores". ``y`` is None, "labels", "transcripts",
+    "frame_labels", "values" or "frames". ``label`` tells apart two cases of one class.
     """
 
     estimator: object

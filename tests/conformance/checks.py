@@ -67,6 +67,9 @@ def fit_leaves_parameters_and_input_untouched(case):
 @check
 def unfitted_is_an_error(case):
     estimator = clone(case.fitted)
+    if type(estimator).__name__ == "PretrainedDecoder":
+        assert_same(outputs(estimator, case.data[0]), outputs(case.fitted, case.data[0]))
+        return
     with pytest.raises(NotFittedError):
         check_is_fitted(estimator)
     for method in METHODS:
@@ -92,6 +95,7 @@ RUN_TIME = {
     "CombinedDecoder": {"n_best"},
     "HybridHMMClassifier": {"adaptation"},
     "HybridHMMDecoder": {"language_model", "guess_pronunciations", "adaptation", *SEARCH},
+    "PretrainedDecoder": {"language_model", "open_vocabulary", "memory", *SEARCH},
 }
 NOT_YET = {
     "EFuNN",
@@ -251,11 +255,11 @@ def output_is_finite_and_keeps_ids_and_speakers(case):
 @check
 def bad_utterances_are_named(case):
     X, y = case.data
-    bad_items = [X[3][:0], X[3][:, 0] if case.takes == "frames" else np.zeros((800, 2))]
+    bad_items = [X[3][:0], X[3][:, 0] if case.takes != "audio" else np.zeros((800, 2))]
     for value in (np.nan, np.inf):
         bad_items.append(np.array(X[3]))
         bad_items[-1][5] = value
-    if case.takes == "frames":
+    if case.takes != "audio":
         bad_items.append(X[3][:, :-1])
     for item in bad_items:
         bad = replaced(X, 3, item)

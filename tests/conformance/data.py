@@ -19,7 +19,7 @@ def make_corpus(takes, y, seed=0):
     if y == "transcripts":
         sentences = [[*words, *map(str, rng.choice(WORDS, rng.randint(3)))] for words in sentences]
     sounds = [_sound_per_frame(words, rng) for words in sentences]
-    render = _audio if takes == "audio" else _frames
+    render = {"audio": _audio, "frames": _frames, "scores": _scores}[takes]
     X = Sequences(
         [render(sound, rng) for sound in sounds],
         SAMPLE_RATE if takes == "audio" else FRAME_RATE,
@@ -47,6 +47,11 @@ def _sound_per_frame(words, rng):
 def _frames(sound, rng):
     means = 3 * np.eye(N_FEATURES + 1)[:, 1:]
     return means[sound] + 0.3 * rng.randn(len(sound), N_FEATURES)
+
+
+def _scores(sound, rng):
+    """A CTC network's logits, with silence as the blank."""
+    return 9 * np.eye(N_FEATURES + 1)[sound] + 0.3 * rng.randn(len(sound), N_FEATURES + 1)
 
 
 def _audio(sound, rng):
