@@ -50,12 +50,12 @@ class Stretch(NamedTuple):
 class JudgedPath(StatePath):
     """A path with each visit's part of the score, and how far that lies below a filler's.
 
-    ``n_rows`` is how many rows of scores a visit took, which its length in frames need not be.
+    A deficit is divided by its ``sizes`` to be set against others.
     """
 
     scores: Array
     deficits: Array
-    n_rows: Array
+    sizes: Array
 
     def spliced(self, parts: Iterable[tuple[Stretch, "JudgedPath"]]) -> "JudgedPath":
         """With some stretches, in order, replaced by paths through their own words alone."""
@@ -71,7 +71,7 @@ class JudgedPath(StatePath):
         return JudgedPath(phones, states, lengths, float(scores.sum()), scores, *rest)
 
     def _columns(self) -> tuple[Array, ...]:
-        return self.phones, self.states, self.lengths, self.scores, self.deficits, self.n_rows
+        return self.phones, self.states, self.lengths, self.scores, self.deficits, self.sizes
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class GapAligner:
             moves = (path.lengths - self.topology.min_frames) * np.log(loops) + np.log1p(-loops)
         deficits = fillers - scores - moves / step
         return JudgedPath(
-            **vars(path), scores=scores + moves, deficits=deficits, n_rows=path.lengths
+            **vars(path), scores=scores + moves, deficits=deficits, sizes=path.lengths
         )
 
     @cached_property

@@ -79,6 +79,14 @@ class AcousticModel(ABC):
     def usual_frames(self, words: Sequence[str]) -> float:
         """About how many frames these words take."""
 
+    def size(self, text: str, n_frames: int) -> int:
+        """What the deficit of a word is divided by, to be set against others."""
+        return n_frames
+
+    def sizes(self, path: StatePath) -> Array:
+        """The same for each visit of a path."""
+        return path.lengths
+
     def is_trained(self, columns: Array) -> bool:
         """Whether all of these columns were learned from speech."""
         return bool((columns >= self.topology.n_nonspeech).all())

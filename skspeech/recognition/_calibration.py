@@ -124,5 +124,5 @@ def _deficits(token: _Token, rivals: dict[str, Array]) -> tuple[float, float]:
     own = np.setdiff1d(token.states, np.concatenate(others))
     right = model.scorer.filler(rows).sum() - model.best_score(token.states, rows)
     wrong = model.scorer.filler(rows, own).sum() - max(model.best_score(s, rows) for s in others)
-    n_frames = len(rows) * model.scorer.subsampling
+    n_frames = model.size(token.key, len(rows) * model.scorer.subsampling)
     return right / n_frames, wrong / n_frames

@@ -1,9 +1,11 @@
 """The CTC acoustic model: a network's scores for tokens and a blank."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, groupby, pairwise
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -34,12 +36,12 @@ from ._tokens import TokenUnits
 _SURE = np.log(0.999)
 _LOWEST = -80.0  # its exp is still a normal float32
 # Most right words are the best path itself, but deficits are compared by their ratios.
-_LEAST_DEFICIT = 0.3
+_LEAST_DEFICIT = 0.4
 # The cost of parting or joining words where the network does not, and of passing over a comma.
 _WRONG_SPACE, _PUNCTUATION = 6.0, 0.1
-# A token is a spike inside its sound. That began up to so many seconds before it, and lasts up to
-# so many after it; where two sounds meet, the first has this share of the time between their spikes.
-_BEFORE, _AFTER, _SHARE = 0.06, 0.1, 0.5
+# A token is a spike inside its sound, which reaches up to so many seconds before and after it.
+# Where two sounds meet, the first has this share of the time between their spikes.
+_BEFORE, _AFTER, _SHARE = 0.12, 0.16, 0.35
 _FRAMES_PER_LETTER, _PAUSE_SECONDS = 3, 0.15
 
 
@@ -84,15 +86,22 @@ class TokenScores(Scores):
         lengths = np.diff(self.starts)
         counts = np.where(lengths >= _PAUSE_SECONDS * self.rate, lengths, 1)
         rows, nth = repeat_with_rank(counts)
-        block = (next(iter(self.blocks)) / counts[:, None].astype(np.float32))[rows]
+        block = np.divide(next(iter(self.blocks)), counts[:, None], dtype=np.float32)[rows]
         starts = np.append(self.starts[rows] + nth, self.starts[-1])
         return replace(self, blocks=[block], starts=starts, best=self.best[rows])
 
-    def spell(self, start: int, end: int) -> tuple[str, int]:
-        best, texts, spells = self.best[start:end].tolist(), self.units.texts, self.units.spells
-        text = "".join(texts[now] for before, now in pairwise([-1, *best]) if now != before)
-        n_rows = max((row for row, now in enumerate(best, 1) if spells[now]), default=0)
-        return text.replace(" ", ""), start + n_rows
+    def spell(self, start: int, end: int) -> tuple[str, int, float]:
+        """A word is as sure as its least sure token."""
+        texts, rows = self.units.texts, next(iter(self.blocks))[start:end]
+        log_probs = rows[np.arange(len(rows)), N_SPECIAL + self.best[start:end]].tolist()
+        text, last, least = "", start, 0.0
+        for token, run in groupby(
+            zip(self.best[start:end].tolist(), count(start + 1), log_probs), itemgetter(0)
+        ):
+            if self.units.spells[token]:
+                _, ends, values = zip(*run, strict=True)
+                text, last, least = text + texts[token], ends[-1], min(least, max(values))
+        return text.replace(" ", ""), last, math.exp(least)
 
 
 @dataclass(frozen=True)
@@ -130,7 +139,8 @@ class TokenScorer(Scorer):
 
     def filler(self, block: Floats, unheard: Array | None = None) -> Floats:
         """The best token, since the network can spell a word that it has never heard."""
-        return block[:, N_SPECIAL:].max(axis=1) + _LEAST_DEFICIT
+        best = block[:, N_SPECIAL:].max(axis=1)
+        return best + np.float32(_LEAST_DEFICIT) * (best > block[:, SILENCE])
 
     def _log_probabilities(self, marked: Sequences) -> Floats:
         """From logits, log probabilities or probabilities. The blank takes what is no speech."""
@@ -191,6 +201,13 @@ class CTCModel(AcousticModel):
         aligner = Aligner.over(self.topology.expand(word, for_alignment=True))
         path = aligner.align(lambda used: [rows[:, used]], len(rows), None)
         return -np.inf if path is None else path.score
+
+    def size(self, text: str, n_frames: int) -> int:
+        """Blanks fit any word, so frames would let a wrong word hide in a slow one."""
+        return len(text)
+
+    def sizes(self, path: StatePath) -> Array:
+        return np.char.str_len(self.units.names)[path.phones["unit"]] * (path.states == 0)
 
     def usual_frames(self, words: Sequence[str]) -> float:
         return _FRAMES_PER_LETTER * sum(map(len, words))

@@ -141,12 +141,13 @@ def _search(
         return None
     step = model.subsampled().scorer.subsampling
     judged = aligner.judge(path, lambda: scores.blocks, model.scorer.filler, step)
-    return replace(judged, lengths=np.diff(scores.edges[np.append(0, path.lengths.cumsum())]))
+    lengths = np.diff(scores.edges[np.append(0, path.lengths.cumsum())])
+    return replace(judged, lengths=lengths, sizes=model.sizes(path))
 
 
 def _totals(path: JudgedPath, firsts: Array, ends: Array) -> Array:
-    """The deficit and the rows of some runs of visits."""
-    totals = np.pad(np.cumsum([path.deficits, path.n_rows], axis=1), [(0, 0), (1, 0)])
+    """The deficit and the size of some runs of visits."""
+    totals = np.pad(np.cumsum([path.deficits, path.sizes], axis=1), [(0, 0), (1, 0)])
     return totals[:, ends] - totals[:, firsts]
 
 

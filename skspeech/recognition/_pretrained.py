@@ -36,7 +36,7 @@ _FRAME_RATE = 50.0
 _FREE = Unknown(-1e-3)
 _BESIDE_NGRAMS = Unknown(-12.0, -2.0)
 _BESIDE_KEYWORDS = Unknown(-1e-3, -2.0)
-_CONFIDENCE = ConfidenceModel(right=0.6, wrong=3.0, slope=5.0)
+_CONFIDENCE = ConfidenceModel(2.2, 7.0, 4.0, weights=(-1.6, 0.68, 0.06, 0, 0, 0, 0))
 # More words than these add nothing to tuning. A model of the transcripts keeps most for itself.
 _TUNING_WORDS, _HELD_SHARE = 1500, 1 / 3
 

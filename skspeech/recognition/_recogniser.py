@@ -43,6 +43,16 @@ class Sentence(NamedTuple):
     n_penalties: int
 
 
+class _Heard(NamedTuple):
+    """A word, which of the search's words make it up, its rows, and its spelling's probability."""
+
+    text: str
+    part: slice
+    start: int
+    end: int
+    sureness: float
+
+
 @dataclass(frozen=True)
 class Recogniser(Generic[Model]):
     """Finds the words in frames. It never changes, so threads may share it."""
@@ -116,15 +126,14 @@ class Recogniser(Generic[Model]):
             word_penalty=settings.word_penalty,
         )
 
-    def _read(self, words: list[Word], scores: Scores) -> Iterator[tuple[str, slice, int, int]]:
-        """Each word's text, which of the search's words it is made of, and its rows."""
+    def _read(self, words: list[Word], scores: Scores) -> Iterator[_Heard]:
         for text, part in self.graph.read([word.word for word in words]):
-            start, end = words[part.start].start, words[part.stop - 1].end
+            start, end, sureness = words[part.start].start, words[part.stop - 1].end, 1.0
             if words[part.start].word == UNKNOWN:
-                text, end = scores.spell(start, end)
+                text, end, sureness = scores.spell(start, end)
                 text = self.graph.recase(text)
             if text:
-                yield text, part, start, end
+                yield _Heard(text, part, start, end, sureness)
 
     def _best_words(self, scores: Scores) -> list[str]:
         if self.settings.rejection or self.language.is_closed or not scores.has_sound:
@@ -197,15 +206,16 @@ class Recogniser(Generic[Model]):
                 [], score, acoustic_score, sum(lm_scores), complete=bool(paths.ends)
             )
             measures, n_left_over = [], is_speech.sum()
-            for text, part, start, end in self._read(words, scores):
+            for text, part, start, end, sureness in self._read(words, scores):
                 own, lm_score = words[part], sum(lm_scores[part])
                 acoustic = self._acoustic_part(sum(word.score for word in own), lm_score, len(own))
                 result.words.append(Span(text, float(times[start]), float(times[end])))
                 result.word_acoustic_scores.append(acoustic)
                 result.word_lm_scores.append(lm_score)
-                share = math.prod(lattice.confidences(own, 1 / self.settings.scale))
+                share = sureness * math.prod(lattice.confidences(own, 1 / self.settings.scale))
                 deficit = filler[own[-1].end] - filler[start] - acoustic
-                measures.append((share, deficit, (end - start) * step, lm_score))
+                size = self.model.size(text, (end - start) * step)
+                measures.append((share, deficit, size, lm_score))
                 n_left_over -= is_speech[start:end].sum()
             shares, deficits, n_frames, own_lm_scores = np.reshape(measures, (-1, 4)).T
             evidence = Evidence(

@@ -49,9 +49,9 @@ class Scores:
         """With a row for each frame of a pause, since it takes rows to pass over words."""
         return self
 
-    def spell(self, start: int, end: int) -> tuple[str, int]:
-        """The word in these rows, where the vocabulary lacks it, and the row after its last."""
-        return "<unk>", end
+    def spell(self, start: int, end: int) -> tuple[str, int, float]:
+        """The unknown word in these rows, the row after its last, and how sure its letters are."""
+        return "<unk>", end, 1.0
 
 
 class Scorer(ABC):
