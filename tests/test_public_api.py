@@ -1,8 +1,10 @@
 """Every public object is documented, with an example that runs, and has joined the suites."""
 
+import ast
 import doctest
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 import pytest
@@ -35,6 +37,10 @@ def test_docstring_covers_parameters_and_its_example_runs(name, tmp_path, monkey
     }
     assert set(inspect.signature(PUBLIC[name]).parameters) <= documented
     assert docstring["Examples"]
+    for entry in docstring["Parameters"]:  # an inherited entry must not keep another's default
+        stated = re.search(r"default=([\w.\"]+)$", entry.type)
+        if stated and (parameter := inspect.signature(PUBLIC[name]).parameters.get(entry.name)):
+            assert ast.literal_eval(stated[1]) == parameter.default, entry.name
 
     if name in NEEDS:
         pytest.importorskip(NEEDS[name])

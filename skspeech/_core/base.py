@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property, wraps
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .docstrings import NAMES_IN, NAMES_OUT, ROWS, documented
+from .docstrings import AS_FOR_FIT, NAMES_IN, NAMES_OUT, ROWS, documented
 from .migrations import FORMAT, migrate
 from .sequences import Sequences, row_labels_of
 from .types import Array, Utterances
@@ -22,6 +22,9 @@ Kind = TypeVar("Kind", bound=type)
 
 # In float32, a feature with a large offset, such as a time, would become a constant.
 TABLE_DTYPES: Any = [np.float64, np.float32]
+
+_NEW_ROWS = """ndarray of shape (n_samples, n_features_out), or Sequences
+    A table for a table; ``Sequences`` of (n_frames, n_features_out) for frames."""
 
 
 class Estimator(BaseEstimator):
@@ -80,13 +83,29 @@ class Estimator(BaseEstimator):
 def stores_parameters(cls: Kind) -> Kind:
     """Write the ``__init__`` that stores the parameters which an estimator lists as fields.
 
-    The class does not stay a dataclass: its subclasses would inherit the fields, and Dask would
+    It also takes, by keyword, those that a base shares, unless it or a nearer base fixes one as a
+    plain attribute. Its docstring is completed by ``documented``.
+
+    The class does not stay a dataclass: its subclasses would inherit every field, and Dask would
     take two fitted estimators with equal parameters for the same.
     """
+    owners = {name: base for base in cls.__mro__[::-1] for name in vars(base)}
+    for name, base in owners.items():
+        if name in vars(base).get("_shared_parameters", ()) and name not in cls.__annotations__:
+            cls.__annotations__[name] = base.__annotations__[name]
+            setattr(cls, name, field(default=getattr(base, name), kw_only=True))
     made: Any = dataclass(repr=False, eq=False, match_args=False)(cls)
-    names = [field.name for field in fields(made)]
-    for name in (*names, "__dataclass_fields__", "__dataclass_params__"):
+    for name in {each.name for each in fields(made)} & vars(cls).keys():
         delattr(cls, name)
+    del made.__dataclass_fields__, made.__dataclass_params__
+    return documented()(made)
+
+
+@dataclass_transform(eq_default=False, kw_only_default=True)
+def shares_parameters(cls: Kind) -> Kind:
+    """Hand the public fields of this base class to its subclasses' ``stores_parameters``."""
+    names = [name for name in cls.__annotations__ if name == name.strip("_")]
+    cls._shared_parameters = names  # type: ignore[attr-defined]
     return cls
 
 
@@ -145,18 +164,7 @@ class SequenceTransformer(SequenceInputMixin, TransformerMixin, Estimator):
             setattr(cls, name, _naming_frames(vars(cls)[name]))
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Do nothing, so that ``Pipeline.set_output`` works: the output is always ``Sequences``.
-
-        Parameters
-        ----------
-        transform : str, optional
-            Ignored.
-
-        Returns
-        -------
-        self
-            This estimator.
-        """
+        """Do nothing, so that ``Pipeline.set_output`` works: the output is always ``Sequences``."""
         return self
 
 
@@ -196,38 +204,18 @@ class _SequenceBypass:
     """Not a ``TransformerMixin``, so scikit-learn does not wrap these methods."""
 
     @_naming_frames
-    @documented(ROWS)
+    @documented(ROWS, returns=_NEW_ROWS)
     def transform(self: Any, X: Utterances) -> Array | Sequences:
-        """Transform each row or frame.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_features_out), or Sequences
-            A table for a table; ``Sequences`` of (n_frames, n_features_out) for frames.
-        """
+        """Transform each row or frame."""
         check_is_fitted(self)
         if not holds_utterances(X):
             return _TableTransformer.transform(self, X)
         rows: Rows = self._check_rows(X, reset=False)
         return rows.like_input(self._transform_rows(rows))
 
+    @documented(ROWS, AS_FOR_FIT, returns=_NEW_ROWS)
     def fit_transform(self: Any, X: Utterances, y: Any = None, **fit_params: Any) -> Any:
-        """Fit, then transform each row or frame.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
-        y : array-like, optional
-            As for ``fit``.
-        **fit_params : dict
-            Passed to ``fit``.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_features_out), or Sequences
-            As for ``transform``.
-        """
+        """Fit, then transform each row or frame."""
         return self.fit(X, y, **fit_params).transform(X)
 
 

@@ -1,21 +1,28 @@
-"""The numpydoc entries that many methods share."""
+"""The numpydoc entries that many classes and methods share."""
 
 import inspect
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-Method = TypeVar("Method", bound=Callable[..., object])
+Target = TypeVar("Target", bound=Callable[..., object])
 
 _HEADING = re.compile(r"\n\n(\w[\w ]*)\n-+\n")
+_ENTRY = re.compile(r"^\**(\S.*?)(?: :.*)?(?:\n .*)*$", re.MULTILINE)
 
 # Parameters.
+AUDIO = """X : Sequences, paths or waveforms
+    One item per utterance; a waveform has shape (n_samples,) and full scale 1.0."""
 FRAMES = """X : frames
     Utterances of shape (n_frames, n_features)."""
 ROWS = """X : array-like of shape (n_samples, n_features), or frames
     A table, or utterances of shape (n_frames, n_features)."""
 NO_Y = """y : None
     Ignored."""
+AS_FOR_FIT = """y : array-like, optional
+    As for ``fit``.
+**fit_params : dict
+    Passed to ``fit``."""
 NAMES_IN = """input_features : array-like of str, optional
     The input's names."""
 
@@ -30,16 +37,39 @@ NAMES_OUT = """ndarray of str, of shape (n_features_out,)
     One name per output feature."""
 
 
-def documented(*parameters: str, returns: str = "") -> Callable[[Method], Method]:
-    """Add shared entries to a method's docstring. They come before its own parameters."""
+def documented(*parameters: str, returns: str = "") -> Callable[[Target], Target]:
+    """Complete a docstring with those of these entries that its signature calls for and it lacks.
 
-    def complete(method: Method) -> Method:
-        summary, *own = _HEADING.split(inspect.cleandoc(method.__doc__ or ""))
-        sections = {"Parameters": "\n".join(parameters), "Returns": returns}
-        for heading, text in zip(own[::2], own[1::2], strict=True):
-            sections[heading] = f"{sections.get(heading, '')}\n{text}".strip()
+    A class also inherits the parameters and attributes that its bases describe. In a parameter's
+    entry, ``{default}`` stands for its default.
+    """
+
+    def complete(target: Any) -> Any:
+        summary, own = _sections(target.__doc__)
+        bases = [_sections(base.__doc__)[1] for base in getattr(target, "__mro__", ())[:0:-1]]
+        known = _entries("Parameters", *bases, {"Parameters": "\n".join(parameters)}, own)
+        described = [
+            known[name].replace("{default}", repr(each.default).replace("'", '"'))
+            for name, each in inspect.signature(target).parameters.items()
+            if name in known
+        ]
+        attributes = _entries("Attributes", own, *bases, own).values()
+        sections = {"Parameters": "", "Returns": returns, "Attributes": ""} | own
+        sections["Parameters"] = "\n".join(dict.fromkeys(described))
+        sections["Attributes"] = "\n".join(dict.fromkeys(attributes))
         parts = [f"{name}\n{'-' * len(name)}\n{text}" for name, text in sections.items() if text]
-        method.__doc__ = "\n\n".join([summary, *parts])
-        return method
+        target.__doc__ = "\n\n".join([summary, *parts])
+        return target
 
     return complete
+
+
+def _sections(docstring: str | None) -> tuple[str, dict[str, str]]:
+    summary, *rest = _HEADING.split(inspect.cleandoc(docstring or ""))
+    return summary, dict(zip(rest[::2], rest[1::2], strict=True))
+
+
+def _entries(heading: str, *docstrings: dict[str, str]) -> dict[str, str]:
+    """The entries under this heading by name. The last docstring that has a name prevails."""
+    found = (entry for each in docstrings for entry in _ENTRY.finditer(each.get(heading, "")))
+    return {name: entry[0] for entry in found for name in entry[1].split(", ")}

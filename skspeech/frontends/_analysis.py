@@ -88,7 +88,7 @@ def _analyse_one(
 
 def _extract(plans: list[Plan], rate: int, samples: Floats) -> list[tuple[Floats, Floats, int]]:
     """Each plan's frames, their activity, and the number of samples."""
-    activities = {hop: design_detector(rate)(samples, hop) for hop in {plan.hop for plan in plans}}
+    activities = design_detector(rate).on_grids(samples, [plan.hop for plan in plans])
     outputs = []
     for plan in plans:
         frames = np.ascontiguousarray(plan.extractor(samples), np.float32)

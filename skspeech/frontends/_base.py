@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 import joblib
 import numpy as np
@@ -14,7 +14,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.audio import AudioSegment, check_sample_rate, warn_if_upsampled
-from .._core.base import SequenceTransformer
+from .._core.base import SequenceTransformer, shares_parameters
+from .._core.docstrings import AUDIO, FITTED, NAMES_IN, NAMES_OUT, NO_Y, documented
 from .._core.items import read_only
 from .._core.parallel import count_workers
 from .._core.params import check_integer
@@ -28,46 +29,71 @@ from ._memory import Analysis, key_of, load_source_rate, memory_folder, shelf_of
 
 MAX_CHANNELS = 1024
 
+_FRAMES = """Sequences
+    float32 arrays of shape (n_frames, n_features), with the frame rate, ids and speakers.
+    Its ``activity`` says which frames hold speech, another sound or a pause."""
+
 Memory: TypeAlias = FilePath | joblib.Memory | None
 Result = TypeVar("Result")
 
 
-class Extractor(Protocol):
-    """Coefficients designed for one sample rate. Calling it turns a waveform into frames."""
-
-    def __call__(self, samples: Floats, /) -> Floats: ...
-
-
+@shares_parameters
 class FrontEnd(SequenceTransformer):
     """A transformer from waveforms to frames.
 
     Coefficients follow from ``sample_rate_`` and the parameters at ``fit`` alone. They are
     designed again when needed, so a saved model holds nothing that a kernel reads.
+
+    Parameters
+    ----------
+    frame_length : float, default={default}
+        The window's length in seconds.
+    window : {"povey", "hamming", "hann", "rectangular"}, default={default}
+        The window's shape. Kaldi's "povey" is a Hann window to the power 0.85.
+    preemphasis : float, default={default}
+        How much of the previous sample is subtracted from each, from 0 to 1.
+    n_cepstra : int, default={default}
+        The number of coefficients, the zeroth included.
+    lifter : float, default={default}
+        Coefficient ``n`` is scaled by ``1 + lifter / 2 * sin(pi * n / lifter)``; 0 turns it off.
+    compression : {"log", "power", None}, default={default}
+        The natural logarithm of each energy, a power law (better in noise), or neither.
+    exponent : float, default=1/15
+        The exponent of ``compression="power"``.
+    floor : float, default=2**-23
+        The least energy under a logarithm, on the 16-bit scale. About 1 keeps digital silence
+        close to the quietest recorded sound.
+    sample_rate : int, optional
+        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
+    frame_shift : float, default={default}
+        Seconds between frames.
+    memory : str, path or joblib.Memory, optional
+        A folder that keeps each utterance's frames, so that they are computed once.
+    n_jobs : int, optional
+        The number of threads over utterances; -1 uses all cores.
+    verbose : int, default=0
+        Show a progress bar if positive.
+
+    Attributes
+    ----------
+    sample_rate_ : int
+        The sample rate in Hz.
+    frame_rate_ : float
+        Frames per second.
     """
 
     _run_time_parameters = (*SequenceTransformer._run_time_parameters, "memory")
+    _needs_whole_band = True
 
-    sample_rate: float | None
-    frame_shift: float
-    memory: Memory
-    n_jobs: int | None
-    verbose: int
+    sample_rate: float | None = None
+    frame_shift: float = 0.01
+    memory: Memory = None
+    n_jobs: int | None = None
+    verbose: int = 0
 
+    @documented(AUDIO, NO_Y, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
-        """Settle the sample rate and check the parameters. Nothing is learned from the audio.
-
-        Parameters
-        ----------
-        X : Sequences, paths or waveforms
-            One item per utterance; a waveform has shape (n_samples,) and full scale 1.0.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The fitted front end.
-        """
+        """Settle the sample rate and check the parameters. Nothing is learned from the audio."""
         return self._fit(check_audio(X))
 
     def _fit(self, audio: Sequences) -> Self:
@@ -83,38 +109,15 @@ class FrontEnd(SequenceTransformer):
         self._record_parameters()
         return self
 
+    @documented(AUDIO, returns=_FRAMES)
     def transform(self, X: Utterances) -> Sequences:
-        """Compute each utterance's frames.
-
-        Parameters
-        ----------
-        X : Sequences, paths or waveforms
-            One item per utterance. Audio at another known rate is resampled to ``sample_rate_``.
-
-        Returns
-        -------
-        Sequences
-            float32 arrays of shape (n_frames, n_features), with the frame rate, ids and speakers.
-            Its ``activity`` says which frames hold speech, another sound or a pause.
-        """
+        """Compute each utterance's frames. Audio at another known rate is resampled first."""
         check_is_fitted(self)
         return self._transform(check_audio(X))
 
+    @documented(AUDIO, NO_Y, returns=_FRAMES)
     def fit_transform(self, X: Utterances, y: Any = None) -> Sequences:
-        """Fit, then compute each utterance's frames.
-
-        Parameters
-        ----------
-        X : Sequences, paths or waveforms
-            As for ``fit``.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        Sequences
-            As for ``transform``.
-        """
+        """Fit, then compute each utterance's frames."""
         audio = check_audio(X)
         if self.memory is not None and self._reads_rate_from_files(audio):
             # Asking each file for its rate would cost as much as fetching its frames.
@@ -125,7 +128,8 @@ class FrontEnd(SequenceTransformer):
         fitted, rate = self._as_fitted(), self._fitted_rate()
         analyses = fitted._carried_by(audio) or _analyse([fitted], audio)[0]
         frames, activity, n_samples, _, source_rates = zip(*analyses, strict=True)
-        warn_if_upsampled(min(source_rates), rate)
+        if self._needs_whole_band:
+            warn_if_upsampled(min(source_rates), rate)
         frame_rate = rate / fitted._hop(rate)
         # Not by with_items, whose checks would cost as much as fetching the frames from memory.
         return audio._with(
@@ -154,23 +158,13 @@ class FrontEnd(SequenceTransformer):
         frames = np.arange(check_integer("n_frames", n_frames, at_least=0))
         return (frames + 0.5) * self._as_fitted()._hop(rate) / rate
 
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """The names of a frame's features.
-
-        Parameters
-        ----------
-        input_features : None
-            Ignored.
-
-        Returns
-        -------
-        ndarray of str of shape (n_features,)
-            One name per column.
-        """
+        """Name a frame's features, whatever the input is called."""
         return np.asarray(self._as_fitted()._feature_names(), dtype=object)
 
-    def _design(self, rate: int) -> Extractor:
-        """Check the parameters and design the coefficients."""
+    def _design(self, rate: int) -> Callable[[Floats], Floats]:
+        """Check the parameters, and design what turns a waveform at this rate into frames."""
         raise NotImplementedError
 
     def _describe(self, rate: int) -> dict[str, Any]:

@@ -1,17 +1,18 @@
 """Lyon's model of the cochlea."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from .._core.base import stores_parameters
 from .._core.cpu import instruction_set
 from .._core.params import check_choice, check_flag, check_number
 from .._core.types import Array, Floats
 from ._auditory import AuditoryModel, check_frequencies, decibels
-from ._base import Memory, numbered
+from ._base import numbered
 from ._cepstrum import LOG_FLOOR, check_compression, compress
 from ._framing import averaging_window, count_frames, require_samples
 from ._lyon_design import (
@@ -109,6 +110,7 @@ class _Cochlea:
         return np.column_stack([cochlea.run(tone)[-1] for tone in tones]) * np.pi / amplitude
 
 
+@stores_parameters
 class CochlearTransformer(AuditoryModel):
     """Lyon's passive cochlea: the firing probability along the auditory nerve over time.
 
@@ -144,25 +146,13 @@ class CochlearTransformer(AuditoryModel):
         The exponent of ``compression="power"``.
     floor : float, default=2**-23
         The least value under the logarithm of ``compression="log"``.
-    sample_rate : int, optional
-        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
     frame_shift : float, default=0.01
         Seconds between frames, down to one sample.
     frame_length : float, optional
         The centred window's length in seconds; by default 2.5 times ``frame_shift``.
-    memory : str, path or joblib.Memory, optional
-        A folder that keeps each utterance's frames, so that they are computed once.
-    n_jobs : int, optional
-        The number of threads over utterances; -1 uses all cores.
-    verbose : int, default=0
-        Show a progress bar if positive.
 
     Attributes
     ----------
-    sample_rate_ : int
-        The sample rate in Hz.
-    frame_rate_ : float
-        Frames per second.
     center_frequencies_ : ndarray of shape (n_channels,)
         The frequency of each stage's poles in Hz, from low to high.
 
@@ -197,44 +187,19 @@ class CochlearTransformer(AuditoryModel):
     _STAGES = ("filters", "rectifiers", "gain_controls", "channels", *_GAINS, "gain")
     _LEVEL_UNIT = "dB FS"
 
-    def __init__(
-        self,
-        *,
-        ear_q: float = 8.0,
-        step_factor: float | None = None,
-        agc: bool = True,
-        agc_time_constants: Sequence[float] = AGC_SECONDS,
-        agc_targets: Sequence[float] = AGC_TARGETS,
-        differ: bool = True,
-        input_level: float | None = 0.01,
-        smoothing: str = "centered",
-        compression: str | None = None,
-        exponent: float = 1 / 3,
-        floor: float = LOG_FLOOR,
-        sample_rate: float | None = None,
-        frame_shift: float = 0.01,
-        frame_length: float | None = None,
-        memory: Memory = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.ear_q = ear_q
-        self.step_factor = step_factor
-        self.agc = agc
-        self.agc_time_constants = agc_time_constants
-        self.agc_targets = agc_targets
-        self.differ = differ
-        self.input_level = input_level
-        self.smoothing = smoothing
-        self.compression = compression
-        self.exponent = exponent
-        self.floor = floor
-        self.sample_rate = sample_rate
-        self.frame_shift = frame_shift
-        self.frame_length = frame_length
-        self.memory = memory
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    _: KW_ONLY
+    ear_q: float = 8.0
+    step_factor: float | None = None
+    agc: bool = True
+    agc_time_constants: Sequence[float] = AGC_SECONDS
+    agc_targets: Sequence[float] = AGC_TARGETS
+    differ: bool = True
+    input_level: float | None = 0.01
+    smoothing: str = "centered"
+    compression: str | None = None
+    exponent: float = 1 / 3
+    floor: float = LOG_FLOOR
+    frame_length: float | None = None
 
     def frequency_response(self, frequencies: Any, *, level: float | None = None) -> Array:
         """Each channel's gain for steady tones.

@@ -4,6 +4,7 @@ A small network, trained by ``tools/detector/train.py``, reads a coarse spectrum
 every 20 ms. It looks 0.2 s ahead and 2 s back, and gain does not matter to it.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -39,12 +40,18 @@ class Detector:
 
     def __call__(self, samples: Floats, hop: int) -> Floats:
         """The activity of frames that are ``hop`` samples apart."""
-        activity = np.empty(count_frames(len(samples), hop), np.float32)
-        activity_from_logits(self.logits(samples), hop / self.framer.hop, _LEAST, _PAUSE, activity)
-        for start, stop in constant_runs(samples, round(_SHORTEST_SILENCE * self.rate)):
-            # The frames that are centred in it.
-            activity[(start + (hop - 1) // 2) // hop : (stop + (hop - 1) // 2) // hop] = 0
-        return activity
+        return self.on_grids(samples, [hop])[hop]
+
+    def on_grids(self, samples: Floats, hops: Iterable[int]) -> dict[int, Floats]:
+        """The same for each of several hops, from one run of the network."""
+        found = {hop: np.empty(count_frames(len(samples), hop), np.float32) for hop in hops}
+        logits = self.logits(samples)
+        silences = constant_runs(samples, round(_SHORTEST_SILENCE * self.rate))
+        for hop, activity in found.items():
+            activity_from_logits(logits, hop / self.framer.hop, _LEAST, _PAUSE, activity)
+            for start, stop in silences:  # the frames that are centred in it
+                activity[(start + (hop - 1) // 2) // hop : (stop + (hop - 1) // 2) // hop] = 0
+        return found
 
     def logits(self, samples: Floats) -> Floats:
         """The log odds of speech and of any foreground sound, a block of frames at a time."""

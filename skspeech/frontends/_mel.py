@@ -1,14 +1,15 @@
 """Mel filterbank energies and their cepstra, by Kaldi's conventions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from .._core.base import shares_parameters, stores_parameters
 from .._core.params import check_flag
 from .._core.types import Array, Floats
-from ._base import FrontEnd, Memory, numbered
+from ._base import FrontEnd, numbered
 from ._cepstrum import LOG_FLOOR, check_compression, compress, cosine_transform, dct_matrix
 from ._mel_scale import mel_band_edges, mel_weights
 from ._spectrum import Bands, Framer
@@ -41,17 +42,40 @@ def _mel_bands(rate: int, n_fft: int, edges: tuple[float, ...]) -> Bands:
     return Bands.pack(mel_weights(np.fft.rfftfreq(n_fft) * rate, np.array(edges)))
 
 
+@shares_parameters
 class _MelFrontEnd(FrontEnd):
-    n_bands: int
-    frame_length: float
-    window: str
-    preemphasis: float
-    min_frequency: float
-    max_frequency: float | None
-    warp_factor: float
-    compression: str | None
-    exponent: float
-    floor: float
+    """Energies in mel bands.
+
+    Parameters
+    ----------
+    n_bands : int, default=23
+        The number of triangular mel bands.
+    frame_length : float, default=0.025
+        The window's length in seconds. The FFT has the next power of two.
+    min_frequency : float, default=20.0
+        The foot of the lowest band, in Hz.
+    max_frequency : float, optional
+        The foot of the highest band, in Hz. By default, half the sample rate.
+    warp_factor : float, default=1.0
+        Vocal-tract length warp: band frequencies are divided by it, except near both ends.
+        Values below 1 suit shorter vocal tracts; 0.88 to 1.12 covers adults.
+
+    Attributes
+    ----------
+    center_frequencies_ : ndarray of shape (n_bands,)
+        The peak of each mel band in Hz, from low to high.
+    """
+
+    n_bands: int = 23
+    frame_length: float = 0.025
+    window: str = "povey"
+    preemphasis: float = 0.97
+    min_frequency: float = 20.0
+    max_frequency: float | None = None
+    warp_factor: float = 1.0
+    compression: str | None = "log"
+    exponent: float = 1 / 15
+    floor: float = LOG_FLOOR
 
     def _design(self, rate: int) -> _MelExtractor:
         framer = Framer.design(
@@ -70,55 +94,12 @@ class _MelFrontEnd(FrontEnd):
         )
 
 
+@stores_parameters
 class FilterbankTransformer(_MelFrontEnd):
     """Compressed energies in mel bands.
 
     The defaults give what Kaldi's ``compute-fbank-feats --dither=0 --snip-edges=false`` gives
     for the same file. Energies are those of 16-bit sample values, as Kaldi's are.
-
-    Parameters
-    ----------
-    n_bands : int, default=23
-        The number of triangular bands.
-    sample_rate : int, optional
-        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
-    frame_shift : float, default=0.01
-        Seconds between frames.
-    frame_length : float, default=0.025
-        The window's length in seconds. The FFT has the next power of two.
-    window : {"povey", "hamming", "hann", "rectangular"}, default="povey"
-        The window's shape. Kaldi's "povey" is a Hann window to the power 0.85.
-    preemphasis : float, default=0.97
-        How much of the previous sample is subtracted from each, from 0 to 1.
-    min_frequency : float, default=20.0
-        The foot of the lowest band, in Hz.
-    max_frequency : float, optional
-        The foot of the highest band, in Hz. By default, half the sample rate.
-    warp_factor : float, default=1.0
-        Vocal-tract length warp: band frequencies are divided by it, except near both ends.
-        Values below 1 suit shorter vocal tracts; 0.88 to 1.12 covers adults.
-    compression : {"log", "power", None}, default="log"
-        The natural logarithm of each energy, a power law (better in noise), or neither.
-    exponent : float, default=1/15
-        The exponent of ``compression="power"``.
-    floor : float, default=2**-23
-        The least energy under a logarithm, on the 16-bit scale. About 1 keeps digital silence
-        close to the quietest recorded sound.
-    memory : str, path or joblib.Memory, optional
-        A folder that keeps each utterance's frames, so that they are computed once.
-    n_jobs : int, optional
-        The number of threads over utterances; -1 uses all cores.
-    verbose : int, default=0
-        Show a progress bar if positive.
-
-    Attributes
-    ----------
-    sample_rate_ : int
-        The sample rate in Hz.
-    frame_rate_ : float
-        Frames per second.
-    center_frequencies_ : ndarray of shape (n_bands,)
-        The peak of each mel band in Hz, from low to high.
 
     Examples
     --------
@@ -133,41 +114,6 @@ class FilterbankTransformer(_MelFrontEnd):
     1000.0
     """
 
-    def __init__(
-        self,
-        *,
-        n_bands: int = 23,
-        sample_rate: float | None = None,
-        frame_shift: float = 0.01,
-        frame_length: float = 0.025,
-        window: str = "povey",
-        preemphasis: float = 0.97,
-        min_frequency: float = 20.0,
-        max_frequency: float | None = None,
-        warp_factor: float = 1.0,
-        compression: str | None = "log",
-        exponent: float = 1 / 15,
-        floor: float = LOG_FLOOR,
-        memory: Memory = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_bands = n_bands
-        self.sample_rate = sample_rate
-        self.frame_shift = frame_shift
-        self.frame_length = frame_length
-        self.window = window
-        self.preemphasis = preemphasis
-        self.min_frequency = min_frequency
-        self.max_frequency = max_frequency
-        self.warp_factor = warp_factor
-        self.compression = compression
-        self.exponent = exponent
-        self.floor = floor
-        self.memory = memory
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
     def _gives_bands(self) -> bool:
         return self.compression is not None
 
@@ -175,6 +121,7 @@ class FilterbankTransformer(_MelFrontEnd):
         return numbered("mel", self.n_bands)
 
 
+@stores_parameters
 class MFCCTransformer(_MelFrontEnd):
     """Mel-frequency cepstral coefficients.
 
@@ -183,54 +130,9 @@ class MFCCTransformer(_MelFrontEnd):
 
     Parameters
     ----------
-    n_cepstra : int, default=13
-        The number of coefficients, the zeroth included.
-    n_bands : int, default=23
-        The number of triangular mel bands.
-    lifter : float, default=22.0
-        Coefficient ``n`` is scaled by ``1 + lifter / 2 * sin(pi * n / lifter)``; 0 turns it off.
     use_energy : bool, default=True
         Replace the zeroth coefficient by the frame's compressed energy, taken before
         pre-emphasis and the window.
-    sample_rate : int, optional
-        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
-    frame_shift : float, default=0.01
-        Seconds between frames.
-    frame_length : float, default=0.025
-        The window's length in seconds. The FFT has the next power of two.
-    window : {"povey", "hamming", "hann", "rectangular"}, default="povey"
-        The window's shape. Kaldi's "povey" is a Hann window to the power 0.85.
-    preemphasis : float, default=0.97
-        How much of the previous sample is subtracted from each, from 0 to 1.
-    min_frequency : float, default=20.0
-        The foot of the lowest band, in Hz.
-    max_frequency : float, optional
-        The foot of the highest band, in Hz. By default, half the sample rate.
-    warp_factor : float, default=1.0
-        Vocal-tract length warp: band frequencies are divided by it, except near both ends.
-        Values below 1 suit shorter vocal tracts; 0.88 to 1.12 covers adults.
-    compression : {"log", "power", None}, default="log"
-        The natural logarithm of each energy, a power law (better in noise), or neither.
-    exponent : float, default=1/15
-        The exponent of ``compression="power"``.
-    floor : float, default=2**-23
-        The least energy under a logarithm, on the 16-bit scale. About 1 keeps digital silence
-        close to the quietest recorded sound.
-    memory : str, path or joblib.Memory, optional
-        A folder that keeps each utterance's frames, so that they are computed once.
-    n_jobs : int, optional
-        The number of threads over utterances; -1 uses all cores.
-    verbose : int, default=0
-        Show a progress bar if positive.
-
-    Attributes
-    ----------
-    sample_rate_ : int
-        The sample rate in Hz.
-    frame_rate_ : float
-        Frames per second.
-    center_frequencies_ : ndarray of shape (n_bands,)
-        The peak of each mel band in Hz, from low to high.
 
     Examples
     --------
@@ -244,46 +146,10 @@ class MFCCTransformer(_MelFrontEnd):
     array([100,  25])
     """
 
-    def __init__(
-        self,
-        *,
-        n_cepstra: int = 13,
-        n_bands: int = 23,
-        lifter: float = 22.0,
-        use_energy: bool = True,
-        sample_rate: float | None = None,
-        frame_shift: float = 0.01,
-        frame_length: float = 0.025,
-        window: str = "povey",
-        preemphasis: float = 0.97,
-        min_frequency: float = 20.0,
-        max_frequency: float | None = None,
-        warp_factor: float = 1.0,
-        compression: str | None = "log",
-        exponent: float = 1 / 15,
-        floor: float = LOG_FLOOR,
-        memory: Memory = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_cepstra = n_cepstra
-        self.n_bands = n_bands
-        self.lifter = lifter
-        self.use_energy = use_energy
-        self.sample_rate = sample_rate
-        self.frame_shift = frame_shift
-        self.frame_length = frame_length
-        self.window = window
-        self.preemphasis = preemphasis
-        self.min_frequency = min_frequency
-        self.max_frequency = max_frequency
-        self.warp_factor = warp_factor
-        self.compression = compression
-        self.exponent = exponent
-        self.floor = floor
-        self.memory = memory
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    _: KW_ONLY
+    n_cepstra: int = 13
+    lifter: float = 22.0
+    use_energy: bool = True
 
     def _design(self, rate: int) -> _MelExtractor:
         return replace(

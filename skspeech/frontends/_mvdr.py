@@ -1,15 +1,16 @@
 """Cepstra of the warped minimum-variance (MVDR) spectral envelope."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from .._core.base import stores_parameters
 from .._core.params import check_integer, check_number
 from .._core.types import Array, Floats
-from ._base import MAX_CHANNELS, FrontEnd, Memory, numbered
+from ._base import MAX_CHANNELS, FrontEnd, numbered
 from ._cepstrum import LOG_FLOOR, check_compression, compress, cosine_transform, dct_matrix
 from ._lpc import autocorrelation_matrix, check_order, fit_all_pole, require_longer_window
 from ._lpc_kernel import mvdr_coefficients
@@ -65,6 +66,7 @@ def _mel_alpha(rate: int) -> float:
     return round(float(fit.x), 4)
 
 
+@stores_parameters
 class MVDRTransformer(FrontEnd):
     """Cepstra of the warped minimum-variance distortionless-response (MVDR) envelope.
 
@@ -74,8 +76,6 @@ class MVDRTransformer(FrontEnd):
 
     Parameters
     ----------
-    n_cepstra : int, default=13
-        The number of coefficients, the zeroth included.
     order : int, optional
         The model's order; higher gives more detail. By default 60, and in proportion to the
         sample rate below 16 kHz.
@@ -84,37 +84,9 @@ class MVDRTransformer(FrontEnd):
         the mel scale: 0.36 at 8 kHz and 0.46 at 16 kHz.
     n_bands : int, default=23
         The number of bands.
-    lifter : float, default=22.0
-        Coefficient ``n`` is scaled by ``1 + lifter / 2 * sin(pi * n / lifter)``; 0 turns it off.
-    compression : {"log", "power", None}, default="log"
-        The natural logarithm of each band's energy, a power law, or neither.
-    exponent : float, default=1/15
-        The exponent of ``compression="power"``.
-    sample_rate : int, optional
-        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
-    frame_shift : float, default=0.01
-        Seconds between frames.
-    frame_length : float, default=0.025
-        The window's length in seconds.
-    window : {"hamming", "povey", "hann", "rectangular"}, default="hamming"
-        The window's shape.
-    preemphasis : float, default=0.97
-        How much of the previous sample is subtracted from each, from 0 to 1.
-    floor : float, default=2**-23
-        The least energy, on the scale of 16-bit samples. It keeps silence finite.
-    memory : str, path or joblib.Memory, optional
-        A folder that keeps each utterance's frames, so that they are computed once.
-    n_jobs : int, optional
-        The number of threads over utterances; -1 uses all cores.
-    verbose : int, default=0
-        Show a progress bar if positive.
 
     Attributes
     ----------
-    sample_rate_ : int
-        The sample rate in Hz.
-    frame_rate_ : float
-        Frames per second.
     alpha_ : float
         The all-pass coefficient in use.
     center_frequencies_ : ndarray of shape (n_bands,)
@@ -133,42 +105,18 @@ class MVDRTransformer(FrontEnd):
     Sequences(10 utterances of 13 features, 100 Hz, 6 speakers)
     """
 
-    def __init__(
-        self,
-        *,
-        n_cepstra: int = 13,
-        order: int | None = None,
-        alpha: float | None = None,
-        n_bands: int = 23,
-        lifter: float = 22.0,
-        compression: str | None = "log",
-        exponent: float = 1 / 15,
-        sample_rate: float | None = None,
-        frame_shift: float = 0.01,
-        frame_length: float = 0.025,
-        window: str = "hamming",
-        preemphasis: float = 0.97,
-        floor: float = LOG_FLOOR,
-        memory: Memory = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_cepstra = n_cepstra
-        self.order = order
-        self.alpha = alpha
-        self.n_bands = n_bands
-        self.lifter = lifter
-        self.compression = compression
-        self.exponent = exponent
-        self.sample_rate = sample_rate
-        self.frame_shift = frame_shift
-        self.frame_length = frame_length
-        self.window = window
-        self.preemphasis = preemphasis
-        self.floor = floor
-        self.memory = memory
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    _: KW_ONLY
+    n_cepstra: int = 13
+    order: int | None = None
+    alpha: float | None = None
+    n_bands: int = 23
+    lifter: float = 22.0
+    compression: str | None = "log"
+    exponent: float = 1 / 15
+    frame_length: float = 0.025
+    window: str = "hamming"
+    preemphasis: float = 0.97
+    floor: float = LOG_FLOOR
 
     def _design(self, rate: int) -> _MVDRExtractor:
         order, alpha = check_order(self.order, min(60, 60 * rate // 16000)), self._alpha(rate)

@@ -1,7 +1,7 @@
 """The fundamental frequency of the voice."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cache
 
 import numpy as np
@@ -9,9 +9,10 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from scipy.signal import butter, sosfilt
 
 from .._core.audio import resample
+from .._core.base import stores_parameters
 from .._core.params import check_number
 from .._core.types import Array, Floats
-from ._base import FrontEnd, Memory
+from ._base import FrontEnd
 from ._framing import count_frames
 from ._pitch_kernel import best_path, find_candidates
 
@@ -114,6 +115,7 @@ def _band_pass(low: float, rate: int) -> Array:
     return butter(2, [low, rate / 5], "bandpass", fs=rate, output="sos")
 
 
+@stores_parameters
 class PitchTransformer(FrontEnd):
     """The pitch of the voice (F0) in hertz, and how strongly each frame is voiced.
 
@@ -130,23 +132,6 @@ class PitchTransformer(FrontEnd):
     ----------
     min_frequency, max_frequency : float, default=60 and 600
         The range of F0 in Hz, within 20 to 2,000. Raise the top for singing or infants' cries.
-    sample_rate : int, optional
-        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
-    frame_shift : float, default=0.01
-        Seconds between frames.
-    memory : str, path or joblib.Memory, optional
-        A folder that keeps each utterance's frames, so that they are computed once.
-    n_jobs : int, optional
-        The number of threads over utterances; -1 uses all cores.
-    verbose : int, default=0
-        Show a progress bar if positive.
-
-    Attributes
-    ----------
-    sample_rate_ : int
-        The sample rate in Hz.
-    frame_rate_ : float
-        Frames per second.
 
     References
     ----------
@@ -164,24 +149,9 @@ class PitchTransformer(FrontEnd):
     200
     """
 
-    def __init__(
-        self,
-        *,
-        min_frequency: float = 60.0,
-        max_frequency: float = 600.0,
-        sample_rate: float | None = None,
-        frame_shift: float = 0.01,
-        memory: Memory = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.min_frequency = min_frequency
-        self.max_frequency = max_frequency
-        self.sample_rate = sample_rate
-        self.frame_shift = frame_shift
-        self.memory = memory
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    _: KW_ONLY
+    min_frequency: float = 60.0
+    max_frequency: float = 600.0
 
     def _design(self, rate: int) -> _Tracker:
         low = check_number("min_frequency (Hz)", self.min_frequency, at_least=20, below=2000)

@@ -1,15 +1,16 @@
 """Perceptual linear prediction, with RASTA filtering."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from scipy.ndimage import correlate1d
 from scipy.signal import lfilter
 
+from .._core.base import stores_parameters
 from .._core.params import check_flag, check_integer, check_number
 from .._core.types import Array, Floats
-from ._base import MAX_CHANNELS, FrontEnd, Memory, numbered
+from ._base import MAX_CHANNELS, FrontEnd, numbered
 from ._cepstrum import LOG_FLOOR, check_floor, compress
 from ._lpc import autocorrelation_matrix, check_order, lpc_cepstra
 from ._spectrum import Bands, Framer
@@ -65,6 +66,7 @@ def _equal_loudness(hertz: Array) -> Array:
     return (squared / (squared + 1.6e5)) ** 2 * (squared + 1.44e6) / (squared + 9.61e6)
 
 
+@stores_parameters
 class PLPTransformer(FrontEnd):
     """Perceptual linear prediction (PLP) cepstra, optionally with RASTA filtering.
 
@@ -73,8 +75,6 @@ class PLPTransformer(FrontEnd):
 
     Parameters
     ----------
-    n_cepstra : int, default=13
-        The number of coefficients, the zeroth included.
     order : int, optional
         The number of poles, below ``n_bands``. By default 12, or 8 below 16 kHz.
     n_bands : int, optional
@@ -87,32 +87,12 @@ class PLPTransformer(FrontEnd):
         The share of the filter's output that carries over to the next frame.
     lifter_exponent : float, default=0.6
         Coefficient ``n`` above 0 is scaled by ``n ** lifter_exponent``.
-    sample_rate : int, optional
-        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
-    frame_shift : float, default=0.01
-        Seconds between frames.
-    frame_length : float, default=0.025
-        The window's length in seconds.
-    window : {"hamming", "povey", "hann", "rectangular"}, default="hamming"
-        The window's shape.
     preemphasis : float, default=0.0
         How much of the previous sample is subtracted from each. The equal-loudness curve
         already does this job.
-    floor : float, default=2**-23
-        The least energy, on the scale of 16-bit samples. It keeps silence finite.
-    memory : str, path or joblib.Memory, optional
-        A folder that keeps each utterance's frames, so that they are computed once.
-    n_jobs : int, optional
-        The number of threads over utterances; -1 uses all cores.
-    verbose : int, default=0
-        Show a progress bar if positive.
 
     Attributes
     ----------
-    sample_rate_ : int
-        The sample rate in Hz.
-    frame_rate_ : float
-        Frames per second.
     center_frequencies_ : ndarray of shape (n_bands,)
         The centre of each critical band in Hz, from low to high.
 
@@ -129,40 +109,17 @@ class PLPTransformer(FrontEnd):
     Sequences(10 utterances of 13 features, 100 Hz, 6 speakers)
     """
 
-    def __init__(
-        self,
-        *,
-        n_cepstra: int = 13,
-        order: int | None = None,
-        n_bands: int | None = None,
-        rasta: bool = False,
-        rasta_pole: float = 0.94,
-        lifter_exponent: float = 0.6,
-        sample_rate: float | None = None,
-        frame_shift: float = 0.01,
-        frame_length: float = 0.025,
-        window: str = "hamming",
-        preemphasis: float = 0.0,
-        floor: float = LOG_FLOOR,
-        memory: Memory = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_cepstra = n_cepstra
-        self.order = order
-        self.n_bands = n_bands
-        self.rasta = rasta
-        self.rasta_pole = rasta_pole
-        self.lifter_exponent = lifter_exponent
-        self.sample_rate = sample_rate
-        self.frame_shift = frame_shift
-        self.frame_length = frame_length
-        self.window = window
-        self.preemphasis = preemphasis
-        self.floor = floor
-        self.memory = memory
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    _: KW_ONLY
+    n_cepstra: int = 13
+    order: int | None = None
+    n_bands: int | None = None
+    rasta: bool = False
+    rasta_pole: float = 0.94
+    lifter_exponent: float = 0.6
+    frame_length: float = 0.025
+    window: str = "hamming"
+    preemphasis: float = 0.0
+    floor: float = LOG_FLOOR
 
     def _design(self, rate: int) -> _PLPExtractor:
         framer = Framer.design(

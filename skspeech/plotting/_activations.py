@@ -1,12 +1,15 @@
 """A model's units over the course of one utterance."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 
+from .._core.base import stores_parameters
+from .._core.docstrings import documented
 from .._core.types import Array
-from ._figures import COLORS, LITERAL, Axes, Colormap, add_colorbar, time_panels
+from ._figures import COLORS, LITERAL, PANELS, Axes, Colormap, Display, add_colorbar, time_panels
 from ._models import channel_frequencies, find_step, one_utterance, one_waveform, run_steps
 from ._signals import check_image, color_scale, draw_frames, draw_input, draw_waveform
 
@@ -14,7 +17,8 @@ _MAX_NAMED_CLASSES = 40
 _MAX_WINNER_RINGS = 400
 
 
-class LayerActivationDisplay:
+@stores_parameters
+class LayerActivationDisplay(Display):
     """A network's input, hidden layers and frame posteriors, bottom to top on one time axis.
 
     Parameters
@@ -23,10 +27,6 @@ class LayerActivationDisplay:
         The input.
     activations : list of ndarray of shape (n_frames, n_units)
         Each hidden layer's output.
-    frame_rate : float
-        Frames per second.
-    frequencies : ndarray of shape (n_features,), optional
-        Each input's frequency in Hz. Without them, each is drawn as a standard score.
     posteriors : ndarray of shape (n_frames, n_classes), optional
         The probability of each class in each frame.
     classes : ndarray of shape (n_classes,), optional
@@ -51,22 +51,13 @@ class LayerActivationDisplay:
     ['Class', 'Layer 1 unit', 'Feature']
     """
 
-    def __init__(
-        self,
-        frames: Array,
-        activations: Sequence[Array],
-        *,
-        frame_rate: float,
-        frequencies: Any = None,
-        posteriors: Array | None = None,
-        classes: Any = None,
-    ) -> None:
-        self.frames = frames
-        self.activations = activations
-        self.frame_rate = frame_rate
-        self.frequencies = frequencies
-        self.posteriors = posteriors
-        self.classes = classes
+    frames: Array
+    activations: Sequence[Array]
+    _: KW_ONLY
+    frame_rate: float
+    frequencies: Any = None
+    posteriors: Array | None = None
+    classes: Any = None
 
     @classmethod
     def from_estimator(
@@ -80,15 +71,6 @@ class LayerActivationDisplay:
             A network with ``layer_activations``, or a Pipeline or search that holds one.
         X : path, ndarray or Sequences
             One utterance, as ``estimator`` takes it: audio or frames.
-        rate : float, optional
-            The sample rate or frame rate of a bare array, in Hz.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        LayerActivationDisplay
-            The display, drawn.
         """
         before, network = find_step(estimator, ["layer_activations"], "one of skspeech's networks")
         frames = run_steps(before, one_utterance(X, rate))
@@ -102,21 +84,9 @@ class LayerActivationDisplay:
             classes=getattr(network, "classes_", None),
         ).plot(**options)
 
+    @documented(PANELS)
     def plot(self, ax: Axes = None, *, cmap: Colormap = "magma") -> Self:
-        """Draw the layers.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes or array of them, optional
-            One subplot to divide, or one for each layer; by default a new figure.
-        cmap : str or Colormap, default="magma"
-            The colours.
-
-        Returns
-        -------
-        self
-            The display.
-        """
+        """Draw the layers."""
         layers = [check_image("Each of activations", layer) for layer in self.activations]
         heights = [1.3] * len(layers) + [1.6]
         if self.posteriors is not None:
@@ -125,7 +95,6 @@ class LayerActivationDisplay:
                 0, max(1.0, 0.17 * n_classes) if n_classes <= _MAX_NAMED_CLASSES else 2.5
             )
         axes = self.axes_ = time_panels(ax, heights)
-        self.figure_ = axes[0].figure
         images = [draw_input(axes[-1], self.frames, self.frame_rate, self.frequencies, cmap)]
         for number, layer in enumerate(layers, 1):
             panel, norm = axes[-1 - number], color_scale([layer], None)
@@ -149,7 +118,8 @@ class LayerActivationDisplay:
         return image
 
 
-class RuleActivationDisplay:
+@stores_parameters
+class RuleActivationDisplay(Display):
     """An EFuNN's rule activations and winners, over the waveform and features that cause them.
 
     Parameters
@@ -158,10 +128,6 @@ class RuleActivationDisplay:
         The input.
     activations : ndarray of shape (n_frames, n_nodes)
         Each rule node's activation. The highest in a frame wins.
-    frame_rate : float
-        Frames per second.
-    frequencies : ndarray of shape (n_features,), optional
-        Each input's frequency in Hz. Without them, each is drawn as a standard score.
     waveform : ndarray of shape (n_samples,), optional
         The audio.
     sample_rate : int, optional
@@ -184,22 +150,13 @@ class RuleActivationDisplay:
     array([0, 2])
     """
 
-    def __init__(
-        self,
-        frames: Array,
-        activations: Array,
-        *,
-        frame_rate: float,
-        frequencies: Any = None,
-        waveform: Array | None = None,
-        sample_rate: float | None = None,
-    ) -> None:
-        self.frames = frames
-        self.activations = activations
-        self.frame_rate = frame_rate
-        self.frequencies = frequencies
-        self.waveform = waveform
-        self.sample_rate = sample_rate
+    frames: Array
+    activations: Array
+    _: KW_ONLY
+    frame_rate: float
+    frequencies: Any = None
+    waveform: Array | None = None
+    sample_rate: float | None = None
 
     @classmethod
     def from_estimator(
@@ -213,15 +170,6 @@ class RuleActivationDisplay:
             An EFuNN of any kind, or a Pipeline or search that holds one.
         X : path, ndarray or Sequences
             One utterance, as ``estimator`` takes it. If it is audio, its waveform is drawn too.
-        rate : float, optional
-            The sample rate or frame rate of a bare array, in Hz.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        RuleActivationDisplay
-            The display, drawn.
         """
         before, network = find_step(estimator, ["n_nodes_"], "an EFuNN")
         is_audio = bool(before) and hasattr(before[0], "sample_rate_")
@@ -236,24 +184,17 @@ class RuleActivationDisplay:
             sample_rate=utterance.rate if is_audio else None,
         ).plot(**options)
 
+    @documented(PANELS)
     def plot(self, ax: Axes = None, *, cmap: Colormap = "Greys") -> Self:
         """Draw the activations, the waveform and the features.
 
         Parameters
         ----------
-        ax : matplotlib Axes or array of them, optional
-            One subplot to divide, or one for each panel; by default a new figure.
         cmap : str or Colormap, default="Greys"
             The activations' colours.
-
-        Returns
-        -------
-        self
-            The display.
         """
         activations = check_image("activations", self.activations)
         axes = self.axes_ = time_panels(ax, [3, 1.7] if self.waveform is None else [3, 1, 1.7])
-        self.figure_ = axes[0].figure
         self.image_ = draw_frames(axes[0], activations, self.frame_rate, None, norm=None, cmap=cmap)
         (self.winners_,) = axes[0].plot(
             (np.arange(len(activations)) + 0.5) / self.frame_rate,

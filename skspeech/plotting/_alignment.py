@@ -1,14 +1,17 @@
 """Timed words and phones under the audio."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
+from .._core.base import stores_parameters
+from .._core.docstrings import documented
 from .._core.params import check_choice, check_number
 from .._core.sequences import Sequences
 from .._core.spans import Span, check_spans
 from .._core.types import Array
 from ..recognition import align, decode
-from ._figures import LITERAL, Axes, Colormap, time_panels
+from ._figures import LITERAL, PANELS, Axes, Colormap, Display, time_panels
 from ._models import one_waveform
 from ._signals import color_scale, draw_frames, draw_waveform, spectrogram
 
@@ -18,7 +21,8 @@ _FONT_POINTS = 9
 _LETTER_POINTS = 0.7 * _FONT_POINTS
 
 
-class AlignmentDisplay:
+@stores_parameters
+class AlignmentDisplay(Display):
     """A waveform and its spectrogram over tiers of timed labels, such as words and phones.
 
     Parameters
@@ -48,12 +52,10 @@ class AlignmentDisplay:
     True
     """
 
-    def __init__(
-        self, waveform: Array, tiers: Mapping[str, Iterable[Span]], *, sample_rate: float
-    ) -> None:
-        self.waveform = waveform
-        self.tiers = tiers
-        self.sample_rate = sample_rate
+    waveform: Array
+    tiers: Mapping[str, Iterable[Span]]
+    _: KW_ONLY
+    sample_rate: float
 
     @classmethod
     def from_estimator(
@@ -73,21 +75,10 @@ class AlignmentDisplay:
         estimator : estimator
             A Pipeline from audio to a :class:`~skspeech.HybridHMMDecoder`, or a search or
             wrapper that holds one.
-        X : path, ndarray of shape (n_samples,) or Sequences
-            One utterance.
         y : str, optional
             Its transcript. By default, what the recogniser hears.
         tiers : list of {"words", "phones", "states"}, default=("words", "phones")
             What to show.
-        sample_rate : int, optional
-            The rate of a bare array, in Hz.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        AlignmentDisplay
-            The display, drawn.
         """
         names = [tiers] if isinstance(tiers, str) else tiers
         names = [check_choice("Each of tiers", name, _TIERS) for name in names]
@@ -113,24 +104,14 @@ class AlignmentDisplay:
 
         Parameters
         ----------
-        X : path, ndarray of shape (n_samples,) or Sequences
-            One utterance.
         tiers : dict of list of Span, or list of Span
             Tiers by name, as :func:`~skspeech.io.read_textgrid` gives, or just one.
-        sample_rate : int, optional
-            The rate of a bare array, in Hz.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        AlignmentDisplay
-            The display, drawn.
         """
         audio = one_waveform(X, sample_rate)
         tiers = tiers if isinstance(tiers, Mapping) else {"labels": tiers}
         return cls(audio[0], tiers, sample_rate=audio.rate).plot(**options)
 
+    @documented(PANELS)
     def plot(
         self,
         ax: Axes = None,
@@ -143,17 +124,10 @@ class AlignmentDisplay:
 
         Parameters
         ----------
-        ax : matplotlib Axes or array of them, optional
-            One subplot to divide, or one for each panel; by default a new figure.
         start, end : float, optional
             The stretch to show, in seconds; by default all.
         cmap : str or Colormap, default="magma"
             The spectrogram's colours.
-
-        Returns
-        -------
-        self
-            The display.
         """
         tiers = {name: check_spans(spans, f"Tier {name!r}") for name, spans in self.tiers.items()}
         rate = check_number("sample_rate (Hz)", self.sample_rate, above=0)
@@ -164,7 +138,6 @@ class AlignmentDisplay:
         frames, frequencies = spectrogram(shown)
 
         axes = self.axes_ = time_panels(ax, [1, 2] + [0.5] * len(tiers))
-        self.figure_ = axes[0].figure
         draw_waveform(axes[0], shown[0], rate, start)
         norm = color_scale([frames[0]], 1.0)
         self.image_ = draw_frames(

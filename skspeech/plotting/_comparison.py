@@ -4,13 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core.base import stores_parameters
+from .._core.docstrings import documented
 from ..model_selection import Comparison
-from ._figures import COLORS, LITERAL, Axes, add_legend, panel_grid
+from ._figures import COLORS, LITERAL, PANELS, Axes, Display, add_legend, panel_grid
 
 _LEVEL, _BEHIND = {"color": COLORS[0], "marker": "o"}, {"color": "0.45", "marker": "x"}
 
 
-class ComparisonDisplay:
+@stores_parameters
+class ComparisonDisplay(Display):
     """Each candidate's score, its difference from the best, and its speed.
 
     The bars are 95% intervals. Judge by the middle panel: the scores' own intervals overlap
@@ -39,8 +42,7 @@ class ComparisonDisplay:
     ['MFCC', 'F0']
     """
 
-    def __init__(self, comparison: Comparison) -> None:
-        self.comparison = comparison
+    comparison: Comparison
 
     @classmethod
     def from_cv_results(cls, results: Comparison, **options: Any) -> Self:
@@ -50,36 +52,18 @@ class ComparisonDisplay:
         ----------
         results : Comparison
             From :func:`~skspeech.model_selection.compare_features`.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        ComparisonDisplay
-            The display, drawn.
         """
         return cls(results).plot(**options)
 
+    @documented(PANELS)
     def plot(self, ax: Axes = None) -> Self:
-        """Draw the three panels.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes or array of three, optional
-            One subplot to divide, or one for each panel; by default a new figure.
-
-        Returns
-        -------
-        self
-            The display.
-        """
+        """Draw the three panels."""
         if not isinstance(result := self.comparison, Comparison):
             raise TypeError(f"Expected what compare_features returns; got {type(result).__name__}.")
         table, level, scale = result.table, result.level, 100 if result._is_share else 1
         names, marks = table.pop("name"), {}
         self.axes_ = panel_grid(ax, (1, 3), (10, 1.3 + 0.36 * len(names)))[0]
         scores, gaps, speeds = self.axes_
-        self.figure_ = scores.figure
         for row, (name, *values, _, speed) in enumerate(zip(names, *table.values(), strict=True)):
             style, label = (_LEVEL, "level with the best") if name in level else (_BEHIND, "behind")
             spans = scale * np.reshape(values, (2, 3))

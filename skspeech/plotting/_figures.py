@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._core.docstrings import documented
 from .._core.types import Array
 
 # Matplotlib's Axes or an array of them, and its Colormap or the name of one.
@@ -22,6 +23,52 @@ COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#00
 # Below this power, the usual ticks of a colour bar run into each other at its top.
 _CROWDING_GAMMA = 0.7
 _MARKERS = "os^Dv<>PX*"
+
+
+ENTRIES = """X : path, ndarray of shape (n_samples,) or Sequences
+    One utterance.
+rate : float, optional
+    The sample rate or frame rate of a bare array, in Hz.
+sample_rate : int, optional
+    The rate of a bare array, in Hz.
+**options
+    Passed to :meth:`plot`.
+ax : matplotlib Axes, optional
+    Where to draw; by default in a new figure.
+name : str, optional
+    A title.
+cmap : str or Colormap, default={default}
+    The colours."""
+PANELS = """ax : matplotlib Axes or array of them, optional
+    One subplot to divide, or one for each panel; by default a new figure."""
+
+
+class Display:
+    """What every display shares. Its ``plot`` and ``from_`` methods are given the ``ENTRIES``.
+
+    Parameters
+    ----------
+    frame_rate : float
+        Frames per second.
+    frequencies : ndarray of shape (n_features,), optional
+        Each input's frequency in Hz. Without them, each is drawn as a standard score.
+    """
+
+    ax_: Axes
+    axes_: Axes
+
+    def __init_subclass__(cls) -> None:
+        for name, method in vars(cls).items():
+            if name == "plot":
+                documented(ENTRIES, returns="self\n    The display.")(method)
+            elif name.startswith("from_"):
+                drawn = f"{cls.__name__}\n    The display, drawn."
+                documented(ENTRIES, returns=drawn)(method.__func__)
+
+    @property
+    def figure_(self) -> Any:
+        """The figure that holds the drawing."""
+        return (self.axes_.flat[0] if hasattr(self, "axes_") else self.ax_).figure
 
 
 def pyplot() -> Any:

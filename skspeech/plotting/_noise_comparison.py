@@ -3,17 +3,29 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from .._core.base import stores_parameters
+from .._core.docstrings import documented
 from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Seed, Utterances
 from ..model_selection._cross_noise import _make_noise, _named
 from ._cochleagram import CochleagramDisplay
-from ._figures import LITERAL, Axes, Colormap, add_colorbar, label_edges, panel_grid
+from ._figures import (
+    LITERAL,
+    PANELS,
+    Axes,
+    Colormap,
+    Display,
+    add_colorbar,
+    label_edges,
+    panel_grid,
+)
 from ._models import one_waveform, run_front_end, steps_of
 from ._signals import check_image, color_scale, draw_frames, spectrogram
 
 
-class NoiseComparisonDisplay:
+@stores_parameters
+class NoiseComparisonDisplay(Display):
     """One utterance in several noises (rows), as each of several front ends sees it (columns).
 
     A column shares one colour scale, so a front end that withstands noise has rows that
@@ -43,8 +55,7 @@ class NoiseComparisonDisplay:
     ['Mel spectrogram', 'CochlearTransformer']
     """
 
-    def __init__(self, panels: Mapping[str, Mapping[str, CochleagramDisplay]]) -> None:
-        self.panels = panels
+    panels: Mapping[str, Mapping[str, CochleagramDisplay]]
 
     @classmethod
     def from_estimator(
@@ -73,8 +84,6 @@ class NoiseComparisonDisplay:
         ----------
         estimator : transformer or dict of transformers
             A front end, or several by name. They need not be fitted.
-        X : path, ndarray of shape (n_samples,) or Sequences
-            One utterance.
         noises : list or dict, default=("clean", "white", "pink", "speech_shaped", "babble")
             As for :func:`~skspeech.model_selection.cross_noise_validate`: names or recordings.
         snr : float, default=10
@@ -83,17 +92,8 @@ class NoiseComparisonDisplay:
             Seconds of noise alone before and after the speech.
         speech : Sequences or paths, optional
             Utterances from which to make babble and speech-shaped noise; by default ``X``.
-        sample_rate : int, optional
-            The rate of a bare array, in Hz.
         random_state : int, RandomState instance or None, default=0
             Seeds the noise.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        NoiseComparisonDisplay
-            The display, drawn.
         """
         if not isinstance(estimator, Mapping):
             estimator = {type(steps_of(estimator)[0]).__name__: estimator}
@@ -116,25 +116,12 @@ class NoiseComparisonDisplay:
         }
         return cls(panels).plot(**options)
 
+    @documented(PANELS)
     def plot(self, ax: Axes = None, *, cmap: Colormap = "magma") -> Self:
-        """Draw the grid.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes or array of them, optional
-            One subplot to divide, or one for each cell; by default a new figure.
-        cmap : str or Colormap, default="magma"
-            The colours.
-
-        Returns
-        -------
-        self
-            The display.
-        """
+        """Draw the grid."""
         noises = list(next(iter(self.panels.values())))
         shape = len(noises), len(self.panels)
         axes = self.axes_ = panel_grid(ax, shape, (3.4 * shape[1] + 1, 1.35 * shape[0] + 1.3))
-        self.figure_ = axes[0, 0].figure
         self.colorbars_ = []
         for column, (name, by_noise) in zip(axes.T, self.panels.items(), strict=True):
             images = [check_image("frames", by_noise[noise].frames) for noise in noises]

@@ -5,12 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core.base import stores_parameters
 from .._core.params import check_choice
 from .._core.types import Array
 from ._figures import (
     LITERAL,
     Axes,
     Colormap,
+    Display,
     add_colorbar,
     add_legend,
     line_styles,
@@ -21,7 +23,8 @@ from ._figures import (
 _CONDITIONS = {"mismatched": "mismatched noise", "matched": "matched noise", "all": "all noises"}
 
 
-class CrossNoiseDisplay:
+@stores_parameters
+class CrossNoiseDisplay(Display):
     """The score for each pair of a training noise and a test noise. Matched pairs are framed.
 
     Parameters
@@ -47,12 +50,9 @@ class CrossNoiseDisplay:
     '0.71'
     """
 
-    def __init__(
-        self, scores: Any, train_noises: Sequence[str], test_noises: Sequence[str]
-    ) -> None:
-        self.scores = scores
-        self.train_noises = train_noises
-        self.test_noises = test_noises
+    scores: Any
+    train_noises: Sequence[str]
+    test_noises: Sequence[str]
 
     @classmethod
     def from_cv_results(cls, results: Any, *, snr: float | None = None, **options: Any) -> Self:
@@ -64,13 +64,6 @@ class CrossNoiseDisplay:
             From :func:`~skspeech.model_selection.cross_noise_validate`.
         snr : float, optional
             The test ratio to show, in dB; by default the mean over all.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        CrossNoiseDisplay
-            The display, drawn.
         """
         if not _is_result(results):
             raise TypeError(
@@ -99,32 +92,20 @@ class CrossNoiseDisplay:
 
         Parameters
         ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default in a new figure.
-        name : str, optional
-            A title.
         score_name : str, default="Accuracy"
             What the scores are, for the colour bar.
         values_format : str, default=".2f"
             The format of the numbers, such as ".1%".
         vmin, vmax : float, optional
             The ends of the colour scale. Set them to compare several matrices.
-        cmap : str or Colormap, default="viridis"
-            The colours.
         colorbar : bool, default=True
             Add a colour bar.
-
-        Returns
-        -------
-        self
-            The display.
         """
         scores = np.asarray(self.scores, dtype=float)
         shape = len(self.train_noises), len(self.test_noises)
         if scores.shape != shape:
             raise ValueError(f"scores has shape {scores.shape}, but the names make {shape}.")
         ax = self.ax_ = one_axes(ax, (0.65 * shape[1] + 2.8, 0.55 * shape[0] + 1.5))
-        self.figure_ = ax.figure
         image = self.image_ = ax.imshow(scores, vmin=vmin, vmax=vmax, cmap=cmap, aspect="auto")
         self.texts_ = np.empty(shape, dtype=object)
         for (row, column), score in np.ndenumerate(scores):
@@ -146,7 +127,8 @@ class CrossNoiseDisplay:
         return self
 
 
-class SNRCurveDisplay:
+@stores_parameters
+class SNRCurveDisplay(Display):
     """Score against signal-to-noise ratio: the mean over noises, in a band of one deviation.
 
     Parameters
@@ -170,8 +152,7 @@ class SNRCurveDisplay:
     array([0.6 , 0.85])
     """
 
-    def __init__(self, curves: Mapping[Any, tuple[Any, Any]]) -> None:
-        self.curves = curves
+    curves: Mapping[Any, tuple[Any, Any]]
 
     @classmethod
     def from_cv_results(cls, results: Any, *, condition: str | None = None, **options: Any) -> Self:
@@ -184,13 +165,6 @@ class SNRCurveDisplay:
         condition : {"mismatched", "matched", "all"}, optional
             Which pairs of training and test noise to average. By default the mismatched
             ones, or the matched ones if there are no others. The legend says which.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        SNRCurveDisplay
-            The display, drawn.
         """
         named = {None: results} if _is_result(results) else results
         if not (isinstance(named, Mapping) and named and all(map(_is_result, named.values()))):
@@ -213,22 +187,14 @@ class SNRCurveDisplay:
 
         Parameters
         ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default in a new figure.
         score_name : str, default="Accuracy"
             What the scores are, for the vertical axis.
         spread : bool, default=True
             Shade one standard deviation over the noises, as far as the scores reach.
-
-        Returns
-        -------
-        self
-            The display.
         """
         ticks = np.unique(np.concatenate([snrs for snrs, _ in self.curves.values()]))
         places = _places(ticks)
         ax = self.ax_ = one_axes(ax, (6, 4))
-        self.figure_ = ax.figure
         self.lines_ = {}
         for name, style in zip(self.curves, line_styles(len(self.curves)), strict=True):
             snrs, scores = self.curves[name][0], np.atleast_2d(self.curves[name][1])

@@ -12,10 +12,10 @@ from .._core.transcripts import check_count, transcript_texts
 from .._core.types import Array, Utterances
 from ..language import normalize_text
 from ..recognition._functions import reach
-from ._figures import Axes, add_legend, one_axes
+from ._figures import Axes, Display, add_legend, one_axes
 
 
-class SpottingDisplay:
+class SpottingDisplay(Display):
     """The share of keywords missed against false alarms an hour, as the threshold falls.
 
     A hit counts as right if its utterance's transcript holds the keyword, wherever in the utterance
@@ -68,13 +68,6 @@ class SpottingDisplay:
             Their transcripts, as typed.
         keywords : list of str
             Words or phrases.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        SpottingDisplay
-            The display, drawn.
         """
         decoder, X = reach(estimator, X, "spot")
         frames = decoder._check_frames(X)
@@ -105,13 +98,6 @@ class SpottingDisplay:
             The words or phrases that were sought.
         hours : float
             The length of all the audio.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        SpottingDisplay
-            The display, drawn.
         """
         return cls(*trade_off(y, hits, keywords, hours)).plot(**options)
 
@@ -126,14 +112,8 @@ class SpottingDisplay:
             The curve's name in the legend.
         **line_options
             Passed to matplotlib's ``step``.
-
-        Returns
-        -------
-        SpottingDisplay
-            This display.
         """
         self.ax_ = ax = one_axes(ax, (5, 3.6))
-        self.figure_ = ax.figure
         [self.line_] = ax.step(
             self.false_alarms, 100 * self.miss_rates, where="post", **line_options
         )

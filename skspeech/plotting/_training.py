@@ -5,12 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core.base import stores_parameters
 from .._core.params import check_choice
-from ._figures import Axes, add_legend, line_styles, one_axes
+from ._figures import Axes, Display, add_legend, line_styles, one_axes
 from ._models import find_step
 
 
-class TrainingCurveDisplay:
+@stores_parameters
+class TrainingCurveDisplay(Display):
     """Training and validation loss in each epoch, for one network or several.
 
     Parameters
@@ -35,13 +37,8 @@ class TrainingCurveDisplay:
     ['TDNN, training', 'TDNN, validation']
     """
 
-    def __init__(
-        self,
-        curves: Mapping[str, Sequence[float]],
-        validation_curves: Mapping[str, Sequence[float]] | None = None,
-    ) -> None:
-        self.curves = curves
-        self.validation_curves = validation_curves
+    curves: Mapping[str, Sequence[float]]
+    validation_curves: Mapping[str, Sequence[float]] | None = None
 
     @classmethod
     def from_estimator(cls, estimator: Any, **options: Any) -> Self:
@@ -51,13 +48,6 @@ class TrainingCurveDisplay:
         ----------
         estimator : estimator or dict of estimators
             A network, or a Pipeline, search or recogniser that holds one; or several by name.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        TrainingCurveDisplay
-            The display, drawn.
         """
         curves, validation_curves = {}, {}
         named = estimator.items() if isinstance(estimator, Mapping) else [(None, estimator)]
@@ -73,19 +63,11 @@ class TrainingCurveDisplay:
 
         Parameters
         ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default in a new figure.
         yscale : {"linear", "log"}, default="linear"
             The scale of the loss.
-
-        Returns
-        -------
-        self
-            The display.
         """
         yscale = check_choice("yscale", yscale, ("linear", "log"))
         ax = self.ax_ = one_axes(ax, (6, 4))
-        self.figure_ = ax.figure
         self.lines_ = {}
         for name, style in zip(self.curves, line_styles(len(self.curves)), strict=True):
             validation = (self.validation_curves or {}).get(name, ())

@@ -1,21 +1,24 @@
 """Utterances as paths through feature space."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from .._core.base import stores_parameters
 from .._core.params import check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import check_frames
-from ._figures import COLORS, LITERAL, Axes, add_legend, one_axes
+from ._figures import COLORS, LITERAL, Axes, Display, add_legend, one_axes
 from ._models import check_one_each, fitted_on
 
 _DASHES = ("-", "--", ":", "-.")
 
 
-class TrajectoryDisplay:
+@stores_parameters
+class TrajectoryDisplay(Display):
     """Utterances as paths through three features. A square marks where each starts.
 
     Parameters
@@ -45,16 +48,10 @@ class TrajectoryDisplay:
     (4, 'mfcc7')
     """
 
-    def __init__(
-        self,
-        paths: Sequence[Array],
-        labels: Any = None,
-        *,
-        axis_names: Sequence[str] = ("x", "y", "z"),
-    ) -> None:
-        self.paths = paths
-        self.labels = labels
-        self.axis_names = axis_names
+    paths: Sequence[Array]
+    labels: Any = None
+    _: KW_ONLY
+    axis_names: Sequence[str] = ("x", "y", "z")
 
     @classmethod
     def from_estimator(
@@ -78,13 +75,6 @@ class TrajectoryDisplay:
             Their labels.
         features : three int or str, default=(1, 2, 0)
             The features on the axes, by number or name. Of cepstra, 0 is the energy.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        TrajectoryDisplay
-            The display, drawn.
         """
         estimator = fitted_on(estimator, X)
         try:
@@ -116,13 +106,6 @@ class TrajectoryDisplay:
             The features on the axes, by number or name.
         feature_names : array-like of shape (n_features,), optional
             The names of all features.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        TrajectoryDisplay
-            The display, drawn.
         """
         frames = check_frames(BaseEstimator(), X, reset=True)
         width = frames[0].shape[1]
@@ -143,18 +126,12 @@ class TrajectoryDisplay:
         ----------
         ax : matplotlib Axes3D, optional
             Where to draw; by default in a new figure.
-
-        Returns
-        -------
-        self
-            The display.
         """
         count = len(self.paths)
         labels = range(count) if self.labels is None else check_one_each("y", self.labels, count)
         ax = self.ax_ = one_axes(ax, (6, 5.2), projection="3d")
         if ax.name != "3d":
             raise ValueError("ax must be three-dimensional: add_subplot(projection='3d').")
-        self.figure_ = ax.figure
         number_of = {label: number for number, label in enumerate(sorted(set(labels)))}
         self.lines_ = []
         for path, label in zip(self.paths, labels, strict=True):

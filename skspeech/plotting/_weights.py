@@ -1,18 +1,21 @@
 """What a network's first layer looks for."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 
+from .._core.base import stores_parameters
 from .._core.params import check_integer
 from .._core.types import Array
 from ..preprocessing import FrameStacker, TimePooling
-from ._figures import Axes, Colormap, add_colorbar, label_edges, panel_grid, wrapped_shape
+from ._figures import Axes, Colormap, Display, add_colorbar, label_edges, panel_grid, wrapped_shape
 from ._models import channel_frequencies, find_step
 from ._signals import check_image, mark_frequencies, show_matrix
 
 
-class WeightsDisplay:
+@stores_parameters
+class WeightsDisplay(Display):
     """Each unit's weights as an image over time and frequency.
 
     Each image has its own scale, with zero at the middle of the colours and its largest 1% of
@@ -44,9 +47,9 @@ class WeightsDisplay:
     (4, 8, 23)
     """
 
-    def __init__(self, weights: Array, *, frequencies: Any = None) -> None:
-        self.weights = weights
-        self.frequencies = frequencies
+    weights: Array
+    _: KW_ONLY
+    frequencies: Any = None
 
     @classmethod
     def from_estimator(
@@ -64,13 +67,6 @@ class WeightsDisplay:
             ``TimePooling`` or ``FrameStacker`` before it made, or else 1.
         frequencies : ndarray of shape (n_features,), optional
             In Hz; by default those of the Pipeline's front end.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        WeightsDisplay
-            The display, drawn.
         """
         wanted = "a network with coefs_ or a projection with components_"
         before, step = find_step(estimator, ["coefs_", "components_"], wanted, first=True)
@@ -103,18 +99,12 @@ class WeightsDisplay:
             Of more units than this, those with the longest weight vectors are shown.
         cmap : str or Colormap, default="RdBu_r"
             Diverging colours.
-
-        Returns
-        -------
-        self
-            The display.
         """
         weights = [check_image("Each unit's weights", unit) for unit in self.weights]
         strongest = np.argsort([-np.linalg.norm(unit) for unit in weights], kind="stable")
         units = np.sort(strongest[: check_integer("max_units", max_units, at_least=1)])
         shape = wrapped_shape(len(units), 8)
         axes = self.axes_ = panel_grid(ax, shape, (1.15 * shape[1] + 1.7, 1.9 * shape[0] + 0.5))
-        self.figure_ = axes[0, 0].figure
         self.images_ = []
         for unit, panel in zip(units, axes.flat, strict=False):
             scaled = weights[unit] / (_typical_peak(weights[unit]) or 1)

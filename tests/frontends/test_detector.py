@@ -13,7 +13,8 @@ from skspeech import CochlearTransformer, FilterbankTransformer, MFCCTransformer
 from skspeech._core.activity import FAINT, SPEECH, true_runs
 from skspeech.datasets import load_fsdd, make_spoken_digits, make_syllables
 from skspeech.frontends import _detector
-from skspeech.frontends._detector import LOOK_AHEAD, LOOK_BACK, design_detector
+from skspeech.frontends._base import analysed
+from skspeech.frontends._detector import LOOK_AHEAD, LOOK_BACK, Detector, design_detector
 from skspeech.frontends._detector_kernel import constant_runs
 from skspeech.io import read_audio
 
@@ -235,6 +236,18 @@ def test_activity_follows_any_frame_grid(speech, front_end):
     times = front_end.frame_times(len(frames[0]))[frames.activity[0] >= SPEECH]
     np.testing.assert_allclose([times[0], times[-1]], [1, 2], atol=0.08)
     assert frames.durations[0] == len(samples) / RATE
+
+
+def test_front_ends_on_several_grids_share_one_run_of_the_detector(speech, monkeypatch):
+    audio = Sequences([np.pad(speech(RATE), 800)], RATE)
+    front_ends = [MFCCTransformer(frame_shift=shift) for shift in (0.005, 0.01, 0.02)]
+    alone = [each.fit_transform(audio).activity[0] for each in front_ends]
+    runs, logits = [], Detector.logits
+    monkeypatch.setattr(Detector, "logits", lambda *args: runs.append(1) or logits(*args))
+    ready = analysed(audio, front_ends)
+    for each, expected in zip(front_ends, alone, strict=True):
+        np.testing.assert_array_equal(each.transform(ready).activity[0], expected)
+    assert len(runs) == 1
 
 
 def test_only_compressed_filterbanks_are_bands():
