@@ -23,6 +23,8 @@ MODEL_RATE = 16000
 # In the encoder's frames, which come 50 a second: the most that it sees at once, and how many of
 # those lie on each side of a long recording's window only as context.
 _LONGEST, _CONTEXT = 1500, 100
+# Silence up to so many frames follows a short clip, or a CTC layer misspells a trimmed word.
+_SHORTEST_SPELLED = 50
 _LEVEL_SECONDS = 0.2
 
 
@@ -74,7 +76,10 @@ class Encoder:
         # Silence before the window puts the model's frames on the common grid.
         n_early = int(center < stride // 2)
         delay = center - stride // 2 + n_early * stride
-        window = np.zeros((stop - start + n_early + n_silent) * stride, np.float32)
+        n_frames = max(
+            stop - start + n_early + n_silent, _SHORTEST_SPELLED * self.checkpoint.has_head
+        )
+        window = np.zeros(n_frames * stride, np.float32)
         piece = samples[start * stride : stop * stride]
         window[delay : delay + len(piece)] = gain * piece
         with torch.inference_mode(), _single_thread(torch):

@@ -32,6 +32,7 @@ from ._acoustic_model import AcousticModel, SearchSettings
 from ._scorer import Scorer, Scores, slack_of_silence
 from ._tokens import TokenUnits
 
+# The values here were chosen on training speakers of AN4, learners' English and wake words.
 # Neighbouring frames are one row if both give the same token this log probability.
 _SURE = np.log(0.999)
 _LOWEST = -80.0  # its exp is still a normal float32

@@ -34,6 +34,7 @@ from ._tuning import TuningSet
 _FRAME_RATE = 50.0
 # With no language model a word is all but free, so that a repeated token is not two words.
 _FREE = Unknown(-1e-3)
+# These were chosen on training speakers of AN4, learners' English, LibriSpeech and wake words.
 _BESIDE_NGRAMS = Unknown(-12.0, -2.0)
 _BESIDE_KEYWORDS = Unknown(-1e-3, -2.0)
 _CONFIDENCE = ConfidenceModel(2.2, 7.0, 4.0, weights=(-1.6, 0.68, 0.06, 0, 0, 0, 0))
@@ -87,7 +88,7 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
         Whether a word that an n-gram model lacks may be spelled out. A grammar is always closed.
     lm_weight, word_penalty : float or "auto", default="auto"
         The factor on the language model's log probabilities, and what each word takes from a
-        path's score. "auto" is 1.5 and 0 until ``fit`` or ``tune`` chooses them.
+        path's score. "auto" is 0.9 and 0 until ``fit`` or ``tune`` chooses them.
     rejection : float or "auto", default="auto"
         From 0 to 1. An utterance gives no words if the probability that they were said, rather
         than other words, is below this. "auto" is 0.5 with a grammar, and otherwise 0.
@@ -95,7 +96,7 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
         Words to favour, such as names, each with a factor on its probability, such as 20.
     beam, max_active : number or "auto", default="auto"
         How far behind the best a path may fall, in natural-log units of the language model, and
-        about how many paths are kept. "auto" is 10 and 100.
+        about how many paths are kept. "auto" is 10 and 100, or 100 and 500 with a grammar.
     sample_rate : int, optional
         The rate of bare arrays, in Hz. All audio is resampled to 16 kHz.
     device : str, default="cpu"
