@@ -104,7 +104,7 @@ SEARCHES = {ours: (4, 6, 10), pyctcdecode: (5, 20, 100), flashlight: (10, 50, 50
 
 
 def errors(args):
-    """Word errors and the search's speed. Each decoder's weights are chosen on training speakers."""
+    """Word errors and the search's speed. Weights are chosen on training speakers."""
     for name, model, fair, (X, y), (tuning_X, tuning_y) in tasks(args):
         default = PretrainedDecoder(language_model=model, tokens=TOKENS)
         runs = {("No language model", "", ""): PretrainedDecoder(tokens=TOKENS).predict}
