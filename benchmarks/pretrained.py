@@ -117,7 +117,7 @@ def errors(args):
                 write_arpa(paths := str(Path(folder, "test.arpa")), model)
                 make = search(model, paths)
             weights = min(
-                itertools.product((0.3, 0.6, 0.9, 1.2), (-3, -1, 1)),
+                itertools.product((0.3, 0.6, 0.9, 1.2), (-3.0, -1.0, 1.0)),
                 key=lambda each: word_error_rate(tuning_y, tuned(*each, widths[1])(tuning_X)),
             )
             for width in widths:

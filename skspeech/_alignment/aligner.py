@@ -13,8 +13,8 @@ from .tying import Tying
 
 # Alignment is exact up to this many frames times states, about a minute of dense speech.
 MAX_EXACT_CELLS = 50_000_000
-# Beyond that: each beam and number of active states in turn, until one reaches the end.
-_WIDE_BEAMS = ((500.0, 2000), (np.inf, 8000))
+# Beyond that: this beam, and if no path then reaches the end, none.
+_WIDE_BEAM, _LAST_RESORT = 500.0, (np.inf, 8000)
 
 
 @dataclass(frozen=True)
@@ -54,16 +54,18 @@ class Aligner:
         n_frames: int,
         self_loops: Floats | None,
         beam: float | None = None,
+        max_active: int = 2000,
     ) -> StatePath | None:
         """The best path, or None if there are too few frames.
 
         ``scores(used)`` yields blocks of frames. A ``beam`` is tried first, for speed.
         """
         graph, loops = self.states.graph, None if self_loops is None else self_loops[self.used]
-        tries: list[tuple[float, int | None]] = [(beam, 2000)] if beam else []
-        tries += [(np.inf, None)] if n_frames * len(graph.nodes) <= MAX_EXACT_CELLS else _WIDE_BEAMS
-        for width, max_active in tries:
-            paths = search(graph, scores(self.used), loops, beam=width, max_active=max_active)
+        tries: list[tuple[float, int | None]] = [(beam, max_active)] if beam else []
+        is_small = n_frames * len(graph.nodes) <= MAX_EXACT_CELLS
+        tries += [(np.inf, None)] if is_small else [(_WIDE_BEAM, max_active), _LAST_RESORT]
+        for width, most in tries:
+            paths = search(graph, scores(self.used), loops, beam=width, max_active=most)
             if paths.ends:
                 path = paths.best()
                 phones = self.states.phone_of[path["node"]]

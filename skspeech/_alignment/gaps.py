@@ -21,17 +21,19 @@ from .topology import Topology
 Blocks: TypeAlias = Callable[[], Iterable[Floats]]
 
 # A gap goes on through a short pause, by this much more misfit than silence.
-_PAUSE_MISFIT = 0.05
+# Chosen on AN4 and learners' English with faulty transcripts, for three kinds of model.
+_PAUSE_MISFIT = 0.015
 _FRAMES_FOR_SCALE = 1000
 
 
 class GapCosts(NamedTuple):
     """The misfit of garbage; and, in seconds at a misfit of 1, the cost of a gap and of passing
-    over so many words within it."""
+    over so many words within it. A long search keeps ``max_active`` paths."""
 
     misfit: float
     gap: float
     skips: Mapping[int, float]
+    max_active: int = 2000
 
 
 # Cheap skips would let a beam run ahead after chance matches, and it cannot turn back.
@@ -98,7 +100,7 @@ class GapAligner:
             skips = {n_words: -unit * cost for n_words, cost in self.costs.skips.items()}
             phones = with_gaps(phones, -unit * self.costs.gap, skips)
         aligner = Aligner.over(self.topology.expand(phones, for_alignment=True))
-        return aligner.align(scores, n_frames, self._self_loops)
+        return aligner.align(scores, n_frames, self._self_loops, max_active=self.costs.max_active)
 
     def judge(
         self, path: StatePath, blocks: Blocks, filler: Callable[[Floats], Floats], step: int

@@ -37,6 +37,10 @@ from ._scorer import Scores
 _SHORTEST_SPEECH_SECONDS = 0.2
 _WORDS_IN_REACH, _SHORTEST_LOST_SECONDS = 16, 0.5
 _MOST_FORCED_SECONDS = 60
+# Chosen on AN4 and learners' English with faulty transcripts. Where the text is right, few paths
+# will do. The first far search finds its way back into it, the second the exact place, and the last
+# search forces words in.
+_QUICK, _RETRIES = USUAL._replace(max_active=300), (FAR_REACHING, FAR_REACHING, None)
 
 
 def align_with_gaps(
@@ -76,9 +80,8 @@ class _GapSearch:
     rate: float
 
     def paths(self) -> list[JudgedPath | None]:
-        paths = self._search(self.marked, self.transcripts, USUAL)
-        # The first far search finds its way back into the text, and the second the exact place.
-        for costs in (FAR_REACHING, FAR_REACHING, None):
+        paths = self._search(self.marked, self.transcripts, _QUICK)
+        for costs in _RETRIES:
             gaps = [
                 (index, *gap)
                 for index, path in enumerate(paths)
