@@ -149,13 +149,12 @@ def test_times_surround_the_spikes_and_follow_the_rate():
     [heard], [aligned] = decoder().decode([scores]), decoder().align([scores], ["Go on!"])
     assert [word[1:3] for word in heard.words] == [word[1:3] for word in aligned.words]
     assert [word.label for word in aligned.words] == ["Go", "on!"]
-    np.testing.assert_allclose(
-        [w[1:3] for w in heard.words], [[0.2, 0.28], [1.38, 1.46]], atol=0.11
-    )
+    spiking = np.array([[0.2, 0.28], [1.38, 1.46]])
+    np.testing.assert_allclose([w[1:3] for w in heard.words], np.add(spiking, [-0.12, 0.16]))
     assert [each.start for each in aligned.phones[1:]] == [each.end for each in aligned.phones[:-1]]
     assert (aligned.phones[0].start, aligned.phones[-1].end) == (0, len(scores) / 50)
     slow = decoder().decode(Sequences([scores], 25))[0]
-    assert slow.words[1].start == pytest.approx(2.76, abs=0.11)
+    assert slow.words[1].start == pytest.approx(2.76 - 0.12)
 
 
 def test_a_long_alignment_passes_over_missing_and_extra_sentences():
