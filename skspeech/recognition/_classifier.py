@@ -13,6 +13,7 @@ from sklearn.base import ClassifierMixin
 from .._alignment.units import Transcripts, Units, listing
 from .._core.base import stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
+from .._core.docstrings import BY_CLASS, FITTED, FRAMES, documented
 from .._core.labels import check_labels, encode_classes
 from .._core.params import check_fitted_array, check_number
 from .._core.sequences import Sequences
@@ -100,20 +101,14 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
     random_state: Seed = None
     verbose: int = 0
 
+    @documented(FRAMES, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
         """Train on utterances and their labels.
 
         Parameters
         ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
         y : array-like of shape (n_utterances,)
             The labels.
-
-        Returns
-        -------
-        self
-            The fitted classifier.
         """
         with unchanged_on_error(self), single_blas_thread():
             frames = self._check_frames(X, reset=True)
@@ -139,19 +134,9 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
             self._keep(model.with_scorer(speaker_model=corpus.speaker_model))
         return self
 
+    @documented(FRAMES, returns=BY_CLASS)
     def predict_log_proba(self, X: Utterances) -> Array:
-        """Natural-log probabilities of the classes.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-
-        Returns
-        -------
-        ndarray of shape (n_utterances, n_classes)
-            Columns as in ``classes_``.
-        """
+        """Natural-log probabilities of the classes."""
         frames = self._check_frames(X)
         scores = np.empty((len(frames), len(self.classes_)))
         for indices, recogniser in self._by_speaker(frames):
@@ -160,28 +145,14 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
         temperature = check_number("temperature_", self.temperature_, above=0)
         return log_softmax(scores / temperature + np.log(priors), axis=1)
 
+    @documented(FRAMES, returns=BY_CLASS)
     def predict_proba(self, X: Utterances) -> Array:
-        """Probabilities of the classes.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
-
-        Returns
-        -------
-        ndarray of shape (n_utterances, n_classes)
-            Columns as in ``classes_``.
-        """
+        """Probabilities of the classes."""
         return softmax(self.predict_log_proba(X), axis=1)
 
+    @documented(FRAMES)
     def predict(self, X: Utterances) -> Array:
         """The most probable class.
-
-        Parameters
-        ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
 
         Returns
         -------

@@ -12,15 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import SequenceInputMixin
 from .._core.composition import NamedEstimators
+from .._core.docstrings import FITTED, documented
 from .._core.parallel import parallel_map
 from .._core.params import check_fitted_array, check_integer
 from .._core.types import Array, Utterances
 from ..language._confusion import combine, consensus, from_hypothesis, from_nbest
-from ._accuracy import word_accuracy
-from ._decoding import MAX_N_BEST
+from ._decoding import MAX_N_BEST, word_accuracy
+from ._ensemble import check_weights
 from ._functions import reach
 from ._results import Hypothesis
-from ._weights import check_weights
+
+_X = """X : utterances
+    What the decoders take."""
 
 
 class CombinedDecoder(SequenceInputMixin, NamedEstimators):
@@ -78,20 +81,14 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
         self.n_best = n_best
         self.n_jobs = n_jobs
 
+    @documented(_X, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
         """Train each decoder.
 
         Parameters
         ----------
-        X : utterances
-            What the decoders take.
         y : array-like of shape (n_utterances,)
             Transcripts: strings or lists of words.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         decoders = [clone(decoder) for _, decoder in self._named_estimators()]
         weights = check_weights(self.weights, self.decoders)
@@ -100,13 +97,12 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
         self.weights_ = weights
         return self
 
+    @documented(_X)
     def decode(self, X: Utterances, *, n_best: int = 1) -> list[Hypothesis]:
         """Recognise the words, with their times and confidences.
 
         Parameters
         ----------
-        X : utterances
-            What the decoders take.
         n_best : int, default=1
             Must be 1: a vote has no runners-up.
 
@@ -128,13 +124,9 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
             results.append(replace(unscored, id=votes[0][0].id, duration=votes[0][0].duration))
         return results
 
+    @documented(_X)
     def predict(self, X: Utterances) -> Array:
         """Recognise the words.
-
-        Parameters
-        ----------
-        X : utterances
-            What the decoders take.
 
         Returns
         -------
@@ -143,13 +135,12 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
         """
         return np.array([hypothesis.text for hypothesis in self.decode(X)], dtype=object)
 
+    @documented(_X)
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
         """Word accuracy: 1 less the word error rate, pooled and blind to case and punctuation.
 
         Parameters
         ----------
-        X : utterances
-            What the decoders take.
         y : array-like of shape (n_utterances,)
             The reference transcripts.
         sample_weight : array-like of shape (n_utterances,), optional

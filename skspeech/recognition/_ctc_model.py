@@ -148,6 +148,7 @@ class TokenScorer(Scorer):
         values, blank = np.concatenate(list(marked)), self.units.blank
         if values.min() >= 0 and np.allclose(values.sum(axis=1), 1, atol=0.01):
             values = np.log(np.maximum(values, np.finfo(values.dtype).tiny))
+        np.maximum(values, -1e9, out=values)
         if marked.activity is not None:
             slack = np.concatenate(
                 [slack_of_silence(each, marked.rate or 1) for each in marked.activity]

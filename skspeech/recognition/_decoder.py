@@ -11,6 +11,7 @@ from .._alignment.units import Transcripts
 from .._alignment.vocabulary import is_letters, read_training_text
 from .._core.base import stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
+from .._core.docstrings import FITTED, FRAMES, documented
 from .._core.params import check_flag, check_integer
 from .._core.sequences import Sequences
 from .._core.types import Seed, Utterances
@@ -199,21 +200,15 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
     random_state: Seed = None
     verbose: int = 0
 
+    @documented(FRAMES, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
         """Train on utterances and their words.
 
         Parameters
         ----------
-        X : frames
-            Utterances of shape (n_frames, n_features).
         y : array-like of shape (n_utterances,)
             Transcripts: strings or lists of words. An utterance that is too short for its
             transcript is left out, with a warning that names it.
-
-        Returns
-        -------
-        self
-            The fitted decoder.
         """
         with unchanged_on_error(self), single_blas_thread():
             frames = self._check_frames(X, reset=True)

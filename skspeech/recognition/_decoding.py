@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.utils import check_array, check_consistent_length
 
 from .._alignment.flat_start import warn_unaligned
 from .._alignment.units import Transcripts
@@ -20,7 +21,7 @@ from .._core.spans import Span
 from .._core.spelling import fold
 from .._core.transcripts import transcript_texts
 from .._core.types import Array, Utterances
-from ._accuracy import word_accuracy
+from ..metrics._word_errors import check_pairs, count_errors
 from ._acoustic_model import SearchSettings
 from ._confidence import ConfidenceModel
 from ._language import Language
@@ -274,3 +275,16 @@ class DecoderMixin:
 
     def _transcripts(self, y: Any, frames: Sequences) -> Transcripts:
         return words_of(self._spoken(y, len(frames)))
+
+
+def word_accuracy(
+    y_true: Any, y_pred: Any, sample_weight: Any, *, normalize: bool = False
+) -> float:
+    """1 less the pooled word error rate, blind to letter case."""
+    pairs = check_pairs(y_true, y_pred, True, normalize)
+    weights = np.ones(len(pairs))
+    if sample_weight is not None:
+        weights = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
+        check_consistent_length(weights, y_pred)
+    errors, n_words = weights @ [(count_errors(*pair), len(pair[0])) for pair in pairs]
+    return float(1 - errors / (n_words or 1))

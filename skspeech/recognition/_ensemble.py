@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import unchanged_on_error
 from .._core.composition import NamedEstimators
-from .._core.docstrings import FRAMES, documented
+from .._core.docstrings import FITTED, FRAMES, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.holdout import hold_out_samples
 from .._core.parallel import parallel_map
-from .._core.params import check_choice, check_fitted_array, check_flag
+from .._core.params import check_choice, check_fitted_array, check_flag, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import Rows, check_frames, check_rows
@@ -33,7 +33,6 @@ from ._frame_models import (
     subsampling_of,
     table_log_proba,
 )
-from ._weights import check_weights
 
 _VALIDATION_FRACTION = 0.1
 _MAX_VALIDATION_SCORES = 4_000_000
@@ -118,20 +117,14 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @documented(ROWS, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
         """Train the members.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
         y : array-like of shape (n_samples,)
             One label per sample, or one array of shape (n_frames,) per utterance.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         named = self._named_estimators()
         for name, estimator in named:
@@ -297,3 +290,15 @@ def _take(rows: Rows, codes: Array, samples: Array) -> tuple[Any, Any]:
 def _fit_member(task: tuple[Any, Any, Any]) -> Any:
     member, X, y = task
     return fit_frame_model(member, X, y) if isinstance(X, Sequences) else member.fit(X, y)
+
+
+def check_weights(weights: Any, named: Sequence[tuple[str, Any]]) -> Array:
+    """One weight for each estimator that is not dropped, summing to 1."""
+    weights = [1] * len(named) if weights is None else weights
+    if np.ndim(weights) != 1 or len(weights) != len(named):
+        raise ValueError(f"weights must hold {len(named)} numbers, one for each; got {weights!r}.")
+    values = np.array([check_number("weights", weight, at_least=0) for weight in weights])
+    values = values[[estimator != "drop" for _, estimator in named]]
+    if not values.any():
+        raise ValueError(f"weights must not all be 0; got {weights!r}.")
+    return values / values.sum()

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._alignment.mixtures import Mixtures, fit_mixtures
 from .._core.base import Estimator, stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
+from .._core.docstrings import FITTED, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin
 from .._core.params import check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array, Utterances
@@ -72,20 +73,14 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
     variance_floor: float = 0.01
     warm_start: bool = False
 
+    @documented(ROWS, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
         """Fit each class's mixture.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
         y : array-like of shape (n_samples,)
             One label per sample, or one array of shape (n_frames,) per utterance.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
         """
         size = check_integer("n_components", self.n_components, at_least=1, at_most=MAX_COMPONENTS)
         n_iter = check_integer("max_iter", self.max_iter, at_least=1)

@@ -288,5 +288,6 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
                     f"each token and the blank; {given._name(index)} has "
                     f"{f'{shape[0]} columns' if len(shape) == 1 else 'none'}."
                 )
-            check_values(given[index], given._name(index), MAX_FEATURE_VALUE)
+            # Minus infinity is the log of a probability of 0.
+            check_values(given[index].clip(-1), given._name(index), MAX_FEATURE_VALUE)
         return given if given.rate else Sequences(given, _FRAME_RATE)

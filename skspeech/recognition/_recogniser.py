@@ -170,11 +170,14 @@ class Recogniser(Generic[Model]):
         )
 
     def _hypothesis(self, rate: float, n_best: int, scores: Scores) -> Hypothesis:
-        results, least = [], self.settings.rejection
+        results: list[Hypothesis] = []
+        least = self.settings.rejection
         for result, evidence in self._readings(rate, n_best, scores):
             is_rejected = result.words and self.confidence.probability_of_words(evidence) < least
             if is_rejected or (self.language.is_closed and not result.complete):
                 break
+            if any(each.text == result.text for each in results):  # a known word can be spelled too
+                continue
             pairs = zip(result.words, self.confidence.confidences(evidence).tolist(), strict=True)
             results.append(replace(result, words=[Span(*word[:3], each) for word, each in pairs]))
         return replace(results[0], alternatives=results[1:]) if results else Hypothesis([])

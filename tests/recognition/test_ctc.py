@@ -247,6 +247,11 @@ def test_a_pause_that_the_detector_is_sure_of_holds_no_words():
     assert decoder().predict(doubted)[0] == "CAT DOG"
 
 
+def test_a_probability_may_be_zero():
+    scores = np.where(spikes("cat") > 5, 0, -np.inf)
+    assert decoder().predict([scores])[0] == decoder().predict([np.exp(scores)])[0] == "CAT"
+
+
 def test_own_scores_need_no_pytorch():
     code = """
 import sys, numpy as np, skspeech
