@@ -155,21 +155,20 @@ def _tokens(checkpoint: Checkpoint) -> list[str]:
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             name, revision=checkpoint.revision, trust_remote_code=False
         )
+    # Some tokenizers were made with more marks than the layer has outputs, and some with fewer.
+    names, blank = tokenizer.convert_ids_to_tokens(range(config.vocab_size)), config.pad_token_id
     if checkpoint.adapter is not None:
-        known = sorted(key for key, each in tokenizer.vocab.items() if isinstance(each, dict))
-        if checkpoint.adapter not in known:
+        known = {key: each for key, each in tokenizer.vocab.items() if isinstance(each, dict)}
+        if (columns := known.get(checkpoint.adapter)) is None:
             raise ValueError(
                 f"The model {name!r} has no adapter {checkpoint.adapter!r}. It has {len(known)}"
-                + (f", such as {known[:: len(known) // 8 + 1]}." if known else ".")
+                + (f", such as {sorted(known)[:: len(known) // 8 + 1]}." if known else ".")
             )
-        tokenizer.set_target_lang(checkpoint.adapter)
+        names, blank = sorted(columns, key=columns.get), columns[tokenizer.pad_token]
     meaning = dict.fromkeys(tokenizer.all_special_tokens, "<unk>")
     meaning[getattr(tokenizer, "word_delimiter_token", None)] = " "
-    # Some tokenizers were made with more marks than the layer has outputs, and some with fewer.
-    size = len(tokenizer.encoder) if checkpoint.adapter else config.vocab_size
-    names = tokenizer.convert_ids_to_tokens(range(size))
-    tokens = [meaning.get(each, each or "<unk>") for each in names]
-    tokens[tokenizer.pad_token_id if checkpoint.adapter else config.pad_token_id] = ""
+    tokens = [meaning.get(each, each) if each else "<unk>" for each in names]
+    tokens[blank] = ""
     return tokens
 
 
@@ -243,11 +242,11 @@ def _quiet(logging: Any) -> Iterator[None]:
     """transformers would show a bar, and list the weights that an encoder does not use."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(
-        lambda bar, args, options: bar(*args, **options | {"disable": True})
-    )
+    # Before version 5 there is neither the bar nor this way to hide it.
+    set_hook = getattr(logging, "set_tqdm_hook", lambda hook: None)
+    hook = set_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
     try:
         yield
     finally:
         logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(hook)
+        set_hook(hook)

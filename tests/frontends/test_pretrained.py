@@ -130,7 +130,8 @@ def test_the_settings_of_a_saved_processor_are_followed(tmp_path, do_normalize):
         expected = model(inputs.input_values).last_hidden_state[0, :50]
     encoder = PretrainedTransformer(tmp_path, layer=-1, input_level=None, sample_rate=16000)
     assert_allclose(encoder.fit_transform([NOISE])[0], expected, atol=1e-4)
-    assert (encoder.revision_ == revision) == do_normalize
+    is_separate = (tmp_path / "preprocessor_config.json").exists()  # as transformers 4 saves it
+    assert (encoder.revision_ == revision) == (do_normalize and not is_separate)
 
 
 @pytest.mark.parametrize("rate", [8000, 11025, 44100])
