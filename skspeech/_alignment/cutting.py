@@ -89,6 +89,13 @@ def take_pieces(
     return frames, [transcripts[piece.recording][piece.words] for piece in pieces]
 
 
+def sample_of(frames: Sequences, indices: Array, seconds: float) -> list[int]:
+    """Some of these utterances, which together last just over so many seconds if they can."""
+    order = np.random.RandomState(0).permutation(indices)
+    before = np.cumsum([0, *frames.lengths[order]]) / (frames.rate or DEFAULT_FRAME_RATE)
+    return order[: np.searchsorted(before, seconds)].tolist()
+
+
 @dataclass(frozen=True)
 class _Monophones:
     """A rough model, which need only tell where each word is."""
@@ -123,7 +130,8 @@ class _Locator:
 
     def locate(self, is_long: Array) -> list[StatePath | None]:
         """Train on a sample of the recordings, and give each long one's path with its gaps."""
-        sample = self._sample(~is_long, _SHORT_SECONDS) + self._sample(is_long, _LEARNING_SECONDS)
+        sample = sample_of(self.marked, np.flatnonzero(~is_long), _SHORT_SECONDS)
+        sample += sample_of(self.marked, np.flatnonzero(is_long), _LEARNING_SECONDS)
         projection = first_projection(np.concatenate(list(self.marked[sample])))
         values = [projection(self.marked[index]) for index in sample]
         tying, codes = self._seed(sample, values)
@@ -141,11 +149,6 @@ class _Locator:
             tied = np.where(in_gap(joined), -1, tying(joined.phones, joined.states))
             codes, self_loops = per_frame(tied, paths, lengths), count_self_loops(joined, tying, 1)
         return self._align(model, np.flatnonzero(is_long).tolist())
-
-    def _sample(self, chosen: Array, seconds: float) -> list[int]:
-        order = np.random.RandomState(0).permutation(np.flatnonzero(chosen))
-        before = np.cumsum([0, *self.marked.lengths[order]])
-        return order[: np.searchsorted(before, seconds * self.rate)].tolist()
 
     def _seed(self, sample: list[int], values: list[Floats]) -> tuple[Tying, Array]:
         """The states, and the first guess at those of the sample's frames."""

@@ -45,20 +45,20 @@ class Tying:
         width = max(n_units, _N_POSITIONS)
         questions = check_fitted_array("questions_", questions, (None, width), bool)
         inner = np.flatnonzero(tree[:, 0] != _LEAF)
-        leaves = np.delete(tree[:, 2], inner)
+        leaves = np.unique(np.delete(tree[:, 2], inner))  # units may share their states
         if (
             n_states.min() < 1
             or n_states.sum() > len(tree)
             or (tree[:, :2].max(axis=0) >= (_LEAF + 1, len(questions))).any()
             or ((tree[inner, 2] <= inner) | (tree[inner, 2] >= len(tree) - 1)).any()
-            or not np.array_equal(np.sort(leaves), np.arange(len(leaves)))
+            or not np.array_equal(leaves, np.arange(len(leaves)))
         ):
             raise ValueError("The fitted model is damaged: tree_ is not a tree. Fit it again.")
         return cls(n_states, tree, questions)
 
     @cached_property
     def n_tied(self) -> int:
-        return int(np.count_nonzero(self.tree[:, 0] == _LEAF))
+        return int(self.tree[self.tree[:, 0] == _LEAF, 2].max()) + 1
 
     @property
     def n_nonspeech(self) -> int:

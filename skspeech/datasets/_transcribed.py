@@ -103,10 +103,29 @@ def load_transcribed_folder(
     ['Once, there was a fox.'] ['ann'] ['ann/fox.wav'] [2.]
     """
     root = check_folder(folder)
-    pattern = check_speaker_pattern(speaker_pattern)
-    wanted = None if tiers is None else [tiers] if isinstance(tiers, str) else list(tiers)
     skipped: dict[str, str] = {}
     pairs = _pair_files(root, skipped)
+    utterances = read_pairs(root, pairs, skipped, speaker_pattern, tiers, encoding, n_jobs, verbose)
+    report_skipped(skipped, len(utterances), root)
+    skipped = dict(sorted(skipped.items()))
+    return load_corpus(
+        utterances, load_content, sample_rate, shuffle, random_state, return_X_y, skipped=skipped
+    )
+
+
+def read_pairs(
+    root: Path,
+    pairs: dict[str, Path],
+    skipped: dict[str, str],
+    speaker_pattern: str | None,
+    tiers: str | Iterable[str] | None,
+    encoding: str | None,
+    n_jobs: int | None,
+    verbose: int,
+) -> list[Utterance]:
+    """The utterances of these recordings and their transcripts. Others are added to ``skipped``."""
+    pattern = check_speaker_pattern(speaker_pattern)
+    wanted = None if tiers is None else [tiers] if isinstance(tiers, str) else list(tiers)
     texts = _read_transcripts(root, pairs, wanted, encoding, skipped)
     scans = scan_recordings([root / name for name in texts], n_jobs, verbose)
     folder_speakers = _speakers_by_folder(pairs)
@@ -119,14 +138,10 @@ def load_transcribed_folder(
         for utterance in _utterances(root, name, texts[name], scan, skipped):
             utterance.speaker = named or utterance.speaker or folder_speakers[name]
             utterances.append(utterance)
-    report_skipped(skipped, len(utterances), root)
     if any(utterance.speaker for utterance in utterances):
         for utterance in utterances:  # those who are unknown must not pass for one person
             utterance.speaker = utterance.speaker or utterance.details["recordings"]
-    skipped = dict(sorted(skipped.items()))
-    return load_corpus(
-        utterances, load_content, sample_rate, shuffle, random_state, return_X_y, skipped=skipped
-    )
+    return utterances
 
 
 def _pair_files(root: Path, skipped: dict[str, str]) -> dict[str, Path]:

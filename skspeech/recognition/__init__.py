@@ -1,6 +1,7 @@
 """Recognisers, and functions that reach one inside a Pipeline."""
 
-from ._aligner import make_aligner
+from ._aligner import make_aligner, train_aligner
+from ._aligner_file import load_aligner, save_aligner
 from ._classifier import HybridHMMClassifier
 from ._combined import CombinedDecoder
 from ._decoder import HybridHMMDecoder
@@ -24,6 +25,9 @@ __all__ = [
     "adapt",
     "align",
     "decode",
+    "load_aligner",
     "make_aligner",
+    "save_aligner",
     "spot",
+    "train_aligner",
 ]
