@@ -2,6 +2,7 @@
 
 from ._cochlear import CochlearTransformer
 from ._efferent import EfferentTransformer
+from ._formants import FormantTransformer
 from ._lpcc import LPCCTransformer
 from ._mel import FilterbankTransformer, MFCCTransformer
 from ._mvdr import MVDRTransformer
@@ -13,6 +14,7 @@ __all__ = [
     "CochlearTransformer",
     "EfferentTransformer",
     "FilterbankTransformer",
+    "FormantTransformer",
     "LPCCTransformer",
     "MFCCTransformer",
     "MVDRTransformer",

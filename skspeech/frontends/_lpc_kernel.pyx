@@ -1,9 +1,11 @@
 """Recursions of linear prediction, one frame per row."""
 
-from libc.math cimport log
+from libc.math cimport cos, log, pi, sin
 
 # Below this share of the frame's energy, the prediction error is rounding noise.
 cdef double LEAST_ERROR = 1e-13
+# A search for poles ends when its squared steps sum to less than this; the next would be far less.
+cdef double LEAST_STEP = 1e-7
 
 
 def levinson(
@@ -80,3 +82,45 @@ def mvdr_coefficients(
                 for i in range(size - k):
                     total += (size - k - 2 * i) * filters[frame, i] * filters[frame, i + k]
                 coefficients[frame, k] = total
+
+
+cdef bint refine(const double *a, double complex *z, Py_ssize_t order) noexcept nogil:
+    """Move ``z`` towards the roots by Durand and Kerner's iteration; say whether it arrived."""
+    cdef double complex value, slope, step
+    cdef double moved
+    cdef Py_ssize_t i, j, _
+    for _ in range(100):
+        moved = 0
+        for i in range(order):
+            value = slope = 1
+            for j in range(order):
+                value = value * z[i] + a[j + 1]
+                if j != i:
+                    slope = slope * (z[i] - z[j])
+            step = value * slope.conjugate() * (1 / (slope.real**2 + slope.imag**2))
+            z[i] = z[i] - step
+            moved += step.real**2 + step.imag**2
+        if moved < LEAST_STEP:
+            return True
+    return False
+
+
+def find_poles(
+    const double[:, ::1] filters,
+    double complex[:, ::1] poles,  # OUT
+):
+    """The roots of each filter. The search starts from the last frame's, and afresh if it fails."""
+    cdef Py_ssize_t order = poles.shape[1], frame, i
+    cdef double angle
+    if (filters.shape[0], filters.shape[1]) != (poles.shape[0], order + 1):
+        raise ValueError("The arrays of the recursion do not fit together.")
+    with nogil:
+        for frame in range(poles.shape[0]):
+            # Both starts are askew, since a conjugate pair could never become two real roots.
+            for i in range(order if frame else 0):
+                poles[frame, i] = poles[frame - 1, i] + 0.01j
+            if not (frame and refine(&filters[frame, 0], &poles[frame, 0], order)):
+                for i in range(order):
+                    angle = 2 * pi * (i + 0.4) / order
+                    poles[frame, i] = cos(angle) + 1j * sin(angle)
+                refine(&filters[frame, 0], &poles[frame, 0], order)

@@ -9,6 +9,7 @@ test_conformance = conformance_suite(
     Case(skspeech.PLPTransformer(rasta=True), takes="audio"),
     Case(skspeech.LPCCTransformer(), takes="audio"),
     Case(skspeech.MVDRTransformer(), takes="audio"),
+    Case(skspeech.FormantTransformer(), takes="audio"),
     Case(skspeech.PitchTransformer(), takes="audio"),
     Case(skspeech.PretrainedTransformer("openai/whisper-tiny", layer=0), takes="audio"),
 )
