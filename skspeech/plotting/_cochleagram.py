@@ -72,7 +72,8 @@ class CochleagramDisplay:
         Parameters
         ----------
         estimator : transformer
-            A front end, or a Pipeline of one and frame steps. It need not be fitted.
+            A front end, or a Pipeline of one and frame steps. It need not be fitted. An
+            ``EfferentTransformer`` by itself shows its spectrum in place of its cepstra.
         X : path, AudioSegment, ndarray of shape (n_samples,) or Sequences
             One utterance.
         sample_rate : int, optional

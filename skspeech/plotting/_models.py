@@ -15,6 +15,7 @@ from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
 from .._core.validation import check_audio
 from ..augmentation import Augmented
+from ..frontends import EfferentTransformer
 
 
 def one_utterance(X: Any, rate: float | None) -> Sequences:
@@ -98,6 +99,12 @@ def fitted_on(transformer: Any, X: Utterances) -> Any:
 def run_front_end(front_end: Any, audio: Utterances) -> tuple[Any, Array | None]:
     """Frames, and their channels' frequencies."""
     steps = steps_of(fitted_on(front_end, audio))
+    if len(steps) == 1 and isinstance(steps[0], EfferentTransformer):
+        ear = steps[0]._as_fitted()
+        if ear.output == "cepstra":  # which would hide the channels
+            steps = [
+                clone(ear).set_params(output="spectrum", sample_rate=ear.sample_rate_).fit(audio)
+            ]
     frames = run_steps(steps, audio)
     return frames, channel_frequencies(steps, frames[0].shape[1])
 

@@ -6,12 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.params import check_number
+from .._core.sequences import Sequences
 from .._core.types import Array
 from ..frontends._auditory import AuditoryModel
 from ._figures import COLORS, LITERAL, Axes, add_legend, one_axes
 from ._models import fitted_on, one_waveform, steps_of
 
 _DASHES = ("-", "--", "-.", ":")
+_USUAL_RATE = 16000
 _N_FREQUENCIES = 400
 _N_CHANNELS_SHOWN = 12
 _DECIBELS_SHOWN = 70
@@ -63,7 +65,7 @@ class FrequencyResponseDisplay:
         Parameters
         ----------
         estimator : CochlearTransformer or EfferentTransformer
-            An ear, or a Pipeline with one. It must be fitted or have a ``sample_rate``.
+            An ear, or a Pipeline with one. Unfitted and with no ``sample_rate``, it has 16 kHz.
         centers : list of float, optional
             Show the channels nearest to these frequencies in Hz; by default a dozen.
         levels : list of float, optional
@@ -175,7 +177,7 @@ class InputOutputDisplay:
         Parameters
         ----------
         estimator : CochlearTransformer or EfferentTransformer
-            An ear, or a Pipeline with one. It must be fitted or have a ``sample_rate``.
+            An ear, or a Pipeline with one. Unfitted and with no ``sample_rate``, it has 16 kHz.
         center : float, default=1000
             Show the channel nearest to this frequency in Hz.
         frequencies : list of float, optional
@@ -321,7 +323,8 @@ def _ear_of(model: Any, audio: Any = None) -> Any:
     """The model's ear, fitted on the audio or else at its own ``sample_rate`` if it was not."""
     for step in steps_of(model):
         if isinstance(step, AuditoryModel):
-            return fitted_on(step, [np.zeros(1)] if audio is None else audio)
+            silence = Sequences([np.zeros(1)], step.sample_rate or _USUAL_RATE)
+            return fitted_on(step, silence if audio is None else audio)
     raise TypeError(
         f"This display needs a CochlearTransformer or an EfferentTransformer; got {model!r:.80}."
     )

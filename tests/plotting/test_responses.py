@@ -4,7 +4,7 @@ import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
-from skspeech import CochlearTransformer, Deltas, EfferentTransformer, MFCCTransformer
+from skspeech import CochlearTransformer, Deltas, EfferentTransformer, MFCCTransformer, Sequences
 from skspeech.io import AudioSegment
 from skspeech.plotting import (
     CochleagramDisplay,
@@ -40,6 +40,27 @@ def test_gains_are_the_tuned_ones():
     ear = EfferentTransformer(sample_rate=8000).fit([NOISE])
     (line,) = GainDisplay.from_estimator(ear, {"white": NOISE}).lines_["white"]
     assert_allclose(line.get_ydata(), ear.tuned_gains([NOISE])[0], atol=1e-3)
+
+
+@pytest.mark.parametrize("display", [FrequencyResponseDisplay, InputOutputDisplay])
+@pytest.mark.parametrize("ear", [EfferentTransformer, CochlearTransformer])
+def test_an_ear_with_no_rate_is_drawn_at_16_khz(display, ear):
+    bare, told = (display.from_estimator(ear(sample_rate=rate)).ax_ for rate in (None, 16000))
+    assert_array_equal(bare.lines[-1].get_xydata(), told.lines[-1].get_xydata())
+
+
+def test_the_efferent_cochleagram_shows_channels_unless_steps_follow():
+    spectrum = EfferentTransformer(output="spectrum", level=60, sample_rate=8000).fit([NOISE])
+    bare = EfferentTransformer(level=60)
+    for ear in (bare, EfferentTransformer(level=60).fit(Sequences([NOISE], 8000))):
+        display = CochleagramDisplay.from_estimator(ear, NOISE, sample_rate=8000)
+        assert_array_equal(display.frames, spectrum.transform([NOISE])[0])
+        assert_array_equal(display.frequencies, spectrum.center_frequencies_)
+        assert ear.output == "cepstra"
+    later = CochleagramDisplay.from_estimator(
+        make_pipeline(bare, Deltas()), NOISE, sample_rate=8000
+    )
+    assert later.frames.shape[1] == 39 and later.frequencies is None
 
 
 def test_a_stretch_of_a_segment_keeps_the_files_times(tmp_path):
