@@ -117,4 +117,20 @@ recordings = {"clean": seven} | {
     for name, noise in noises.items()
 }
 GainDisplay.from_estimator(EfferentTransformer(), recordings, name="Gains at 5 dB SNR")
+
+# %%
+# The gain over time
+# ------------------
+# A hum starts, and later a hiss takes over. The gain falls in the channels that each fills, and
+# recovers when it ends. The words are too short to move it.
+words = np.concatenate([np.pad(seven[0] / seven[0].std(), (0, 8000))[:8000]] * 8)
+hiss = np.diff(np.random.default_rng(0).normal(size=24001))
+background = np.concatenate([np.zeros(8000), hum / 4, hiss / 4, np.zeros(16000)])
+scene = Sequences([0.05 * (words + background)], 8000)
+ear = EfferentTransformer().fit(scene)
+gain = ear.stage_outputs(scene, "gain", averaged=True)["gain"]
+figure, (top, bottom) = plt.subplots(2, 1, figsize=(8, 5), sharex=True, layout="constrained")
+display = CochleagramDisplay(gain[0], frame_rate=gain.rate, frequencies=ear.center_frequencies_)
+display.plot(top, name="Gain", colorbar="dB")
+CochleagramDisplay.from_estimator(ear, scene, ax=bottom, name="What gets through")
 plt.show()

@@ -1,15 +1,17 @@
 """A non-linear cochlea whose gains follow the background noise."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 
+from .._core.base import stores_parameters
 from .._core.params import check_choice, check_flag, check_integer, check_number
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_audio
 from ._auditory import AuditoryModel, check_frequencies, decibels
-from ._base import MAX_CHANNELS, Memory, numbered
+from ._base import MAX_CHANNELS, numbered
 from ._cepstrum import dct_matrix
 from ._efferent_loop import EfferentExtractor, Loop
 from ._framing import averaging_window
@@ -22,11 +24,12 @@ _INAUDIBLE = -100.0  # dB SPL
 _LEVELS_DB = {"at_least": -20, "at_most": 160}
 
 
+@stores_parameters
 class EfferentTransformer(AuditoryModel):
     """A non-linear cochlea with efferent feedback, for noise that training has not seen.
 
     Sound passes a middle ear, a multiple band-pass non-linear cochlea after Goldstein, inner
-    hair cells and a dynamic range window. For each utterance, feedback sets each channel's gain
+    hair cells and a dynamic range window. As the noise changes, feedback sets each channel's gain
     so that the background sits just above the window's lower bound. Different noises then look
     alike, and speech stands out of them.
 
@@ -38,8 +41,11 @@ class EfferentTransformer(AuditoryModel):
     closed_loop : bool, default=True
         Tune each channel's gain to the background. If False, every gain is ``open_loop_gain``.
     lead_in : float, optional
-        Seconds of noise alone at the start of every utterance; the last 2 at most are used. By
-        default the background is taken from the utterance's quietest stretches.
+        Seconds of noise alone at the start of every utterance; the last 2 at most are used, and
+        the gains are then held. By default the background is the utterance's quietest stretches.
+    adaptation_time : float or None, default=1.5
+        A channel's gain falls wherever sound stays above that background for so many seconds.
+        None holds the gains, which suits sung notes and sustained vowels.
     output : {"cepstra", "spectrum", "channels"}, default="cepstra"
         "channels" is the output of the dynamic range window, in units of its lower bound.
         "spectrum" is its logarithm after ``restoration``, and "cepstra" the DCT of that.
@@ -81,25 +87,13 @@ class EfferentTransformer(AuditoryModel):
     reference_gain : float, default=48.0
         The gain in dB at which ``restoration`` changes nothing. Higher values make the logarithm
         compress more.
-    sample_rate : int, optional
-        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
     frame_shift : float, default=0.01
         Seconds between frames, down to one sample.
     frame_length : float, optional
         The averaging window's length in seconds; by default 4 times ``frame_shift``.
-    memory : str, path or joblib.Memory, optional
-        A folder that keeps each utterance's frames, so that they are computed once.
-    n_jobs : int, optional
-        The number of threads over utterances; -1 uses all cores.
-    verbose : int, default=0
-        Show a progress bar if positive.
 
     Attributes
     ----------
-    sample_rate_ : int
-        The sample rate in Hz.
-    frame_rate_ : float
-        Frames per second.
     center_frequencies_ : ndarray of shape (n_channels,)
         Each channel's centre frequency in Hz, from low to high.
 
@@ -114,7 +108,7 @@ class EfferentTransformer(AuditoryModel):
     - "basilar_membrane": that, after the last band-pass.
     - "hair_cells": that, rectified and smoothed.
     - "window": that, clipped to ``dynamic_range``, in units of its lower bound.
-    - "gain": the tip's gain in dB. The loop sets it once, so it is constant over an utterance.
+    - "gain": the tip's gain in dB. It changes every 20 ms; a frame has that at its centre.
 
     References
     ----------
@@ -139,63 +133,31 @@ class EfferentTransformer(AuditoryModel):
     _STAGES = (*TAPS[1:], TAPS[0], "gain")
     _LEVEL_UNIT = "dB SPL"
 
-    def __init__(
-        self,
-        *,
-        closed_loop: bool = True,
-        lead_in: float | None = None,
-        output: str = "cepstra",
-        n_cepstra: int = 13,
-        use_energy: bool = True,
-        n_channels: int = 64,
-        min_frequency: float = 100.0,
-        max_frequency: float | None = None,
-        calibration: str = "speech",
-        level: float = 70.0,
-        middle_ear_cutoff: float = 1000.0,
-        exponent: float = 0.5,
-        dynamic_range: tuple[float, float] = (66.0, 106.0),
-        background_excess: float = 0.2,
-        gain_range: tuple[float, float] = (0.0, 60.0),
-        open_loop_gain: float | Sequence[float] = 40.0,
-        gain_smoothing: float = 0.7,
-        restoration: float = 0.5,
-        reference_gain: float = 48.0,
-        sample_rate: float | None = None,
-        frame_shift: float = 0.01,
-        frame_length: float | None = None,
-        memory: Memory = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.closed_loop = closed_loop
-        self.lead_in = lead_in
-        self.output = output
-        self.n_cepstra = n_cepstra
-        self.use_energy = use_energy
-        self.n_channels = n_channels
-        self.min_frequency = min_frequency
-        self.max_frequency = max_frequency
-        self.calibration = calibration
-        self.level = level
-        self.middle_ear_cutoff = middle_ear_cutoff
-        self.exponent = exponent
-        self.dynamic_range = dynamic_range
-        self.background_excess = background_excess
-        self.gain_range = gain_range
-        self.open_loop_gain = open_loop_gain
-        self.gain_smoothing = gain_smoothing
-        self.restoration = restoration
-        self.reference_gain = reference_gain
-        self.sample_rate = sample_rate
-        self.frame_shift = frame_shift
-        self.frame_length = frame_length
-        self.memory = memory
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    _: KW_ONLY
+    closed_loop: bool = True
+    lead_in: float | None = None
+    adaptation_time: float | None = 1.5
+    output: str = "cepstra"
+    n_cepstra: int = 13
+    use_energy: bool = True
+    n_channels: int = 64
+    min_frequency: float = 100.0
+    max_frequency: float | None = None
+    calibration: str = "speech"
+    level: float = 70.0
+    middle_ear_cutoff: float = 1000.0
+    exponent: float = 0.5
+    dynamic_range: tuple[float, float] = (66.0, 106.0)
+    background_excess: float = 0.2
+    gain_range: tuple[float, float] = (0.0, 60.0)
+    open_loop_gain: float | Sequence[float] = 40.0
+    gain_smoothing: float = 0.7
+    restoration: float = 0.5
+    reference_gain: float = 48.0
+    frame_length: float | None = None
 
     def tuned_gains(self, X: Utterances) -> Floats:
-        """The gains that ``transform`` uses for each utterance.
+        """The gains that ``transform`` uses for each utterance, as a mean over time.
 
         Parameters
         ----------
@@ -208,7 +170,7 @@ class EfferentTransformer(AuditoryModel):
             The gain of each channel's tip path in dB.
         """
         loop = self._as_fitted()._design_loop(self._fitted_rate())
-        return np.array(self._as_fitted()._map(loop.gains, check_audio(X)))
+        return np.array(self._as_fitted()._map(loop.mean_gains, check_audio(X)))
 
     def frequency_response(
         self, frequencies: Any, *, level: float | None = None, gains: Any = None
@@ -269,10 +231,13 @@ class EfferentTransformer(AuditoryModel):
         )
         gain_range = _check_range("gain_range", self.gain_range, _GAINS_DB)
         fixed_gains = _check_gains("open_loop_gain", self.open_loop_gain, len(centers))
-        lead_in = None
+        lead_in = adaptation_time = None
         if self.lead_in is not None:
             seconds = check_number("lead_in (seconds)", self.lead_in, at_least=0.02, at_most=60)
             lead_in = round(seconds * rate)
+        elif self.adaptation_time is not None:
+            name = "adaptation_time (seconds)"
+            adaptation_time = check_number(name, self.adaptation_time, at_least=0.1, at_most=600)
         highest_excess = ear.window_height / ear.window_floor
         width = check_number("gain_smoothing (ERB)", self.gain_smoothing, at_least=0, at_most=100)
         return Loop(
@@ -287,6 +252,8 @@ class EfferentTransformer(AuditoryModel):
                 "background_excess", self.background_excess, at_least=1e-4, below=highest_excess
             ),
             _gaussian_smoother(erb_number(centers), width),
+            centers,
+            adaptation_time,
         )
 
     def _centers(self, rate: int) -> Array:

@@ -46,7 +46,7 @@ class Ear:
     ) -> "Ear":
         """``cutoff`` is the middle ear's, in Hz; ``dynamic_range`` holds two levels in dB SPL."""
         angles = 2 * np.pi * centers / rate
-        bandwidths = 2 * np.pi * 24.7 * (1 + 0.00437 * centers) / rate
+        bandwidths = 2 * np.pi * erb_width(centers) / rate
         hair_poles = np.exp(-2 * np.pi * np.array(_HAIR_CELL_HZ) / rate)
         out_gains, *out_poles = _resonator(angles, 2 * bandwidths, 1)
         coefficients = np.array(
@@ -101,18 +101,19 @@ class Ear:
         samples: Floats,
         scale: float,
         gains: Floats,
+        gain_hop: int,
         hop: int,
         window: Floats,
         tap: str = "window",
     ) -> Floats:
         """Frames of the window's output less its lower bound, in units of that bound.
 
-        At any other tap, an rms of 1 is 0 dB SPL.
+        ``gains`` has a row for every ``gain_hop`` samples, and the last holds to the end. At any
+        other tap, an rms of 1 is 0 dB SPL.
         """
-        frames = np.empty((count_frames(len(samples), hop), len(gains)), np.float32)
-        run_ear(
-            instruction_set(), self, samples, scale, gains, TAPS.index(tap), hop, window, frames
-        )
+        frames = np.empty((count_frames(len(samples), hop), gains.shape[1]), np.float32)
+        isa, stage = instruction_set(), TAPS.index(tap)
+        run_ear(isa, self, samples, scale, gains, gain_hop, stage, hop, window, frames)
         frames /= np.float32(self.window_floor if tap == "window" else pressure(0))
         return frames
 
@@ -142,6 +143,11 @@ class Ear:
 def pressure(level: float) -> float:
     """The rms pressure of a level in dB SPL, in the kernel's unit."""
     return 10 ** ((level - KNEE_DB_SPL) / 20) / 2**0.5
+
+
+def erb_width(hertz: Array) -> Array:
+    """The auditory filter's equivalent rectangular bandwidth, in Hz."""
+    return 24.7 * (1 + 0.00437 * hertz)
 
 
 def erb_number(hertz: Array) -> Array:

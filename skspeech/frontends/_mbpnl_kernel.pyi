@@ -19,6 +19,7 @@ def run_ear(
     samples: Floats,
     scale: float,
     gains: Floats,
+    gain_hop: int,
     tap: int,
     hop: int,
     window: Floats,

@@ -40,8 +40,8 @@ cdef extern from * nogil:
         int n_steps
 
     void middle_ear(Ear *ear, const float *samples, int64_t count, float *pressure)
-    size_t ear_prepare(int isa, Ear *ear, const float *gains, char *memory)
-    void ear_run(int isa, Ear *ear, const float *samples, int64_t begin, int64_t end)
+    size_t ear_prepare(int isa, Ear *ear, char *memory)
+    void ear_run(int isa, Ear *ear, const float *x, const float *gains, int64_t begin, int64_t end)
     size_t search_memory(int isa, const Search *search)
     int tune(int isa, const Ear *ear, const Search *search, char *memory, int first, float *gains)
 
@@ -106,7 +106,8 @@ def run_ear(
     model,
     const float[::1] samples,
     double scale,
-    const float[::1] gains,
+    const float[:, ::1] gains,  # a row for every gain_hop samples; the last holds to the end
+    int64_t gain_hop,
     int tap,
     int hop,
     const float[::1] window,
@@ -114,32 +115,36 @@ def run_ear(
 ):
     """Fill ``frames`` with each channel's mean at ``tap``; 0 is its height in the window."""
     if not (
-        frames.shape[1] == gains.shape[0]
+        frames.shape[1] == gains.shape[1]
+        and min(gains.shape[0], gain_hop) > 0
         and 0 < hop <= window.shape[0]
         and 0 <= tap <= TAP_HAIR_CELLS
     ):
         raise ValueError("The cochlea's arrays do not fit together.")
     cdef Ear ear
-    set_up(&ear, model, scale, gains.shape[0])
+    set_up(&ear, model, scale, gains.shape[1])
     ear.tap = tap
     ear.pool.window, ear.pool.length, ear.pool.hop = &window[0], window.shape[0], hop
     ear.pool.n_samples, ear.pool.n_frames = samples.shape[0], frames.shape[0]
     ear.pool.frames, ear.pool.n_columns = &frames[0, 0], frames.shape[1]
 
-    cdef int64_t n_samples = samples.shape[0], begin = 0, end
+    cdef int64_t n_samples = samples.shape[0], begin = 0, end, stop, row, last = gains.shape[0] - 1
     cdef int64_t step = slice_length(ear.n_channels * (8 + window.shape[0] // hop))
     cdef uint64_t mode
-    cdef char *memory = allocate(ear_prepare(isa, &ear, &gains[0], NULL), True)
+    cdef char *memory = allocate(ear_prepare(isa, &ear, NULL), True)
     try:
         while begin < n_samples:
-            end = min(begin + step, n_samples)
+            stop = min(begin + step, n_samples)
             with nogil:
                 mode = sks_flush_denormals()
                 if begin == 0:
-                    ear_prepare(isa, &ear, &gains[0], memory)
-                ear_run(isa, &ear, &samples[0], begin, end)
+                    ear_prepare(isa, &ear, memory)
+                while begin < stop:
+                    row = min(begin // gain_hop, last)
+                    end = stop if row == last else min(stop, (row + 1) * gain_hop)
+                    ear_run(isa, &ear, &samples[0], &gains[row, 0], begin, end)
+                    begin = end
                 sks_restore_denormals(mode)
             PyErr_CheckSignals()
-            begin = end
     finally:
         PyMem_Free(memory)

@@ -117,7 +117,7 @@ FUNCTION vec ISA(transduce)(ISA(Channels) *channels, const Ear *ear, vec u, floa
 }
 
 /* Returns the bytes needed; given that much zeroed memory, sets the model up in it. */
-TARGET static size_t ISA(ear_prepare)(Ear *ear, const float *gains, char *memory) {
+TARGET static size_t ISA(ear_prepare)(Ear *ear, char *memory) {
     const int n_vectors = (ear->n_channels + LANES - 1) / LANES;
     Arena arena = {memory, 0};
     ISA(Channels) *channels = ear->channels = take(&arena, sizeof *channels * n_vectors);
@@ -127,10 +127,7 @@ TARGET static size_t ISA(ear_prepare)(Ear *ear, const float *gains, char *memory
 
     ear->ear_state = 0;
     for (int v = 0; v < n_vectors; v++) ISA(load_channels)(ear, v, channels + v);
-    for (int c = 0; c < ear->n_channels; c++) {
-        LANE(channels[c / LANES].coefficients[TIP_GAIN], c % LANES) *= powf(10, gains[c] / 20);
-        ear->pool.positions[c] = c;
-    }
+    for (int c = 0; c < ear->n_channels; c++) ear->pool.positions[c] = c;
     return arena.used;
 }
 
@@ -169,8 +166,14 @@ TARGET static void ISA(tapped_block)(const Ear *ear, const float *pressure, int 
     }
 }
 
-TARGET static void ISA(ear_run)(Ear *ear, const float *samples, int64_t begin, int64_t stop) {
+/* Runs on from `begin` to `stop`, with these gains in dB. */
+TARGET static void ISA(ear_run)(Ear *ear, const float *samples, const float *gains, int64_t begin,
+                                int64_t stop) {
     float pressure[BLOCK];
+    ISA(Channels) *channels = ear->channels;
+    for (int c = 0; c < ear->n_channels; c++)
+        LANE(channels[c / LANES].coefficients[TIP_GAIN], c % LANES) =
+            (float)ear->coefficients[TIP_GAIN * ear->n_channels + c] * powf(10, gains[c] / 20);
     for (int count; begin < stop; begin += count) {
         count = begin + BLOCK < stop ? BLOCK : (int)(stop - begin);
         middle_ear(ear, samples + begin, count, pressure);

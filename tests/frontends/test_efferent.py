@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct
 from scipy.signal import lfilter
+from sklearn.base import clone
 
 from skspeech import EfferentTransformer, MFCCTransformer, Sequences
 from skspeech.frontends._level_kernel import self_weighted_median
@@ -178,9 +179,46 @@ def test_a_long_recording_is_tuned_to_its_typical_background():
     mix = noise(0, seconds=30)
     mix[:RATE] /= 100
     mix[-15 * RATE :] *= 10
-    ear = EfferentTransformer(**CALIBRATED | {"level": 60}).fit([mix])
+    ear = EfferentTransformer(**CALIBRATED | {"level": 60}, adaptation_time=None).fit([mix])
     whole, typical = ear.tuned_gains([mix, mix[RATE : 2 * RATE]])
     assert np.abs(whole - typical).mean() < 3
+
+
+def gain_course(ear, samples):
+    return ear.fit([samples]).stage_outputs([samples], "gain", averaged=True)["gain"][0]
+
+
+@pytest.mark.parametrize("quiet", [40, -20], ids=["from noise", "from silence"])
+def test_the_gain_follows_a_noise_that_comes_and_goes(quiet):
+    soft, loud = noise(from_spl(quiet), seconds=2), noise(from_spl(65), 0.8, seconds=3, seed=1)
+    sound, ear = np.r_[soft, loud, soft], EfferentTransformer(**CALIBRATED)
+    course = gain_course(ear, sound)
+    steady = clone(ear).set_params(lead_in=2).fit([loud]).tuned_gains([soft, loud, soft])
+    for frames, expected in zip(course[[100, 350, 600]], steady, strict=True):
+        assert np.abs(frames - expected).mean() < 1.5
+    assert ear.transform([sound])[0][220:480].mean() == pytest.approx(1.2, abs=0.1)
+    for held in ({"adaptation_time": None}, {"lead_in": 1}):
+        fixed = EfferentTransformer(**CALIBRATED, **held)
+        assert np.ptp(gain_course(fixed, sound), axis=0).max() == 0
+        assert fixed.transform([sound])[0][220:480].mean() > 3
+
+
+def test_speech_does_not_turn_its_own_gain_down(speech):
+    mix = np.tile(speech(RATE) / speech(RATE).std(), 2)
+    mix = mix + noise(-15, 0.8, seconds=20)[: len(mix)]
+    ears = [EfferentTransformer(sample_rate=RATE, adaptation_time=each) for each in (None, 1.5)]
+    assert np.mean(gain_course(ears[0], mix) - gain_course(ears[1], mix)) < 1
+
+
+def test_the_kernel_applies_each_gain_at_its_time(instruction_set):
+    sound = noise(from_spl(50), seconds=0.8) * np.repeat([1, 30], 6400)
+    ear = EfferentTransformer(**CALIBRATED, adaptation_time=0.2, n_channels=19).fit([sound])
+    moving = ear.stage_outputs([sound], ["gain", "tip"])
+    plain = clone(ear).set_params(closed_loop=False, open_loop_gain=0).fit([sound])
+    expected = plain.stage_outputs([sound], "tip")["tip"][0] * 10 ** (moving["gain"][0] / 20)
+    assert np.ptp(moving["gain"][0][:, -1]) > 20
+    # The gain comes before the band-pass, which rings for a few samples after a change.
+    assert_close(moving["tip"][0][300::320, -3:], expected[300::320, -3:])
 
 
 @pytest.mark.parametrize("calibration", ["speech", "background"])
@@ -202,7 +240,8 @@ def test_outputs_follow_from_the_channels_and_gains(speech):
     def output(kind, **options):
         return EfferentTransformer(output=kind, **options).fit_transform(audio)[0]
 
-    channels, gains = output("channels"), EfferentTransformer().fit(audio).tuned_gains(audio)
+    channels, ear = output("channels"), EfferentTransformer().fit(audio)
+    gains = ear.stage_outputs(audio, "gain", averaged=True)["gain"][0]
     restored = 1 + (channels - 1) * 10 ** (0.5 * (48 - gains) / 20)
     cepstra = dct(np.log(restored), norm="ortho")[:, :13]
     energy = np.log(restored.mean(axis=1))
@@ -239,6 +278,7 @@ def test_an_utterance_shorter_than_the_lead_in_is_named():
         {"gain_range": (40, 0)},
         {"dynamic_range": 40},
         {"lead_in": 300},
+        {"adaptation_time": 0},
         {"background_excess": 200},
         {"max_frequency": 8000},
     ],
@@ -260,6 +300,7 @@ def test_extreme_settings_stay_finite(instruction_set, calibration, gain):
         gain_range=(-100, 100),
         restoration=1,
         reference_gain=gain,
+        adaptation_time=0.1,
     )
     signals = [np.r_[noise(-600, seconds=0.2), noise(25, seconds=0.2)], noise(25, seconds=0.2)]
     assert all(np.isfinite(frames).all() for frames in ear.fit_transform(signals))

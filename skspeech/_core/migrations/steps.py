@@ -41,10 +41,16 @@ def _keep_numbered_columns(state: State) -> None:
         _add_speech_threshold(state)
 
 
+def _hold_gains(state: State) -> None:
+    """Later steps learned from gains that were set once for an utterance."""
+    state["adaptation_time"] = None
+
+
 MIGRATIONS: Migrations = {
     (1, "CMVN"): _keep_ordinary_pauses,
     (1, "TimePooling"): _keep_every_pause,
     (2, "Estimator"): _keep_fitted_parameters,
+    (2, "EfferentTransformer"): _hold_gains,
     (2, "CMVN"): _keep_own_statistics,
     (2, "TimePooling"): _keep_numbered_columns,
 }
