@@ -24,6 +24,7 @@ from skspeech import (
     HybridHMMDecoder,
     MFCCTransformer,
     PLPTransformer,
+    Sequences,
     TDNNClassifier,
 )
 from skspeech.datasets import load_fsdd, load_sphinx
@@ -61,6 +62,10 @@ FRONT_ENDS = {
     "published closed loop": [PUBLISHED, DROP],
 }
 MAIN_ROWS = list(FRONT_ENDS)[:2]
+CONTINUOUS_ROWS = {
+    "closed loop, CMVN": [EfferentTransformer(), DROP, CMVN()],
+    "MFCC, CMVN": FRONT_ENDS["MFCC, CMVN"],
+}
 GMM = FrameGMMClassifier(n_components=4)
 # With nothing held out, the GMM-HMM uses no random numbers.
 GMM_HMM = HybridHMMClassifier(GMM, n_realignments=0, validation_fraction=0)
@@ -107,26 +112,50 @@ def trimmed_row(name):
     return summarise(*validate_digits(steps, [TDNN], noise_level=PROTOCOL["noise_level"]))
 
 
-def an4_row(name):
-    train, test = (load_sphinx(corpus("an4"), subset=subset) for subset in ("train", "test"))
-    audio = in_memory(train.data + test.data)
-    decoder = HybridHMMDecoder(GMM, lexicon=train.lexicon, n_realignments=0, random_state=0)
-    model = clone(make_pipeline(*FRONT_ENDS[name], Deltas(), decoder))
+def continuous_row(name, train, test, lexicon=None):
+    """The default decoder, trained in pink noise. Each set is audio and its transcripts."""
+    decoder = HybridHMMDecoder(lexicon=lexicon, random_state=0)
+    model = clone(make_pipeline(*CONTINUOUS_ROWS[name], Deltas(), decoder))
+    audio = in_memory(train[0] + test[0])
     result = cross_noise_validate(
         model.set_params(functiontransformer__kw_args={"keep_activity": True}),
         audio,
-        np.concatenate([train.target, test.target]),
+        np.concatenate([train[1], test[1]]),
         noises=noises(),
         train_noises=["pink"],
         snrs=(5, 15),
         train_snrs=(5, 10, 15, 20),
-        cv=[np.split(np.arange(len(audio)), [len(train.data)])],
+        cv=[np.split(np.arange(len(audio)), [len(train[0])])],
         **PROTOCOL,
     )
-    by_snr = result.scores[~result.matched].mean(axis=0)
-    return [
-        percent(1 - score, 1) for score in (result.mismatched_mean, *by_snr, result.matched_mean)
-    ]
+    by_noise = result.scores[0].mean(axis=1)
+    return [percent(1 - score, 1) for score in (result.mismatched_mean, *by_noise)]
+
+
+def an4_row(name):
+    train, test = (load_sphinx(corpus("an4"), subset=subset) for subset in ("train", "test"))
+    return continuous_row(name, (train.data, train.target), (test.data, test.target), train.lexicon)
+
+
+def join_digits(data, chosen):
+    """Strings of 3 to 7 digits by one speaker, with pauses of up to 0.2 s between them."""
+    rng, rate = np.random.default_rng(0), data.data.rate
+    waveforms, transcripts, speakers = [], [], []
+    for speaker in np.unique(data.speakers):
+        own = rng.permutation(np.flatnonzero(chosen & (data.speakers == speaker)))
+        ends = np.cumsum(np.resize([3, 4, 5, 6, 7], len(own)))
+        for string in np.split(own, ends[ends < len(own)]):
+            words = [np.pad(word, (0, rng.integers(rate // 5))) for word in data.data[string]]
+            waveforms.append(np.concatenate(words))
+            transcripts.append(" ".join(map(str, data.target[string])))
+            speakers.append(speaker)
+    return Sequences(waveforms, rate, speakers=speakers), transcripts
+
+
+def strings_row(name):
+    data = load_fsdd(corpus("fsdd"))
+    subsets = (data.takes >= 5) & (data.takes < 25), data.takes < 5
+    return continuous_row(name, *(join_digits(data, chosen) for chosen in subsets))
 
 
 def error_columns(*back_ends):
@@ -151,8 +180,12 @@ def digits(args):
 
 def an4(args):
     """AN4's test speakers in mismatched noise."""
-    columns = ["Mismatched WER, %", "at 5 dB", "at 15 dB", "Matched"]
-    print_rows(args, an4_row, MAIN_ROWS, columns)
+    print_rows(args, an4_row, CONTINUOUS_ROWS, ["Mismatched WER, %", *noises()])
+
+
+def strings(args):
+    """Strings joined from FSDD's digits, in mismatched noise."""
+    print_rows(args, strings_row, CONTINUOUS_ROWS, ["Mismatched WER, %", *noises()])
 
 
 def trimmed(args):
@@ -161,4 +194,4 @@ def trimmed(args):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, digits, an4, trimmed, options=long_run_options("noise"))
+    run_parts(__doc__, digits, an4, strings, trimmed, options=long_run_options("noise"))
