@@ -62,8 +62,8 @@ class Loop:
         if self.fixed_gains is not None:
             return scale, self.fixed_gains[None]
         highest = self.gain_range[1]
-        gains = self.ear.tune(background, scale, n_settling, self.gain_range, self.target)
-        gains = (self.smoother @ (gains - highest) + highest)[None]
+        tuned = self.ear.tune(background, scale, n_settling, self.gain_range, self.target)
+        gains: Array = (self.smoother @ (tuned - highest) + highest)[None]
         if self.adaptation_time and len(samples) > self.adaptation_time * self.rate:
             allowed = self._thresholds - self._noise(samples, scale, self.adaptation_time)
             gains = uniform_filter1d(allowed.clip(self.gain_range[0], gains), _GAIN_SPAN, axis=0)
