@@ -109,6 +109,10 @@ def errors(args):
         default = PretrainedDecoder(language_model=model, tokens=TOKENS)
         runs = {("No language model", "", ""): PretrainedDecoder(tokens=TOKENS).predict}
         runs["skspeech, defaults", "", ""] = default.predict
+        tuned = PretrainedDecoder(language_model=fair, tokens=TOKENS).fit(tuning_X, tuning_y)
+        runs["skspeech, after fit", (tuned.lm_weight_, tuned.word_penalty_), ""] = tuned.set_params(
+            language_model=model
+        ).predict
         rows = [[*key, *measure(run, X, y)] for key, run in runs.items()]
         for search, widths in SEARCHES.items():
             with tempfile.TemporaryDirectory() as folder:
@@ -164,7 +168,7 @@ def wake_words(args):
     decoders = [PretrainedDecoder(language_model=Grammar(each), tokens=TOKENS) for each in groups]
     dev.data, dev.target = dev.data[::4], dev.target[::4]
     exponent = max(
-        (-10, -20, -30), key=lambda e: np.subtract(*rates(dev.target, [*spotted(dev, e)]))
+        (-20, -30, -40, -50), key=lambda e: np.subtract(*rates(dev.target, [*spotted(dev, e)]))
     )
     found = {
         "skspeech": [each.predict(X) for each in decoders],

@@ -39,7 +39,7 @@ _LOWEST = -80.0  # its exp is still a normal float32
 # Most right words are the best path itself, but deficits are compared by their ratios.
 _LEAST_DEFICIT = 0.4
 # The cost of parting or joining words where the network does not, and of passing over a comma.
-_WRONG_SPACE, _PUNCTUATION = 6.0, 0.1
+_WRONG_SPACE, _PUNCTUATION = 9.0, 0.1
 # A token is a spike inside its sound, which reaches up to so many seconds before and after it.
 # Where two sounds meet, the first has this share of the time between their spikes.
 _BEFORE, _AFTER, _SHARE = 0.12, 0.16, 0.35

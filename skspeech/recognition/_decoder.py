@@ -229,7 +229,11 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
                 recogniser = self._recogniser(model, unboosted)
                 # Weights that suit a stand-in for the user's model would not suit that model.
                 is_alike = fair is language.model or learns_from_transcripts(self.language_model)
-                self._tune([TuningSet(recogniser, held_out.frames, held_out.transcripts)], is_alike)
+                self._tune(
+                    [TuningSet(recogniser, held_out.frames, held_out.transcripts)],
+                    is_alike,
+                    is_alike,
+                )
             corpus, model = retrain(corpus, recipe, model, training)
 
             self._keep_language(replace(language, counts=self._count(corpus)))

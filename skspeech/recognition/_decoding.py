@@ -230,10 +230,8 @@ class DecoderMixin:
             raise
         return self
 
-    def _tune(self, sets: list[TuningSet], weights_too: bool = True) -> None:
-        weight, penalty = (
-            weights_too and is_auto(each) for each in (self.lm_weight, self.word_penalty)
-        )
+    def _tune(self, sets: list[TuningSet], weight: bool = True, penalty: bool = True) -> None:
+        weight, penalty = weight and is_auto(self.lm_weight), penalty and is_auto(self.word_penalty)
         best = tune(sets, weight=weight, penalty=penalty)
         chosen = {"lm_weight_": weight, "word_penalty_": penalty}
         self.__dict__.update({name: getattr(best, name[:-1]) for name in chosen if chosen[name]})

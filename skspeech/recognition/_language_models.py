@@ -93,12 +93,15 @@ def tuning_language_model(
     A grammar is set aside too, since it need not allow the transcripts.
     """
     if not learns_from_transcripts(language_model):
-        has_seen = getattr(fitted, "_has_seen", lambda _: False)
-        if not is_closed(fitted) and not has_seen([*training, *held_out]):
+        if not is_closed(fitted) and not has_seen(fitted, [*training, *held_out]):
             return fitted
         language_model = "bigram"
     seen, unseen = ([" ".join(words) for words in part] for part in (training, held_out))
     return make_language_model(language_model, seen, unseen)
+
+
+def has_seen(model: LanguageModel, transcripts: Transcripts) -> bool:
+    return hasattr(model, "_has_seen") and model._has_seen(transcripts)
 
 
 def _expected(value: Any) -> str:

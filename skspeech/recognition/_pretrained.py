@@ -26,7 +26,7 @@ from ._ctc_model import CTCModel, TokenScorer, TokenTopology
 from ._decoding import SETTINGS, DecoderMixin
 from ._decoding_graph import Unknown
 from ._language import Language
-from ._language_models import learns_from_transcripts, tuning_language_model
+from ._language_models import has_seen, learns_from_transcripts, tuning_language_model
 from ._recogniser import Recogniser
 from ._tokens import AnyWord, TokenUnits, TokenVocabulary, check_tokens
 from ._tuning import TuningSet
@@ -165,7 +165,8 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
         X : Sequences, paths or waveforms
             One item per utterance. About 1,500 words of them are listened to.
         y : array-like of shape (n_utterances,), optional
-            Transcripts: strings or lists of words. Without them nothing is tuned.
+            Transcripts: strings or lists of words. Without them nothing is tuned, and
+            ``lm_weight_`` is not if the language model was made from them.
 
         Returns
         -------
@@ -202,14 +203,16 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
         counts = np.cumsum([0, *(len(said[index]) for index in order)])
         is_held = counts[:-1] < min(_TUNING_WORDS, counts[-1] * (_HELD_SHARE if learns else 1))
         held, rest = ([said[index] for index in order[mask]] for mask in (is_held, ~is_held))
-        tunes_weights = self.language_model is not None and not language.is_closed
-        if tunes_weights and (any(rest) or not learns):
+        has_weights = self.language_model is not None and not language.is_closed
+        if learns and any(rest):
             fair = tuning_language_model(self.language_model, language.model, rest, held)
-            # Weights that suit a stand-in for the user's model would not suit that model.
-            tunes_weights = learns or fair is language.model
-            language = replace(language, model=fair) if learns else language
+            language = replace(language, model=fair)
+        # A model that has seen the text would be trusted too much.
+        is_fair = has_weights and not has_seen(language.model, held)
         frames = self._check_frames(utterances[order[is_held]])
-        self._tune([TuningSet(self._recogniser(language=language), frames, held)], tunes_weights)
+        self._tune(
+            [TuningSet(self._recogniser(language=language), frames, held)], is_fair, has_weights
+        )
 
     def _checkpoint(self) -> Checkpoint:
         fitted = self._as_fitted()

@@ -234,6 +234,8 @@ def test_fit_tunes_the_weight_and_a_search_can_hold_it():
     untuned, tuned = decoder(model), decoder(model).fit(X, y)
     assert tuned.lm_weight_ > 1 and tuned.score(X, y) > untuned.score(X, y)
     assert pickle.loads(pickle.dumps(tuned)).score(X, y) == tuned.score(X, y)
+    assert decoder(NGramLanguageModel(2).fit(y)).fit(X, y).lm_weight_ == 0.9
+    assert decoder("bigram").fit(X[:1], y[:1]).predict([spikes(y[0])])[0] == y[0]
     search = GridSearchCV(decoder(), {"language_model": [None, "bigram"]}, cv=2).fit(X, y)
     assert search.best_params_ == {"language_model": "bigram"} and search.best_score_ == 1
 
