@@ -164,7 +164,7 @@ def _tokens(checkpoint: Checkpoint) -> list[str]:
                 f"The model {name!r} has no adapter {checkpoint.adapter!r}. It has {len(known)}"
                 + (f", such as {sorted(known)[:: len(known) // 8 + 1]}." if known else ".")
             )
-        names, blank = sorted(columns, key=columns.get), columns[tokenizer.pad_token]
+        names, blank = sorted(columns, key=columns.__getitem__), columns[tokenizer.pad_token]
     meaning = dict.fromkeys(tokenizer.all_special_tokens, "<unk>")
     meaning[getattr(tokenizer, "word_delimiter_token", None)] = " "
     tokens = [meaning.get(each, each) if each else "<unk>" for each in names]
