@@ -64,7 +64,8 @@ stops = cut_tokens(
 # Each token becomes one row of 2,408 values. The weights of the eight unsupervised units fold
 # back into images over time and frequency.
 
-pursuit = make_pipeline(TimePooling(None), BCMProjectionPursuit(8, random_state=0)).fit(stops.data)
+units = BCMProjectionPursuit(8, fallback=None, random_state=0)
+pursuit = make_pipeline(TimePooling(None), units).fit(stops.data)
 WeightsDisplay.from_estimator(pursuit, frequencies=cochlea.center_frequencies_)
 
 # %%

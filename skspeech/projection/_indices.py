@@ -14,6 +14,9 @@ from scipy.special import ndtri
 from .._core.types import Array
 
 _TINY = 1e-12
+_GAP_BINS = 7  # tenths of a standard deviation
+_FULLEST_GAP = 0.7
+_LEAST_DEPTH = 1.5
 
 
 def saturate(net_input: Array, ceiling: float | Array | None) -> Array:
@@ -56,6 +59,21 @@ def bcm_by_chance(ceiling: float) -> tuple[float, float]:
     # Sphering fixes the mean and the variance, so their share of the spread is gone.
     fixed = Polynomial.fit(projection, influence, 2)(projection)
     return float(values.max()), float(np.std(influence - fixed))
+
+
+def shows_clusters(searched: Array, held_out: Array) -> bool:
+    """Whether the clearest gap in a projection of unit variance is a gap in other rows too."""
+    counts = [np.histogram(each, 200, (-10, 10))[0] for each in (searched, held_out)]
+    density, check = (np.convolve(each, np.ones(_GAP_BINS), "same") for each in counts)
+    lower_peak = np.minimum(*(np.maximum.accumulate(density[::way])[::way] for way in (1, -1)))
+    gap = _depth(lower_peak, density).argmax()
+    peak = min(check[density[: gap + 1].argmax()], check[gap + density[gap:].argmax()])
+    return bool(_depth(peak, check[gap]) > _LEAST_DEPTH)
+
+
+def _depth(peak: Array, gap: Array) -> Array:
+    """By how many standard errors a gap holds fewer rows than it may beside such a peak."""
+    return (_FULLEST_GAP * peak - gap) / np.sqrt(_FULLEST_GAP * (peak + gap) + _TINY)
 
 
 def skewness(m: Array) -> tuple[Array, Array]:

@@ -17,7 +17,7 @@ from .._core.params import check_choice, check_fitted_array, check_integer, chec
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import Rows
 from ._indices import INDICES, moments, saturate
-from ._solvers import Objective, find_unit_and_ceiling, learn_online, random_units
+from ._solvers import Objective, Search, learn_online, random_units
 from ._sphering import Spread
 
 MAX_COMPONENTS = 2500
@@ -42,14 +42,14 @@ class BCMProjectionPursuit(RowLearner):
 
     Each unit is a Bienenstock-Cooper-Munro neuron. With response ``c`` and the sliding
     threshold ``theta = E[c**2]``, its weights move along ``c * (c - theta) * x``, which
-    maximises the index ``E[c**3] / 3 - theta**2 / 4``. Unlike PCA, this ignores variance: the
-    input is sphered first, so it needs no scaling. Each unit is inhibited by the units before
-    it, the more strongly the more they correlate.
+    maximises the index ``E[c**3] / 3 - theta**2 / 4``. This ignores variance: the input is
+    sphered first, so it needs no scaling. Each unit is inhibited by the units before it. Once no
+    more clusters are found, the other components are the principal axes of what is left.
 
     Parameters
     ----------
     n_components : int, optional
-        The number of units, up to 2,500; by default 8, or the number of features if that is less.
+        Up to 2,500; by default 8, or the number of features if that is less.
     index : {"bcm", "skewness", "kurtosis"}, default="bcm"
         What a unit maximises. "kurtosis" is the size of the excess kurtosis, so it finds
         heavy tails and also two equal clusters.
@@ -61,6 +61,10 @@ class BCMProjectionPursuit(RowLearner):
         Where a saturating unit levels off. A low one favours clusters of equal size, and a high
         one small clusters. With "auto" each BCM unit tries 2 and 3.5, and keeps the one at which
         its index lies furthest beyond chance.
+    fallback : {"auto", "variance", None}, default="auto"
+        With "variance", a unit is kept only if a gap between its clusters also shows in rows
+        that its search did not see. With None every component is a unit, as published. "auto" is
+        "variance" for saturating BCM units, unless they outnumber the features.
     inhibition : float, default=0.5
         Strength of the lateral inhibition. At 0, all units may find the same projection.
     n_axes : int, optional
@@ -84,17 +88,17 @@ class BCMProjectionPursuit(RowLearner):
     Attributes
     ----------
     components_ : ndarray of shape (n_components, n_features)
-        Each unit's weights, in the input's own units. Its net input is
-        ``(X - mean_) @ components_.T + intercept_``.
+        The units' weights and then the principal axes, in the input's own units. The output is
+        ``(X - mean_) @ components_.T + intercept_``, which the units saturate.
     intercept_ : ndarray of shape (n_components,)
-        Each unit's bias.
-    ceiling_ : ndarray of shape (n_components,) or None
+        Each unit's bias, and 0 for an axis.
+    n_units_ : int
+        How many of the components are units.
+    ceiling_ : ndarray of shape (n_units,) or None
         Each unit's ceiling, or None if they are linear.
-    threshold_ : ndarray of shape (n_components,)
-        The sliding thresholds, ``E[c**2]``.
-    index_ : ndarray of shape (n_components,)
-        Each unit's index. Those of different ceilings do not compare.
-    moments_ : ndarray of shape (3, n_components)
+    threshold_, index_ : ndarray of shape (n_units,)
+        The sliding thresholds ``E[c**2]``, and the indices, which compare only at one ceiling.
+    moments_ : ndarray of shape (3, n_units)
         The sliding means of ``c**2``, ``c**3`` and ``c**4``.
     mean_, var_ : ndarray of shape (n_features,)
         Mean and variance of the rows seen.
@@ -137,6 +141,7 @@ class BCMProjectionPursuit(RowLearner):
     index: str = "bcm"
     activation: str = "auto"
     ceiling: float | str = "auto"
+    fallback: str | None = "auto"
     inhibition: float = 0.5
     n_axes: int | None = None
     n_init: int = 8
@@ -166,7 +171,12 @@ class BCMProjectionPursuit(RowLearner):
         learning_rate = check_number("learning_rate", self.learning_rate, above=0, at_most=1)
         with unchanged_on_error(self), single_blas_thread():
             if hasattr(self, "components_"):
-                return self._update(X, learning_rate)
+                before = self.components_
+                self._update(X, learning_rate)
+                # An axis has no sign of its own, and later steps rely on the one that it had.
+                turned = (before * self.components_) @ self.var_ < 0
+                self.components_[self.n_units_ :][turned[self.n_units_ :]] *= -1
+                return self
             rows = self._fit(X)
             if len(rows) < self._rows_to_keep():
                 self.early_rows_: Array = rows.astype(np.float64)
@@ -185,7 +195,7 @@ class BCMProjectionPursuit(RowLearner):
 
     def _update(self, X: Utterances, learning_rate: float) -> Self:
         ceiling = None if self.ceiling_ is None else self.ceiling_[:, None]
-        objective = self._objective()[0]
+        objective = self._objectives()[0]
         if objective.saturating != (ceiling is not None):
             raise ValueError(
                 "index or activation has changed the kind of unit between calls of partial_fit. "
@@ -212,7 +222,7 @@ class BCMProjectionPursuit(RowLearner):
 
         rng = check_random_state(self.random_state)
         sphering, inverse = self._maps(spread)
-        weights = np.column_stack([self.components_ @ inverse.T, self.intercept_])
+        weights = np.column_stack([self.components_ @ inverse.T, self.intercept_])[: self.n_units_]
         idle = ~weights[:, :-1].any(axis=1)
         weights[idle] = random_units(objective, idle.sum(), len(sphering), rng)
         sphered = _sphere(rows[rng.permutation(len(rows))], spread, sphering)
@@ -224,7 +234,7 @@ class BCMProjectionPursuit(RowLearner):
 
     def _search(self, spread: Spread, rows: Array) -> Self:
         """Train the units one after another, each from several starts."""
-        objective, ceilings = self._objective()
+        objectives = self._objectives()
         n_init = check_integer("n_init", self.n_init, at_least=1, at_most=MAX_STARTS)
         max_iter = check_integer("max_iter", self.max_iter, at_least=1)
         tol = check_number("tol", self.tol, at_least=0)
@@ -235,21 +245,28 @@ class BCMProjectionPursuit(RowLearner):
 
         sphering, _ = self._maps(spread)
         sphered = _sphere(rows[rng.permutation(len(rows))[: self.max_samples]], spread, sphering)
+        objective = objectives[0]
+        fallback = check_choice("fallback", self.fallback, ("auto", "variance", None))
+        suits = objective.index == "bcm" and objective.saturating and n_units <= rows.shape[1]
+        needs_clusters = suits if fallback == "auto" else fallback is not None
+        search = Search(sphered, rng, n_init, max_iter, tol, needs_clusters)
         weights = objective.with_bias(np.zeros((n_units, len(sphering))))
-        n_iter, chosen = 0, [ceilings[0]] * n_units
+        n_iter, ceilings, n_found = 0, [objective.ceiling] * n_units, 0
         with progress_bar(n_units, "BCM units", self.verbose) as bar:
-            for unit in range(n_units if len(sphering) else 0):
-                found, steps, chosen[unit] = find_unit_and_ceiling(
-                    objective, ceilings, sphered, weights[:unit], rng, n_init, max_iter, tol
-                )
-                weights[unit], n_iter = found[0], max(n_iter, steps)
+            while n_found < n_units and len(sphering):
+                if not (unit := search.best_unit(objectives, weights[:n_found])):
+                    break
+                weights[n_found], ceilings[n_found] = unit.weights[0], unit.objective.ceiling
+                n_iter, n_found = max(n_iter, unit.n_iter), n_found + 1
                 bar.update()
+        if needs_clusters:
+            weights, ceilings = weights[:n_found], ceilings[:n_found]
         if n_iter >= max_iter:
             message = f"A unit did not converge in {max_iter} iterations. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         self.n_iter_ = max(n_iter, 1)
         if objective.saturating:
-            objective = replace(objective, ceiling=np.array(chosen)[:, None])
+            objective = replace(objective, ceiling=np.array(ceilings)[:, None])
         sliding = moments(objective.respond(weights, sphered))
         return self._store(objective, spread, sphering, weights, sliding)
 
@@ -260,17 +277,18 @@ class BCMProjectionPursuit(RowLearner):
         )
         mean = check_fitted_array("mean_", self.mean_, (self.n_features_in_,), np.float64)
         bias = check_fitted_array("intercept_", self.intercept_, (len(components),), np.float64)
-        ceiling = self.ceiling_
+        ceiling, units = self.ceiling_, np.s_[:, : self.n_units_]
         if ceiling is not None:
-            ceiling = check_fitted_array("ceiling_", ceiling, (len(components),), np.float64)
+            ceiling = check_fitted_array("ceiling_", ceiling, (self.n_units_,), np.float64)
         response = np.empty((len(rows.values), len(components)), dtype=np.float32)
         for batch in gen_batches(len(response), _ROWS_AT_ONCE):
             net_input = (rows.values[batch] - mean) @ components.T + bias
-            response[batch] = saturate(net_input, ceiling)
+            net_input[units] = saturate(net_input[units], ceiling)
+            response[batch] = net_input
         return response
 
-    def _objective(self) -> tuple[Objective, Sequence[float | None]]:
-        """The objective, and the ceilings that a unit may choose from."""
+    def _objectives(self) -> list[Objective]:
+        """One for each ceiling that a unit may choose."""
         index = check_choice("index", self.index, INDICES)
         activation = check_choice("activation", self.activation, ("auto", "saturating", "linear"))
         saturating = index == "bcm" if activation == "auto" else activation == "saturating"
@@ -282,7 +300,7 @@ class BCMProjectionPursuit(RowLearner):
         else:
             ceilings = [check_number('ceiling, unless "auto",', self.ceiling, above=0)]
         inhibition = check_number("inhibition", self.inhibition, at_least=0)
-        return Objective(index, ceilings[0], inhibition), ceilings
+        return [Objective(index, ceiling, inhibition) for ceiling in ceilings]
 
     def _count_units(self) -> int:
         if self.n_components is None:
@@ -305,8 +323,11 @@ class BCMProjectionPursuit(RowLearner):
     ) -> Self:
         self.n_samples_seen_, self.mean_, self.var_ = spread.n_rows, spread.mean, spread.variance
         self.scatter_factor_ = spread.factor
-        self.components_ = weights[:, :-1] @ sphering
-        self.intercept_ = weights[:, -1].copy()
+        n_axes, n_left = len(sphering), self._count_units() - len(weights)
+        axes = spread.remaining_axes(n_axes, weights[:, :-1], n_left) @ sphering
+        self.n_units_: int = len(weights)
+        self.components_ = np.vstack([weights[:, :-1] @ sphering, axes])
+        self.intercept_ = np.pad(weights[:, -1], (0, n_left))
         self.ceiling_: Array | None = (
             None if objective.ceiling is None else np.ravel(objective.ceiling)
         )

@@ -4,18 +4,19 @@ A unit is one row of ``weights``: its direction in the sphered space, then its b
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.optimize import minimize
 from sklearn.utils import gen_batches
 
 from .._core.types import Array
-from ._indices import INDICES, bcm_by_chance, modification, moments, saturate
+from ._indices import INDICES, bcm_by_chance, modification, moments, saturate, shows_clusters
 
 _SEARCH_ROWS = 3000
 _SEARCH_ITERATIONS = 30
+_ROWS_PER_HELD_OUT = 3
 # The inhibition between two identical units is 1 / _SOFTNESS times its strength.
 _SOFTNESS = 0.02
 # Saturation keeps the BCM index within tenths; this brings it to the others' scale.
@@ -86,46 +87,52 @@ class Objective:
         return loss + inhibition, gradient + lateral
 
 
-def find_unit(
-    objective: Objective,
-    sphered: Array,
-    earlier: Array,
-    rng: np.random.RandomState,
-    n_init: int,
-    max_iter: int,
-    tol: float,
-) -> tuple[Array, int]:
-    """Follow several starts a short way, then the best to its end. The rows must be shuffled."""
-    sample = sphered[: max(_SEARCH_ROWS, 20 * sphered.shape[1])]
-    starts = _starts(objective, sample, earlier, rng, n_init)
-    candidates, _ = _descend(objective, starts, sample, earlier, _SEARCH_ITERATIONS, tol)
-    best = candidates[[np.argmin(objective(candidates, sphered, earlier)[0])]]
-    unit, n_iter = _descend(objective, best, sphered, earlier, max_iter, tol)
-    if objective.index == "skewness":
-        unit *= np.copysign(1, moments(objective.respond(unit, sphered))[1, 0])
-    return unit, n_iter
+class Found(NamedTuple):
+    weights: Array  # one row
+    objective: Objective
+    n_iter: int
 
 
-def find_unit_and_ceiling(
-    objective: Objective,
-    ceilings: Sequence[float | None],
-    sphered: Array,
-    earlier: Array,
-    *search: Any,
-) -> tuple[Array, int, float | None]:
-    """Find a unit under each ceiling, and keep the one whose index lies furthest beyond chance."""
-    found = [
-        (*find_unit(replace(objective, ceiling=ceiling), sphered, earlier, *search), ceiling)
-        for ceiling in ceilings
-    ]
+@dataclass(frozen=True)
+class Search:
+    """Finds one unit at a time in shuffled, sphered rows."""
 
-    def significance(result: tuple[Array, int, float | None]) -> float:
-        unit, _, ceiling = result
-        loss = replace(objective, ceiling=ceiling)(unit, sphered, earlier)[0][0]
-        expected, spread = bcm_by_chance(ceiling)
-        return (np.sinh(-loss) / _SATURATED_BCM_SCALE - expected) / spread
+    sphered: Array
+    rng: np.random.RandomState
+    n_init: int
+    max_iter: int
+    tol: float
+    needs_clusters: bool
 
-    return found[0] if len(found) == 1 else max(found, key=significance)
+    def best_unit(self, objectives: Sequence[Objective], earlier: Array) -> Found | None:
+        """Find a unit under each ceiling, and keep the one that lies furthest beyond chance."""
+        found = [unit for each in objectives if (unit := self._find(each, earlier))]
+
+        def significance(unit: Found) -> float:
+            loss = unit.objective(unit.weights, self.sphered, earlier)[0][0]
+            expected, spread = bcm_by_chance(cast(float, unit.objective.ceiling))
+            return (np.sinh(-loss) / _SATURATED_BCM_SCALE - expected) / spread
+
+        return found[0] if len(found) == 1 else max(found, key=significance, default=None)
+
+    def _find(self, objective: Objective, earlier: Array) -> Found | None:
+        """Follow several starts a short way, then the best to its end."""
+        sphered, size = self.sphered, max(_SEARCH_ROWS, 20 * self.sphered.shape[1])
+        if self.needs_clusters:
+            size = min(size, len(sphered) - len(sphered) // _ROWS_PER_HELD_OUT)
+        sample = sphered[:size]
+        starts = _starts(objective, sample, earlier, self.rng, self.n_init)
+        candidates, _ = _descend(objective, starts, sample, earlier, _SEARCH_ITERATIONS, self.tol)
+        if self.needs_clusters:
+            projections = _unit(candidates[:, :-1])[0] @ sphered.T
+            candidates = candidates[[shows_clusters(u[:size], u[size:]) for u in projections]]
+            if len(candidates) == 0:
+                return None
+        best = candidates[[np.argmin(objective(candidates, sphered, earlier)[0])]]
+        unit, n_iter = _descend(objective, best, sphered, earlier, self.max_iter, self.tol)
+        if objective.index == "skewness":
+            unit *= np.copysign(1, moments(objective.respond(unit, sphered))[1, 0])
+        return Found(unit, objective, n_iter)
 
 
 def learn_online(

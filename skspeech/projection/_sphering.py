@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, null_space
 from sklearn.utils import gen_batches
 
 from .._core.types import Array
@@ -48,6 +48,19 @@ class Spread:
         weight = _standardising_weight(self.mean, self.variance)
         axes = inverse * weight
         return axes * weight / np.square(axes).sum(axis=1, keepdims=True), inverse
+
+    def remaining_axes(self, n_axes: int, taken: Array, count: int) -> Array:
+        """The principal axes of what the ``taken`` directions leave, all in sphered coordinates.
+
+        They keep their relative spreads, with a mean variance of 1. Those beyond the rank are 0.
+        """
+        weight = _standardising_weight(self.mean, self.variance)
+        free = null_space(taken)
+        lengths = np.linalg.norm(self.factor[:n_axes] * weight, axis=1)
+        axes, spreads, _ = np.linalg.svd(free.T * lengths, full_matrices=False)
+        axes = (free @ axes[:, :count] * spreads[:count]).T
+        axes *= np.sqrt(len(axes) / (np.square(axes).sum() or 1))
+        return np.pad(axes, ((0, count - len(axes)), (0, 0)))
 
     def _with_batch(self, rows: Array, max_axes: int) -> "Spread":
         total = self.n_rows + len(rows)

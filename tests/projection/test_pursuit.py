@@ -7,9 +7,11 @@ from scipy import stats
 from scipy.optimize import approx_fprime
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LinearRegression
+from sklearn.preprocessing import scale
 
 from skspeech import BCMProjectionPursuit
-from skspeech.projection._indices import bcm_by_chance
+from skspeech.projection._indices import bcm_by_chance, shows_clusters
 from skspeech.projection._solvers import Objective
 from skspeech.projection._sphering import Spread
 
@@ -67,7 +69,10 @@ def test_other_indices_find_their_kind_of_signal(index, draw, statistic):
 
 @pytest.mark.parametrize("ceiling", [2.0, 3.5])
 def test_chance_level_matches_gaussian_samples(ceiling):
-    rng, bcm = np.random.RandomState(0), BCMProjectionPursuit(ceiling=ceiling, n_init=1)
+    rng, bcm = (
+        np.random.RandomState(0),
+        BCMProjectionPursuit(ceiling=ceiling, n_init=1, fallback=None),
+    )
     found = [bcm.set_params(random_state=0).fit(rng.randn(900, 1)).index_[0] for _ in range(60)]
     expected, spread = bcm_by_chance(ceiling)
     assert np.mean(found) == pytest.approx(expected, abs=spread / 30)
@@ -94,8 +99,47 @@ def test_converges_in_2400_dimensions_on_few_rows():
 
 def test_inhibition_is_what_keeps_units_apart():
     X = hide(clusters((0.7, 0.3), 500), 4)
-    assert worst_overlap(BCMProjectionPursuit(inhibition=0, random_state=0).fit_transform(X)) > 0.99
-    assert worst_overlap(BCMProjectionPursuit(random_state=0).fit_transform(X)) < 0.3
+    bcm = BCMProjectionPursuit(fallback=None, random_state=0)
+    assert worst_overlap(bcm.fit_transform(X)) < 0.3
+    assert worst_overlap(bcm.set_params(inhibition=0).fit_transform(X)) > 0.99
+
+
+@pytest.mark.parametrize("shape", [(600, 12), (60, 40), (30, 200)])
+@pytest.mark.parametrize("draw", ["standard_normal", "standard_exponential"])
+def test_without_clusters_the_components_are_pcas(draw, shape):
+    rng = np.random.RandomState(0)
+    X = getattr(rng, draw)(shape) @ rng.randn(shape[1], shape[1])
+    found = BCMProjectionPursuit(5, random_state=0).fit_transform(X)
+    expected = PCA(5, svd_solver="full").fit_transform(scale(X))
+    expected *= np.sign((found * expected).sum(axis=0)) / np.sqrt(expected.var(axis=0).mean())
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_axes_follow_the_units_and_leave_out_what_those_found():
+    signal = clusters((0.5, 0.5), 900)
+    X = np.column_stack([hide(signal, 6), np.outer(signal, [1, 2, 3])])
+    bcm = BCMProjectionPursuit(4, random_state=0).fit(X)
+    assert bcm.n_units_ == 1
+    linear = X @ bcm.components_.T
+    rest = scale(X) - LinearRegression().fit(linear[:, :1], scale(X)).predict(linear[:, :1])
+    for found, expected in zip(linear[:, 1:].T, PCA(3).fit_transform(rest).T, strict=True):
+        assert match(found[:, None], expected) > 0.999
+
+
+def test_a_gap_must_show_in_other_rows_too():
+    gaussian, split = np.random.RandomState(0).randn(300), scale(clusters((0.5, 0.5), 900))
+    assert shows_clusters(split[:600], split[600:])
+    assert not shows_clusters(split[:600], gaussian)
+    assert not shows_clusters(split[:600], split[:0])
+
+
+def test_axes_keep_their_signs_in_a_stream():
+    rng = np.random.RandomState(0)
+    X = rng.randn(3000, 6) * 2.0 ** np.arange(6) @ rng.randn(6, 6)
+    bcm = BCMProjectionPursuit(3, random_state=0).partial_fit(X[:300])
+    first = bcm.transform(X)
+    for batch in np.split(X[300:], 27):
+        assert ((bcm.partial_fit(batch).transform(X) * first).mean(axis=0) > 0).all()
 
 
 def test_more_units_than_features_still_differ():
@@ -103,18 +147,20 @@ def test_more_units_than_features_still_differ():
     assert worst_overlap(BCMProjectionPursuit(4, random_state=0).fit_transform(X)) < 0.85
 
 
-@pytest.mark.parametrize("first", [1, 100])
+@pytest.mark.parametrize(("first", "fallback"), [(1, "auto"), (100, None)])
 @pytest.mark.parametrize("shares", [(0.5, 0.5), (0.8, 0.2)])
-def test_partial_fit_finds_clusters_in_a_stream(shares, first):
+def test_partial_fit_finds_clusters_in_a_stream(shares, first, fallback):
     signal = clusters(shares, 12000)
     X = hide(signal, 6)
-    bcm = BCMProjectionPursuit(3, random_state=0)
+    bcm = BCMProjectionPursuit(3, fallback=fallback, random_state=0)
     for batch in np.split(X, range(first, len(X), 200)):
         bcm.partial_fit(batch)
     features = bcm.transform(X)
     assert match(features, signal).max() > 0.95
     assert worst_overlap(features) < 0.5
-    np.testing.assert_allclose(bcm.threshold_, np.mean(features**2, axis=0), rtol=0.3)
+    np.testing.assert_allclose(
+        bcm.threshold_, np.mean(features**2, axis=0)[: bcm.n_units_], rtol=0.3
+    )
     assert bcm.n_samples_seen_ == len(X)
 
 
@@ -189,10 +235,10 @@ def test_a_failed_refit_leaves_the_model_as_it_was():
 def test_transform_follows_the_documented_formula():
     X = hide(clusters((0.7, 0.3), 200), 3)
     bcm = BCMProjectionPursuit(random_state=0).fit(X)
-    net_input = (X - bcm.mean_) @ bcm.components_.T + bcm.intercept_
-    np.testing.assert_allclose(
-        bcm.transform(X), bcm.ceiling_ * np.tanh(net_input / bcm.ceiling_), atol=1e-3
-    )
+    expected = (X - bcm.mean_) @ bcm.components_.T + bcm.intercept_
+    assert bcm.n_units_ == 1
+    expected[:, :1] = bcm.ceiling_ * np.tanh(expected[:, :1] / bcm.ceiling_)
+    np.testing.assert_allclose(bcm.transform(X), expected, atol=1e-3)
 
 
 def test_first_unit_separates_real_vowels(corpus):
@@ -215,6 +261,7 @@ def test_warns_when_iterations_run_out():
         {"n_init": 10**12},
         {"index": "var"},
         {"activation": "relu"},
+        {"fallback": "pca"},
         {"inhibition": -1},
         {"n_axes": 0},
     ],

@@ -75,6 +75,12 @@ def _add_early_rows(state: State) -> None:
         state["early_rows_"] = np.zeros((0, state["n_features_in_"]))
 
 
+def _keep_all_units(state: State) -> None:
+    state["fallback"] = None
+    if "components_" in state:
+        state["n_units_"] = len(state["components_"])
+
+
 MIGRATIONS: Migrations = {
     (1, "BCMClassifier"): partial(_name_weights, _plain),
     (1, "BottleneckMLP"): partial(_name_weights, _bottleneck),
@@ -85,4 +91,5 @@ MIGRATIONS: Migrations = {
     (1, "TDNNClassifier"): _time_delay,
     (1, "EvolvingNet"): _add_recent_examples,
     (1, "BCMProjectionPursuit"): _add_early_rows,
+    (2, "BCMProjectionPursuit"): _keep_all_units,
 }
