@@ -84,6 +84,6 @@ figure.supylabel("First formant (Hz)")
 plt.show()
 
 # %%
-# The rules that stand for the most examples:
+# How much each formant weighs, and the rules that stand for the most examples:
 
 print(net.export_text(["F1", "F2"], max_rules=6))

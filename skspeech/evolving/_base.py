@@ -1,7 +1,7 @@
 """What the three evolving nets share: their state, their open structure and their rules."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import RowLearner
+from .._core.base import RowLearner, shares_parameters
 from .._core.docstrings import documented
 from .._core.parallel import progress_bar
 from .._core.params import check_fitted_array, check_integer, check_number
@@ -34,24 +34,76 @@ from ._rules import FuzzyRule, check_rules, describe, to_rules, with_rules
 MAX_MEMBERSHIP_FUNCTIONS = 100
 # The links are a square matrix: 200 MB at this size.
 MAX_LINKED_NODES = 5000
-_ROWS_BEFORE_BORROWING = 30
 _CHANGED = """self
     This net, changed in place."""
 
 
+@shares_parameters
 class EvolvingNet(RowLearner):
-    """A subclass stores and loads what its nodes conclude, in ``_store`` and ``_conclusions``."""
+    """A subclass stores and loads what its nodes conclude, in ``_store`` and ``_conclusions``.
+
+    Parameters
+    ----------
+    sensitivity : float, default=0.9
+        The activation at which a node accepts an example. Higher values give more nodes.
+    n_membership_functions : int, default=3
+        Triangular terms for each feature, spread evenly over the range seen so far.
+    learning_rate : float, default=0
+        The least step of a node toward an example. A node is the running mean of its examples
+        until ``1 / count`` falls to this; raise it to follow drift.
+    max_radius : float, optional
+        Let a node's radius, at first ``1 - sensitivity``, grow to this as the node moves.
+    memory : float, default=0
+        Short-term memory: a node's activation rises by this times the share of occasions on which
+        it followed the previous frame's winner. It resets between utterances. About 0.005 suits
+        cepstra; ten times that locks the net onto its last winner.
+    prune_age : int, optional
+        After every so many examples, drop the idle nodes that are at least this old. The last node
+        of a class stays. By default nothing is pruned.
+    prune_rate : float, default=0.001
+        A node is idle if it has won less than this share of the examples in its lifetime.
+    verbose : int, default=0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    n_nodes_ : int
+        The number of rule nodes, and of columns in ``transform``.
+    node_degrees_ : ndarray of shape (n_nodes, n_features, n_membership_functions)
+        Each node's fuzzy conditions; all zero for a feature that it lacks.
+    node_centers_ : ndarray of shape (n_nodes, n_features)
+        The same in the features' own units; NaN for a feature that a node lacks.
+    node_counts_, node_radii_, node_births_ : ndarray of shape (n_nodes,)
+        How many examples each node stands for, the distance within which it accepts one, and how
+        many the net had seen when it was created.
+    node_links_ : ndarray of shape (n_nodes, n_nodes)
+        How strongly each winner (row) was followed by each other; empty without ``memory``.
+    node_merge_state_ : ndarray of shape (n_nodes, 3)
+        What aggregation carries from one call of ``partial_fit`` to the next.
+    feature_ranges_ : ndarray of shape (n_features, 2)
+        Where the outermost terms peak: the least and greatest values learned, wild outliers aside.
+    recent_examples_ : ndarray of shape (n_recent, n_features + 1 + n_outputs)
+        The last 128 rows and their targets, beside which a small batch's outliers are judged.
+    feature_births_ : ndarray of shape (n_features,)
+        How many examples the net had seen when each feature was added.
+    n_samples_seen_ : int
+        The number of rows or frames learned from, and of rules inserted.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had them.
+    """
 
     _size_parameter = "max_nodes"
 
-    sensitivity: float
-    n_membership_functions: int
-    learning_rate: float
-    max_radius: float | None
-    memory: float
-    prune_age: int | None
-    prune_rate: float
-    verbose: int
+    sensitivity: float = 0.9
+    n_membership_functions: int = 3
+    learning_rate: float = 0.0
+    max_radius: float | None = None
+    memory: float = 0.0
+    prune_age: int | None = None
+    prune_rate: float = 0.001
+    verbose: int = 0
     n_features_in_: int
     feature_births_: Array
 
@@ -87,7 +139,7 @@ class EvolvingNet(RowLearner):
         """Give a trained net new inputs, as further columns of X.
 
         Predictions do not change until ``partial_fit`` has seen them. A node then learns them when
-        it next wins, or after 30 rows borrows them from the nearest node of its class that has.
+        it next wins, or after 15 rows for each class borrows them from the nearest node that has.
 
         Parameters
         ----------
@@ -122,16 +174,17 @@ class EvolvingNet(RowLearner):
         Returns
         -------
         list of FuzzyRule
-            One for each node. Features are named as in ``feature_names_in_``, or x0, x1, ...
+            One for each node, with its weightiest conditions first. Features are named as in
+            ``feature_names_in_``, or x0, x1, ...
         """
-        nodes = self._nodes
-        return to_rules(nodes, self._feature_names(), self._rule_fields(nodes))
+        return self._rules(self._feature_names())
 
     def export_text(
         self,
         feature_names: Iterable[str] | None = None,
         *,
         max_rules: int | None = None,
+        max_features: int | None = None,
         threshold: float = 0.1,
         decimals: int = 2,
     ) -> str:
@@ -141,8 +194,8 @@ class EvolvingNet(RowLearner):
         ----------
         feature_names : list of str, optional
             Names to print for the features.
-        max_rules : int, optional
-            Print only so many.
+        max_rules, max_features : int, optional
+            Print only so many rules, and only so many of the features that weigh most.
         threshold : float, default=0.1
             Leave out the terms with a lower degree.
         decimals : int, default=2
@@ -152,23 +205,32 @@ class EvolvingNet(RowLearner):
         -------
         str
             Lines such as "7: IF f1 is low (0.8) or medium (0.2) AND ... THEN i [31 examples]",
-            where 7 is the node's column in ``transform``.
+            where 7 is the node's column in ``transform``. A line with ``feature_importances_``
+            comes first, if the net has them.
         """
-        nodes = self._nodes
+        check_is_fitted(self)
         names = self._feature_names() if feature_names is None else list(feature_names)
         if len(set(names)) != len(names) or len(names) != self.n_features_in_:
             raise ValueError(f"feature_names must be {self.n_features_in_} names; got {names}.")
-        if max_rules is not None:
-            check_integer("max_rules", max_rules, at_least=1)
+        for name, limit in (("max_rules", max_rules), ("max_features", max_features)):
+            check_integer(name, 1 if limit is None else limit, at_least=1)
         threshold = check_number("threshold", threshold, at_least=0, at_most=1)
         decimals = check_integer("decimals", decimals, at_least=0)
-        rules = to_rules(nodes, names, self._rule_fields(nodes))
-        return "\n".join(
-            f"{rule.number}: IF {describe(rule.conditions, threshold, decimals)} "
-            f"THEN {self._describe_conclusion(rule, threshold, decimals)} "
-            f"[{rule.count:.12g} example{'s' * (rule.count != 1)}]"
-            for rule in sorted(rules, key=lambda rule: -rule.count)[:max_rules]
-        )
+        shown = [names[column] for column in self._ranking()[:max_features]]
+        lines = []
+        if hasattr(self, "feature_importances_"):
+            weights = dict(zip(names, self.feature_importances_, strict=True))
+            lines = ["Weights: " + ", ".join(f"{name} {weights[name]:.2g}" for name in shown)]
+        for rule in sorted(self._rules(names), key=lambda rule: -rule.count)[:max_rules]:
+            conditions = {name: rule.conditions[name] for name in shown if name in rule.conditions}
+            clauses = [describe(conditions, threshold, decimals)] if conditions else []
+            lines.append(
+                f"{rule.number}: IF "
+                f"{' AND '.join(clauses + ['...'] * (len(conditions) < len(rule.conditions)))} "
+                f"THEN {self._describe_conclusion(rule, threshold, decimals)} "
+                f"[{rule.count:.12g} example{'s' * (rule.count != 1)}]"
+            )
+        return "\n".join(lines)
 
     @documented(returns=_CHANGED)
     def insert_rules(self, rules: FuzzyRule | Iterable[FuzzyRule]) -> Self:
@@ -210,6 +272,14 @@ class EvolvingNet(RowLearner):
     def _conclusions(self, n_nodes: int) -> tuple[Array, Array, Array]:
         """The nodes' codes, values and value ranges, from the fitted state."""
         return np.zeros(n_nodes, np.int64), np.zeros((n_nodes, 0)), np.zeros((0, 2))
+
+    def _ranking(self) -> Array:
+        """The columns, weightiest first."""
+        weights = getattr(self, "feature_importances_", np.ones(self.n_features_in_))
+        return np.argsort(-weights, kind="stable")
+
+    def _rules(self, names: Sequence[str]) -> list[FuzzyRule]:
+        return to_rules(self._nodes, names, self._ranking(), self._rule_fields(self._nodes))
 
     def _rule_fields(self, nodes: Nodes) -> list[dict[str, Any]]:
         """Each node's conclusion, as fields of a ``FuzzyRule``."""
@@ -289,17 +359,22 @@ class EvolvingNet(RowLearner):
         self.feature_births_ = births
         if not births.any():
             return nodes
-        settled = nodes.n_rows_seen - births >= _ROWS_BEFORE_BORROWING
+        settled = nodes.n_rows_seen - births >= self._rows_before_borrowing(nodes)
         wanted = settled & (nodes.statistics[:, [BIRTH]] < births)
         return with_borrowed_features(nodes, wanted, settings)
 
+    def _rows_before_borrowing(self, nodes: Nodes) -> int:
+        return 30
+
     def _transform_rows(self, rows: Rows) -> Array:
-        nodes = self._nodes
-        result, first = np.empty((len(rows.values), len(nodes)), np.float32), 0
-        for block in activations(nodes, rows, self._settings()):
+        result, first = np.empty((len(rows.values), len(self._nodes)), np.float32), 0
+        for block in self._activations(rows):
             result[first : first + len(block)] = block
             first += len(block)
         return result
+
+    def _activations(self, rows: Rows, importance: Array | None = None) -> Iterator[Array]:
+        return activations(self._nodes, rows, self._as_fitted()._settings(), importance)
 
     @cached_property
     def _nodes(self) -> Nodes:
@@ -340,6 +415,7 @@ class EvolvingNet(RowLearner):
     def _store(self, nodes: Nodes, **learned: Any) -> Self:
         """Set all fitted state at once, so that an interrupted pass leaves the net as it was."""
         self.__dict__.update(learned, _nodes=nodes)
+        self._record_parameters()
         self.n_nodes_ = len(nodes)
         self.node_degrees_: Array = nodes.degrees
         self.feature_ranges_ = nodes.ranges

@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import unique_labels
 
 from .._alignment.targets import MAX_STATES, frame_targets
 from .._core.base import TABLE_DTYPES, stores_parameters, unchanged_on_error
+from .._core.blas import single_blas_thread
 from .._core.cpu import instruction_set
 from .._core.docstrings import FITTED, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
@@ -21,14 +22,20 @@ from .._core.validation import Rows
 from ._kernel import nearest_in_group, tally
 from ._nodes import COUNT, Nodes
 from ._rules import FuzzyRule
-from ._voting import MAX_SPACING, VotingNet, explained_share
+from ._voting import MAX_SPACING, VotingNet
 
 # Keeps one stray frame from vetoing an utterance's class.
 _LEAST_VOTE = 1e-5
-# A vote may fade by so many e-folds, for each feature, from one node to the next.
-_RELATIVE_SHARPNESS = 0.6 * 1.5 ** np.arange(7)
-# Nodes were fitted to their examples, which flatters a sharp vote.
-_TOLERANCE = 1.75
+# A vote may fade by so many e-folds, for each direction, from one node to the next.
+_RELATIVE_SHARPNESS = {
+    "discriminant": 0.6 * 1.5 ** np.r_[-5:3, 4, 7],
+    "fuzzy": 0.6 * 1.5 ** np.arange(7),
+}
+# By what factor and margin a gentler vote may err more than the best. Nodes were fitted to their
+# examples, which flatters a sharp vote.
+_TOLERANCE = {"discriminant": (1, 0.003), "fuzzy": (1.75, 1e-4)}
+_MAX_REACH = {"discriminant": 0.15, "fuzzy": MAX_SPACING}
+_FEWEST_IN_CLUSTER = 6
 
 
 @stores_parameters
@@ -44,39 +51,11 @@ class EFuNN(FrameClassifierMixin, VotingNet):
 
     Parameters
     ----------
-    sensitivity : float, default=0.9
-        The activation at which a node accepts an example. Higher values give more nodes.
-    n_membership_functions : int, default=3
-        Triangular terms for each feature, spread evenly over the range seen so far.
-    max_nodes : int or None, default=1000
-        A net of this size makes room by aggregating nodes of one class. Each class keeps at least
-        one node, or one for each state. None is no limit.
-    output : {"many_of_n", "one_of_n"}, default="many_of_n"
-        Whether all nodes vote, each by ``count * exp(sharpness * activation)`` with the features
-        weighed by ``feature_importances_``, or only the most active one.
-    sharpness : float or "auto", default="auto"
-        How fast a vote fades with distance. "auto" sets it from the nodes themselves.
-    learning_rate : float, default=0
-        The least step of a node toward an example. A node is the running mean of its examples
-        until ``1 / count`` falls to this; raise it to follow drift.
-    max_radius : float, optional
-        Let a node's radius, at first ``1 - sensitivity``, grow to this as the node moves.
-    memory : float, default=0
-        Short-term memory: a node's activation rises by this times the share of occasions on which
-        it followed the previous frame's winner. It resets between utterances. About 0.005 suits
-        cepstra; ten times that locks the net onto its last winner.
-    prune_age : int, optional
-        After every so many examples, drop the idle nodes that are at least this old. The last node
-        of a class stays. By default nothing is pruned.
-    prune_rate : float, default=0.001
-        A node is idle if it has won less than this share of the examples in its lifetime.
     n_states : int, default=3
         Ordered parts of an utterance with one label, or of each unit of a transcript. A node
         belongs to one of them.
     lexicon : Lexicon, dict, path or "letters", optional
         Pronunciations for aligning transcripts.
-    verbose : int, default=0
-        Show a progress bar.
 
     Attributes
     ----------
@@ -84,37 +63,6 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         The classes so far, sorted.
     node_classes_, node_states_ : ndarray of shape (n_nodes,)
         Each node's index in ``classes_``, and its state.
-    feature_importances_ : ndarray of shape (n_features,)
-        Each feature's weight in the vote: the more it tells about the output, the higher.
-    auto_sharpness_ : float
-        The sharpness that "auto" stands for.
-    label_unit_ : str
-        "utterance" if y had one entry for each utterance, else "frame".
-    n_nodes_ : int
-        The number of rule nodes, and of columns in ``transform``.
-    node_degrees_ : ndarray of shape (n_nodes, n_features, n_membership_functions)
-        Each node's fuzzy conditions; all zero for a feature that it lacks.
-    node_centers_ : ndarray of shape (n_nodes, n_features)
-        The same in the features' own units; NaN for a feature that a node lacks.
-    node_counts_, node_radii_, node_births_ : ndarray of shape (n_nodes,)
-        How many examples each node stands for, the distance within which it accepts one, and how
-        many the net had seen when it was created.
-    node_links_ : ndarray of shape (n_nodes, n_nodes)
-        How strongly each winner (row) was followed by each other; empty without ``memory``.
-    node_merge_state_ : ndarray of shape (n_nodes, 3)
-        What aggregation carries from one call of ``partial_fit`` to the next.
-    feature_ranges_ : ndarray of shape (n_features, 2)
-        Where the outermost terms peak: the least and greatest values learned, wild outliers aside.
-    recent_examples_ : ndarray of shape (n_recent, n_features + 1 + n_outputs)
-        The last 128 rows and their targets, beside which a small batch's outliers are judged.
-    feature_births_ : ndarray of shape (n_features,)
-        How many examples the net had seen when each feature was added.
-    n_samples_seen_ : int
-        The number of rows or frames learned from, and of rules inserted.
-    n_features_in_ : int
-        The number of features.
-    feature_names_in_ : ndarray of shape (n_features,)
-        Their names, if X had them.
 
     See Also
     --------
@@ -133,25 +81,15 @@ class EFuNN(FrameClassifierMixin, VotingNet):
     >>> net.predict([[320, 900], [280, 2200]])
     array(['u', 'i'], dtype='<U1')
     >>> print(net.export_text(["f1", "f2"], max_rules=1))
-    0: IF f1 is low (0.96) AND f2 is high (0.97) THEN i [2 examples]
+    Weights: f2 0.53, f1 0.47
+    0: IF f2 is high (0.97) AND f1 is low (0.96) THEN i [2 examples]
     """
 
     _table_dtype = TABLE_DTYPES
 
     _: KW_ONLY
-    sensitivity: float = 0.9
-    n_membership_functions: int = 3
-    max_nodes: int | None = 1000
-    output: str = "many_of_n"
-    sharpness: float | str = "auto"
-    learning_rate: float = 0.0
-    max_radius: float | None = None
-    memory: float = 0.0
-    prune_age: int | None = None
-    prune_rate: float = 0.001
     n_states: int = 3
     lexicon: Any = None
-    verbose: int = 0
 
     @documented(ROWS, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
@@ -213,6 +151,7 @@ class EFuNN(FrameClassifierMixin, VotingNet):
             nodes = nodes.recoded(lambda old: _codes(places[old // MAX_STATES], old % MAX_STATES))
         return nodes, {"classes_": classes, "label_unit_": unit}
 
+    @single_blas_thread()
     def _row_log_proba(self, rows: Rows) -> Array:
         nodes = self._nodes
         n_nodes = len(nodes)
@@ -225,9 +164,12 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         proba /= proba.sum(axis=1, keepdims=True)
         return np.log(proba, out=proba)
 
-    def _weigh_features(self, nodes: Nodes) -> Array:
+    def _groupings(self, nodes: Nodes) -> list[Array]:
+        return [nodes.codes]
+
+    def _weigh_features(self, explained: Array) -> Array:
         # Total spread over spread within a class, at most sixfold.
-        return (1 - 0.97 * explained_share(nodes, nodes.codes)) ** -0.5
+        return (1 - 0.97 * explained) ** -0.5
 
     def _choose_sharpness(self, nodes: Nodes, chosen: Array, apart: Array, unit: float) -> float:
         """The gentlest at which the nodes' own examples are classified nearly as well as at any.
@@ -236,11 +178,16 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         """
         all_counts, all_classes = nodes.statistics[:, COUNT], nodes.codes // MAX_STATES
         counts, classes = all_counts[chosen], all_classes[chosen]
-        reach = nearest_in_group(apart, classes, all_classes, -np.inf, MAX_SPACING)
+        furthest, (factor, margin) = _MAX_REACH[self.metric], _TOLERANCE[self.metric]
+        reach = nearest_in_group(apart, classes, all_classes, -np.inf, furthest)
+        if self.metric == "discriminant":  # a busy node that stands alone is a whole cluster
+            is_cluster = (reach == np.float32(furthest)) & (counts >= _FEWEST_IN_CLUSTER)
+            np.minimum(reach, apart.min(axis=1) / 2, out=reach, where=is_cluster)
         # A node votes without the example itself, unless it is its class's only one.
         left = np.where(np.bincount(all_classes)[classes] > 1, np.maximum(counts - 1, 0), counts)
         reach[left == 0] = 1
-        nearest, tried = np.minimum(apart.min(axis=1), reach), unit * _RELATIVE_SHARPNESS
+        nearest = np.minimum(apart.min(axis=1), reach)
+        tried = unit * _RELATIVE_SHARPNESS[self.metric]
         scale = all_counts.max()
         sums = tally(
             instruction_set(), apart, classes, all_classes, all_counts / scale, nearest, tried
@@ -248,7 +195,7 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         total, right = sums + left / scale * np.exp(np.outer(tried, nearest - reach))
         weights = counts / np.bincount(classes, counts)[classes]  # a small class counts in full
         errors = np.square(1 - right / total) @ weights
-        good_enough = errors <= _TOLERANCE * errors.min() + 1e-4 * weights.sum()
+        good_enough = errors <= factor * errors.min() + margin * weights.sum()
         return float(tried[good_enough.argmax()])
 
     def _store(self, nodes: Nodes, **learned: Any) -> Self:

@@ -14,7 +14,7 @@ from .._core.params import check_flag, check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
 from ._base import EvolvingNet
-from ._nodes import Nodes, activations
+from ._nodes import Nodes
 from ._rules import FuzzyRule
 
 
@@ -31,24 +31,13 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
     n_clusters : int or None, default=100
         The target number of nodes: a net of this size makes room by aggregating the pair whose
         merger loses least. It ends with fewer if they cover the data. None is no limit.
-    sensitivity, n_membership_functions
-        When a node accepts an example, and the terms for each feature, as in :class:`EFuNN`.
-    learning_rate, max_radius, memory, prune_age, prune_rate
-        How the nodes adapt, remember and are pruned, as in :class:`EFuNN`.
     compute_labels : bool, default=True
         Whether to set ``labels_``, which takes a second pass.
-    verbose : int, default=0
-        Show a progress bar.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
         What ``predict`` gives for the data last learned from.
-    n_nodes_ : int
-        The number of rule nodes, and of columns in ``transform``.
-    node_centers_ : ndarray of shape (n_nodes, n_features)
-        Where each node lies, in the features' own units. The other attributes that describe the
-        nodes, the features and the examples seen are those of :class:`EFuNN`.
 
     References
     ----------
@@ -73,15 +62,7 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
 
     n_clusters: int | None = 100
     _: KW_ONLY
-    sensitivity: float = 0.9
-    n_membership_functions: int = 3
-    learning_rate: float = 0.0
-    max_radius: float | None = None
-    memory: float = 0.0
-    prune_age: int | None = None
-    prune_rate: float = 0.001
     compute_labels: bool = True
-    verbose: int = 0
 
     @documented(ROWS, NO_Y, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
@@ -115,13 +96,12 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
         """
         return self._per_sample(self._rows(X), _winners)
 
+    @documented(ROWS)
     def predict_n_best(self, X: Utterances, n_best: int = 3) -> Array:
         """The most active nodes of each row or frame, the winner first.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
         n_best : int, default=3
             How many, up to ``n_nodes_``.
 
@@ -162,7 +142,7 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
         return self._check_rows(X, reset=False)
 
     def _per_row(self, rows: Rows, reduce: Callable[[Array], Array]) -> Array:
-        return np.concatenate(list(map(reduce, activations(self._nodes, rows, self._settings()))))
+        return np.concatenate(list(map(reduce, self._activations(rows))))
 
     def _per_sample(self, rows: Rows, reduce: Callable[[Array], Array]) -> Array:
         result = self._per_row(rows, reduce)

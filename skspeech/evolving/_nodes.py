@@ -85,6 +85,13 @@ class Nodes:
         return totals.reshape(n_nodes, n_features) > 0
 
     @property
+    def positions(self) -> Array:
+        """Each node's centre, from 0 to 1 across each feature's range; 0 for one that it lacks."""
+        n_nodes, n_features, n_terms = self.degrees.shape
+        flat = self.degrees.reshape(-1, n_terms) @ np.linspace(0, 1, n_terms)
+        return flat.reshape(n_nodes, n_features)
+
+    @property
     def in_use(self) -> Array:
         """Which features have a range: those that some node knows."""
         return np.asarray(self.knows.any(axis=0))
@@ -223,17 +230,21 @@ def survivors(nodes: Nodes, doomed: Array) -> Array:
     return kept
 
 
+def in_blocks(nodes: Nodes, rows: Rows) -> Iterator[tuple[Array, Array]]:
+    """Some rows at a time, and which of them begin an utterance."""
+    starts, size = _utterance_starts(rows), 1 + _ACTIVATIONS_AT_ONCE // len(nodes)
+    for first in range(0, len(starts), size):
+        yield rows.values[first : first + size], starts[first : first + size]
+
+
 def activations(
     nodes: Nodes, rows: Rows, settings: Settings, importance: Array | None = None
 ) -> Iterator[Array]:
     """Activations of shape (some rows, n_nodes), until the rows are through."""
     layer = _rule_layer(nodes, len(nodes), settings, importance)
-    starts = _utterance_starts(rows)
-    size = 1 + _ACTIVATIONS_AT_ONCE // len(nodes)
-    for first in range(0, len(starts), size):
-        part = slice(first, first + size)
-        block = np.empty((len(starts[part]), len(nodes)), np.float32)
-        layer.activate(rows.values[part], starts[part], block)
+    for values, starts in in_blocks(nodes, rows):
+        block = np.empty((len(values), len(nodes)), np.float32)
+        layer.activate(values, starts, block)
         yield block
 
 

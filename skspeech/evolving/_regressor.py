@@ -20,7 +20,7 @@ from .._core.validation import Rows
 from ._fuzzy import fuzzify, per_span
 from ._nodes import COUNT, Nodes, Settings
 from ._rules import FuzzyRule, as_conditions, describe
-from ._voting import VotingNet, explained_share, vote
+from ._voting import VotingNet, vote
 
 _VALUE_BINS = 8
 _RELATIVE_SHARPNESS = np.geomspace(0.01, 2.4, 13)
@@ -41,18 +41,8 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
 
     Parameters
     ----------
-    sensitivity, n_membership_functions
-        When a node accepts an example, and the terms for each feature, as in :class:`EFuNN`.
     error_threshold : float, default=0.05
         The largest error that a node accepts, as a share of the target's range.
-    max_nodes : int or None, default=1000
-        A net of this size makes room by aggregating nodes. None is no limit.
-    output, sharpness
-        How the nodes vote, as in :class:`EFuNN`.
-    learning_rate, max_radius, memory, prune_age, prune_rate
-        How the nodes adapt, remember and are pruned, as in :class:`EFuNN`.
-    verbose : int, default=0
-        Show a progress bar.
 
     Attributes
     ----------
@@ -60,11 +50,6 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
         What each node concludes.
     target_ranges_ : ndarray of shape (n_outputs, 2)
         The least and greatest targets seen.
-    n_nodes_ : int
-        The number of rule nodes, and of columns in ``transform``.
-    node_centers_ : ndarray of shape (n_nodes, n_features)
-        Where each node lies, in the features' own units. The other attributes that describe the
-        nodes, the features and the examples seen are those of :class:`EFuNN`.
 
     Examples
     --------
@@ -77,18 +62,7 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
     """
 
     _: KW_ONLY
-    sensitivity: float = 0.9
-    n_membership_functions: int = 3
     error_threshold: float = 0.05
-    max_nodes: int | None = 1000
-    output: str = "many_of_n"
-    sharpness: float | str = "auto"
-    learning_rate: float = 0.0
-    max_radius: float | None = None
-    memory: float = 0.0
-    prune_age: int | None = None
-    prune_rate: float = 0.001
-    verbose: int = 0
 
     @documented(ROWS, _TARGETS, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
@@ -196,12 +170,14 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
         threshold = check_number("error_threshold", self.error_threshold, at_least=0, at_most=1)
         return replace(super()._settings(), error_threshold=threshold)
 
-    def _weigh_features(self, nodes: Nodes) -> Array:
+    def _groupings(self, nodes: Nodes) -> list[Array]:
         # With many outputs, a sample of them tells enough.
         outputs = nodes.values.T[:: -(-nodes.values.shape[1] // 16)]
         ranks = [np.searchsorted(np.sort(output), output) for output in outputs]
-        shares = [explained_share(nodes, rank * _VALUE_BINS // len(nodes)) for rank in ranks]
-        return np.sqrt(np.mean(shares, axis=0) + 0.01)
+        return [rank * _VALUE_BINS // len(nodes) for rank in ranks]
+
+    def _weigh_features(self, explained: Array) -> Array:
+        return np.sqrt(explained + 0.01)
 
     def _choose_sharpness(self, nodes: Nodes, chosen: Array, apart: Array, unit: float) -> float:
         """The one at which the other nodes predict a node's value best."""

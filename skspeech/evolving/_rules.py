@@ -108,16 +108,16 @@ def as_conditions(degrees: Array, names: Sequence[str]) -> dict[str, Degrees]:
 
 
 def to_rules(
-    nodes: Nodes, names: Sequence[str], conclusions: Sequence[Mapping[str, Any]]
+    nodes: Nodes, names: Sequence[str], order: Array, conclusions: Sequence[Mapping[str, Any]]
 ) -> list[FuzzyRule]:
     """One rule for each node; ``conclusions`` holds the fields that the estimator knows."""
     ranges = dict(zip(names, map(tuple, nodes.ranges.tolist()), strict=True))
-    features, rules = tuple(names), []
+    features, ranked, rules = tuple(names), [names[column] for column in order], []
     for number, fields in enumerate(conclusions):
         strengths = nodes.links[number].tolist() if nodes.links.size else []
         rules.append(
             FuzzyRule(
-                as_conditions(nodes.degrees[number], names),
+                as_conditions(nodes.degrees[number, order], ranked),
                 count=float(nodes.statistics[number, COUNT]),
                 radius=float(nodes.statistics[number, RADIUS]),
                 ranges=ranges,

@@ -89,26 +89,19 @@ def refit_forgets_the_first_fit(case):
 SEARCH = {"lm_weight", "word_penalty", "rejection", "boost", "beam", "max_active", "prior_weight"}
 RUN_TIME = {
     "AddNoise": {"snr"},
-    "EFuNN": {"output", "sharpness"},
-    "EFuNNRegressor": {"output", "sharpness"},
+    "EFuNN": {"output", "metric", "sharpness"},
+    "EFuNNRegressor": {"output", "metric", "sharpness"},
     "OnDisk": {"folder"},
     "CombinedDecoder": {"n_best"},
     "HybridHMMClassifier": {"adaptation"},
     "HybridHMMDecoder": {"language_model", "guess_pronunciations", "adaptation", *SEARCH},
     "PretrainedDecoder": {"language_model", "open_vocabulary", "memory", *SEARCH},
 }
-NOT_YET = {
-    "EFuNN",
-    "EFuNNRegressor",
-    "EFuNNClusterer",
-}
 
 
 @check
 def set_params_waits_for_the_next_fit(case):
     kind = type(case.estimator).__name__
-    if kind in NOT_YET:
-        return
     X, y = case.data
     free = {"n_jobs", "verbose", "device", *RUN_TIME.get(kind, ())}
     free |= {"memory"} if case.takes == "audio" else set()

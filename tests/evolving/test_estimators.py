@@ -8,8 +8,18 @@ from sklearn.metrics import homogeneity_score
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
-from skspeech import Deltas, EFuNN, EFuNNClusterer, EFuNNRegressor, MFCCTransformer, Sequences
+from skspeech import (
+    Deltas,
+    EFuNN,
+    EFuNNClusterer,
+    EFuNNRegressor,
+    MFCCTransformer,
+    Sequences,
+    TimePooling,
+)
 from skspeech.datasets import load_fsdd
 from tests.conformance.data import make_corpus
 
@@ -86,6 +96,37 @@ def test_noise_features_weigh_less():
     net = EFuNN().fit(X[:400], y[:400])
     assert net.feature_importances_[4] > 2 * np.delete(net.feature_importances_, 4).max()
     assert net.score(X[400:], y[400:]) > 0.95
+
+
+@pytest.mark.parametrize("n_features", [40, 400])
+def test_a_telling_direction_is_found_under_noise_that_the_features_share(n_features):
+    rng = np.random.RandomState(0)
+    y = rng.randint(3, size=600)
+    X = rng.randn(600, n_features) + 2 * rng.randn(600, 4) @ rng.randn(4, n_features)
+    X += np.outer(y, rng.randn(n_features)) * 8 / np.sqrt(n_features)
+    X *= 10 ** rng.uniform(-3, 3, n_features)
+    for net in (EFuNN(), EFuNNRegressor()):
+        score = net.fit(X[:300], y[:300]).score(X[300:], y[300:])
+        assert score > max(0.85, net.set_params(metric="fuzzy").score(X[300:], y[300:]) + 0.1)
+
+
+def test_pooled_cepstra_of_new_speakers_are_classified_as_well_as_by_an_svc(corpus):
+    digits = load_fsdd(corpus("fsdd"), subset="test")
+    X = make_pipeline(MFCCTransformer(), TimePooling()).fit_transform(digits.data)
+    ours, peer = (
+        cross_val_score(model, X, digits.target, groups=digits.speakers, cv=GroupKFold(3)).mean()
+        for model in (EFuNN(), make_pipeline(StandardScaler(), SVC(C=10)))
+    )
+    assert ours > peer - 0.03
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_tight_clusters_of_unequal_size_keep_their_classes(seed):
+    rng = np.random.RandomState(seed)
+    centres, shares = rng.uniform(-10, 10, (12, 2)), rng.dirichlet(np.full(12, 0.7))
+    cluster = rng.choice(12, 800, p=shares)
+    X, y = centres[cluster] + 0.05 * rng.randn(800, 2), cluster % 3
+    assert EFuNN().fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.99
 
 
 def test_regressor_fits_clean_curves_closely_and_averages_noise():
@@ -165,6 +206,7 @@ def test_no_labels_points_to_the_clusterer():
         {"max_nodes": None, "memory": 0.1},
         {"memory": 0.1},
         {"output": "all"},
+        {"metric": "cosine"},
         {"sharpness": "high"},
         {"learning_rate": -1},
         {"max_radius": 2},

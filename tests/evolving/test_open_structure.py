@@ -1,5 +1,6 @@
 """Learning on a stream: new classes, new ranges, new features, and a bounded size."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from sklearn.datasets import make_blobs
 from skspeech import EFuNN, EFuNNClusterer, EFuNNRegressor
 from skspeech.evolving import _base
 from tests.conformance.data import make_corpus
+from tests.saved_models.store import FOLDER
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -159,6 +161,16 @@ def test_old_nodes_do_not_outvote_a_decisive_new_feature(net):
     assert np.mean(np.round(net.predict(X[2300:])) == y[2300:]) > 0.9
 
 
+def test_many_new_features_do_no_harm_while_few_nodes_have_them():
+    X, y = make_blobs(1000, n_features=60, centers=20, cluster_std=7, random_state=0)
+    net = EFuNN().fit(X[:400, :12], y[:400])
+    before = net.score(X[800:, :12], y[800:])
+    net.add_features(48)
+    for rows in np.split(np.arange(400, 800), [10, 25, 40, 100, 200]):
+        assert net.partial_fit(X[rows], y[rows]).score(X[800:], y[800:]) > before - 0.05
+    assert net.score(X[800:], y[800:]) > before + 0.1
+
+
 def test_new_features_by_name():
     X = pd.DataFrame({"f1": [300.0, 700.0], "f2": [2200.0, 1100.0]})
     net = EFuNNClusterer().fit(X)
@@ -228,3 +240,13 @@ def test_constant_features_change_nothing(net):
     assert_array_equal(net.transform(padded), plain.transform(X))
     assert_allclose(net.predict(padded), plain.predict(X), atol=1e-5)
     assert np.isfinite(net.fit(np.ones((100, 2)), y).predict(X)).all()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", ["EFuNN-labels", "EFuNN-labels-format2"])
+def test_a_net_of_an_earlier_release_keeps_its_vote_as_it_learns_on(name):
+    net = joblib.load(FOLDER / f"{name}.joblib")[0]
+    X, y = make_corpus("frames", "labels", seed=1)
+    rebuilt = EFuNN(metric="fuzzy").insert_rules(net.partial_fit(X, y).extract_rules())
+    assert_array_equal(net.predict_proba(X), rebuilt.predict_proba(X))
+    assert net.set_params(metric="discriminant").score(X, y) == 1

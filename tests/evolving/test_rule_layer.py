@@ -34,7 +34,7 @@ def test_distance_of_the_worked_example():
 def test_classifier_matches_the_twin(instruction_set, n_terms):
     X, new = table(300, 3), table(20, 3, seed=1) * 1.2
     y = (X[:, 0] > 0.5) + (X[:, 1] > 5).astype(int)
-    net = EFuNN(n_membership_functions=n_terms, sensitivity=0.93).fit(X, y)
+    net = EFuNN(n_membership_functions=n_terms, sensitivity=0.93, metric="fuzzy").fit(X, y)
     weights, classes, counts, *_ = twin.learn(twin.fuzzify(X, n_terms), y, [0], sensitivity=0.93)
     assert net.n_nodes_ > 64
     assert_allclose(flat(net), weights, atol=1e-5)
@@ -50,6 +50,20 @@ def test_classifier_matches_the_twin(instruction_set, n_terms):
     assert_allclose(net.set_params(sharpness=25).predict_proba(new), expected, atol=1e-4)
     winners = classes[activation.argmax(axis=1)]
     assert_array_equal(net.set_params(output="one_of_n").predict(new), winners)
+
+
+@given(n_rows=st.integers(4, 60), n_features=st.integers(2, 30), n_classes=st.integers(2, 4))
+def test_discriminant_distances_match_the_twin(n_rows, n_features, n_classes):
+    rng, y = np.random.RandomState(0), np.arange(n_rows) % n_classes
+    X = rng.randn(n_rows, n_features) + rng.randn(n_rows, 1) + rng.randn(4, n_features)[y]
+    net = EFuNN().fit(X, y)
+    low, high = net.feature_ranges_.T
+    centres, space = (net.node_centers_ - low) / (high - low), net._vote().space
+    gaps = centres[:, None] - centres
+    matrix = twin.discriminant(centres, net.node_counts_, net.node_classes_)
+    expected = np.einsum("abi,ij,abj->ab", gaps, matrix, gaps)
+    found = space.distances(space.positions(net.node_centers_)) ** 2
+    assert_allclose(found / found.max(), expected / expected.max(), atol=1e-4)
 
 
 @pytest.mark.parametrize("n_nodes", [1, 32, 77])

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -59,12 +60,24 @@ def test_sorted_keys_do_not_reorder_the_columns():
 def test_text_of_each_kind():
     X = pd.DataFrame({"f1": [300, 320, 700], "f2": [1000, 1000, 2000]})
     assert EFuNN().fit(X[::-1], ["a", "u", "u"]).export_text(threshold=0.01).splitlines() == [
-        "1: IF f1 is low (0.95) or medium (0.05) AND f2 is low (1) THEN u [2 examples]",
-        "0: IF f1 is high (1) AND f2 is high (1) THEN a [1 example]",
+        "Weights: f2 0.51, f1 0.49",
+        "1: IF f2 is low (1) AND f1 is low (0.95) or medium (0.05) THEN u [2 examples]",
+        "0: IF f2 is high (1) AND f1 is high (1) THEN a [1 example]",
     ]
     text = EFuNNRegressor().fit(X, [10, 10, 30]).export_text(["a", "b"], max_rules=1, decimals=1)
-    assert text.endswith("AND b is low (1) THEN y is low (1), about 10 [2 examples]")
+    assert text.endswith("AND a is low (0.9) THEN y is low (1), about 10 [2 examples]")
     assert "THEN cluster 1 [" in EFuNNClusterer().fit(X).export_text()
+
+
+def test_rules_put_the_telling_features_first():
+    rng = np.random.RandomState(0)
+    X, y = rng.randn(300, 30) * 10 ** rng.uniform(-3, 3, 30), rng.randint(2, size=300)
+    X[:, [17, 4]] += np.outer(y, [4, 2] * X[:, [17, 4]].std(axis=0))
+    net = EFuNN().fit(X, y)
+    assert list(net.extract_rules()[0].conditions)[:2] == ["x17", "x4"]
+    weights, rule = net.export_text(max_rules=1, max_features=2).splitlines()
+    assert re.fullmatch(r"Weights: x17 0\.\d+, x4 0\.\d+", weights)
+    assert re.fullmatch(r"\d+: IF x17 is [^A]+ AND x4 is [^A]+ AND \.\.\. THEN . \[.*", rule)
 
 
 def test_a_written_rule_adds_a_class_and_ignores_other_features():

@@ -15,6 +15,19 @@ def distance(a, b):
     return np.abs(a - b).sum(axis=-1) / (a + b).sum(axis=-1)
 
 
+def discriminant(centres, counts, classes):
+    """The matrix of the squared distance, up to a factor, by inverting the covariances."""
+    groups = [classes == each for each in np.unique(classes)]
+    means = np.array([np.average(centres[own], axis=0, weights=counts[own]) for own in groups])
+    sizes, n_free = np.array([counts[own].sum() for own in groups]), len(centres) - len(groups)
+    within = np.cov((centres - means[classes]).T, aweights=counts, ddof=0)
+    between = np.cov(means.T, aweights=sizes / (sizes + 5), ddof=0)
+    total, belief = np.diag(within + between), n_free / (n_free + 5)
+    within = belief * (0.65 * within + 0.35 * np.diag(np.diag(within)))
+    within += np.diag((1 - belief) * total.mean() + 0.01 * total)
+    return 1.2 * np.linalg.inv(within) - np.linalg.inv(within + between)
+
+
 def activate(example, weights, links, previous, memory):
     activation = 1 - distance(example, weights)
     if previous is not None and links[previous].any():
