@@ -234,7 +234,7 @@ def test_activity_follows_any_frame_grid(speech, front_end):
     samples = np.pad(speech(RATE)[4000:12050], RATE)
     frames = front_end.fit_transform(Sequences([samples], RATE))
     times = front_end.frame_times(len(frames[0]))[frames.activity[0] >= SPEECH]
-    np.testing.assert_allclose([times[0], times[-1]], [1, 2], atol=0.08)
+    np.testing.assert_allclose([times[0], times[-1]], [1, 2], atol=0.06)
     assert frames.durations[0] == len(samples) / RATE
 
 
