@@ -47,6 +47,12 @@ static inline int sks_best_instruction_set(void) { return SKS_PORTABLE; }
         else name##_body args;                                              \
     }
 
+/* The same for a body that follows: SKS_KERNEL(scale, (float *x, int n), (x, n)) { ... } */
+#define SKS_KERNEL(name, params, args)  \
+    SKS_INLINE void name##_body params; \
+    SKS_DISPATCH(name, params, args)    \
+    SKS_INLINE void name##_body params
+
 /* Decaying filter states become denormal in silence, which is many times slower. A kernel
  * flushes them to zero on entry and restores the caller's mode on exit. */
 #if defined(__x86_64__) || defined(_M_X64)

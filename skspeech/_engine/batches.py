@@ -125,9 +125,7 @@ class Examples:
     def _addresses(self) -> tuple[Array, int]:
         """Where each utterance or row lies in memory, which ``rows`` keeps alive; and the width."""
         if (frames := self.rows.sequences) is not None:
-            return np.array([kernels.address(each) for each in frames], np.uintp), frames[0].shape[
-                1
-            ]
+            return np.array(list(map(kernels.address, frames)), np.uintp), frames[0].shape[1]
         table = self.rows.values
         steps = np.arange(len(table), dtype=np.uintp) * np.uintp(table[0].nbytes)
         return np.uintp(kernels.address(table)) + steps, table.shape[1]

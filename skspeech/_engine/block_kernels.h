@@ -33,23 +33,18 @@ SKS_INLINE float nn_normalise_row(const float *x, float *out, ptrdiff_t n) {
     return gain;
 }
 
-SKS_INLINE void nn_normalise_body(const float *x, float *out, float *gains, ptrdiff_t rows,
-                                  ptrdiff_t n) {
+SKS_KERNEL(nn_normalise, (const float *x, float *out, float *gains, ptrdiff_t rows, ptrdiff_t n),
+           (x, out, gains, rows, n) {
     for (ptrdiff_t i = 0; i < rows; i++) gains[i] = nn_normalise_row(x + i * n, out + i * n, n);
 }
-SKS_DISPATCH(nn_normalise, (const float *x, float *out, float *gains, ptrdiff_t rows, ptrdiff_t n),
-             (x, out, gains, rows, n))
 
-SKS_INLINE void nn_normalise_backward_body(float *__restrict g, const float *__restrict y,
-                                           const float *gains, ptrdiff_t rows, ptrdiff_t n) {
+SKS_KERNEL(nn_normalise_backward, (float *__restrict g, const float *__restrict y,
+           const float *gains, ptrdiff_t rows, ptrdiff_t n), (g, y, gains, rows, n) {
     for (ptrdiff_t i = 0; i < rows; i++, g += n, y += n) {
         const float mean = nn_mean(g, g, 0, n), along = nn_mean(g, y, 1, n), gain = gains[i];
         for (ptrdiff_t j = 0; j < n; j++) g[j] = gain * (g[j] - mean - along * y[j]);
     }
 }
-SKS_DISPATCH(nn_normalise_backward,
-             (float *g, const float *y, const float *gains, ptrdiff_t rows, ptrdiff_t n),
-             (g, y, gains, rows, n))
 
 /* out = start + the sum of `count` rows of x, each times a row of w, which moves by w_step.
  * Sums stay in registers, 32 columns at a time. out may be start. */
@@ -76,23 +71,19 @@ SKS_INLINE ptrdiff_t nn_clip(ptrdiff_t value, ptrdiff_t low, ptrdiff_t high) {
 }
 
 /* One run. Each column has its own filter of 2 * reach + 1 taps; rows beyond the run are zero. */
-SKS_INLINE void nn_depthwise_body(const float *x, const float *w, const float *bias, float *out,
-                                  ptrdiff_t rows, ptrdiff_t n, ptrdiff_t reach) {
+SKS_KERNEL(nn_depthwise, (const float *x, const float *w, const float *bias, float *out,
+           ptrdiff_t rows, ptrdiff_t n, ptrdiff_t reach), (x, w, bias, out, rows, n, reach) {
     for (ptrdiff_t t = 0; t < rows; t++) {
         const ptrdiff_t first = nn_clip(t - reach, 0, rows), stop = nn_clip(t + reach + 1, 0, rows);
         nn_sum_products(x + first * n, w + (first - t + reach) * n, n, stop - first, bias,
                         out + t * n, n);
     }
 }
-SKS_DISPATCH(nn_depthwise,
-             (const float *x, const float *w, const float *bias, float *out, ptrdiff_t rows,
-              ptrdiff_t n, ptrdiff_t reach),
-             (x, w, bias, out, rows, n, reach))
 
 /* Adds to all three gradients, 8 rows at a time so that they are read from the nearest cache. */
-SKS_INLINE void nn_depthwise_backward_body(const float *g, const float *x, const float *w,
-                                           float *by_x, float *by_w, float *__restrict by_bias,
-                                           ptrdiff_t rows, ptrdiff_t n, ptrdiff_t reach) {
+SKS_KERNEL(nn_depthwise_backward, (const float *g, const float *x, const float *w, float *by_x,
+           float *by_w, float *__restrict by_bias, ptrdiff_t rows, ptrdiff_t n, ptrdiff_t reach),
+           (g, x, w, by_x, by_w, by_bias, rows, n, reach) {
     for (ptrdiff_t low = 0; low < rows; low += 8) {
         const ptrdiff_t high = nn_clip(low + 8, 0, rows);
         for (ptrdiff_t t = low; t < high; t++) {
@@ -110,14 +101,10 @@ SKS_INLINE void nn_depthwise_backward_body(const float *g, const float *x, const
         }
     }
 }
-SKS_DISPATCH(nn_depthwise_backward,
-             (const float *g, const float *x, const float *w, float *by_x, float *by_w,
-              float *by_bias, ptrdiff_t rows, ptrdiff_t n, ptrdiff_t reach),
-             (g, x, w, by_x, by_w, by_bias, rows, n, reach))
 
 /* x becomes SiLU of x + bias; slopes, if given, its derivative. */
-SKS_INLINE void nn_silu_body(float *__restrict x, const float *__restrict bias,
-                             float *__restrict slopes, ptrdiff_t rows, ptrdiff_t n) {
+SKS_KERNEL(nn_silu, (float *__restrict x, const float *__restrict bias, float *__restrict slopes,
+           ptrdiff_t rows, ptrdiff_t n), (x, bias, slopes, rows, n) {
     for (ptrdiff_t i = 0; i < rows; i++, x += n)
         for (ptrdiff_t j = 0; j < n; j++) {
             const float z = x[j] + bias[j], gate = nn_logistic(z);
@@ -125,13 +112,11 @@ SKS_INLINE void nn_silu_body(float *__restrict x, const float *__restrict bias,
             if (slopes) slopes[i * n + j] = gate + z * gate * (1.0f - gate);
         }
 }
-SKS_DISPATCH(nn_silu, (float *x, const float *bias, float *slopes, ptrdiff_t rows, ptrdiff_t n),
-             (x, bias, slopes, rows, n))
 
 /* out = g times gains, whose rows lie `step` apart, and total gains out's column sums. */
-SKS_INLINE void nn_scale_and_sum_body(const float *g, const float *__restrict gains, ptrdiff_t step,
-                                      float *out, float *__restrict total, ptrdiff_t rows,
-                                      ptrdiff_t n) {
+SKS_KERNEL(nn_scale_and_sum, (const float *g, const float *__restrict gains, ptrdiff_t step,
+           float *out, float *__restrict total, ptrdiff_t rows, ptrdiff_t n),
+           (g, gains, step, out, total, rows, n) {
     for (ptrdiff_t i = 0; i < rows; i++, g += n, gains += step, out += n)
         for (ptrdiff_t j = 0; j < n; j++) {
             const float value = g[j] * gains[j];
@@ -139,21 +124,13 @@ SKS_INLINE void nn_scale_and_sum_body(const float *g, const float *__restrict ga
             total[j] += value;
         }
 }
-SKS_DISPATCH(nn_scale_and_sum,
-             (const float *g, const float *gains, ptrdiff_t step, float *out, float *total,
-              ptrdiff_t rows, ptrdiff_t n),
-             (g, gains, step, out, total, rows, n))
 
-SKS_INLINE void nn_add_branch_body(float *__restrict branch, const float *__restrict bias,
-                                   const float *__restrict mask, const float *__restrict x,
-                                   ptrdiff_t rows, ptrdiff_t n) {
+SKS_KERNEL(nn_add_branch, (float *__restrict branch, const float *__restrict bias,
+           const float *__restrict mask, const float *__restrict x, ptrdiff_t rows, ptrdiff_t n),
+           (branch, bias, mask, x, rows, n) {
     for (ptrdiff_t i = 0; i < rows; i++, branch += n, x += n)
         for (ptrdiff_t j = 0; j < n; j++) branch[j] = x[j] + mask[j] * (branch[j] + bias[j]);
 }
-SKS_DISPATCH(nn_add_branch,
-             (float *branch, const float *bias, const float *mask, const float *x, ptrdiff_t rows,
-              ptrdiff_t n),
-             (branch, bias, mask, x, rows, n))
 
 /* Along a row of `width` columns lie `places` patches of `span` columns, `hop` apart. The first
  * starts `margin` columns before the row, and what lies outside the row is zero. */
@@ -163,9 +140,9 @@ typedef struct {
 
 /* For each of `count` outputs, copies the patches of its `taps` source rows of x side by side;
  * or, with `transposed`, adds each patch back into x. */
-SKS_INLINE void nn_move_patches_body(float *__restrict x, const int64_t *sources,
-                                     float *__restrict patches, ptrdiff_t count, ptrdiff_t taps,
-                                     nn_patches p, int transposed) {
+SKS_KERNEL(nn_move_patches, (float *__restrict x, const int64_t *sources, float *__restrict patches,
+           ptrdiff_t count, ptrdiff_t taps, nn_patches p, int transposed),
+           (x, sources, patches, count, taps, p, transposed) {
     for (ptrdiff_t i = 0; i < count; i++, sources += taps)
         for (ptrdiff_t place = 0; place < p.places; place++) {
             const ptrdiff_t start = place * p.hop - p.margin;
@@ -182,9 +159,5 @@ SKS_INLINE void nn_move_patches_body(float *__restrict x, const int64_t *sources
             }
         }
 }
-SKS_DISPATCH(nn_move_patches,
-             (float *x, const int64_t *sources, float *patches, ptrdiff_t count, ptrdiff_t taps,
-              nn_patches p, int transposed),
-             (x, sources, patches, count, taps, p, transposed))
 
 #endif

@@ -25,9 +25,12 @@ def add_branch(
 def add_branch_backward(
     isa: int, gradient: Floats, masks: Floats, lengths: Array, by_branch: Floats, by_bias: Floats
 ) -> None: ...
-def take_patches(
-    isa: int, x: Floats, sources: Array, hop: int, margin: int, patches: Floats
-) -> None: ...
-def add_patches(
-    isa: int, x: Floats, sources: Array, hop: int, margin: int, patches: Floats
+def move_patches(
+    isa: int,
+    x: Floats,
+    sources: Array,
+    patches: Floats,
+    hop: int = 0,
+    margin: int = 0,
+    transposed: bool = False,
 ) -> None: ...

@@ -141,49 +141,26 @@ def add_branch_backward(
             row += lengths[i]
 
 
-def take_patches(
+def move_patches(
     int isa,
     const float[:, ::1] x,
     const int64_t[:, ::1] sources,
-    ptrdiff_t hop,
-    ptrdiff_t margin,
-    float[:, ::1] patches,
+    const float[:, ::1] patches,
+    ptrdiff_t hop=0,
+    ptrdiff_t margin=0,
+    bint transposed=False,
 ):
     """For each row of ``sources``, write the patches of those rows of x, ``hop`` columns apart.
 
-    The first patch starts ``margin`` columns before the row; columns outside it are zero.
+    The first patch starts ``margin`` columns before the row; columns outside it are zero. With
+    ``transposed`` it is x that is written: each value is added to the place that it came from.
     """
-    with nogil:
-        _move_patches(isa, x, sources, hop, margin, patches, False)
-
-
-def add_patches(
-    int isa,
-    float[:, ::1] x,
-    const int64_t[:, ::1] sources,
-    ptrdiff_t hop,
-    ptrdiff_t margin,
-    const float[:, ::1] patches,
-):
-    """The transpose of ``take_patches``: add each value to the place in x that it came from."""
-    with nogil:
-        _move_patches(isa, x, sources, hop, margin, patches, True)
-
-
-cdef void _move_patches(
-    int isa,
-    const float[:, ::1] x,
-    const int64_t[:, ::1] sources,
-    ptrdiff_t hop,
-    ptrdiff_t margin,
-    const float[:, ::1] patches,
-    bint transposed,
-) noexcept nogil:
     cdef ptrdiff_t count = sources.shape[0], taps = sources.shape[1]
-    cdef nn_patches layout
-    layout.width, layout.hop, layout.margin = x.shape[1], hop, margin
-    layout.places, layout.span = patches.shape[0] // count, patches.shape[1] // taps
-    nn_move_patches(
-        isa, <float*>&x[0, 0], &sources[0, 0], <float*>&patches[0, 0], count, taps, layout,
-        transposed,
+    cdef nn_patches layout = nn_patches(
+        x.shape[1], patches.shape[0] // count, patches.shape[1] // taps, hop, margin
     )
+    with nogil:
+        nn_move_patches(
+            isa, <float*>&x[0, 0], &sources[0, 0], <float*>&patches[0, 0], count, taps, layout,
+            transposed,
+        )

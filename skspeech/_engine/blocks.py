@@ -25,6 +25,7 @@ class Convolution(Layer):
     ``taps`` and ``strides`` are (time, frequency). With strides s, n rows or bands become
     ceil(n / s), and output k is centred on inputs k s to k s + s - 1. A run's edge rows stand in
     for those beyond it, and bands beyond the edges are zero. One band filters over time alone.
+    As a first layer it also thins the runs to their own ``stride``, as a time-delay layer does.
     """
 
     has_units = True
@@ -57,9 +58,10 @@ class Convolution(Layer):
 
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
         self._multiply = matrix_product(self._isa, rounded=rng is not None)
-        lengths = -(-runs.lengths // self.strides[0])
+        step = self.strides[0] * runs.stride // runs.spacing
+        lengths = -(-runs.lengths // step)
         firsts = runs.starts
-        rows = ranges(firsts - self.margins[0], lengths, self.strides[0])
+        rows = ranges(firsts - self.margins[0], lengths, step)
         low, high = (edge.repeat(lengths)[:, None] for edge in (firsts, firsts + runs.lengths - 1))
         self._sources = np.clip(rows[:, None] + np.arange(self.taps[0]), low, high)
         n_rows, self._input = len(rows), runs.values
@@ -68,7 +70,7 @@ class Convolution(Layer):
         for _, places, patches in self._tiles():
             self._multiply(patches, coef, self._output[places])
             kernels.activate(self._isa, self._output[places], self.intercept.value, self._code)
-        return runs._replace(values=self._output.reshape(n_rows, -1), lengths=lengths)
+        return Runs(self._output.reshape(n_rows, -1), lengths, runs.stride, *runs[3:])
 
     def backward(self, gradient: Floats, propagate: bool) -> Floats:
         by_output = gradient.reshape(self._output.shape)
@@ -89,7 +91,9 @@ class Convolution(Layer):
             if propagate:
                 self._multiply(by_output[places], coef.T, patches)
                 sources = self._sources[rows]
-                block_kernels.add_patches(self._isa, by_input, sources, *self._columns, patches)
+                block_kernels.move_patches(
+                    self._isa, by_input, sources, patches, *self._columns, True
+                )
         return by_input
 
     def _tiles(self) -> Iterator[tuple[slice, slice, Floats]]:
@@ -99,7 +103,7 @@ class Convolution(Layer):
         for first in range(0, len(self._sources), step):
             sources = self._sources[first : first + step]
             patches = self._patches(len(sources) * bands, size)
-            block_kernels.take_patches(self._isa, self._input, sources, *self._columns, patches)
+            block_kernels.move_patches(self._isa, self._input, sources, patches, *self._columns)
             yield slice(first, first + step), slice(first * bands, (first + step) * bands), patches
 
 
@@ -196,14 +200,6 @@ class ResidualBlock(Layer):
         return gradient
 
 
-class FirstConvolution(Convolution):
-    """A convolution that thins the frames to their ``stride``, as a first time-delay layer does."""
-
-    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
-        self.strides = runs.stride, self.strides[1]
-        return super().forward(runs, rng)._replace(spacing=runs.stride)
-
-
 class Dilated(Layer):
     """Spreads the taps of a layer that pads inside its runs ``dilation`` frames apart.
 
@@ -244,33 +240,32 @@ class Dilated(Layer):
         return result
 
 
-def encoder(
+def along_frequency(
+    n_bands: int,
+    n_channels: int,
     width: int,
-    n_blocks: int,
-    *,
-    n_bands: int | None = None,
-    subsampling: int = 1,
-    taps: int = 7,
-    dropout: float = 0.0,
-    n_channels: int = 32,
+    taps: int,
+    step: int,
+    activation: str = "relu",
+    dilation: int = 1,
 ) -> dict[str, Layer]:
-    """Named layers that give ``width`` normalised units for every ``subsampling`` frames.
+    """The way into a stack for frames of bands: two convolutions, and a projection to ``width``."""
+    # Filters cover the same share of the spectrum, however finely it is divided.
+    hop = max(1, round(n_bands / 20))
+    first = Convolution(n_channels, n_bands, (taps, 2 * hop + 1), (step, hop), activation)
+    second = Convolution(n_channels, first.n_output_bands, (3, 3), (1, 2), activation)
+    return {
+        "convolution1": first,
+        "convolution2": _spread(second, dilation),
+        "projection": Dense(width, rounded=True),
+    }
 
-    With ``n_bands`` the input's columns are frequency bands, and two convolutions run along them.
-    """
-    frames = subsampling + 2 * math.ceil(subsampling / 3)
-    layers: dict[str, Layer] = {}
-    if n_bands is None:
-        layers["projection"] = Convolution(width, 1, (frames, 1), (subsampling, 1))
-    else:
-        # Filters cover the same share of the spectrum, however finely it is divided.
-        hop = max(1, round(n_bands / 20))
-        first = Convolution(n_channels, n_bands, (frames, 2 * hop + 1), (subsampling, hop), "relu")
-        layers["convolution1"] = first
-        layers["convolution2"] = Convolution(
-            n_channels, first.n_output_bands, (3, 3), (1, 2), "relu"
-        )
-        layers["projection"] = Dense(width, rounded=True)
-    layers["input_norm"] = LayerNorm()
-    layers |= {f"block{n + 1}": ResidualBlock(taps, dropout) for n in range(n_blocks)}
-    return layers | {"output_norm": LayerNorm()}
+
+def residual_stack(n_blocks: int, taps: int, dropout: float, dilation: int = 1) -> dict[str, Layer]:
+    """The blocks of any deep network, by name."""
+    blocks = (_spread(ResidualBlock(taps, dropout), dilation) for _ in range(n_blocks))
+    return {f"block{depth}": block for depth, block in enumerate(blocks, start=1)}
+
+
+def _spread(layer: Layer, dilation: int) -> Layer:
+    return Dilated(layer, dilation) if dilation > 1 else layer

@@ -1,5 +1,6 @@
 """The estimators' side of the engine: from parameters, X and y to a training run, and back."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -8,8 +9,8 @@ import numpy as np
 from sklearn.utils import check_array, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import Estimator, unchanged_on_error
-from .._core.docstrings import FITTED, documented
+from .._core.base import Estimator, shares_parameters, unchanged_on_error
+from .._core.docstrings import FITTED, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.holdout import hold_out_samples
 from .._core.params import (
@@ -20,40 +21,90 @@ from .._core.params import (
     check_positive_array,
     draw_seed,
 )
-from .._core.types import Array, Floats, Utterances
+from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import Rows, check_frames, check_rows
 from .architecture import is_word
 from .batches import Examples, require_context, run_network
 from .classes import carry_classes_over, class_indices, class_weights, hold_out_but_keep_classes
-from .evidence import EvidenceAdam
+from .evidence import EvidenceMixin
 from .layers import Layer
 from .losses import CrossEntropy, Loss, log_softmax
 from .network import Network
+from .optimizer import AdamW
 from .plan import Settings, Training
 from .scaling import Scaling, blocks, standardisation
 from .training import train
 
 
+@shares_parameters
 class NetworkEstimator(Estimator):
     """An estimator that is an architecture (``_layers``), a loss and a way to read y.
 
-    A subclass's constructor takes those it offers of the parameters below; the rest keep these
-    values. What is saved is ``mean_``, ``scale_`` and ``weights_``, from which the network is
-    built and checked once.
+    What is saved is ``mean_``, ``scale_`` and ``weights_``, from which the network is built and
+    checked once.
+
+    Parameters
+    ----------
+    activation : {"relu", "tanh", "logistic", "identity"}, default="relu"
+        Of the hidden units.
+    dropout : float, default={default}
+        The share of hidden units that is silenced in each training step.
+    weight_decay : float, default={default}
+        AdamW's decoupled weight decay.
+    learning_rate_init : float, default={default}
+        The peak learning rate. The rate rises to it in the first 5% of training and then falls
+        linearly to zero.
+    batch_size : int or "auto", default="auto"
+        Frames in each step. "auto" is 256, or fewer on small data.
+    max_iter : int or "auto", default="auto"
+        Epochs. "auto" is 8, or up to 200 where that would be under 1,000 steps.
+    early_stopping : bool, default=False
+        Whether to stop when the validation loss stalls, and keep the best epoch's weights.
+    validation_fraction : float, default=0.1
+        The share that ``early_stopping`` holds out: whole speakers where there are at least
+        three, else whole utterances, or rows of a table; but never all of a class.
+    n_iter_no_change : int, default=5
+        Epochs without a better validation loss before stopping, but at least 200 steps. The rate
+        then falls to zero over this many more epochs.
+    class_weight : dict or "balanced", optional
+        Each class's weight in the loss.
+    warm_start : bool, default=False
+        Whether ``fit`` goes on from the last fit's weights, with a new learning-rate schedule.
+        Any classes may change: those that stay keep their output weights.
+    device : str, optional
+        A PyTorch device to train on, such as "cuda", "mps" or "cpu"; it needs the extra ``torch``.
+        The fitted model is the same either way, and predicts without PyTorch.
+    random_state : int or RandomState, optional
+        Seeds the weights, the order of the data, any distortions and any validation split.
+    verbose : int, default=0
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    weights_ : dict of ndarray
+        The weights and biases by name, such as "hidden1.coef" and "output.intercept".
+    coefs_, intercepts_ : list of ndarray
+        The same arrays in order from the input. The first layer acts on standardised input.
+    mean_, scale_ : ndarray of shape (n_features,)
+        The input's standardisation.
+    loss_curve_, validation_loss_curve_ : list of float
+        The mean loss in each epoch; the second is empty without validation data.
+    n_iter_ : int
+        Epochs run.
+    n_features_in_ : int
+        Features per frame.
     """
 
-    batch_size: Any = "auto"
+    weight_decay: float | str = 0.05
     learning_rate_init: float = 0.002
-    weight_decay: Any = 0.0
-    max_iter: Any = "auto"
+    batch_size: int | str = "auto"
+    max_iter: int | str = "auto"
     early_stopping: bool = False
     validation_fraction: float = 0.1
     n_iter_no_change: int = 5
     class_weight: Any = None
     warm_start: bool = False
-    device: Any = None
-    n_jobs: int | None = None
-    random_state: Any = None
+    random_state: Seed = None
     verbose: int = 0
 
     # What "auto" means: the largest batch; the updates to aim for; the fewest and most epochs.
@@ -62,10 +113,6 @@ class NetworkEstimator(Estimator):
     _auto_epochs: ClassVar[tuple[int, int]] = (8, 200)
     # The parameters that have entries for each class, and the axis on which they lie.
     _class_axes: ClassVar[dict[str, int]] = {"output.coef": -1, "output.intercept": -1}
-
-    n_features_in_: int
-    classes_: Array
-    weights_: dict[str, Floats]
 
     def _layers(self) -> dict[str, Layer]:
         """New layers, from the parameters and from what ``fit`` has learned about X and y."""
@@ -86,7 +133,7 @@ class NetworkEstimator(Estimator):
         """How training cuts utterances into runs; by default into single frames."""
         return Examples(rows, **fields)
 
-    @documented(returns=FITTED)
+    @documented(ROWS, returns=FITTED)
     def fit(
         self,
         X: Utterances,
@@ -100,8 +147,6 @@ class NetworkEstimator(Estimator):
 
         Parameters
         ----------
-        X : frames, or array-like of shape (n_samples, n_features)
-            Utterances of shape (n_frames, n_features), or a table.
         y : array-like of shape (n_samples,)
             One target per sample. A classifier of frames also takes one array of shape
             (n_frames,) per utterance.
@@ -112,9 +157,7 @@ class NetworkEstimator(Estimator):
             place of a held-out part of X.
         """
         with unchanged_on_error(self):
-            training = self._prepare(X, y, sample_weight, X_val, y_val)
-            self._train(training)
-            self._keep(training.network)
+            self._run(self._prepare(X, y, sample_weight, X_val, y_val))
         return self
 
     def _prepare(
@@ -132,7 +175,7 @@ class NetworkEstimator(Estimator):
             self._fit_input(rows)
         targets, validation = self._read_targets(rows, y, held, y_val)
         if old_classes is not None:
-            self.weights_ = carry_classes_over(
+            self.weights_: dict[str, Floats] = carry_classes_over(
                 self.weights_, self._new_network(), self._class_axes, old_classes, self.classes_
             )
         return self._plan(rows, targets, sample_weight, validation)
@@ -234,27 +277,35 @@ class NetworkEstimator(Estimator):
         else:
             n_epochs = check_integer('max_iter, unless "auto",', self.max_iter, at_least=1)
         patience = check_integer("n_iter_no_change", self.n_iter_no_change, at_least=1)
-        decay = self.weight_decay
-        decay = {"auto": 0.05, "evidence": 0}.get(decay, decay) if isinstance(decay, str) else decay
         return Settings(
             n_epochs,
             batch_size,
             check_number("learning_rate_init", self.learning_rate_init, above=0),
-            check_number("weight_decay", decay, at_least=0),
+            self._weight_decay(n_epochs * examples.count_batches(batch_size)),
             patience if check_flag("early_stopping", self.early_stopping) else None,
-            n_jobs=self.n_jobs,
-            device=self.device,
+            n_jobs=getattr(self, "n_jobs", None),
+            device=getattr(self, "device", None),
             verbose=self.verbose,
             description=type(self).__name__,
         )
 
+    def _weight_decay(self, n_steps: int) -> float:
+        return check_number("weight_decay", self.weight_decay, at_least=0)
+
+    def _optimizer(self, training: Training) -> AdamW | None:
+        """One that takes the place of plain AdamW."""
+        return None
+
+    def _run(self, training: Training, stages: Iterable[Training] = ()) -> Self:
+        """Carry out a plan, or these stages in its place, and keep its network."""
+        for stage in stages or [training]:
+            self._train(stage)
+        self._keep(training.network)
+        return self
+
     def _train(self, training: Training) -> None:
         """Train, and add the epochs to the curves."""
-        self.__dict__.pop("weight_precisions_", None)
-        optimizer = EvidenceAdam(training) if is_word(self.weight_decay, "evidence") else None
-        history = train(training, optimizer)
-        if optimizer is not None:
-            self.weight_precisions_ = optimizer.precisions
+        history = train(training, self._optimizer(training))
         self.loss_curve_ = self.loss_curve_ + history.training
         self.validation_loss_curve_ = self.validation_loss_curve_ + history.validation
         self.n_iter_ = len(self.loss_curve_)
@@ -262,7 +313,7 @@ class NetworkEstimator(Estimator):
     def _keep(self, network: Network) -> None:
         """Make these weights the fitted ones."""
         self.weights_ = network.weights()
-        self._network = self._load_network()
+        self._network = self._load_network()  # now, so that predicting changes no attribute
 
     @cached_property
     def _network(self) -> Network:
@@ -294,13 +345,9 @@ class NetworkEstimator(Estimator):
         """Each layer's biases, from the input up."""
         return [each.value for each in self._network.parameters.values() if each.kind != "coef"]
 
+    @documented(ROWS)
     def layer_activations(self, X: Utterances) -> list[Any]:
         """The activity of each hidden layer.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            As for ``fit``.
 
         Returns
         -------
@@ -311,15 +358,29 @@ class NetworkEstimator(Estimator):
         network = self._network
         rows = self._check_rows(X, reset=False)
         lower = [network.split(name)[0] for name in self._shown_layers()]
-        return [rows.like_input(run_network(each, rows)) for each in lower if not each.pools]
+        return [rows.like_input(self._outputs(each, rows)) for each in lower if not each.pools]
+
+    def _outputs(self, network: Network, rows: Rows, finish: Any = np.asarray) -> Floats:
+        """What these of our layers give for each row or utterance, after ``finish``."""
+        return run_network(network, rows, finish)
 
     def _shown_layers(self) -> list[str]:
         layers = self._network.layers
         return [name for name in list(layers)[:-1] if layers[name].has_units]
 
 
-class FrameNetworkClassifier(FrameClassifierMixin, NetworkEstimator):
-    """A network that classifies each row or frame. Its last layer gives the classes' scores."""
+class FrameNetworkClassifier(FrameClassifierMixin, EvidenceMixin, NetworkEstimator):
+    """A network that classifies each row or frame. Its last layer gives the classes' scores.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    label_unit_ : {"frame", "utterance"}
+        What y labelled, and so what ``predict`` labels.
+    context_frames_ : tuple of int
+        How many frames before and after its own an output depends on.
+    """
 
     @property
     def context_frames_(self) -> tuple[int, int]:
@@ -333,7 +394,7 @@ class FrameNetworkClassifier(FrameClassifierMixin, NetworkEstimator):
         return class_indices(row_labels(rows, y)[0], self.classes_)
 
     def _row_log_proba(self, rows: Rows) -> Array:
-        return run_network(self._network, rows, log_softmax)
+        return self._outputs(self._network, rows, log_softmax)
 
 
 def check_sample_weight(sample_weight: Any, n_samples: int) -> Array:

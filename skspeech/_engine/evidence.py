@@ -5,11 +5,38 @@ from typing import Any
 import numpy as np
 
 from .._core.types import Array, Floats
+from .architecture import is_word
 from .losses import CrossEntropy
 from .optimizer import AdamW
 from .plan import Training
 
 _MAX_PRECISION = 1e6
+
+
+class EvidenceMixin:
+    """For a network whose ``weight_decay`` may be "evidence".
+
+    Parameters
+    ----------
+    weight_decay : float or "evidence", default={default}
+        AdamW's decoupled weight decay. "evidence" puts a Gaussian prior on each layer's weights
+        instead, and sets its strength after each epoch by MacKay's evidence rule.
+    """
+
+    weight_decay: float | str
+
+    def _weight_decay(self, n_steps: int) -> float:
+        if is_word(self.weight_decay, "evidence"):
+            return 0.0
+        return super()._weight_decay(n_steps)  # type: ignore[misc]
+
+    def _optimizer(self, training: Training) -> AdamW | None:
+        vars(self).pop("weight_precisions_", None)
+        if not is_word(self.weight_decay, "evidence"):
+            return None
+        optimizer = EvidenceAdam(training)
+        self.weight_precisions_ = optimizer.precisions  # which training sets in place
+        return optimizer
 
 
 class EvidenceAdam(AdamW):
@@ -21,9 +48,11 @@ class EvidenceAdam(AdamW):
     """
 
     def __init__(self, training: Training) -> None:
-        if not isinstance(training.loss, CrossEntropy):  # the rule needs a log likelihood
+        # The rule needs a log likelihood.
+        if not isinstance(training.loss, CrossEntropy) or training.settings.device is not None:
             raise ValueError(
-                'weight_decay="evidence" needs a cross-entropy loss. Give a number instead.'
+                'weight_decay="evidence" needs a cross-entropy loss, and needs device=None. Give '
+                "a number instead."
             )
         super().__init__(training.network, weight_decay=0)
         self._n_targets = training.examples.n_targets

@@ -69,9 +69,10 @@ SKS_INLINE void fb_emissions(const float *scores, const int64_t *lengths, ptrdif
 /* For up to FB_LANES runs, the longest of n_rows: adds to their log likelihoods, and adds each
  * row's occupancies, summed over its frames and times the run's weight, to `out`.
  * `scratch` holds (n_rows * (repeats + 1) + 3) * (n_states + 1) * FB_LANES values. */
-SKS_INLINE void fb_all_paths_body(const float *scores, const int64_t *lengths, const float *weights,
-                                  ptrdiff_t n_runs, ptrdiff_t n_rows, fb_graph graph,
-                                  float *scratch, float *out, double *log_likelihoods) {
+SKS_KERNEL(fb_all_paths, (const float *scores, const int64_t *lengths, const float *weights,
+           ptrdiff_t n_runs, ptrdiff_t n_rows, fb_graph graph, float *scratch, float *out,
+           double *log_likelihoods),
+           (scores, lengths, weights, n_runs, n_rows, graph, scratch, out, log_likelihoods) {
     const ptrdiff_t n = graph.n_states, size = n * FB_LANES, n_frames = n_rows * graph.repeats;
     float *__restrict beta = scratch, *__restrict onward = beta + size;
     float *__restrict occupancy = onward + size, *emissions = occupancy + size;
@@ -124,9 +125,5 @@ SKS_INLINE void fb_all_paths_body(const float *scores, const int64_t *lengths, c
         memset(occupancy, 0, (size_t)size * sizeof *occupancy);
     }
 }
-SKS_DISPATCH(fb_all_paths,
-             (const float *scores, const int64_t *lengths, const float *weights, ptrdiff_t n_runs,
-              ptrdiff_t n_rows, fb_graph graph, float *scratch, float *out, double *log_likelihoods),
-             (scores, lengths, weights, n_runs, n_rows, graph, scratch, out, log_likelihoods))
 
 #endif

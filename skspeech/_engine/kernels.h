@@ -57,8 +57,8 @@ SKS_INLINE float nn_sum(const float *x, ptrdiff_t n) {
     return total;
 }
 
-SKS_INLINE void nn_activate_body(float *__restrict x, const float *__restrict bias, ptrdiff_t rows,
-                                 ptrdiff_t n, int activation) {
+SKS_KERNEL(nn_activate, (float *__restrict x, const float *__restrict bias, ptrdiff_t rows,
+           ptrdiff_t n, int activation), (x, bias, rows, n, activation) {
     for (ptrdiff_t i = 0; i < rows; i++, x += n) {
         if (activation == NN_RELU)
             for (ptrdiff_t j = 0; j < n; j++) x[j] = x[j] + bias[j] < 0.0f ? 0.0f : x[j] + bias[j];
@@ -70,12 +70,10 @@ SKS_INLINE void nn_activate_body(float *__restrict x, const float *__restrict bi
             for (ptrdiff_t j = 0; j < n; j++) x[j] += bias[j];
     }
 }
-SKS_DISPATCH(nn_activate, (float *x, const float *bias, ptrdiff_t rows, ptrdiff_t n, int activation),
-             (x, bias, rows, n, activation))
 
-SKS_INLINE void nn_activate_backward_body(float *__restrict g, const float *__restrict y,
-                                          float *__restrict total, ptrdiff_t rows, ptrdiff_t n,
-                                          int activation) {
+SKS_KERNEL(nn_activate_backward, (float *__restrict g, const float *__restrict y,
+           float *__restrict total, ptrdiff_t rows, ptrdiff_t n, int activation),
+           (g, y, total, rows, n, activation) {
     memset(total, 0, (size_t)n * sizeof *total);
     for (ptrdiff_t i = 0; i < rows; i++, g += n, y += n) {
         if (activation == NN_RELU)
@@ -87,12 +85,10 @@ SKS_INLINE void nn_activate_backward_body(float *__restrict g, const float *__re
         for (ptrdiff_t j = 0; j < n; j++) total[j] += g[j];
     }
 }
-SKS_DISPATCH(nn_activate_backward,
-             (float *g, const float *y, float *total, ptrdiff_t rows, ptrdiff_t n, int activation),
-             (g, y, total, rows, n, activation))
 
 /* The mask is a hash of seed and position, so the backward pass makes it again. out may be x. */
-SKS_INLINE void nn_dropout_body(const float *x, float *out, ptrdiff_t n, float rate, uint32_t seed) {
+SKS_KERNEL(nn_dropout, (const float *x, float *out, ptrdiff_t n, float rate, uint32_t seed),
+           (x, out, n, rate, seed) {
     const int32_t threshold = (int32_t)(rate * 16777216.0f);
     const float gain = 1.0f / (1.0f - rate);
     for (ptrdiff_t j = 0; j < n; j++) {
@@ -102,8 +98,6 @@ SKS_INLINE void nn_dropout_body(const float *x, float *out, ptrdiff_t n, float r
         out[j] = x[j] * ((int32_t)(hash >> 8) < threshold ? 0.0f : gain);
     }
 }
-SKS_DISPATCH(nn_dropout, (const float *x, float *out, ptrdiff_t n, float rate, uint32_t seed),
-             (x, out, n, rate, seed))
 
 /* Writes exp(x - max) and its sum, and returns the max. */
 SKS_INLINE float nn_exponentiate(const float *__restrict x, float *__restrict out, ptrdiff_t n,
@@ -114,20 +108,18 @@ SKS_INLINE float nn_exponentiate(const float *__restrict x, float *__restrict ou
     return top;
 }
 
-SKS_INLINE void nn_log_softmax_body(const float *__restrict x, float *__restrict out,
-                                    ptrdiff_t rows, ptrdiff_t n) {
+SKS_KERNEL(nn_log_softmax, (const float *__restrict x, float *__restrict out, ptrdiff_t rows,
+           ptrdiff_t n), (x, out, rows, n) {
     for (ptrdiff_t i = 0; i < rows; i++, x += n, out += n) {
         float sum;
         const float top = nn_exponentiate(x, out, n, &sum), log_sum = logf(sum);
         for (ptrdiff_t j = 0; j < n; j++) out[j] = (x[j] - top) - log_sum;
     }
 }
-SKS_DISPATCH(nn_log_softmax, (const float *x, float *out, ptrdiff_t rows, ptrdiff_t n),
-             (x, out, rows, n))
 
-SKS_INLINE void nn_cross_entropy_body(const float *__restrict x, const int64_t *labels,
-                                      const float *weights, float *__restrict g, ptrdiff_t rows,
-                                      ptrdiff_t n, float smoothing, double *loss) {
+SKS_KERNEL(nn_cross_entropy, (const float *__restrict x, const int64_t *labels,
+           const float *weights, float *__restrict g, ptrdiff_t rows, ptrdiff_t n, float smoothing,
+           double *loss), (x, labels, weights, g, rows, n, smoothing, loss) {
     const float floor = smoothing / (float)n;
     for (ptrdiff_t i = 0; i < rows; i++, x += n, g += n) {
         float sum;
@@ -140,17 +132,13 @@ SKS_INLINE void nn_cross_entropy_body(const float *__restrict x, const int64_t *
         *loss += weight * ((top - expected) + logf(sum));
     }
 }
-SKS_DISPATCH(nn_cross_entropy,
-             (const float *x, const int64_t *labels, const float *weights, float *g, ptrdiff_t rows,
-              ptrdiff_t n, float smoothing, double *loss),
-             (x, labels, weights, g, rows, n, smoothing, loss))
 
 typedef struct {
     float step, keep, gain, beta1, beta2, epsilon;
 } nn_adam_settings;
 
-SKS_INLINE void nn_adam_body(float *__restrict w, const float *__restrict g, float *__restrict m,
-                             float *__restrict v, ptrdiff_t n, nn_adam_settings s) {
+SKS_KERNEL(nn_adam, (float *__restrict w, const float *__restrict g, float *__restrict m,
+           float *__restrict v, ptrdiff_t n, nn_adam_settings s), (w, g, m, v, n, s) {
     for (ptrdiff_t j = 0; j < n; j++) {
         const float gradient = g[j] * s.gain;
         m[j] = s.beta1 * m[j] + (1.0f - s.beta1) * gradient;
@@ -158,8 +146,6 @@ SKS_INLINE void nn_adam_body(float *__restrict w, const float *__restrict g, flo
         w[j] = s.keep * w[j] - s.step * m[j] / (sqrtf(v[j]) + s.epsilon);
     }
 }
-SKS_DISPATCH(nn_adam, (float *w, const float *g, float *m, float *v, ptrdiff_t n, nn_adam_settings s),
-             (w, g, m, v, n, s))
 
 /* The cube root to 3e-7, by Newton's method for its inverse, which needs no division. A third of
  * the exponent's bits, negated, is the first guess. */
@@ -181,10 +167,10 @@ SKS_INLINE float nn_limit(float x) {
 
 /* Standardised rows first to first + count of an utterance, whose edge rows stand in for those
  * outside it. Values are limited so that no outlier can overflow the layers above. */
-SKS_INLINE void nn_read_frames_body(const float *__restrict x, const float *__restrict mean,
-                                    const float *__restrict gain, float *__restrict out,
-                                    ptrdiff_t n, int64_t first, int64_t count, int64_t length,
-                                    int cube_root) {
+SKS_KERNEL(nn_read_frames, (const float *__restrict x, const float *__restrict mean,
+           const float *__restrict gain, float *__restrict out, ptrdiff_t n, int64_t first,
+           int64_t count, int64_t length, int cube_root),
+           (x, mean, gain, out, n, first, count, length, cube_root) {
     for (int64_t t = first; t < first + count; t++, out += n) {
         const float *row = x + (t < 0 ? 0 : t >= length ? length - 1 : t) * n;
         if (cube_root)
@@ -193,28 +179,9 @@ SKS_INLINE void nn_read_frames_body(const float *__restrict x, const float *__re
             for (ptrdiff_t j = 0; j < n; j++) out[j] = nn_limit((row[j] - mean[j]) * gain[j]);
     }
 }
-SKS_DISPATCH(nn_read_frames,
-             (const float *x, const float *mean, const float *gain, float *out, ptrdiff_t n,
-              int64_t first, int64_t count, int64_t length, int cube_root),
-             (x, mean, gain, out, n, first, count, length, cube_root))
 
-SKS_INLINE void nn_add_windows_body(const float *__restrict windows, const int64_t *starts,
-                                    float *__restrict out, ptrdiff_t rows, ptrdiff_t n,
-                                    ptrdiff_t taps, ptrdiff_t dilation) {
-    for (ptrdiff_t i = 0; i < rows; i++)
-        for (ptrdiff_t k = 0; k < taps; k++, windows += n) {
-            float *row = out + (starts[i] + k * dilation) * n;
-            for (ptrdiff_t j = 0; j < n; j++) row[j] += windows[j];
-        }
-}
-SKS_DISPATCH(nn_add_windows,
-             (const float *windows, const int64_t *starts, float *out, ptrdiff_t rows, ptrdiff_t n,
-              ptrdiff_t taps, ptrdiff_t dilation),
-             (windows, starts, out, rows, n, taps, dilation))
-
-SKS_INLINE void nn_pool_body(const float *__restrict x, float *__restrict mean,
-                             float *__restrict peak, int32_t *__restrict when, ptrdiff_t rows,
-                             ptrdiff_t n) {
+SKS_KERNEL(nn_pool, (const float *__restrict x, float *__restrict mean, float *__restrict peak,
+           int32_t *__restrict when, ptrdiff_t rows, ptrdiff_t n), (x, mean, peak, when, rows, n) {
     for (ptrdiff_t j = 0; j < n; j++) mean[j] = 0.0f, peak[j] = x[j], when[j] = 0;
     for (ptrdiff_t t = 0; t < rows; t++, x += n)
         for (ptrdiff_t j = 0; j < n; j++) {
@@ -225,28 +192,21 @@ SKS_INLINE void nn_pool_body(const float *__restrict x, float *__restrict mean,
         }
     for (ptrdiff_t j = 0; j < n; j++) mean[j] /= (float)rows;
 }
-SKS_DISPATCH(nn_pool,
-             (const float *x, float *mean, float *peak, int32_t *when, ptrdiff_t rows, ptrdiff_t n),
-             (x, mean, peak, when, rows, n))
 
-SKS_INLINE void nn_pool_backward_body(const float *__restrict mean, const float *__restrict peak,
-                                      const int32_t *__restrict when, float *__restrict g,
-                                      ptrdiff_t rows, ptrdiff_t n) {
+SKS_KERNEL(nn_pool_backward, (const float *__restrict mean, const float *__restrict peak,
+           const int32_t *__restrict when, float *__restrict g, ptrdiff_t rows, ptrdiff_t n),
+           (mean, peak, when, g, rows, n) {
     const float share = 1.0f / (float)rows;
     for (ptrdiff_t t = 0; t < rows; t++, g += n)
         for (ptrdiff_t j = 0; j < n; j++)
             g[j] = mean[j] * share + peak[j] * (when[j] == (int32_t)t ? 1.0f : 0.0f);
 }
-SKS_DISPATCH(nn_pool_backward,
-             (const float *mean, const float *peak, const int32_t *when, float *g, ptrdiff_t rows,
-              ptrdiff_t n),
-             (mean, peak, when, g, rows, n))
 
 /* A gated recurrent unit. Each row of gates and recurrent holds reset, update and candidate parts:
  * gates comes in as the input's share and leaves as activity; recurrent is the last state's share. */
-SKS_INLINE void nn_gru_body(float *__restrict gates, const float *__restrict recurrent,
-                            const float *__restrict last, float *__restrict state, ptrdiff_t rows,
-                            ptrdiff_t n) {
+SKS_KERNEL(nn_gru, (float *__restrict gates, const float *__restrict recurrent,
+           const float *__restrict last, float *__restrict state, ptrdiff_t rows, ptrdiff_t n),
+           (gates, recurrent, last, state, rows, n) {
     for (ptrdiff_t i = 0; i < rows; i++, gates += 3 * n, recurrent += 3 * n, last += n, state += n) {
         for (ptrdiff_t j = 0; j < 2 * n; j++) gates[j] = nn_logistic(gates[j] + recurrent[j]);
         for (ptrdiff_t j = 0; j < n; j++)
@@ -255,10 +215,6 @@ SKS_INLINE void nn_gru_body(float *__restrict gates, const float *__restrict rec
         for (ptrdiff_t j = 0; j < n; j++) state[j] += gates[n + j] * (last[j] - state[j]);
     }
 }
-SKS_DISPATCH(nn_gru,
-             (float *gates, const float *recurrent, const float *last, float *state, ptrdiff_t rows,
-              ptrdiff_t n),
-             (gates, recurrent, last, state, rows, n))
 
 SKS_INLINE void nn_gru_row_backward(float *__restrict reset, float *__restrict update,
                                     float *__restrict candidate, float *__restrict recurrent,
@@ -274,15 +230,12 @@ SKS_INLINE void nn_gru_row_backward(float *__restrict reset, float *__restrict u
 }
 
 /* gates and recurrent become their own gradients, and g, the state's, the part carried straight back. */
-SKS_INLINE void nn_gru_backward_body(float *gates, float *recurrent, const float *last, float *g,
-                                     ptrdiff_t rows, ptrdiff_t n) {
+SKS_KERNEL(nn_gru_backward, (float *gates, float *recurrent, const float *last, float *g,
+           ptrdiff_t rows, ptrdiff_t n), (gates, recurrent, last, g, rows, n) {
     for (ptrdiff_t i = 0; i < rows; i++, gates += 3 * n, recurrent += 3 * n, last += n, g += n) {
         nn_gru_row_backward(gates, gates + n, gates + 2 * n, recurrent + 2 * n, last, g, n);
         memcpy(recurrent, gates, 2 * (size_t)n * sizeof *recurrent);
     }
 }
-SKS_DISPATCH(nn_gru_backward,
-             (float *gates, float *recurrent, const float *last, float *g, ptrdiff_t rows, ptrdiff_t n),
-             (gates, recurrent, last, g, rows, n))
 
 #endif

@@ -2,7 +2,6 @@
 
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t, uintptr_t
-from libc.string cimport memcpy, memset
 
 cdef extern from "kernels.h" nogil:
     ctypedef struct nn_adam_settings:
@@ -22,9 +21,6 @@ cdef extern from "kernels.h" nogil:
     void nn_read_frames(
         int, const float*, const float*, const float*, float*, ptrdiff_t, int64_t, int64_t,
         int64_t, int
-    )
-    void nn_add_windows(
-        int, const float*, const int64_t*, float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, ptrdiff_t
     )
     void nn_pool(int, const float*, float*, float*, int32_t*, ptrdiff_t, ptrdiff_t)
     void nn_pool_backward(
@@ -131,37 +127,6 @@ def read_frames(
 def address(const float[:, ::1] frames):
     """Where the frames lie, for ``read_frames``. It holds only while the array lives."""
     return <uintptr_t>&frames[0, 0]
-
-
-def take_windows(
-    const float[:, ::1] x, const int64_t[::1] starts, ptrdiff_t dilation, float[:, ::1] out
-):
-    """Write rows start, start + dilation, ... of x side by side, for each start."""
-    cdef ptrdiff_t i, k, width = x.shape[1], taps = out.shape[1] // width
-    with nogil:
-        for i in range(starts.shape[0]):
-            if dilation == 1:
-                memcpy(&out[i, 0], &x[starts[i], 0], taps * width * sizeof(float))
-                continue
-            for k in range(taps):
-                memcpy(&out[i, k * width], &x[starts[i] + k * dilation, 0], width * sizeof(float))
-
-
-def add_windows(
-    int isa,
-    const float[:, ::1] windows,
-    const int64_t[::1] starts,
-    ptrdiff_t dilation,
-    float[:, ::1] out,
-):
-    """The transpose of ``take_windows``: sum each tap into the row it came from."""
-    cdef ptrdiff_t width = out.shape[1]
-    with nogil:
-        memset(&out[0, 0], 0, out.shape[0] * width * sizeof(float))
-        nn_add_windows(
-            isa, &windows[0, 0], &starts[0], &out[0, 0], starts.shape[0], width,
-            windows.shape[1] // width, dilation,
-        )
 
 
 def pool(

@@ -26,18 +26,29 @@ class ClassLoss(Loss):
 
 
 class CrossEntropy(ClassLoss):
-    """Softmax cross-entropy, with a share ``smoothing`` of each target spread over all classes."""
+    """Softmax cross-entropy, with a share ``smoothing`` of each target spread over all classes.
+
+    Without smoothing, an output may stand for several frames, and have the labels of them all.
+    """
 
     def __init__(self, smoothing: float = 0.0) -> None:
         self.smoothing = smoothing
         self._isa, self._gradients = instruction_set(), Buffer()
 
     def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
-        gradient = self._gradients(*outputs.values.shape)
-        labels = np.ascontiguousarray(batch.targets, dtype=np.int64)
-        loss = kernels.cross_entropy(
-            self._isa, outputs.values, labels, batch.weights, gradient, self.smoothing
+        logits, rows = outputs.values, np.arange(len(outputs.values))
+        labels, weights = (
+            np.reshape(each, (len(rows), -1)).T for each in (batch.targets, batch.weights)
         )
+        gradient, first = self._gradients(*logits.shape), labels[0].astype(np.int64)
+        # One softmax gives an output's whole weight to its first label; the others take theirs.
+        loss = kernels.cross_entropy(
+            self._isa, logits, first, weights.sum(axis=0), gradient, self.smoothing
+        )
+        for label, weight in zip(labels[1:], weights[1:], strict=True):
+            loss += float(weight @ (logits[rows, first] - logits[rows, label]))
+            gradient[rows, first] += weight
+            gradient[rows, label] -= weight
         return loss, gradient
 
 
@@ -47,9 +58,8 @@ class BinaryCrossEntropy(ClassLoss):
     def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
         scores, weights = outputs.values, batch.weights / outputs.values.shape[1]
         losses = (1 - batch.targets) * scores - log_expit(scores)
-        return float(weights @ losses.sum(axis=1)), (expit(scores) - batch.targets) * weights[
-            :, None
-        ]
+        gradient = (expit(scores) - batch.targets) * weights[:, None]
+        return float(weights @ losses.sum(axis=1)), gradient
 
     def log_proba(self, outputs: Floats) -> Floats:
         return log_expit(outputs)

@@ -1,4 +1,4 @@
-"""Losses for a network whose every output stands for several labelled frames."""
+"""Lattice-free MMI, for a network whose every output stands for several labelled frames."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,10 @@ from scipy.sparse import csr_array
 
 from .._core.cpu import instruction_set
 from .._core.types import Array, Floats
-from . import forward_backward, kernels
+from . import forward_backward
 from .arrays import Buffer, Runs
 from .batches import Batch
-from .losses import Loss
+from .losses import CrossEntropy, Loss
 
 # The chance of jumping to any state, which keeps every path possible.
 _LEAK = 1e-4
@@ -18,25 +18,6 @@ _LEAK = 1e-4
 
 class SequenceBatch(Batch):
     """A batch whose runs are each to be judged as a whole."""
-
-
-class SubsampledCrossEntropy(Loss):
-    """The cross-entropy of each frame's label under the output that stands for that frame."""
-
-    def __init__(self) -> None:
-        self._isa, self._gradients = instruction_set(), Buffer()
-
-    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
-        logits, rows = outputs.values, np.arange(len(outputs.values))
-        labels, weights = (each.reshape(len(rows), -1).T for each in (batch.targets, batch.weights))
-        gradient, first = self._gradients(*logits.shape), labels[0].astype(np.int64)
-        # One softmax gives an output's whole weight to its first label; the others take theirs.
-        loss = kernels.cross_entropy(self._isa, logits, first, weights.sum(axis=0), gradient, 0.0)
-        for label, weight in zip(labels[1:], weights[1:], strict=True):
-            loss += float(weight @ (logits[rows, first] - logits[rows, label]))
-            gradient[rows, first] += weight
-            gradient[rows, label] -= weight
-        return loss, gradient
 
 
 class Arcs(NamedTuple):
@@ -101,7 +82,7 @@ class LatticeFreeMMI(Loss):
         self.bigram, self.tolerance, self.scale = bigram, tolerance, scale
         self.cross_entropy = cross_entropy
         self._offsets = np.float32(prior_weight) * np.log(bigram.prior)
-        self._isa, self._on_frames = instruction_set(), SubsampledCrossEntropy()
+        self._isa, self._on_frames = instruction_set(), CrossEntropy()
         self._scores, self._scratch = Buffer(), Buffer()
 
     def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:

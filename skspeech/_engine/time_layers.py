@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core.types import Floats
-from . import kernels
+from . import block_kernels, kernels
 from .arrays import Runs, ranges
 from .layers import Dense, Layer
 
@@ -25,16 +25,17 @@ class Windows(Layer):
 
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
         self._shape = n_rows, width = runs.values.shape
-        self._gap, hop = self.dilation // runs.spacing, runs.stride // runs.spacing
-        lengths = (runs.lengths - (self.taps - 1) * self._gap + hop - 1) // hop
+        gap, hop = self.dilation // runs.spacing, runs.stride // runs.spacing
+        lengths = (runs.lengths - (self.taps - 1) * gap + hop - 1) // hop
         # Where the windows tile the input, they are the input.
         self._tiled = (self.taps == 1 and hop == 1) or n_rows == len(lengths) * self.taps
         if self._tiled:
             windows = runs.values.reshape(-1, self.taps * width)
         else:
-            self._starts = ranges(runs.starts, lengths, hop)
-            windows = self._outputs(len(self._starts), self.taps * width)
-            kernels.take_windows(runs.values, self._starts, self._gap, windows)
+            taps = gap * np.arange(self.taps)
+            self._sources = ranges(runs.starts, lengths, hop)[:, None] + taps
+            windows = self._outputs(len(self._sources), self.taps * width)
+            block_kernels.move_patches(self._isa, runs.values, self._sources, windows)
         return Runs(windows, lengths, runs.stride, runs.stride, runs.labels)
 
     def backward(self, gradient: Floats, propagate: bool) -> Floats:
@@ -43,7 +44,8 @@ class Windows(Layer):
         if self._tiled:
             return gradient.reshape(self._shape)
         result = self._input_gradients(*self._shape)
-        kernels.add_windows(self._isa, gradient, self._starts, self._gap, result)
+        result[:] = 0
+        block_kernels.move_patches(self._isa, result, self._sources, gradient, transposed=True)
         return result
 
 

@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .arrays import replicate
-from .blocks import Convolution, Dilated, FirstConvolution, LayerNorm, ResidualBlock
+from .blocks import Convolution, Dilated, LayerNorm, ResidualBlock
 from .layers import Dense, Dropout, Layer, Scale
 from .network import Series
 from .time_layers import Pooling, TimeDelay
@@ -135,8 +135,7 @@ def _pooling(layer: Pooling, batch: Padded, weights: Weights) -> Padded:
 @compute.register
 def _convolution(layer: Convolution, batch: Padded, weights: Weights) -> Padded:
     (step, hop), (taps, n_filtered) = layer.strides, layer.taps
-    if isinstance(layer, FirstConvolution):
-        step, batch = batch.stride, batch._replace(spacing=batch.stride)
+    step, batch = step * batch.stride // batch.spacing, batch._replace(spacing=batch.stride)
     n_rows = (batch.values.shape[1] + step - 1) // step
     image = batch.window(-layer.margins[0], (n_rows - 1) * step + taps)
     image = image.unflatten(2, (layer.n_bands, -1)).permute(0, 3, 1, 2)

@@ -19,8 +19,6 @@ from .steps import Stepper
 if TYPE_CHECKING:
     from .torch_steps import TorchStepper
 
-__all__ = ["History", "Settings", "Training", "evaluate", "train"]
-
 # An epoch whose loss is this many times the first batch's, or than 1, has diverged.
 _EXPLOSION = 100
 # On small data an epoch is a few noisy steps, so patience lasts at least this many steps.
@@ -97,8 +95,6 @@ def _stepper(training: Training, optimizer: AdamW | None) -> "Stepper | TorchSte
         return Stepper(
             training, optimizer or AdamW(training.network, training.settings.weight_decay)
         )
-    if optimizer is not None:
-        raise ValueError('weight_decay="evidence" needs device=None. Give a number instead.')
     from .torch_steps import TorchStepper  # PyTorch is an extra
 
     return TorchStepper(training)

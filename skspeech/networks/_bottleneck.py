@@ -11,7 +11,7 @@ from .._core.base import NumberedOutputMixin, RowTransformerMixin, stores_parame
 from .._core.labels import target_kind
 from .._core.params import check_integer
 from .._core.sequences import Sequences
-from .._core.types import Array, Seed, Utterances
+from .._core.types import Array, Utterances
 from .._core.validation import Rows, check_frames
 from .._engine.architecture import MAX_UNITS, check_sizes, check_windows, hidden_layers
 from .._engine.batches import run_network
@@ -45,10 +45,8 @@ class BottleneckMLP(NumberedOutputMixin, RowTransformerMixin, FrameNetworkClassi
     lexicon : Lexicon, dict, path or "letters", optional
         Pronunciations, so that the units are phones, also where each utterance is a single word.
         It and the transcripts are read as by :class:`HybridHMMDecoder`.
-    activation, dropout, weight_decay, learning_rate_init, batch_size, max_iter, early_stopping
-        As in :class:`FrameMLPClassifier`.
-    validation_fraction, n_iter_no_change, class_weight, warm_start, random_state, verbose
-        As in :class:`FrameMLPClassifier`.
+    max_iter : int or "auto", default="auto"
+        Epochs. "auto" is 4, or up to 200 where that would be under 1,000 steps.
 
     Attributes
     ----------
@@ -57,10 +55,8 @@ class BottleneckMLP(NumberedOutputMixin, RowTransformerMixin, FrameNetworkClassi
         states.
     n_states_ : int
         Outputs for each class.
-    coefs_, intercepts_, weights_, context_frames_, mean_, scale_, label_unit_, uses_context_
-        As in :class:`FrameMLPClassifier`.
-    loss_curve_, validation_loss_curve_, n_iter_, n_features_in_
-        As in :class:`FrameMLPClassifier`.
+    uses_context_ : bool
+        False after a fit on a table.
 
     Examples
     --------
@@ -83,17 +79,6 @@ class BottleneckMLP(NumberedOutputMixin, RowTransformerMixin, FrameNetworkClassi
     lexicon: Any = None
     activation: str = "relu"
     dropout: float = 0.1
-    weight_decay: float | str = 0.05
-    learning_rate_init: float = 0.002
-    batch_size: int | str = "auto"
-    max_iter: int | str = "auto"
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-    class_weight: Any = None
-    warm_start: bool = False
-    random_state: Seed = None
-    verbose: int = 0
 
     @property
     def _n_features_out(self) -> int:

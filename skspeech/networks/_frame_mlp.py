@@ -4,7 +4,6 @@ from dataclasses import KW_ONLY
 from typing import Any
 
 from .._core.base import stores_parameters
-from .._core.types import Seed
 from .._core.validation import Rows
 from .._engine.architecture import check_sizes, check_windows, hidden_layers, upper_stride
 from .._engine.batches import Examples
@@ -34,64 +33,17 @@ class FrameMLPClassifier(AcousticNetwork):
         stand in for those beyond the utterance. A table has no context.
     dilation : int or tuple of int, default=1
         The distance in frames between a window's taps, likewise.
-    activation : {"relu", "tanh", "logistic", "identity"}, default="relu"
-        Of the hidden units.
-    dropout : float, default=0.1
-        The share of hidden units that is silenced in each training step.
-    weight_decay : float or "evidence", default=0.05
-        AdamW's decoupled weight decay. "evidence" puts a Gaussian prior on each layer's weights
-        instead, and sets its strength after each epoch by MacKay's evidence rule.
-    learning_rate_init : float, default=0.002
-        The peak learning rate. The rate rises to it in the first 5% of training and then falls
-        linearly to zero.
-    batch_size : int or "auto", default="auto"
-        Frames in each step. "auto" is 256, or fewer on small data.
-    max_iter : int or "auto", default="auto"
-        Epochs. "auto" is 8, or up to 200 where that would be under 1,000 steps.
-    early_stopping : bool, default=False
-        Whether to stop when the validation loss stalls, and keep the best epoch's weights.
-    validation_fraction : float, default=0.1
-        The share that ``early_stopping`` holds out: whole speakers where there are at least
-        three, else whole utterances, or rows of a table; but never all of a class.
-    n_iter_no_change : int, default=5
-        Epochs without a better validation loss before stopping, but at least 200 steps. The rate
-        then falls to zero over this many more epochs.
-    class_weight : dict or "balanced", optional
-        Each class's weight in the loss.
-    warm_start : bool, default=False
-        Whether ``fit`` goes on from the last fit's weights, with a new learning-rate schedule.
-        The classes may change: those that stay keep their output weights.
-    random_state : int or RandomState, optional
-        Seeds the weights, the order of the data and the validation split.
-    verbose : int, default=0
-        Whether to show a progress bar.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-        The labels.
-    label_unit_ : {"frame", "utterance"}
-        What y labelled, and so what ``predict`` labels.
     coefs_ : list of ndarray of shape (n_taps, n_inputs, n_units)
         Each layer's weights, earliest frame first. The first act on standardised input.
     intercepts_ : list of ndarray of shape (n_units,)
         Each layer's biases.
-    weights_ : dict of ndarray
-        The same arrays by name, such as "hidden1.coef" and "output.intercept".
-    context_frames_ : tuple of int
-        How many frames before and after its own an output depends on.
-    mean_, scale_ : ndarray of shape (n_features,)
-        The input's standardisation.
     weight_precisions_ : ndarray of shape (n_layers,)
         With ``weight_decay="evidence"``, the inverse variance of each layer's prior.
     uses_context_ : bool
         False after a fit on a table.
-    loss_curve_, validation_loss_curve_ : list of float
-        The mean loss in each epoch, in nats; the second is empty without validation data.
-    n_iter_ : int
-        Epochs run.
-    n_features_in_ : int
-        Features per frame.
 
     Examples
     --------
@@ -113,17 +65,6 @@ class FrameMLPClassifier(AcousticNetwork):
     dilation: Any = 1
     activation: str = "relu"
     dropout: float = 0.1
-    weight_decay: float | str = 0.05
-    learning_rate_init: float = 0.002
-    batch_size: int | str = "auto"
-    max_iter: int | str = "auto"
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-    class_weight: Any = None
-    warm_start: bool = False
-    random_state: Seed = None
-    verbose: int = 0
 
     def _fit_input(self, rows: Rows) -> None:
         super()._fit_input(rows)

@@ -12,17 +12,18 @@ from .._core.base import SequenceInputMixin, stores_parameters
 from .._core.docstrings import FRAMES, documented
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
-from .._core.types import Array, Floats, Seed, Utterances
+from .._core.types import Array, Floats, Utterances
 from .._core.validation import Rows, check_frames
 from .._engine.architecture import MAX_LAYERS, MAX_UNITS, is_word
 from .._engine.batches import Examples
-from .._engine.blocks import Convolution, ResidualBlock, encoder
+from .._engine.blocks import Convolution, LayerNorm, ResidualBlock, along_frequency, residual_stack
 from .._engine.chunks import Chunks, run_at_every_frame, run_subsampled
+from .._engine.distortion import Distortion
 from .._engine.layers import Dense, Layer
 from .._engine.losses import log_softmax
+from .._engine.network import Network
 from .._engine.other_sounds import OtherSounds
 from .._engine.sequence_loss import LabelBigram, LatticeFreeMMI
-from .._engine.spec_augment import SpecAugment
 from .._engine.training import Settings, Training, train
 from ._acoustic import AcousticNetwork
 
@@ -33,7 +34,7 @@ _OUTPUT, _CHUNK, _TOLERANCE = 0.0301, 2.4, 0.02
 _MOST_TOLERATED_FRAMES = 10
 # The largest log ratio of tempos, at full augmentation.
 _TEMPO = 0.15
-_CHUNKS_PER_SHARD = 8
+_BLOCK_TAPS, _CHUNKS_PER_SHARD = 7, 8
 _LEAST_STEPS, _MOST_EPOCHS = 200, 200
 
 
@@ -100,23 +101,13 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         for its own sake.
     weight_decay : float, default=0.08
         AdamW's decoupled weight decay.
-    learning_rate_init : float, default=0.004
-        The peak learning rate. The rate rises to it in the first 5% of training and then falls
-        linearly to zero.
     batch_size : int or "auto", default="auto"
         Frames in each step, as whole chunks. "auto" is from 2 to 64 chunks.
     max_iter : int or "auto", default="auto"
         Epochs. "auto" is 80 for five minutes of speech, 27 for four hours and 10 for a hundred.
-    device : str, optional
-        A PyTorch device to train on, such as "cuda", "mps" or "cpu"; it needs the extra ``torch``.
-        The fitted model is the same either way, and predicts without PyTorch.
     n_jobs : int, optional
         Threads that share each batch, at most one for every eight chunks. The result does not
         depend on it.
-    random_state : int or RandomState, optional
-        Seeds the weights, the chunks and their distortions.
-    warm_start, verbose
-        As in :class:`FrameMLPClassifier`.
 
     Attributes
     ----------
@@ -126,13 +117,9 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         Filters in each convolution along frequency; 0 if the columns are not bands.
     frame_rate_ : float
         Frames a second.
-    weights_ : dict of ndarray
-        The weights, by layer and name. The first layer acts on standardised input.
     loss_curve_, validation_loss_curve_ : list of float
         The mean loss in each epoch, in nats a frame. The first drops where sequence training
         begins; the second is cross-entropy throughout, and empty without validation data.
-    classes_, label_unit_, mean_, scale_, n_iter_, n_features_in_
-        As in :class:`FrameMLPClassifier`.
 
     Examples
     --------
@@ -151,6 +138,7 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
     """
 
     _is_deep = True
+    early_stopping, validation_fraction, n_iter_no_change, class_weight = False, 0.1, 5, None
 
     width: int | str = "auto"
     n_blocks: int | str = "auto"
@@ -162,13 +150,8 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
     sequence_fraction: float = 0.25
     weight_decay: float = 0.08
     learning_rate_init: float = 0.004
-    batch_size: int | str = "auto"
-    max_iter: int | str = "auto"
-    warm_start: bool = False
     device: str | None = None
     n_jobs: int | None = None
-    random_state: Seed = None
-    verbose: int = 0
 
     @property
     def context_frames_(self) -> tuple[int, int]:
@@ -204,32 +187,19 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         items = np.split(values, counts.cumsum()[:-1])
         return frames.with_items(items, frames.rate and frames.rate / step)
 
-    @documented(FRAMES)
-    def layer_activations(self, X: Utterances) -> list[Any]:
-        """The activity of each hidden layer, centred on each frame.
-
-        Returns
-        -------
-        list of Sequences
-            For each hidden layer from the input up, utterances of shape (n_frames, n_units).
-        """
-        names = [name for name in self._shown_layers() if name != "mapping"]
-        rows = self._check_rows(X, reset=False)
-        timing = self.subsampling_, self.context_frames_[0]
-        lower = (self._network.split(name)[0] for name in names)
-        return [rows.like_input(run_at_every_frame(each, rows, *timing)) for each in lower]
+    def _shown_layers(self) -> list[str]:
+        return [name for name in super()._shown_layers() if name != "mapping"]
 
     def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
         return Rows.from_frames(check_frames(self, X, reset=reset))
 
-    def _row_log_proba(self, rows: Rows) -> Floats:
+    def _outputs(self, network: Network, rows: Rows, finish: Any = np.asarray) -> Floats:
         if rows.sequences is None:
             raise ValueError(
                 "This network reads neighbouring frames, but X is a table. Wrap the frames of a "
                 "single utterance in a list: [X]."
             )
-        reach = self.context_frames_[0]
-        return run_at_every_frame(self._network, rows, self.subsampling_, reach, log_softmax)
+        return run_at_every_frame(network, rows, self.subsampling_, self.context_frames_[0], finish)
 
     def _fit_input(self, rows: Rows) -> None:
         super()._fit_input(rows)
@@ -258,19 +228,19 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         return check_integer(f'{name}, unless "auto",', value, at_least=1, at_most=at_most)
 
     def _layers(self) -> dict[str, Layer]:
-        layers = encoder(
-            self._chosen("width", self.width_, MAX_UNITS),
-            self._chosen("n_blocks", self.n_blocks_, MAX_LAYERS),
-            n_bands=self.n_features_in_ if self.n_channels_ else None,
-            subsampling=self._chosen("subsampling", self.subsampling_, MAX_SUBSAMPLING),
-            dropout=self.dropout,
-            n_channels=self.n_channels_,
-        )
+        width = self._chosen("width", self.width_, MAX_UNITS)
+        step = self._chosen("subsampling", self.subsampling_, MAX_SUBSAMPLING)
+        n_blocks = self._chosen("n_blocks", self.n_blocks_, MAX_LAYERS)
+        taps = step + 2 * math.ceil(step / 3)
+        layers: dict[str, Layer] = {"projection": Convolution(width, 1, (taps, 1), (step, 1))}
+        if self.n_channels_:
+            layers = along_frequency(self.n_features_in_, self.n_channels_, width, taps, step)
+        layers |= {"input_norm": LayerNorm(), **residual_stack(n_blocks, _BLOCK_TAPS, self.dropout)}
         if "mapping.coef" in getattr(self, "weights_", ()):
             layers = {"mapping": Dense(self.n_features_in_), **layers}
         output = Dense(len(self.classes_), rounded=True)
         output.initial_gain = 0.1
-        return {**layers, "output": output}
+        return {**layers, "output_norm": LayerNorm(), "output": output}
 
     def _examples(self, rows: Rows, **fields: Any) -> Examples:
         chunk = max(round(_CHUNK * self.frame_rate_), 16 * self.subsampling_)
@@ -305,9 +275,10 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         if not self.loss_curve_:
             network.parameters["output.intercept"].value = np.log(bigram.prior)
         tolerance = min(round(_TOLERANCE * self.frame_rate_), _MOST_TOLERATED_FRAMES)
-        distortion = SpecAugment(strength, self.frame_rate_, bands=self.n_channels_ > 0)
+        has_bands = self.n_channels_ > 0
+        distortion = Distortion(spectrum=strength, frame_rate=self.frame_rate_, bands=has_bands)
         pauses = np.flatnonzero(np.isin(self.classes_, self.pause_classes))
-        sounds = OtherSounds(pauses, self.frame_rate_, self.n_channels_ > 0, min(strength, 0.5))
+        sounds = OtherSounds(pauses, self.frame_rate_, has_bands, min(strength, 0.5))
         super()._train(
             training._replace(
                 network=network.with_layers({"distortion": distortion, **network.layers}),

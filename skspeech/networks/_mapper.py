@@ -18,7 +18,7 @@ from .._core.base import (
 from .._core.docstrings import FITTED, FRAMES, NEW_FRAMES, documented
 from .._core.params import check_fitted_array, check_flag
 from .._core.sequences import Sequences
-from .._core.types import Array, Floats, Seed, Utterances
+from .._core.types import Array, Floats, Utterances
 from .._core.validation import Rows, check_frames
 from .._engine.architecture import check_sizes, check_windows, hidden_layers
 from .._engine.batches import run_network
@@ -56,19 +56,13 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
         Whether the two of a pair are different recordings of the same words. They are then
         aligned by dynamic time warping, and aligned again by the mapped frames half-way through
         training. X and y must have the same features, and a pair at most 25 million frame pairs.
-    activation, dropout, weight_decay, learning_rate_init, batch_size, max_iter, early_stopping
-        As in :class:`FrameMLPClassifier`.
-    validation_fraction, n_iter_no_change, warm_start, random_state, verbose
-        As in :class:`FrameMLPClassifier`.
 
     Attributes
     ----------
     target_mean_, target_scale_ : ndarray of shape (n_features_out,)
         The targets' standardisation.
-    coefs_, intercepts_, weights_, mean_, scale_, loss_curve_, validation_loss_curve_, n_iter_
-        As in :class:`FrameMLPClassifier`; the loss is half the mean squared standardised error.
-    n_features_in_ : int
-        Features per input frame.
+    loss_curve_, validation_loss_curve_ : list of float
+        Half the mean squared standardised error in each epoch.
 
     Examples
     --------
@@ -85,6 +79,8 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
     # With metadata routing on, Pipeline.score always offers sample_weight.
     __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": None}
 
+    class_weight = None
+
     hidden_layer_sizes: Any = (256, 256)
     _: KW_ONLY
     context: int = 11
@@ -92,16 +88,6 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
     time_warp: bool = False
     activation: str = "relu"
     dropout: float = 0.05
-    weight_decay: float = 0.05
-    learning_rate_init: float = 0.002
-    batch_size: int | str = "auto"
-    max_iter: int | str = "auto"
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-    warm_start: bool = False
-    random_state: Seed = None
-    verbose: int = 0
 
     @documented(FRAMES, returns=FITTED)
     def fit(
@@ -129,14 +115,12 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
             training = self._prepare(X, y, sample_weight, X_val, y_val)
             if self.time_warp:
                 training = training.stage(0.5)
-                self._train(training)
-                self._keep(training.network)
+                self._run(training)
                 # A validation split of X shares the training examples' targets.
                 for examples, wanted in (training.examples, y), (training.validation, y_val):
                     if examples is not None and examples.targets is not None and wanted is not None:
                         examples.targets[:] = self._encode_targets(examples.rows, wanted)
-            self._train(training)
-            self._keep(training.network)
+            self._run(training)
         return self
 
     @documented(FRAMES, returns=NEW_FRAMES)

@@ -13,11 +13,12 @@ from .._core.base import stores_parameters
 from .._core.docstrings import BY_CLASS, FRAMES, documented
 from .._core.labels import check_labels, encode_classes, label_matrix
 from .._core.params import check_choice
-from .._core.types import Array, Seed, Utterances
+from .._core.types import Array, Utterances
 from .._core.validation import Rows
 from .._engine.batches import run_network
 from .._engine.classes import class_indices
 from .._engine.distortion import safe_feature_share
+from .._engine.evidence import EvidenceMixin
 from .._engine.layers import Dropout, Layer, Scale
 from .._engine.losses import CLASS_LOSSES, BinaryCrossEntropy, ClassLoss, CrossEntropy
 from .._engine.time_layers import Pooling
@@ -28,7 +29,7 @@ _LABEL_SMOOTHING = 0.1
 
 
 @stores_parameters
-class TDNNClassifier(ClassifierMixin, TimeDelayNetwork):
+class TDNNClassifier(ClassifierMixin, EvidenceMixin, TimeDelayNetwork):
     """A time-delay neural network: one label for an utterance of any length.
 
     Each layer applies the same weights to a window at every moment, and the last is pooled over
@@ -41,19 +42,6 @@ class TDNNClassifier(ClassifierMixin, TimeDelayNetwork):
 
     Parameters
     ----------
-    hidden_layer_sizes : tuple of int, default="auto"
-        Units in each time-delay layer. "auto" is (96, 192) with blocks, and else (128, 128, 128).
-    n_blocks : int, default="auto"
-        Residual blocks after the first layer, and as wide as it. Each reaches 6 frames further
-        either way. "auto" is 3, or none if you give the sizes, ``context`` or ``dilation``. With
-        blocks, input from a filterbank or a cochlea is also convolved along frequency.
-    context : int or tuple of int, default="auto"
-        Frames in each layer's window, from the first; layers beyond these have 1. "auto" is 7 in
-        the first layer, and in the others 1 with blocks or 3 without.
-    dilation : int or tuple of int, default="auto"
-        The distance in frames between a window's taps, likewise. "auto" is 1, then 3.
-    activation : {"relu", "tanh", "logistic", "identity"}, default="relu"
-        Of the hidden units.
     pooling : {"mean_max", "mean", "max", "integrate"}, default="mean_max"
         What the output layer reads of each unit of the last hidden layer. "integrate" is
         Waibel's: that layer has one unit for each class, the class's output reads that unit's
@@ -69,25 +57,9 @@ class TDNNClassifier(ClassifierMixin, TimeDelayNetwork):
     frequency_shift : float, default=0
         The most channels by which training shifts an utterance up or down. Only for features in
         order of frequency, such as a filterbank or a cochleagram.
-    dropout : float, default=0.1
-        The share of pooled units, and of each block's, that is silenced in each training step.
     weight_decay : float, "auto" or "evidence", default="auto"
         As in :class:`FrameMLPClassifier`. "auto" is 0.05; with blocks it is 800 over the number
         of steps, from 0.05 to 0.5.
-    batch_size : int or "auto", default="auto"
-        Utterances in each step. "auto" is 32, or fewer on small data.
-    max_iter : int or "auto", default="auto"
-        Epochs. "auto" aims at 2,000 steps, in 12 to 100 epochs.
-    device : str, optional
-        A PyTorch device to train on, such as "cuda", "mps" or "cpu"; it needs the extra ``torch``.
-        The fitted model is the same either way, and predicts without PyTorch.
-    n_jobs : int, optional
-        Threads that share each batch, at most one for every 2,000 frames in it, so that short
-        words use one. The result does not depend on it.
-    learning_rate_init, early_stopping, validation_fraction, n_iter_no_change
-        As in :class:`FrameMLPClassifier`.
-    class_weight, warm_start, random_state, verbose
-        As in :class:`FrameMLPClassifier`.
 
     Attributes
     ----------
@@ -95,22 +67,8 @@ class TDNNClassifier(ClassifierMixin, TimeDelayNetwork):
         The labels, or the column numbers of a multilabel y.
     multilabel_ : bool
         Whether y was a matrix of labels.
-    coefs_ : list of ndarray
-        Each time-delay layer's weights, of shape (n_taps, n_inputs, n_units) with the earliest
-        frame first, then the output layer's. Those of blocks and convolutions lie among them, in
-        order from the input; ``weights_`` has them by name.
-    intercepts_ : list of ndarray of shape (n_units,)
-        Each layer's biases.
     feature_distortion_ : float
         The strength of the mixing and offsets in training, from 0 to ``distortion``.
-    uses_bands_ : bool
-        Whether the first layer is replaced by convolutions along frequency.
-    compresses_ : bool
-        Whether the cube root of the input is taken.
-    mean_, scale_ : ndarray of shape (n_features,)
-        The input's standardisation, after any compression.
-    weights_, loss_curve_, validation_loss_curve_, n_iter_, n_features_in_
-        As in :class:`FrameMLPClassifier`.
 
     Examples
     --------
@@ -135,28 +93,7 @@ class TDNNClassifier(ClassifierMixin, TimeDelayNetwork):
 
     hidden_layer_sizes: Any = "auto"
     _: KW_ONLY
-    n_blocks: int | str = "auto"
-    context: Any = "auto"
-    dilation: Any = "auto"
-    activation: str = "relu"
-    pooling: str = "mean_max"
     loss: str = "cross_entropy"
-    distortion: float = 1.0
-    frequency_shift: float = 0
-    dropout: float = 0.1
-    weight_decay: float | str = "auto"
-    learning_rate_init: float = 0.005
-    batch_size: int | str = "auto"
-    max_iter: int | str = "auto"
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-    class_weight: Any = None
-    warm_start: bool = False
-    device: str | None = None
-    n_jobs: int | None = None
-    random_state: Seed = None
-    verbose: int = 0
 
     @documented(FRAMES, returns=BY_CLASS)
     def predict_log_proba(self, X: Utterances) -> Array:
@@ -230,9 +167,8 @@ class TDNNClassifier(ClassifierMixin, TimeDelayNetwork):
             **self._hidden_layers(),
             "pooling": Pooling("mean", pads=False),
             "dropout": Dropout(self.dropout),
-            "output": Scale(
-                weight=8, bias=-4
-            ),  # a logistic unit's range spans most of the output's
+            # A logistic unit's range spans most of the output's.
+            "output": Scale(weight=8, bias=-4),
         }
 
     def _loss(self) -> ClassLoss:

@@ -1,6 +1,5 @@
 """The time-delay network that gives a number for each utterance."""
 
-from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,12 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from .._core.base import stores_parameters
 from .._core.docstrings import FRAMES, documented
 from .._core.params import check_fitted_array
-from .._core.types import Array, Floats, Seed, Utterances
+from .._core.types import Array, Floats, Utterances
 from .._core.validation import MAX_FEATURE_VALUE, Rows, check_values
 from .._engine.batches import run_network
 from .._engine.layers import Layer
 from .._engine.losses import Loss, SquaredError
 from .._engine.scaling import standardisation
-from .._engine.training import Training
 from ._time_delay import TimeDelayNetwork
 
 
@@ -35,12 +33,6 @@ class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
     distortion : float, default=1.0
         From 0 to 2, how much each utterance is cropped, stretched and masked at random in
         training. Its features are left as they are, since a number often lies in their level.
-    hidden_layer_sizes, n_blocks, context, dilation, activation, dropout, weight_decay
-        As in :class:`TDNNClassifier`.
-    learning_rate_init, batch_size, max_iter, early_stopping, validation_fraction
-        As in :class:`TDNNClassifier`.
-    n_iter_no_change, warm_start, device, n_jobs, random_state, verbose
-        As in :class:`TDNNClassifier`.
 
     Attributes
     ----------
@@ -50,8 +42,6 @@ class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
         The dimensions of y, and so of a prediction: 1 or 2.
     loss_curve_, validation_loss_curve_ : list of float
         Half the mean squared standardised error in each epoch.
-    coefs_, intercepts_, weights_, compresses_, uses_bands_, mean_, scale_, n_iter_, n_features_in_
-        As in :class:`TDNNClassifier`.
 
     Examples
     --------
@@ -67,27 +57,9 @@ class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
     True
     """
 
+    class_weight, frequency_shift = None, 0
+
     hidden_layer_sizes: Any = "auto"
-    _: KW_ONLY
-    n_blocks: int | str = "auto"
-    context: Any = "auto"
-    dilation: Any = "auto"
-    activation: str = "relu"
-    pooling: str = "mean_max"
-    distortion: float = 1.0
-    dropout: float = 0.1
-    weight_decay: float | str = "auto"
-    learning_rate_init: float = 0.005
-    batch_size: int | str = "auto"
-    max_iter: int | str = "auto"
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-    warm_start: bool = False
-    device: str | None = None
-    n_jobs: int | None = None
-    random_state: Seed = None
-    verbose: int = 0
 
     @documented(FRAMES)
     def predict(self, X: Utterances) -> Array:
@@ -133,9 +105,6 @@ class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
 
     def _loss(self) -> Loss:
         return SquaredError()
-
-    def _feature_share(self, training: Training) -> float:
-        return 0.0
 
 
 def _check_numbers(rows: Rows, y: Any) -> Array:

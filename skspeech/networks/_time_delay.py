@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import Tags, check_array
 
 from .._core.activity import DEFAULT_FRAME_RATE
-from .._core.base import NumberedOutputMixin, UtteranceTransformerMixin
+from .._core.base import NumberedOutputMixin, UtteranceTransformerMixin, shares_parameters
 from .._core.docstrings import FRAMES, documented
 from .._core.params import check_choice, check_integer, check_number
 from .._core.types import Floats, Utterances
@@ -23,13 +23,12 @@ from .._engine.architecture import (
 )
 from .._engine.arrays import replicate
 from .._engine.batches import Examples, run_network
-from .._engine.blocks import Convolution, Dilated, FirstConvolution, ResidualBlock
+from .._engine.blocks import along_frequency, residual_stack
 from .._engine.distortion import Distortion
 from .._engine.estimator import NetworkEstimator
 from .._engine.layers import Dense, Dropout, Layer
 from .._engine.network import Network
 from .._engine.scaling import blocks, has_long_tail, standardisation
-from .._engine.spec_augment import SpecAugment
 from .._engine.time_layers import Pooling
 from .._engine.training import Settings, Training
 
@@ -48,18 +47,65 @@ _FEWEST_POSITIONS = 4
 _FRAMES_PER_SHARD, _MOST_SHARDS = 2000, 8
 
 
+@shares_parameters
 class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEstimator):
-    """Time-delay layers, with any residual blocks after the first, pooled over the utterance."""
+    """Time-delay layers, with any residual blocks after the first, pooled over the utterance.
 
-    hidden_layer_sizes: Any
-    n_blocks: Any = 0
-    context: Any
-    dilation: Any
+    Parameters
+    ----------
+    hidden_layer_sizes : tuple of int, default="auto"
+        Units in each time-delay layer. "auto" is (96, 192) with blocks, and else (128, 128, 128).
+    n_blocks : int, default="auto"
+        Residual blocks after the first layer, and as wide as it. Each reaches 6 frames further
+        either way. "auto" is 3, or none if you give the sizes, ``context`` or ``dilation``. With
+        blocks, input from a filterbank or a cochlea is also convolved along frequency.
+    context : int or tuple of int, default="auto"
+        Frames in each layer's window, from the first; layers beyond these have 1. "auto" is 7 in
+        the first layer, and in the others 1 with blocks or 3 without.
+    dilation : int or tuple of int, default="auto"
+        The distance in frames between a window's taps, likewise. "auto" is 1, then 3.
+    dropout : float, default=0.1
+        The share of pooled units, and of each block's, that is silenced in each training step.
+    weight_decay : float or "auto", default="auto"
+        AdamW's decoupled weight decay. "auto" is 0.05; with blocks it is 800 over the number of
+        steps, from 0.05 to 0.5.
+    batch_size : int or "auto", default="auto"
+        Utterances in each step. "auto" is 32, or fewer on small data.
+    max_iter : int or "auto", default="auto"
+        Epochs. "auto" aims at 2,000 steps, in 12 to 100 epochs.
+    n_jobs : int, optional
+        Threads that share each batch, at most one for every 2,000 frames in it, so that short
+        words use one. The result does not depend on it.
+
+    Attributes
+    ----------
+    coefs_ : list of ndarray
+        Each time-delay layer's weights, of shape (n_taps, n_inputs, n_units) with the earliest
+        frame first, then the output layer's. Those of blocks and convolutions lie among them, in
+        order from the input; ``weights_`` has them by name.
+    intercepts_ : list of ndarray of shape (n_units,)
+        Each layer's biases.
+    uses_bands_ : bool
+        Whether the first layer is replaced by convolutions along frequency.
+    compresses_ : bool
+        Whether the cube root of the input is taken.
+    mean_, scale_ : ndarray of shape (n_features,)
+        The input's standardisation, after any compression.
+    """
+
+    hidden_layer_sizes: Any = "auto"
+    n_blocks: int | str = "auto"
+    context: Any = "auto"
+    dilation: Any = "auto"
     activation: str = "relu"
-    pooling: str
-    distortion: float
+    pooling: str = "mean_max"
+    distortion: float = 1.0
     frequency_shift: float = 0
-    dropout: float
+    dropout: float = 0.1
+    weight_decay: float | str = "auto"
+    learning_rate_init: float = 0.005
+    device: str | None = None
+    n_jobs: int | None = None
 
     _auto_batch_size = 32
     _auto_updates = 2000
@@ -141,24 +187,11 @@ class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEs
             assert isinstance(layer, Dense)
             layer.rounded = True
         first = {"hidden1": layers.pop("hidden1")}
-        residual = {
-            f"block{depth + 1}": Dilated(ResidualBlock(_BLOCK_TAPS, self.dropout), _DILATION)
-            for depth in range(self._n_blocks())
-        }
-        return {**(self._convolutions() if self.uses_bands_ else first), **residual, **layers}
-
-    def _convolutions(self) -> dict[str, Layer]:
-        """What takes the first layer's place where the features are frequency bands."""
-        # Filters cover the same share of the spectrum, however finely it is divided.
-        hop, activation = max(1, round(self.n_features_in_ / 20)), self.activation
-        taps = self._windows()[0][0], 2 * hop + 1
-        first = FirstConvolution(_CHANNELS, self.n_features_in_, taps, (1, hop), activation)
-        second = Convolution(_CHANNELS, first.n_output_bands, (3, 3), (1, 2), activation)
-        return {
-            "convolution1": first,
-            "convolution2": Dilated(second, _DILATION),
-            "projection": Dense(self._sizes()[0], rounded=True),
-        }
+        if self.uses_bands_:
+            shape = self.n_features_in_, _CHANNELS, self._sizes()[0], self._windows()[0][0]
+            first = along_frequency(*shape, 1, self.activation, _DILATION)
+        stack = residual_stack(self._n_blocks(), _BLOCK_TAPS, self.dropout, _DILATION)
+        return {**first, **stack, **layers}
 
     def _pooled_layers(self, n_outputs: int, bias: float) -> dict[str, Layer]:
         """The whole network, with outputs that all start near ``bias``."""
@@ -180,39 +213,37 @@ class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEs
         shards = examples.rows.offsets[-1] / n_batches / _FRAMES_PER_SHARD
         # A power of two, to share out evenly among the usual numbers of cores.
         settings = replace(settings, n_shards=2 ** int(math.log2(np.clip(shards, 1, _MOST_SHARDS))))
-        if not self._n_blocks():
-            return settings
-        if is_word(self.weight_decay, "auto"):
-            decay = np.clip(_TOTAL_DECAY / (settings.n_epochs * n_batches), *_DECAYS)
-            settings = replace(settings, weight_decay=float(decay))
-        return replace(settings, max_gradient_norm=2.0)
+        return replace(settings, max_gradient_norm=2.0) if self._n_blocks() else settings
+
+    def _weight_decay(self, n_steps: int) -> float:
+        if not is_word(self.weight_decay, "auto"):
+            return super()._weight_decay(n_steps)
+        return float(np.clip(_TOTAL_DECAY / n_steps, *_DECAYS)) if self._n_blocks() else _DECAYS[0]
 
     def _train(self, training: Training) -> None:
         """Train on distorted utterances, and on only some positions in each."""
         network, examples, settings = training.network, training.examples, training.settings
+        strength = check_number("distortion", self.distortion, at_least=0, at_most=2)
+        self.feature_distortion_ = strength and strength * self._feature_share(training)
+        n_steps = settings.n_epochs * examples.count_batches(settings.batch_size)
+        masking = np.interp(n_steps, _STEPS_FOR_MASKING, (0, _MASKING)) if self._n_blocks() else 0
         distortion = Distortion(
-            check_number("distortion", self.distortion, at_least=0, at_most=2),
-            check_number("frequency_shift", self.frequency_shift, at_least=0),
+            timing=strength,
+            shift=check_number("frequency_shift", self.frequency_shift, at_least=0),
             margins=(network.before, network.after) if network.pads else (0, 0),
             shortest=1 if network.pads else network.before + network.after + 1,
+            mixing=self.feature_distortion_,
+            spectrum=float(masking) * self.feature_distortion_,
+            frame_rate=getattr(examples.rows.sequences, "rate", None) or DEFAULT_FRAME_RATE,
+            bands=self.uses_bands_,
         )
-        if distortion.strength:
-            distortion.feature_share = self._feature_share(training)
-        self.feature_distortion_ = distortion.strength * distortion.feature_share
-        below: dict[str, Layer] = {"distortion": distortion}
-        if self._n_blocks():
-            rate = getattr(examples.rows.sequences, "rate", None) or DEFAULT_FRAME_RATE
-            n_steps = settings.n_epochs * examples.count_batches(settings.batch_size)
-            strength = float(np.interp(n_steps, _STEPS_FOR_MASKING, (0, _MASKING)))
-            strength *= self.feature_distortion_
-            below["masking"] = SpecAugment(strength, rate, bands=self.uses_bands_)
-        network = network.with_layers(below | network.layers)
+        network = network.with_layers({"distortion": distortion, **network.layers})
         examples = replace(examples, stride=self._stride(examples.rows))
         super()._train(training._replace(network=network, examples=examples))
 
     def _feature_share(self, training: Training) -> float:
         """From 0 to 1, how far training may offset and mix the features."""
-        raise NotImplementedError
+        return 0.0
 
     def _stride(self, rows: Rows) -> int:
         """Training skips the positions between the upper layers' taps, if enough others remain."""

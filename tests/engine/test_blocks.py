@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from skspeech._core.cpu import instruction_set as isa
 from skspeech._engine import bfloat16, blocks
-from skspeech._engine.blocks import Convolution, LayerNorm, ResidualBlock, encoder
+from skspeech._engine.blocks import Convolution, LayerNorm, ResidualBlock, along_frequency
 from skspeech._engine.layers import matrix_product
 
 from .gradients import assert_layer_gradients, make_network, make_runs
@@ -51,7 +51,8 @@ def test_gradients_match_finite_differences(name):
 @pytest.mark.usefixtures("instruction_set")
 def test_a_wide_encoder_has_the_slopes_of_its_float32_outputs():
     """Wide enough for the vector loops, and trained in bfloat16 where the processor has it."""
-    layers = list(encoder(70, 2, n_bands=9, subsampling=3, n_channels=4).values())
+    layers = [*along_frequency(9, 4, 70, 5, 3).values(), LayerNorm()]
+    layers += [ResidualBlock(), ResidualBlock(), LayerNorm()]
     network, runs = make_network(layers, 9), make_runs([70, 2, 31], 9)
     rng = np.random.default_rng(0)
     probe = rng.standard_normal(network.forward(runs, rng).values.shape, dtype=np.float32)

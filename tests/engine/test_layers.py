@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from skspeech._engine import bfloat16
-from skspeech._engine.blocks import Convolution, Dilated, FirstConvolution, ResidualBlock
+from skspeech._engine.blocks import Convolution, Dilated, ResidualBlock
 from skspeech._engine.layers import Dense, Dropout, Scale
 from skspeech._engine.recurrent import CELLS, Recurrent
 from skspeech._engine.time_layers import Pooling, TimeDelay, Trim, Windows
@@ -48,7 +48,7 @@ def test_gradients(name, instruction_set):
 
 
 def dilated_layers():
-    first = FirstConvolution(2, 4, (3, 3), (1, 2), "tanh")
+    first = Convolution(2, 4, (3, 3), (1, 2), "tanh")
     second = Convolution(5, 2, (3, 3), (1, 1), "tanh")
     return [first, Dilated(second, 3), Dilated(ResidualBlock(3), 3)]
 

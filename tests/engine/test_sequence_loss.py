@@ -5,11 +5,11 @@ import pytest
 from scipy.special import log_softmax, logsumexp
 
 from skspeech._engine.arrays import Runs
+from skspeech._engine.losses import CrossEntropy
 from skspeech._engine.sequence_loss import (
     LabelBigram,
     LatticeFreeMMI,
     SequenceBatch,
-    SubsampledCrossEntropy,
 )
 
 from .gradients import assert_loss_gradient, make_batch, make_runs
@@ -41,8 +41,8 @@ def test_cross_entropy_scores_every_frame_of_an_output():
     batch = make_batch(outputs, np.random.default_rng(0).integers(4, size=15))
     log_proba = log_softmax(outputs.values, axis=1).repeat(3, axis=0)
     expected = -batch.weights @ log_proba[np.arange(15), batch.targets]
-    assert SubsampledCrossEntropy()(outputs, batch)[0] == pytest.approx(expected, rel=1e-5)
-    assert_loss_gradient(SubsampledCrossEntropy(), outputs, batch)
+    assert CrossEntropy()(outputs, batch)[0] == pytest.approx(expected, rel=1e-5)
+    assert_loss_gradient(CrossEntropy(), outputs, batch)
 
 
 def test_the_bigram_counts_moves_within_utterances():

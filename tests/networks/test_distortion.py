@@ -8,7 +8,6 @@ from sklearn.base import clone
 
 from skspeech import MFCCTransformer, TDNNClassifier
 from skspeech._engine.distortion import Distortion
-from skspeech._engine.spec_augment import SpecAugment
 from skspeech.networks import _time_delay
 from tests.engine.gradients import make_runs
 
@@ -17,7 +16,7 @@ SMALL = TDNNClassifier((16, 16), max_iter=25, learning_rate_init=0.01, random_st
 
 def distorted(frames, feature_share):
     layer, runs = Distortion(1, 0, (0, 0)), make_runs([len(frames)] * 400, frames.shape[1])
-    layer.feature_share = feature_share
+    layer.mixing = feature_share
     runs.values[:] = np.tile(frames, (400, 1))
     result = layer.forward(runs, np.random.default_rng(0))
     return np.split(result.values[:, 0], result.starts[1:])
@@ -51,13 +50,13 @@ def test_distortion_carries_words_over_to_another_microphone(digits):
 
 @pytest.mark.parametrize(("n_steps", "strength"), [(2, 0), (3, 0.3), (9, 0.6)])
 def test_masking_grows_with_the_length_of_training(words, n_steps, strength, monkeypatch):
-    seen, forward = set(), SpecAugment.forward
+    seen, forward = set(), Distortion.forward
 
     def spy(layer, runs, rng):
-        seen.add(layer.strength)
+        seen.add(layer.spectrum)
         return forward(layer, runs, rng)
 
-    monkeypatch.setattr(SpecAugment, "forward", spy)
+    monkeypatch.setattr(Distortion, "forward", spy)
     monkeypatch.setattr(_time_delay, "_STEPS_FOR_MASKING", (2, 4))
     TDNNClassifier((4,), n_blocks=1, batch_size=99, max_iter=n_steps).fit(*words)
     assert seen == {strength}

@@ -9,10 +9,10 @@ from skspeech._core.validation import Rows
 from skspeech._engine import chunks
 from skspeech._engine.arrays import Buffer, Runs
 from skspeech._engine.chunks import Chunks
+from skspeech._engine.distortion import Distortion
 from skspeech._engine.network import Network
 from skspeech._engine.scaling import Scaling
 from skspeech._engine.sequence_loss import SequenceBatch
-from skspeech._engine.spec_augment import SpecAugment
 from skspeech.datasets import make_spoken_digits
 from skspeech.networks import FrameTDNNClassifier
 
@@ -155,7 +155,7 @@ def test_spec_augment_moves_a_peak_a_little_and_no_frame():
     values = np.zeros((200, 100, 40), dtype=np.float32)
     values[:, 50, 20] = 1000
     runs = Runs(values.reshape(-1, 40), np.full(200, 100))
-    layer = SpecAugment(1, 100, bands=True)
+    layer = Distortion(spectrum=1, bands=True)
     assert layer.forward(runs, None) is runs
     found = layer.forward(runs, np.random.default_rng(0)).values.reshape(values.shape)
     chunk, frame, band = np.nonzero(found > 100)

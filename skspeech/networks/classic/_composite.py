@@ -12,7 +12,9 @@ from ..._core.params import draw_seed
 from ..._core.sequences import Sequences
 from ..._core.types import Array, Seed, Utterances
 from ..._core.validation import check_frames
+from ..._engine.classes import class_indices
 from ..._engine.estimator import check_sample_weight
+from ..._engine.training import Training
 from .._tdnn import TDNNClassifier
 
 LABELS_AND_WEIGHTS = """y : array-like of shape (n_utterances,)
@@ -21,8 +23,37 @@ sample_weight : array-like of shape (n_utterances,), optional
     Each utterance's weight in the loss."""
 
 
+def plan(
+    net: TDNNClassifier,
+    frames: Sequences,
+    labels: Array,
+    weights: Array,
+    *,
+    compress: bool | None = None,
+    classes: Array | None = None,
+) -> Training:
+    """As the net would plan its own fit, from any weights that it has.
+
+    Nets that are to be joined must ``compress`` alike, and those to be mixed need all ``classes``.
+    """
+    is_new = not hasattr(net, "weights_")
+    rows = net._check_rows(frames, reset=is_new)
+    if is_new:
+        net._fit_input(rows, compress)
+    net.classes_, net.multilabel_ = encode_classes(labels)[0] if classes is None else classes, False
+    return net._plan(rows, class_indices(labels, net.classes_), weights)
+
+
 class TDNNComposite(SequenceInputMixin, ClassifierMixin, Estimator):
-    """A classifier of utterances that is built from copies of a ``TDNNClassifier``."""
+    """A classifier of utterances that is built from copies of a ``TDNNClassifier``.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    n_features_in_ : int
+        Features per frame.
+    """
 
     random_state: Seed
 
@@ -32,11 +63,8 @@ class TDNNComposite(SequenceInputMixin, ClassifierMixin, Estimator):
         frames = check_frames(self, X, reset=True)
         labels = check_labels(y, len(frames))
         self.classes_ = encode_classes(labels)[0]
-        return (
-            frames,
-            labels,
-            check_sample_weight(1 if sample_weight is None else sample_weight, len(frames)),
-        )
+        weights = check_sample_weight(1 if sample_weight is None else sample_weight, len(frames))
+        return frames, labels, weights
 
     def _template(self, name: str, default: TDNNClassifier) -> TDNNClassifier:
         """An unfitted copy of the parameter ``name``, with our seed if we have one."""

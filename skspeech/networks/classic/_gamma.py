@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit, gammaln, xlogy
 
 from ..._core.base import SequenceInputMixin
+from ..._core.docstrings import documented
 from ..._core.types import Array, Floats
 from ..._engine.arrays import Runs
 from ..._engine.layers import Layer, Parameter
@@ -63,6 +64,7 @@ class GammaMemory(Layer):
         return (self._weights.T @ by_tap).reshape(len(gradient), -1)
 
 
+@documented()
 class GammaMLPClassifier(SequenceInputMixin, FrameMLPClassifier):
     """A frame perceptron whose window on the past stretches by learning.
 
@@ -75,12 +77,6 @@ class GammaMLPClassifier(SequenceInputMixin, FrameMLPClassifier):
     ----------
     context : int or tuple of int, default=11
         Taps of the filter, of which the newest is ``(context - 1) // 2`` frames ahead.
-    hidden_layer_sizes, dilation, activation, dropout, weight_decay, learning_rate_init
-        As in :class:`FrameMLPClassifier`.
-    batch_size, max_iter, early_stopping, validation_fraction, n_iter_no_change, class_weight
-        As in :class:`FrameMLPClassifier`.
-    warm_start, random_state, verbose
-        As in :class:`FrameMLPClassifier`.
 
     Attributes
     ----------
@@ -88,10 +84,6 @@ class GammaMLPClassifier(SequenceInputMixin, FrameMLPClassifier):
         The mean age in frames of what the deepest tap holds, counted from the newest tap.
     coefs_, intercepts_ : list of ndarray
         Each layer's weights and biases. The first of ``intercepts_`` sets the rate.
-    classes_, label_unit_, weights_, context_frames_, mean_, scale_
-        As in :class:`FrameMLPClassifier`.
-    loss_curve_, validation_loss_curve_, n_iter_, n_features_in_
-        As in :class:`FrameMLPClassifier`.
 
     Examples
     --------

@@ -21,7 +21,7 @@ from ..._engine.batches import Batch
 from ..._engine.losses import Loss
 from ..._engine.scaling import standardisation
 from .._tdnn import TDNNClassifier
-from ._composite import LABELS_AND_WEIGHTS, TDNNComposite
+from ._composite import LABELS_AND_WEIGHTS, TDNNComposite, plan
 
 # An expert that starts from the pooled net gets these shares of the epochs and the learning rate.
 _SPECIALISING = (0.5, 0.2)
@@ -76,10 +76,6 @@ class MetaPiClassifier(TDNNComposite):
         One for each speaker in sorted order, or for each group of speakers.
     gate_ : TDNNClassifier or None
         Its ``predict_proba`` gives each expert's share. None if there is only one expert.
-    classes_ : ndarray of shape (n_classes,)
-        The labels.
-    n_features_in_ : int
-        Features per frame.
 
     Examples
     --------
@@ -124,23 +120,18 @@ class MetaPiClassifier(TDNNComposite):
         groups = self._group(frames, net.random_state)
         if check_flag("shared_start", self.shared_start):
             net.fit(frames, labels, weights)
-        else:
-            net.classes_, net.n_features_in_ = self.classes_, self.n_features_in_
-            net.multilabel_ = False
         masks = [groups == each for each in np.unique(groups)]
         parts = [(frames[mask], labels[mask], weights[mask]) for mask in masks]
-        self.experts_ = parallel_map(partial(_fit_expert, net), parts, n_jobs=self.n_jobs)
+        fit_expert = partial(_fit_expert, net, self.classes_)
+        self.experts_ = parallel_map(fit_expert, parts, n_jobs=self.n_jobs)
         self.gate_ = gate if len(parts) > 1 else None
         if self.gate_ is None:
             return
-        training = gate._prepare(frames, groups, weights)
-        if self.shared_start:
-            # Such experts all know the training words, so their errors hardly guide the gate.
-            training = training.stage(0.5)
-            gate._train(training)
+        training = plan(gate, frames, groups, weights)
+        # Experts with a shared start all know the words, so their errors hardly guide the gate.
+        by_speaker = [training := training.stage(0.5)] if self.shared_start else []
         loss = MixtureError(_opinions(self.experts_, frames), labels[:, None] == self.classes_)
-        gate._train(training._replace(loss=loss))
-        gate._keep(training.network)
+        gate._run(training, [*by_speaker, training._replace(loss=loss)])
 
     @documented(FRAMES, returns=BY_CLASS)
     def predict_proba(self, X: Utterances) -> Array:
@@ -170,19 +161,13 @@ class MetaPiClassifier(TDNNComposite):
         return np.unique(clusters, return_inverse=True)[1][speakers]
 
 
-def _fit_expert(net: TDNNClassifier, part: tuple[Sequences, Array, Array]) -> TDNNClassifier:
+def _fit_expert(net: TDNNClassifier, classes: Array, part: tuple[Any, ...]) -> TDNNClassifier:
     """Train a copy on one speaker. It keeps an output for every class, said or not."""
-    (frames, labels, weights), expert, stage = part, copy.deepcopy(net), (1.0, 1.0)
+    expert, stage = copy.deepcopy(net), (1.0, 1.0)
     expert.early_stopping = False  # one speaker has too little to hold any out
-    rows = expert._check_rows(frames, reset=False)
     if hasattr(net, "weights_"):
         stage, expert.distortion = _SPECIALISING, _SPECIALISING_DISTORTION * net.distortion
-    else:
-        expert._fit_input(rows)
-    training = expert._plan(rows, expert._encode_targets(rows, labels), weights)
-    expert._train(training.stage(*stage))
-    expert._keep(training.network)
-    return expert
+    return expert._run(plan(expert, *part, classes=classes).stage(*stage))
 
 
 def _opinions(experts: list[TDNNClassifier], frames: Sequences) -> Array:

@@ -1,5 +1,6 @@
 """A large time-delay network, assembled from small ones."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, replace
 from functools import partial
 from typing import Any, Self
@@ -23,7 +24,7 @@ from ..._engine.scaling import has_long_tail
 from ..._engine.time_layers import TimeDelay
 from ..._engine.training import Training
 from .._tdnn import TDNNClassifier
-from ._composite import LABELS_AND_WEIGHTS, TDNNComposite
+from ._composite import LABELS_AND_WEIGHTS, TDNNComposite, plan
 
 # Shares of the estimator's epochs, and of its learning rate.
 _UPPER_STAGE, _FINE_TUNING = (0.3, 1.0), (0.2, 0.4)
@@ -99,10 +100,6 @@ class ModularTDNNClassifier(TDNNComposite):
         The groups' nets. To add classes later, freeze these and pass them as ``groups``.
     network_ : TDNNClassifier
         The assembled network.
-    classes_ : ndarray of shape (n_classes,)
-        The labels.
-    n_features_in_ : int
-        Features per frame.
 
     Examples
     --------
@@ -131,6 +128,7 @@ class ModularTDNNClassifier(TDNNComposite):
         """Train the groups' nets on utterances of all classes, and assemble them."""
         with unchanged_on_error(self):
             frames, labels, weights = self._check_training_data(X, y, sample_weight)
+            frames = frames.with_items(frames)  # as bands they would be convolved
             n_glue = check_integer("n_glue", self.n_glue, at_least=0, at_most=_MAX_GLUE)
             check_flag("fine_tune", self.fine_tune)
             net = self._template("estimator", TDNNClassifier(n_blocks=0))
@@ -145,8 +143,8 @@ class ModularTDNNClassifier(TDNNComposite):
             upper_sizes = net._sizes()[1:]
             net.n_blocks = net._n_blocks()
             net.set_params(hidden_layer_sizes=(n_frozen + n_glue, *upper_sizes))
-            self._assemble(net, _plan(net, compress, frames, labels, weights))
-            self.network_ = net
+            training = plan(net, frames, labels, weights, compress=compress)
+            self.network_ = net._run(training, self._stages(net, training))
         return self
 
     @documented(FRAMES, returns=BY_CLASS)
@@ -187,7 +185,7 @@ class ModularTDNNClassifier(TDNNComposite):
             covered[places] = True
         return [*groups, self.classes_[~covered]] if np.count_nonzero(~covered) >= 2 else groups
 
-    def _assemble(self, net: TDNNClassifier, training: Training) -> None:
+    def _stages(self, net: TDNNClassifier, training: Training) -> Iterator[Training]:
         network, first = training.network, training.network["hidden1"]
         assert isinstance(first, TimeDelay)
         coefs, intercepts = zip(*(_first_layer(each, net) for each in self.modules_), strict=True)
@@ -200,21 +198,10 @@ class ModularTDNNClassifier(TDNNComposite):
             *stage, network=network.with_layers({**network.layers, "hidden1": glued})
         )
         # The glue has no counterpart in PyTorch.
-        net._train(upper._replace(settings=replace(upper.settings, device=None)))
+        yield upper._replace(settings=replace(upper.settings, device=None))
         glued.write_back()
         if self.fine_tune:
-            net._train(training.stage(*_FINE_TUNING))
-        net._keep(network)
-
-
-def _plan(
-    net: TDNNClassifier, compress: bool, frames: Sequences, labels: Array, weights: Array
-) -> Training:
-    """As the net would plan its own fit, except that nets to be joined must compress alike."""
-    rows = net._check_rows(frames, reset=True)
-    net._fit_input(rows, compress)
-    net.uses_bands_ = False
-    return net._plan(rows, net._fit_targets(rows, labels), weights)
+            yield training.stage(*_FINE_TUNING)
 
 
 def _fit_module(
@@ -230,10 +217,8 @@ def _fit_module(
     module, members = clone(net), np.isin(labels, group)
     if isinstance(net.class_weight, dict):
         module.class_weight = {label: net.class_weight.get(label, 1) for label in group.tolist()}
-    training = _plan(module, compress, frames[members], labels[members], weights[members])
-    module._train(training)
-    module._keep(training.network)
-    return module
+    part = frames[members], labels[members], weights[members]
+    return module._run(plan(module, *part, compress=compress))
 
 
 def _first_layer(module: TDNNClassifier, net: TDNNClassifier) -> tuple[Array, Array]:

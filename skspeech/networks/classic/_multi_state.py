@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from ..._core.base import stores_parameters
 from ..._core.params import check_integer
-from ..._core.types import Array, Floats, Seed
+from ..._core.types import Array, Floats
 from ..._core.validation import Rows
 from ..._engine.arrays import Runs, ranges
 from ..._engine.batches import Batch
@@ -125,7 +125,8 @@ class MultiStateTDNNClassifier(TDNNClassifier):
     After Haffner and Waibel: the network scores every state of every word at each frame, and a
     word's score is the mean along its best left-to-right path. It trains on evenly cut frames for
     half the epochs, and then on words, with the gradient following the paths. Unlike pooling,
-    this sees the order of sounds that lie further apart than the layers reach.
+    this sees the order of sounds that lie further apart than the layers reach. The last of
+    ``layer_activations`` is the state scores, and ``transform`` gives the words' scores.
 
     Parameters
     ----------
@@ -135,18 +136,13 @@ class MultiStateTDNNClassifier(TDNNClassifier):
         Of the word-level training, which aligns the true word and its three closest rivals.
     weight_decay : float, default=0.3
         AdamW's decoupled weight decay.
-    hidden_layer_sizes, context, dilation, distortion, dropout, learning_rate_init
-        As in :class:`TDNNClassifier`.
-    batch_size, max_iter, early_stopping, validation_fraction, n_iter_no_change, class_weight
-        As in :class:`TDNNClassifier`.
-    warm_start, random_state, verbose
-        As in :class:`TDNNClassifier`. A warm start trains on words only.
+    hidden_layer_sizes : tuple of int, default=(128, 128, 128)
+        Units in each time-delay layer.
+    warm_start : bool, default=False
+        Whether ``fit`` goes on from the last fit's weights. It then trains on words only.
 
     Attributes
     ----------
-    classes_, coefs_, intercepts_, weights_, compresses_, mean_, scale_, n_iter_, n_features_in_
-        As in :class:`TDNNClassifier`. The last of ``layer_activations`` is the state scores,
-        and ``transform`` gives the words' scores.
     loss_curve_, validation_loss_curve_ : list of float
         The loss in each epoch, on frames and then on words.
 
@@ -163,27 +159,14 @@ class MultiStateTDNNClassifier(TDNNClassifier):
     1.0
     """
 
-    pooling = "paths"
+    n_blocks, activation, pooling, frequency_shift = 0, "relu", "paths", 0
+    device = n_jobs = None
 
     hidden_layer_sizes: Any = (128, 128, 128)
     _: KW_ONLY
     n_states: int = 3
-    context: Any = "auto"
-    dilation: Any = "auto"
     loss: str = "cross_entropy"
-    distortion: float = 1.0
-    dropout: float = 0.1
     weight_decay: float = 0.3
-    learning_rate_init: float = 0.005
-    batch_size: int | str = "auto"
-    max_iter: int | str = "auto"
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-    class_weight: Any = None
-    warm_start: bool = False
-    random_state: Seed = None
-    verbose: int = 0
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

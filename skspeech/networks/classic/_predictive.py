@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from ..._core.base import SequenceInputMixin, stores_parameters
 from ..._core.blas import single_blas_thread
 from ..._core.params import check_integer, check_positive_array
-from ..._core.types import Array, Floats, Seed
+from ..._core.types import Array, Floats
 from ..._core.validation import Rows
 from ..._engine.architecture import MAX_CONTEXT, check_sizes, hidden_layers
 from ..._engine.arrays import Runs, replicate
@@ -76,10 +76,8 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
     dilation : int, default=5
         The distance in frames between them, and from the last of them to the predicted frame.
         Neighbouring frames overlap, more so with deltas, and predict each other in any class.
-    weight_decay, learning_rate_init, batch_size, max_iter, early_stopping, validation_fraction
-        As in :class:`FrameMLPClassifier`.
-    n_iter_no_change, warm_start, random_state, verbose
-        As in :class:`FrameMLPClassifier`.
+    weight_decay : float, default=0.01
+        AdamW's decoupled weight decay.
 
     Attributes
     ----------
@@ -89,10 +87,8 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
         Each class's share of the training frames.
     coefs_, intercepts_ : list of ndarray
         Each layer's weights and biases. ``coefs_[1]`` holds a row of biases for each class.
-    classes_, label_unit_, weights_, context_frames_, mean_, scale_
-        As in :class:`FrameMLPClassifier`.
-    loss_curve_, validation_loss_curve_, n_iter_, n_features_in_
-        As in :class:`FrameMLPClassifier`; the loss is half the mean squared error.
+    loss_curve_, validation_loss_curve_ : list of float
+        Half the mean squared error in each epoch.
 
     Examples
     --------
@@ -108,6 +104,7 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
     """
 
     _class_axes: ClassVar = {"control.biases": 0}
+    class_weight = None
 
     hidden_layer_sizes: Any = (128,)
     _: KW_ONLY
@@ -115,14 +112,6 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
     dilation: int = 5
     weight_decay: float = 0.01
     learning_rate_init: float = 0.005
-    batch_size: int | str = "auto"
-    max_iter: int | str = "auto"
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-    warm_start: bool = False
-    random_state: Seed = None
-    verbose: int = 0
 
     def _layers(self) -> dict[str, Layer]:
         first, *rest = check_sizes(self.hidden_layer_sizes, at_least=1)
