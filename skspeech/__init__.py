@@ -1,6 +1,8 @@
 """Speech recognition as scikit-learn estimators."""
 
+from importlib import import_module
 from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 if find_spec("skspeech._core.cpu") is None:
     raise ImportError(
@@ -53,6 +55,11 @@ from .recognition import (
     Hypothesis,
     PretrainedDecoder,
 )
+
+if TYPE_CHECKING:
+    from . import datasets, io, metrics, model_selection, plotting  # noqa: F401
+
+_LOADED_LATE = ("datasets", "io", "metrics", "model_selection", "plotting")
 
 __all__ = [
     "CMVN",
@@ -113,3 +120,13 @@ __all__ = [
 # Pickles name classes by this public path, so saved models outlive any rearrangement.
 for _name in __all__:
     globals()[_name].__module__ = __name__
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LOADED_LATE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f".{name}", __name__)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LOADED_LATE})

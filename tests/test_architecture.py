@@ -57,14 +57,18 @@ def test_no_private_scikit_learn_import():
     assert private == set()
 
 
-def test_import_needs_no_extra():
-    code = """
+def test_import_needs_no_extra_and_reaches_every_part_late():
+    parts = sorted(path.parent.name for path in PACKAGE.glob("[a-z]*/__init__.py"))
+    code = f"""
 import sys
 class NoExtras:
     def find_spec(self, name, *rest):
         if name in ("matplotlib", "dask", "pandas", "torch", "transformers"):
             raise ModuleNotFoundError(name)
 sys.meta_path.insert(0, NoExtras())
-import skspeech, skspeech.datasets, skspeech.io, skspeech.metrics, skspeech.plotting
+import skspeech
+assert "skspeech.datasets" not in sys.modules and "skspeech.plotting" not in sys.modules
+assert set({parts}) <= set(dir(skspeech)) and not hasattr(skspeech, "nothing")
+assert all(getattr(skspeech, part).__all__ for part in {parts})
 """
     subprocess.run([sys.executable, "-c", code], check=True)
