@@ -17,8 +17,7 @@ from .._core.sequences import Sequences
 from .._core.spelling import compose
 from .._core.text import read_text
 from ..datasets import load_transcribed_folder
-from ..datasets._files import audio_by_stem, check_folder, walk
-from ..datasets._readable import scan_recordings
+from ..datasets._files import audio_by_stem, check_folder, scan_recordings, walk
 from ..datasets._sidecars import TRANSCRIPT_SUFFIXES
 from ..frontends import (
     CochlearTransformer,

@@ -25,6 +25,8 @@ _LONGEST_DROPOUT = 0.12
 _SPREAD = 0.03
 # A typical recording of speech alone has less of other sounds; a few faint chirps are more.
 _STRAY_SOUND = 0.06
+# With fewer frames of sound than this, every frame counts in statistics.
+_LEAST_SOUND = 10
 
 
 def settle_margin(margin: Any, frames: Sequences, for_speech: float) -> tuple[float | None, float]:
@@ -65,6 +67,20 @@ def without_pauses(frames: Sequences, index: int, margin: float | None, threshol
         values = bridged(values, activity, rate)
         kept &= ~digital_silence(values, rate) | (activity > 0)
     return values[kept] if kept.any() else values
+
+
+def sound_of(
+    frames: Sequences, indices: list[int], margin: float | None, threshold: float
+) -> list[Floats]:
+    """The frames of these utterances that count in their statistics: no digital silence does."""
+    # A speaker's recordings that are all pause must not count beside the others.
+    heard = [i for i in indices if frames.activity is None or frames.activity[i].any()]
+    chosen = indices if margin is None else heard or indices
+    near = (without_pauses(frames, index, margin, threshold) for index in chosen)
+    sound = [item[~digital_silence(item)] for item in near]
+    if sum(map(len, sound)) < _LEAST_SOUND:
+        return [frames[index] for index in indices]
+    return [item for item in sound if len(item)]
 
 
 def stretches(activity: Array, threshold: float, shortest_gap: float) -> list[tuple[int, int]]:

@@ -13,18 +13,7 @@ class NamedEstimators(Estimator):
     _list_parameter: ClassVar[str]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Get the parameters.
-
-        Parameters
-        ----------
-        deep : bool, default=True
-            Whether to add each named estimator and its parameters.
-
-        Returns
-        -------
-        dict
-            Values by name.
-        """
+        """Get the parameters by name; if ``deep``, also each named estimator and its own."""
         params: dict[str, Any] = super().get_params(deep=deep)
         if deep and self._holds_pairs():
             for name, estimator in getattr(self, self._list_parameter):
@@ -35,18 +24,7 @@ class NamedEstimators(Estimator):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters; an estimator's name replaces that estimator.
-
-        Parameters
-        ----------
-        **params : dict
-            Values by name.
-
-        Returns
-        -------
-        self
-            This estimator.
-        """
+        """Set parameters; an estimator's name replaces that estimator."""
         if self._list_parameter in params:
             setattr(self, self._list_parameter, params.pop(self._list_parameter))
         pairs = getattr(self, self._list_parameter)

@@ -16,6 +16,9 @@ from .validation import Rows, batches_of_rows, check_frames, check_rows, holds_u
 
 _POSTERIORS = """Sequences
     Utterances of shape (n_frames, n_classes), columns as in ``classes_``."""
+_BY_SAMPLE = """ndarray of shape (n_samples, n_classes), or Sequences
+    ``Sequences`` of (n_frames, n_classes) for utterances, if the fit was on frame labels or on a
+    table."""
 
 
 def row_labels(rows: Rows, y: Any) -> tuple[Array, str]:
@@ -70,32 +73,17 @@ class FrameClassifierMixin(ClassifierMixin):
         """Posteriors of the classes at each frame."""
         return self._map_to_sequences(X, np.exp)
 
-    @documented(ROWS)
+    @documented(ROWS, returns=_BY_SAMPLE)
     def predict_log_proba(self, X: Utterances) -> Array | Sequences:
-        """Natural-log posteriors of the classes.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes), or Sequences
-            As for ``predict_proba``.
-        """
+        """Natural-log posteriors of the classes."""
         check_is_fitted(self)
         if self._predicts_frames(X):
             return self.predict_frame_log_proba(X)
         return log_softmax(self._sample_scores(X).astype(np.float64), axis=1)
 
-    @documented(ROWS)
+    @documented(ROWS, returns=_BY_SAMPLE)
     def predict_proba(self, X: Utterances) -> Array | Sequences:
-        """Posteriors of the classes.
-
-        An utterance's posterior is the normalised geometric mean of its frames'.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes), or Sequences
-            ``Sequences`` of (n_frames, n_classes) for utterances, if the fit was on frame
-            labels or on a table.
-        """
+        """Posteriors; an utterance's are the normalised geometric mean of its frames'."""
         check_is_fitted(self)
         if self._predicts_frames(X):
             return self.predict_frame_proba(X)
@@ -118,13 +106,12 @@ class FrameClassifierMixin(ClassifierMixin):
         labels = self._map(frames, lambda scores: self.classes_[scores.argmax(axis=1)])
         return np.fromiter(labels, dtype=object, count=len(labels))
 
+    @documented(ROWS)
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
         """Accuracy; pooled over all frames where frame labels are predicted.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features), or frames
-            A table, or utterances of shape (n_frames, n_features).
         y : array-like of shape (n_samples,)
             One label per sample, or one array of shape (n_frames,) per utterance.
         sample_weight : array-like of shape (n_samples,), optional

@@ -3,19 +3,26 @@
 import mmap
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY
 from typing import IO, Any, Self
 
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from .base import SequenceTransformer
+from .base import SequenceTransformer, stores_parameters
 from .containers import take
+from .docstrings import FITTED, NAMES_IN, NAMES_OUT, documented
 from .parallel import progress_bar
 from .params import check_number
 from .sequences import Packed, Sequences
 from .types import Array, FilePath, Floats, Utterances
 from .validation import as_sequences
+
+_INPUT = """X : utterances
+    What the transformer takes: usually paths.
+y : array-like of length n_utterances, optional
+    Passed on."""
 
 _BATCH_BYTES = 2**25
 _MAX_BATCH = 256
@@ -23,6 +30,7 @@ _MAX_BATCH = 256
 _USUAL_RATES = {1: 16_000, 2: 100}
 
 
+@stores_parameters
 class OnDisk(MetaEstimatorMixin, SequenceTransformer):
     """Run a transformer on a few utterances at a time, and keep its output on disk.
 
@@ -60,34 +68,17 @@ class OnDisk(MetaEstimatorMixin, SequenceTransformer):
     Sequences(20 utterances of 24 features, 100 Hz, 2 speakers)
     """
 
-    def __init__(
-        self,
-        transformer: Any,
-        *,
-        folder: FilePath | None = None,
-        max_fit_duration: float = 1800,
-        verbose: int = 0,
-    ) -> None:
-        self.transformer = transformer
-        self.folder = folder
-        self.max_fit_duration = max_fit_duration
-        self.verbose = verbose
+    _run_time_parameters = (*SequenceTransformer._run_time_parameters, "folder")
 
+    transformer: Any
+    _: KW_ONLY
+    folder: FilePath | None = None
+    max_fit_duration: float = 1800
+    verbose: int = 0
+
+    @documented(_INPUT, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
-        """Fit a clone of the transformer on a sample of the utterances.
-
-        Parameters
-        ----------
-        X : utterances
-            What the transformer takes: usually paths.
-        y : array-like of length n_utterances, optional
-            Passed on.
-
-        Returns
-        -------
-        self
-            The fitted wrapper.
-        """
+        """Fit a clone of the transformer on a sample of the utterances."""
         utterances = as_sequences(X)
         if y is not None and len(y) != len(utterances):
             raise ValueError(f"X has {len(utterances)} utterances, but y has {len(y)}.")
@@ -98,13 +89,9 @@ class OnDisk(MetaEstimatorMixin, SequenceTransformer):
         )
         return self
 
+    @documented(_INPUT)
     def transform(self, X: Utterances) -> Sequences:
         """Transform the utterances into a temporary file.
-
-        Parameters
-        ----------
-        X : utterances
-            What the transformer takes.
 
         Returns
         -------
@@ -137,27 +124,17 @@ class OnDisk(MetaEstimatorMixin, SequenceTransformer):
             _rate=frames.rate, _bands=frames.bands, _durations=durations if has_durations else None
         )._with_packed(packed)
 
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the features as the fitted transformer does.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names.
-
-        Returns
-        -------
-        ndarray of str of shape (n_features,)
-            One name per column.
-        """
+        """Name the features as the fitted transformer does."""
         check_is_fitted(self)
         return self.transformer_.get_feature_names_out(input_features)
 
     def _batches(self, utterances: Sequences) -> Iterator[tuple[Array, Sequences]]:
         """Indices and their frames. Batches grow until their frames fill some tens of megabytes."""
         groups = np.arange(len(utterances))
-        settings = self.transformer_.get_params().values()
-        is_by_speaker = any(isinstance(value, str) and value == "speaker" for value in settings)
+        parts = self.transformer_, *self.transformer_.get_params().values()
+        is_by_speaker = any(getattr(part, "_pools_speakers", None) is True for part in parts)
         if is_by_speaker and utterances.speakers is not None:
             groups = np.unique(utterances.speakers.astype(str), return_inverse=True)[1]
         order = np.argsort(groups, kind="stable")

@@ -1,7 +1,6 @@
 """The one container."""
 
 import operator
-import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple, NoReturn, overload
@@ -76,13 +75,6 @@ class Sequences:
     durations : array-like of shape (n_utterances,), optional
         The seconds of audio that each utterance's frames came from, which their number gives
         only to the nearest frame. A front end sets it.
-
-    Attributes
-    ----------
-    ids : ndarray of shape (n_utterances,) or None
-        The ids.
-    speakers : ndarray of shape (n_utterances,) or None
-        The speakers.
 
     Examples
     --------
@@ -179,10 +171,7 @@ class Sequences:
 
     @property
     def shape(self) -> tuple[int]:
-        """``(n_utterances,)``."""
-        # FeatureUnion asks for this first, and would answer with a message that names no remedy.
-        if sys._getframe(1).f_code.co_qualname.startswith("FeatureUnion."):
-            self.__array__()
+        """``(n_utterances,)``, by which scikit-learn knows to index this as an array."""
         return (len(self),)
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sized
 from copy import deepcopy
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,9 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import Estimator
+from .._core.base import Estimator, stores_parameters
 from .._core.containers import take
+from .._core.docstrings import AS_FOR_FIT, AUDIO, FITTED, NAMES_IN, NAMES_OUT, documented
 from .._core.params import check_flag, check_integer, draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
@@ -35,6 +37,14 @@ _ROUTED = (
 )
 
 
+_PASSED_ON = """X : utterances
+    What the estimator takes.
+y : array-like of length n_utterances, optional
+    The right labels or transcripts.
+**params : dict
+    Passed on."""
+
+
 def _delegate(name: str, result: str) -> Any:
     """The wrapped estimator's method of this name, where it has one."""
 
@@ -43,20 +53,8 @@ def _delegate(name: str, result: str) -> Any:
         return getattr(self.estimator_, name)(X, **self._route(name, params))
 
     method.__name__, method.__qualname__ = name, f"Augmented.{name}"
-    method.__doc__ = f"""Call ``{name}`` of the fitted estimator on X as it is.
-
-        Parameters
-        ----------
-        X : utterances
-            What the estimator takes.
-        **params : dict
-            Passed on.
-
-        Returns
-        -------
-        array or Sequences
-            {result}
-        """
+    method.__doc__ = f"Call ``{name}`` of the fitted estimator on X as it is."
+    documented(_PASSED_ON, returns=f"array or Sequences\n    {result}")(method)
     return available_if(_estimator_has(name))(method)
 
 
@@ -64,6 +62,7 @@ def _estimator_has(name: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), name)
 
 
+@stores_parameters
 class Augmented(MetaEstimatorMixin, Estimator):
     """Fit an estimator on the training utterances and on changed copies of them.
 
@@ -108,21 +107,16 @@ class Augmented(MetaEstimatorMixin, Estimator):
     (140, 30)
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        augmenter: Any = None,
-        *,
-        n_copies: int = 1,
-        keep_original: bool = True,
-        random_state: Seed = None,
-    ) -> None:
-        self.estimator = estimator
-        self.augmenter = augmenter
-        self.n_copies = n_copies
-        self.keep_original = keep_original
-        self.random_state = random_state
+    _passes_on_samples = True
 
+    estimator: Any
+    augmenter: Any = None
+    _: KW_ONLY
+    n_copies: int = 1
+    keep_original: bool = True
+    random_state: Seed = None
+
+    @documented(returns=FITTED)
     def fit(self, X: Utterances, y: Any = None, **fit_params: Any) -> Self:
         """Make the copies and fit a clone of the estimator.
 
@@ -135,11 +129,6 @@ class Augmented(MetaEstimatorMixin, Estimator):
         **fit_params : dict
             Passed to the estimator. Those with an entry per utterance, such as ``sample_weight``
             and ``groups``, are repeated like ``y``; ``X_val`` and ``y_val`` are not.
-
-        Returns
-        -------
-        self
-            The fitted wrapper.
         """
         augmenters = self._seeded_augmenters()
         original = _identified(X, [self.estimator, *augmenters])
@@ -173,89 +162,34 @@ class Augmented(MetaEstimatorMixin, Estimator):
     transform = _delegate("transform", "The transformed utterances.")
 
     @available_if(_estimator_has("transform"))
+    @documented(AUDIO, AS_FOR_FIT, returns="array or Sequences\n    The transformed utterances.")
     def fit_transform(self, X: Utterances, y: Any = None, **fit_params: Any) -> Any:
-        """Fit on X and its copies, then transform X alone.
-
-        Parameters
-        ----------
-        X : audio
-            As for ``fit``.
-        y : array-like of length n_utterances, optional
-            As for ``fit``.
-        **fit_params : dict
-            As for ``fit``.
-
-        Returns
-        -------
-        array or Sequences
-            The transformed utterances.
-        """
+        """Fit on X and its copies, then transform X alone."""
         return self.fit(X, y, **fit_params).transform(X)
 
     @available_if(_estimator_has("score"))
+    @documented(_PASSED_ON, returns="float\n    The estimator's score.")
     def score(self, X: Utterances, y: Any = None, **params: Any) -> float:
-        """Call ``score`` of the fitted estimator on X as it is.
-
-        Parameters
-        ----------
-        X : utterances
-            What the estimator takes.
-        y : array-like of length n_utterances, optional
-            The right labels or transcripts.
-        **params : dict
-            Passed on.
-
-        Returns
-        -------
-        float
-            The estimator's score.
-        """
+        """Call ``score`` of the fitted estimator on X as it is."""
         check_is_fitted(self)
         return float(self.estimator_.score(X, y, **self._route("score", params)))
 
     @available_if(_estimator_has("get_feature_names_out"))
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the output as the fitted estimator does.
-
-        Parameters
-        ----------
-        input_features : array-like of str, optional
-            The input's names.
-
-        Returns
-        -------
-        ndarray of str
-            One name per output feature.
-        """
+        """Name the output as the fitted estimator does."""
         check_is_fitted(self)
         return self.estimator_.get_feature_names_out(input_features)
 
     @available_if(_estimator_has("set_output"))
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Choose the container of the estimator's output.
-
-        Parameters
-        ----------
-        transform : {"default", "pandas", "polars"}, optional
-            As in scikit-learn.
-
-        Returns
-        -------
-        self
-            This estimator.
-        """
+        """Choose the container of the estimator's output: "default", "pandas" or "polars"."""
         for estimator in (self.estimator, getattr(self, "estimator_", self.estimator)):
             estimator.set_output(transform=transform)
         return self
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Say that each method hands its metadata to the estimator's method of the same name.
-
-        Returns
-        -------
-        MetadataRouter
-            For scikit-learn's metadata routing.
-        """
+        """Say that each method hands its metadata to the estimator's method of the same name."""
         mapping = MethodMapping().add(caller="fit_transform", callee="fit")
         for method in _ROUTED:
             mapping.add(caller=method, callee=method)

@@ -3,13 +3,14 @@
 import zlib
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import SequenceTransformer
-from .._core.params import draw_seed
+from .._core.base import SequenceTransformer, shares_parameters, unchanged_on_error
+from .._core.docstrings import AUDIO, FITTED, NAMES_IN, NAMES_OUT, NO_Y, documented
+from .._core.params import check_fitted_array, draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import check_audio
@@ -18,20 +19,46 @@ from .._core.waveforms import defer_waveforms, map_waveforms, resolve_sample_rat
 Perturb: TypeAlias = Callable[[Floats, np.random.Generator], Floats]
 
 
+@shares_parameters
 class Perturbation(SequenceTransformer):
-    """Changes each waveform by chance, in a way that depends on that waveform and the seed only."""
+    """Changes each waveform by chance, in a way that depends on that waveform and the seed only.
 
-    sample_rate: int | None
-    random_state: Seed
-    n_jobs: int | None
+    Parameters
+    ----------
+    sample_rate : int, optional
+        The rate to work at, in Hz; by default the audio's own. Bare arrays need it.
+    random_state : int, RandomState or None, default=None
+        Seeds the changes. Once fitted, a waveform always gets the same, whatever its batch.
+    n_jobs : int, optional
+        Threads over utterances.
 
+    Attributes
+    ----------
+    sample_rate_ : int
+        The rate of the output, in Hz.
+    seed_ : int
+        The seed drawn from ``random_state``.
+    """
+
+    sample_rate: int | None = None
+    random_state: Seed = None
+    n_jobs: int | None = None
+
+    @documented(AUDIO, NO_Y, returns=FITTED)
+    def fit(self, X: Utterances, y: object = None) -> Self:
+        """Take the sample rate, draw the seed, and read or make any sounds that are to be added."""
+        with unchanged_on_error(self):
+            audio = check_audio(X)
+            self.sample_rate_ = resolve_sample_rate(audio, self.sample_rate)
+            self.seed_ = draw_seed(self.random_state)
+            self._record_parameters()
+            self._fit_sounds(audio)
+            self._perturbation()
+        return self
+
+    @documented(AUDIO)
     def transform(self, X: Utterances) -> Sequences:
         """Perturb each waveform.
-
-        Parameters
-        ----------
-        X : audio
-            ``Sequences``, file paths or waveforms.
 
         Returns
         -------
@@ -48,19 +75,9 @@ class Perturbation(SequenceTransformer):
         )
         return audio.with_items(perturbed, self.sample_rate_)
 
+    @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the output, so that a Pipeline that starts with this step can name its own.
-
-        Parameters
-        ----------
-        input_features : None
-            Ignored.
-
-        Returns
-        -------
-        ndarray of str of shape (1,)
-            "waveform".
-        """
+        """Name the output "waveform", so that a Pipeline that starts here can name its own."""
         check_is_fitted(self)
         return np.array(["waveform"], dtype=object)
 
@@ -69,12 +86,16 @@ class Perturbation(SequenceTransformer):
         perturb = partial(_seeded, self._perturbation(), self.seed_)
         return defer_waveforms(perturb, audio, self.sample_rate_, bare_rate=self.sample_rate)
 
-    def _start_fit(self, X: Utterances) -> Sequences:
-        audio = check_audio(X)
-        self.sample_rate_ = resolve_sample_rate(audio, self.sample_rate)
-        self.seed_ = draw_seed(self.random_state)
-        self._record_parameters()
-        return audio
+    def _fit_sounds(self, audio: Sequences) -> None:
+        """Keep the recordings that the perturbation draws on."""
+
+    def _recordings(self, name: str, lengths_name: str, count: int | None = None) -> list[Floats]:
+        """Those that lie end to end in this fitted array."""
+        joined, lengths = getattr(self, name), getattr(self, lengths_name)
+        limit = np.size(joined) + 1
+        lengths = check_fitted_array(lengths_name, lengths, (count,), np.int64, indexes=limit)
+        joined = check_fitted_array(name, joined, (int(lengths.sum()),))
+        return np.split(joined, np.cumsum(lengths))[:-1]
 
     def _perturbation(self) -> Perturb:
         """Check the parameters and fitted state; return the function for one waveform."""

@@ -9,8 +9,6 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from .._core.base import SequenceTransformer
-from .._core.composition import NamedEstimators
 from .._core.sequences import Sequences
 
 
@@ -37,13 +35,9 @@ def _passes_on_samples(estimator: Any) -> bool:
     from sklearn.ensemble import VotingClassifier, VotingRegressor
     from sklearn.multiclass import OneVsRestClassifier
 
-    from ._augmented import Augmented
-
-    wrappers = Augmented, OneVsRestClassifier, TransformedTargetRegressor
-    is_union = isinstance(estimator, NamedEstimators) and isinstance(estimator, SequenceTransformer)
-    return is_union or isinstance(
-        estimator, (*wrappers, FeatureUnion, Pipeline, VotingClassifier, VotingRegressor)
-    )
+    wrappers = FeatureUnion, OneVsRestClassifier, Pipeline, TransformedTargetRegressor
+    is_known = isinstance(estimator, (*wrappers, VotingClassifier, VotingRegressor))
+    return is_known or getattr(type(estimator), "_passes_on_samples", False)
 
 
 def _cross_validators(estimator: Any) -> Iterator[Any]:

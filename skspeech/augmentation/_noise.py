@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
+from .._core.base import stores_parameters
 from .._core.params import check_fitted_array, check_number
-from .._core.types import Array, Floats, Seed, Utterances
+from .._core.sequences import Sequences
+from .._core.types import Array, Floats
 from .._core.waveforms import map_waveforms
 from . import _noise_sources as sources
 from ._base import Perturb, Perturbation, as_choices
@@ -20,6 +22,7 @@ _MAX_DECIBELS = 120
 _QUIETEST_STRETCH = 0.01
 
 
+@stores_parameters
 class AddNoise(Perturbation):
     """Add synthetic or recorded noise at a set signal-to-noise ratio.
 
@@ -32,7 +35,8 @@ class AddNoise(Perturbation):
         ``"white"``; ``"pink"``; ``"speech_shaped"``, which has the mean spectrum of the
         audio given to ``fit``; ``"babble"``, six talkers at once, cut from that audio; or a
         recording, which is resampled and looped: a file, a waveform at the audio's rate, or
-        ``(waveform, rate)``. Of several, each utterance draws one.
+        ``(waveform, rate)``. Of several, each utterance draws one. Speech-shaped noise and babble
+        are made from up to three minutes of audio.
     snr : float or sequence of float, default=10
         The power of the whole utterance over that of the noise during it, in dB. Of several,
         each utterance draws one. ``np.inf`` adds no noise, and digital silence gets none.
@@ -44,12 +48,6 @@ class AddNoise(Perturbation):
     portion : tuple of (float, float), default=(0.0, 1.0)
         The part of each recording to use, as fractions of its length. Train with
         ``(0, 0.5)`` and test with ``(0.5, 1)``, so that no stretch is heard in both.
-    sample_rate : int, optional
-        The rate to work at, in Hz; by default the audio's own. Bare arrays need it.
-    random_state : int, RandomState or None, default=None
-        Seeds the noise. Once fitted, a waveform always gets the same, whatever its batch.
-    n_jobs : int, optional
-        Threads over utterances.
 
     Attributes
     ----------
@@ -61,10 +59,6 @@ class AddNoise(Perturbation):
         Their lengths in samples.
     n_noises_ : int
         ``n_synthetic + n_recordings``.
-    sample_rate_ : int
-        The rate of the output, in Hz.
-    seed_ : int
-        The seed drawn from ``random_state``.
 
     Examples
     --------
@@ -78,48 +72,17 @@ class AddNoise(Perturbation):
 
     _run_time_parameters = (*Perturbation._run_time_parameters, "snr")
 
-    def __init__(
-        self,
-        noise: Any = "white",
-        *,
-        snr: float | Sequence[float] = 10,
-        lead_in: float = 0.0,
-        lead_out: float = 0.0,
-        noise_level: float | None = None,
-        portion: tuple[float, float] = (0.0, 1.0),
-        sample_rate: int | None = None,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.noise = noise
-        self.snr = snr
-        self.lead_in = lead_in
-        self.lead_out = lead_out
-        self.noise_level = noise_level
-        self.portion = portion
-        self.sample_rate = sample_rate
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    noise: Any = "white"
+    _: KW_ONLY
+    snr: float | Sequence[float] = 10
+    lead_in: float = 0.0
+    lead_out: float = 0.0
+    noise_level: float | None = None
+    portion: tuple[float, float] = (0.0, 1.0)
 
-    def fit(self, X: Utterances, y: object = None) -> Self:
-        """Read or make the noises.
-
-        Parameters
-        ----------
-        X : audio
-            ``Sequences``, file paths or waveforms. Speech-shaped noise and babble are made
-            from up to three minutes of it.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The fitted transformer.
-        """
+    def _fit_sounds(self, audio: Sequences) -> None:
         if not (noises := sources.list_noises(self.noise)):
             raise ValueError("noise is empty. Give at least one, such as 'white'.")
-        audio = self._start_fit(X)
         rate = self.sample_rate_
 
         def read(index: int) -> Floats:
@@ -141,8 +104,6 @@ class AddNoise(Perturbation):
         self.recording_lengths_ = np.array(list(map(len, recordings)), dtype=np.int64)
         self.n_noises_ = len(noises)
         self._portion()
-        self._perturbation()
-        return self
 
     def _portion(self) -> tuple[float, float]:
         if np.shape(self.portion) != (2,):
@@ -172,15 +133,8 @@ class AddNoise(Perturbation):
             for name, value in (("lead_in (s)", self.lead_in), ("lead_out (s)", self.lead_out))
         )
         spectra = check_fitted_array("spectra_", self.spectra_, (None, sources.SPECTRUM_POINTS))
-        lengths = check_fitted_array(
-            "recording_lengths_",
-            self.recording_lengths_,
-            (self.n_noises_ - len(spectra),),
-            np.int64,
-            indexes=np.size(self.recordings_) + 1,
-        )
-        joined = check_fitted_array("recordings_", self.recordings_, (int(lengths.sum()),))
-        recordings = np.split(joined, np.cumsum(lengths))[:-1]
+        count = self.n_noises_ - len(spectra)
+        recordings = self._recordings("recordings_", "recording_lengths_", count)
         return _Mixer(spectra, recordings, snrs, level, before, after)
 
 

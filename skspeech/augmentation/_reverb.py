@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import fft
 from scipy.signal import oaconvolve
 
 from .._core.audio import is_audio_name
-from .._core.params import check_fitted_array, check_number
-from .._core.types import Floats, Seed, Utterances
+from .._core.base import stores_parameters
+from .._core.params import check_number
+from .._core.sequences import Sequences
+from .._core.types import Floats
 from ._base import Perturb, Perturbation, as_choices
 from ._noise_sources import list_noises, read_recording
 
@@ -31,6 +33,7 @@ _FIRST_REFLECTION = (0.001, 0.008)  # s after the direct sound
 _MIXING_TIME = (0.015, 0.06)  # s until the reflections are too dense to tell apart
 
 
+@stores_parameters
 class AddReverb(Perturbation):
     """Make audio sound as if it were recorded across a room.
 
@@ -52,12 +55,6 @@ class AddReverb(Perturbation):
         For simulated rooms, the energy of the direct sound over that of the reverberation, in
         dB. It falls by 6 dB each time the distance to the microphone doubles. Of several, each
         utterance draws one.
-    sample_rate : int, optional
-        The rate to work at, in Hz; by default the audio's own. Bare arrays need it.
-    random_state : int, RandomState or None, default=None
-        Seeds the rooms. Once fitted, a waveform always gets the same, whatever its batch.
-    n_jobs : int, optional
-        Threads over utterances.
 
     Attributes
     ----------
@@ -65,10 +62,6 @@ class AddReverb(Perturbation):
         The recorded responses, end to end; empty if rooms are simulated.
     response_lengths_ : ndarray of shape (n_responses,)
         Their lengths in samples.
-    sample_rate_ : int
-        The rate of the output, in Hz.
-    seed_ : int
-        The seed drawn from ``random_state``.
 
     Examples
     --------
@@ -80,39 +73,12 @@ class AddReverb(Perturbation):
     (16000, 4000, 0.5)
     """
 
-    def __init__(
-        self,
-        impulse_responses: Any = None,
-        *,
-        rt60: float | Sequence[float] = (0.2, 0.3, 0.4, 0.5, 0.6, 0.8),
-        drr: float | Sequence[float] = (-15, -10, -5, 0, 5, 10),
-        sample_rate: int | None = None,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.impulse_responses = impulse_responses
-        self.rt60 = rt60
-        self.drr = drr
-        self.sample_rate = sample_rate
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    impulse_responses: Any = None
+    _: KW_ONLY
+    rt60: float | Sequence[float] = (0.2, 0.3, 0.4, 0.5, 0.6, 0.8)
+    drr: float | Sequence[float] = (-15, -10, -5, 0, 5, 10)
 
-    def fit(self, X: Utterances, y: object = None) -> Self:
-        """Take the sample rate, draw the seed and read the impulse responses.
-
-        Parameters
-        ----------
-        X : audio
-            ``Sequences``, file paths or waveforms.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The fitted transformer.
-        """
-        self._start_fit(X)
+    def _fit_sounds(self, audio: Sequences) -> None:
         given = [] if self.impulse_responses is None else _list_responses(self.impulse_responses)
         responses = [read_recording(each, self.sample_rate_, "impulse response") for each in given]
         for index, response in enumerate(responses):
@@ -120,8 +86,6 @@ class AddReverb(Perturbation):
                 raise ValueError(f"Impulse response {index} is silent. Leave it out.")
         self.responses_ = np.concatenate([[], *responses], dtype=np.float32)
         self.response_lengths_ = np.array(list(map(len, responses)), dtype=np.int64)
-        self._perturbation()
-        return self
 
     def _perturbation(self) -> Perturb:
         rt60s = [
@@ -132,12 +96,8 @@ class AddReverb(Perturbation):
             check_number("drr (dB)", value, at_least=-_MAX_DRR, at_most=_MAX_DRR)
             for value in as_choices("drr", self.drr)
         ]
-        limit = np.size(self.responses_) + 1
-        lengths = check_fitted_array(
-            "response_lengths_", self.response_lengths_, (None,), np.int64, indexes=limit
-        )
-        joined = check_fitted_array("responses_", self.responses_, (int(lengths.sum()),))
-        return _Rooms(np.split(joined, np.cumsum(lengths))[:-1], rt60s, drrs, self.sample_rate_)
+        responses = self._recordings("responses_", "response_lengths_")
+        return _Rooms(responses, rt60s, drrs, self.sample_rate_)
 
 
 @dataclass(frozen=True)

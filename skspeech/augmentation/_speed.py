@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache, partial
-from typing import Self
 
 import numpy as np
 from scipy.signal import firwin, resample_poly
 
+from .._core.base import stores_parameters
 from .._core.params import check_number
-from .._core.types import Floats, Seed, Utterances
+from .._core.types import Floats
 from ._base import Perturb, Perturbation, as_choices
 
 
+@stores_parameters
 class SpeedPerturbation(Perturbation):
     """Play audio faster or slower, which shifts its pitch and formants too.
 
@@ -24,19 +25,6 @@ class SpeedPerturbation(Perturbation):
     factor : float or sequence of float, default=(0.9, 1.1)
         The speed, from 0.5 to 2 in steps of 0.001. At 1.1 an utterance lasts 1/1.1 as long,
         and its frequencies are 10% higher. Of several, each utterance draws one.
-    sample_rate : int, optional
-        The rate to work at, in Hz; by default the audio's own. Bare arrays need it.
-    random_state : int, RandomState or None, default=None
-        Seeds the draws. Once fitted, a waveform always gets the same factor.
-    n_jobs : int, optional
-        Threads over utterances.
-
-    Attributes
-    ----------
-    sample_rate_ : int
-        The rate of the output, in Hz.
-    seed_ : int
-        The seed drawn from ``random_state``.
 
     Examples
     --------
@@ -46,37 +34,7 @@ class SpeedPerturbation(Perturbation):
     array([6400])
     """
 
-    def __init__(
-        self,
-        factor: float | Sequence[float] = (0.9, 1.1),
-        *,
-        sample_rate: int | None = None,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.factor = factor
-        self.sample_rate = sample_rate
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def fit(self, X: Utterances, y: object = None) -> Self:
-        """Take the sample rate and draw the seed.
-
-        Parameters
-        ----------
-        X : audio
-            ``Sequences``, file paths or waveforms.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-            The fitted transformer.
-        """
-        self._perturbation()
-        self._start_fit(X)
-        return self
+    factor: float | Sequence[float] = (0.9, 1.1)
 
     def _perturbation(self) -> Perturb:
         factors = [

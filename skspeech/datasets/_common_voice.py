@@ -13,8 +13,7 @@ from .._core.spelling import compose
 from .._core.text import line_error, read_lines
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
-from ._files import audio_by_stem, check_folder, walk
-from ._readable import report_skipped, scan_recordings
+from ._files import audio_by_stem, check_folder, report_skipped, scan_recordings, walk
 
 _Row: TypeAlias = tuple[int, dict[str, str]]
 

@@ -1,21 +1,28 @@
-"""Finding a corpus's files, and reading its tables."""
+"""Finding a corpus's files, reading its tables, and setting aside what cannot be used."""
 
 import os
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from .._core.audio import AUDIO_SUFFIXES, is_audio_name
+import numpy as np
+
+from .._core.audio import AUDIO_SUFFIXES, is_audio_name, one_line, scan_file
+from .._core.parallel import parallel_map
 from .._core.text import line_error, read_lines
 from .._core.types import FilePath
+from .._core.validation import check_samples
 
 Value = TypeVar("Value")
 
 # Seconds by which a stretch may end after its recording, as in Kaldi.
 MAX_OVERSHOOT = 0.5
+
+# Anything shorter is a slip of the hand, and has too few samples for a frame.
+SHORTEST = 0.025
 
 
 def check_folder(folder: FilePath) -> Path:
@@ -101,3 +108,36 @@ def find_speaker(pattern: re.Pattern[str] | None, name: str, path: Path) -> str 
             "the pattern or rename the file."
         )
     return found[1]
+
+
+class Recording(NamedTuple):
+    duration: float
+    sample_rate: int
+
+
+def scan_recordings(
+    paths: Sequence[Path], n_jobs: int | None, verbose: int
+) -> list[Recording | str]:
+    """Decode each file once. One that would stop a fit gives the reason instead."""
+    return parallel_map(_scan, paths, n_jobs=n_jobs, verbose=verbose, description="Checking audio")
+
+
+def report_skipped(skipped: Mapping[str, str], n_loaded: int, folder: Path) -> None:
+    """Warn a loader's caller of what the corpus lacks. If that is everything, it is an error."""
+    examples = "".join(f"\n  {one_line(name)}: {skipped[name]}" for name in sorted(skipped)[:3])
+    if not n_loaded:
+        raise ValueError(f"Found no readable audio with a transcript in {folder}.{examples}")
+    if skipped:
+        message = f"{len(skipped)} item(s) in {folder} are left out; `skipped` lists them all."
+        warnings.warn(message + examples, UserWarning, stacklevel=3)
+
+
+def _scan(path: Path) -> Recording | str:
+    try:
+        duration, rate, peak = scan_file(path)
+        check_samples(np.array([peak], np.float32), one_line(path))
+    except (OSError, ValueError) as error:
+        return str(error)
+    if duration < SHORTEST:
+        return f"It lasts only {duration:g} s."
+    return Recording(duration, rate)

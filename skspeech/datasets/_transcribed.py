@@ -13,13 +13,16 @@ from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, load_corpus
 from ._files import (
     MAX_OVERSHOOT,
+    SHORTEST,
+    Recording,
     audio_by_stem,
     check_folder,
     check_speaker_pattern,
     find_speaker,
+    report_skipped,
+    scan_recordings,
     walk,
 )
-from ._readable import SHORTEST, Recording, report_skipped, scan_recordings
 from ._sidecars import TRANSCRIPT_SUFFIXES, Stretch, read_transcript
 
 _ABOUT_THE_CORPUS = re.compile(r"read ?_?me|licen[cs]e|copying|credits|notes", re.IGNORECASE)

@@ -13,6 +13,20 @@ from .._core.transcripts import check_count, transcript_texts
 
 Symbols = TypeVar("Symbols", str, list[str])
 
+PAIRS = """y_true : list of str, or list of lists of str
+    The reference transcripts, each of up to 200,000 words or, where those are counted,
+    characters. One may be empty. A single string stands for one utterance. ``<s>`` and ``</s>``
+    are not words.
+y_pred : list of str, or list of lists of str
+    The hypotheses, in the same order.
+ignore_case : bool, default=False
+    Whether spellings that differ only in letter case are the same.
+normalize : bool, default=False
+    Whether both sides are first turned into spoken words, as by
+    :func:`~skspeech.language.normalize_text`, so that neither case nor punctuation counts.
+language : str, optional
+    A code such as "en", with which ``normalize`` spells out numbers."""
+
 # Aligning two transcripts takes time in the product of their lengths. In words, a day of speech.
 MAX_LENGTH = 200_000
 _UTTERANCES_SAMPLED = 200

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from .._core.docstrings import documented
 from .._core.params import check_integer, check_number
 from .._core.types import Array, Seed
-from ._pairs import iterate_pairs
+from ._pairs import PAIRS, iterate_pairs
 from ._word_errors import list_errors
 
 _CONFUSIONS_SHOWN = 10
@@ -83,6 +84,7 @@ class WordErrorReport:
         return "\n".join(lines)
 
 
+@documented(PAIRS)
 def word_error_report(
     y_true: Any,
     y_pred: Any,
@@ -99,17 +101,6 @@ def word_error_report(
 
     Parameters
     ----------
-    y_true : list of str, or list of lists of str
-        The reference transcripts, as for :func:`word_error_rate`.
-    y_pred : list of str, or list of lists of str
-        The hypotheses, in the same order.
-    ignore_case : bool, default=False
-        Whether words that differ only in letter case are the same.
-    normalize : bool, default=False
-        Whether both sides are first turned into spoken words, as by
-        :func:`~skspeech.language.normalize_text`, so that neither case nor punctuation counts.
-    language : str, optional
-        A code such as "en", with which ``normalize`` spells out numbers.
     groups : array-like of shape (n_utterances,), optional
         Speakers or other groups, which the bootstrap then draws whole. That gives the
         interval for new speakers; by default it is for new utterances of the same ones.

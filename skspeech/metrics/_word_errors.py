@@ -5,12 +5,14 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+from .._core.docstrings import documented
 from .._core.normalization import has_punctuation
 from .._core.transcripts import transcript_texts
 from .._core.types import Utterances
-from ._pairs import iterate_pairs, within_limit
+from ._pairs import PAIRS, iterate_pairs, within_limit
 
 
+@documented(PAIRS)
 def word_error_rate(
     y_true: Any,
     y_pred: Any,
@@ -20,21 +22,6 @@ def word_error_rate(
     language: str | None = None,
 ) -> float:
     """Substitutions, deletions and insertions per reference word, pooled over utterances.
-
-    Parameters
-    ----------
-    y_true : list of str, or list of lists of str
-        The reference transcripts, each of up to 200,000 words; one may be empty. A single
-        string stands for one utterance. ``<s>`` and ``</s>`` are not words.
-    y_pred : list of str, or list of lists of str
-        The hypotheses, in the same order.
-    ignore_case : bool, default=False
-        Whether words that differ only in letter case are the same.
-    normalize : bool, default=False
-        Whether both sides are first turned into spoken words, as by
-        :func:`~skspeech.language.normalize_text`, so that neither case nor punctuation counts.
-    language : str, optional
-        A code such as "en", with which ``normalize`` spells out numbers.
 
     Returns
     -------
@@ -51,6 +38,7 @@ def word_error_rate(
     return _error_rate(iterate_pairs(y_true, y_pred, ignore_case, normalize, language))
 
 
+@documented(PAIRS)
 def character_error_rate(
     y_true: Any,
     y_pred: Any,
@@ -63,21 +51,6 @@ def character_error_rate(
 
     The space between two words counts as one character, and so does a letter with its accent
     where Unicode has one for both. Use it where words are long or are written without spaces.
-
-    Parameters
-    ----------
-    y_true : list of str, or list of lists of str
-        The reference transcripts, as for :func:`word_error_rate`, each of up to 200,000
-        characters.
-    y_pred : list of str, or list of lists of str
-        The hypotheses, in the same order.
-    ignore_case : bool, default=False
-        Whether letters that differ only in case are the same.
-    normalize : bool, default=False
-        Whether both sides are first turned into spoken words, as by
-        :func:`~skspeech.language.normalize_text`, so that neither case nor punctuation counts.
-    language : str, optional
-        A code such as "en", with which ``normalize`` spells out numbers.
 
     Returns
     -------

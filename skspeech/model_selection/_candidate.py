@@ -22,8 +22,7 @@ from ..frontends._base import FrontEnd, front_ends_of
 from ..preprocessing import CMVN, Cepstra, Deltas, FrameStacker, FrameUnion, FrameWise
 from ..recognition import FrameGMMClassifier, HybridHMMDecoder
 from ._probe import fit_probe, poolings, steps_of_probe
-from ._protocol import Fold
-from ._task import Task
+from ._task import Fold, Task
 
 _INNER_FOLDS = 3
 _MIXTURE_WIDTH = 13

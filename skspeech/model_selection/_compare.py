@@ -17,8 +17,7 @@ from .._core.types import Utterances
 from ..frontends._base import analysed, front_ends_of
 from ._candidate import Candidate
 from ._comparison import Comparison
-from ._protocol import Fold, check_task
-from ._task import Task
+from ._task import Fold, Task, check_task
 
 _TIMED_SECONDS = 30
 

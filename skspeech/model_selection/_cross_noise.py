@@ -24,7 +24,7 @@ from ..augmentation import AddNoise
 from ..augmentation._base import as_choices
 from ..augmentation._noise_sources import is_several, name_of
 from ..frontends._base import analysed
-from ._protocol import check_task, folds_of
+from ._task import check_task, folds_of
 
 _CLEAN = "clean"
 _TEST_FRACTION = 0.25

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from .._core.labels import encode_classes
 from .._core.types import Array
 from ..preprocessing import TimePooling
-from ._protocol import Fold
+from ._task import Fold
 
 _SHRINKAGES = (0.5, 0.1, 0.9, 0.01)  # of equals, the first is taken
 # Wider frames are an encoder's. They know their context, and segments would be too many columns.

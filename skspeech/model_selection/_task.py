@@ -1,21 +1,25 @@
-"""What a comparison is to predict, what it holds out, and how it scores."""
+"""What an evaluation is to predict, what it holds out, and how it scores."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.metrics import check_scoring
+from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_array
 
+from .._core.containers import per_utterance
 from .._core.labels import check_labels, encode_classes, target_kind
 from .._core.params import check_integer
 from .._core.sequences import Sequences
 from .._core.transcripts import transcript_texts
-from .._core.types import Array
+from .._core.types import Array, Utterances
+from .._core.validation import check_audio
 from ..metrics import wer_scorer
-from ._protocol import Fold, folds_of
+
+Fold = tuple[Array, Array]
 
 _MOST_FOLDS, _USUAL_FOLDS = 10, 5
 _MOST_LEFT_OUT = 100
@@ -23,6 +27,31 @@ _MOST_LEFT_OUT = 100
 # about doubles the variance, and triples it if each speaker has one target. These factors on the
 # standard error are checked by benchmarks/false_alarms.py.
 _WIDENING, _WIDENING_FOR_TRAITS = 1.5, 1.75
+
+
+def check_task(
+    name: str, candidates: Any, X: Utterances, y: Any, groups: Any, scoring: Any
+) -> Sequences:
+    """Return X as audio, having checked all that can be before any of it is read."""
+    if not isinstance(candidates, Mapping) or not candidates:
+        raise ValueError(f"{name} must be a dict with one or more by name; got {candidates!r}.")
+    if isinstance(scoring, list | tuple | set | dict):
+        raise ValueError(f"scoring must be one name or callable; got {scoring!r}.")
+    audio = check_audio(X)
+    if y is None or len(y) != len(audio):
+        found = "is None" if y is None else f"has {len(y)}"
+        raise ValueError(f"X has {len(audio)} utterances, but y {found}.")
+    per_utterance("groups", groups, len(audio))
+    return audio
+
+
+def folds_of(cv: Any, audio: Sequences, y: Any, groups: Any, stratify: bool) -> list[Fold]:
+    """The indices to train and to test on, for anything that scikit-learn takes as ``cv``."""
+    indices = np.arange(len(audio))
+    splits = check_cv(cv, y, classifier=stratify).split(audio, y, groups)
+    if not (folds := [(indices[train], indices[test]) for train, test in splits]):
+        raise ValueError("cv gives no split. A generator of splits can be used only once.")
+    return folds
 
 
 class Task:

@@ -7,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.base import stores_parameters
-from .._core.docstrings import documented
 from .._core.types import Array
-from ._figures import COLORS, LITERAL, PANELS, Axes, Colormap, Display, add_colorbar, time_panels
+from ._figures import COLORS, LITERAL, Axes, Colormap, Display, add_colorbar, time_panels
 from ._models import channel_frequencies, find_step, one_utterance, one_waveform, run_steps
 from ._signals import check_image, color_scale, draw_frames, draw_input, draw_waveform
 
@@ -84,7 +83,6 @@ class LayerActivationDisplay(Display):
             classes=getattr(network, "classes_", None),
         ).plot(**options)
 
-    @documented(PANELS)
     def plot(self, ax: Axes = None, *, cmap: Colormap = "magma") -> Self:
         """Draw the layers."""
         layers = [check_image("Each of activations", layer) for layer in self.activations]
@@ -184,7 +182,6 @@ class RuleActivationDisplay(Display):
             sample_rate=utterance.rate if is_audio else None,
         ).plot(**options)
 
-    @documented(PANELS)
     def plot(self, ax: Axes = None, *, cmap: Colormap = "Greys") -> Self:
         """Draw the activations, the waveform and the features.
 

@@ -5,13 +5,12 @@ from dataclasses import KW_ONLY
 from typing import Any, Self
 
 from .._core.base import stores_parameters
-from .._core.docstrings import documented
 from .._core.params import check_choice, check_number
 from .._core.sequences import Sequences
 from .._core.spans import Span, check_spans
 from .._core.types import Array
 from ..recognition import align, decode
-from ._figures import LITERAL, PANELS, Axes, Colormap, Display, time_panels
+from ._figures import LITERAL, Axes, Colormap, Display, time_panels
 from ._models import one_waveform
 from ._signals import color_scale, draw_frames, draw_waveform, spectrogram
 
@@ -111,7 +110,6 @@ class AlignmentDisplay(Display):
         tiers = tiers if isinstance(tiers, Mapping) else {"labels": tiers}
         return cls(audio[0], tiers, sample_rate=audio.rate).plot(**options)
 
-    @documented(PANELS)
     def plot(
         self,
         ax: Axes = None,

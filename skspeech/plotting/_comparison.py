@@ -5,9 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.base import stores_parameters
-from .._core.docstrings import documented
 from ..model_selection import Comparison
-from ._figures import COLORS, LITERAL, PANELS, Axes, Display, add_legend, panel_grid
+from ._figures import COLORS, LITERAL, Axes, Display, add_legend, panel_grid
 
 _LEVEL, _BEHIND = {"color": COLORS[0], "marker": "o"}, {"color": "0.45", "marker": "x"}
 
@@ -55,7 +54,6 @@ class ComparisonDisplay(Display):
         """
         return cls(results).plot(**options)
 
-    @documented(PANELS)
     def plot(self, ax: Axes = None) -> Self:
         """Draw the three panels."""
         if not isinstance(result := self.comparison, Comparison):

@@ -34,13 +34,12 @@ sample_rate : int, optional
 **options
     Passed to :meth:`plot`.
 ax : matplotlib Axes, optional
-    Where to draw; by default in a new figure.
+    Where to draw; by default in a new figure. A display of several panels divides this subplot,
+    or takes an array with one for each.
 name : str, optional
     A title.
 cmap : str or Colormap, default={default}
     The colours."""
-PANELS = """ax : matplotlib Axes or array of them, optional
-    One subplot to divide, or one for each panel; by default a new figure."""
 
 
 class Display:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from .._core.base import stores_parameters
-from .._core.docstrings import documented
 from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Seed, Utterances
@@ -12,7 +11,6 @@ from ..model_selection._cross_noise import _make_noise, _named
 from ._cochleagram import CochleagramDisplay
 from ._figures import (
     LITERAL,
-    PANELS,
     Axes,
     Colormap,
     Display,
@@ -116,7 +114,6 @@ class NoiseComparisonDisplay(Display):
         }
         return cls(panels).plot(**options)
 
-    @documented(PANELS)
     def plot(self, ax: Axes = None, *, cmap: Colormap = "magma") -> Self:
         """Draw the grid."""
         noises = list(next(iter(self.panels.values())))

@@ -2,10 +2,9 @@
 
 from ._cepstra import Cepstra
 from ._cmvn import CMVN
-from ._deltas import Deltas
+from ._context import Deltas, FrameStacker
 from ._framewise import FrameWise
 from ._pooling import TimePooling
-from ._stacker import FrameStacker
 from ._union import FrameUnion
 
 __all__ = ["CMVN", "Cepstra", "Deltas", "FrameStacker", "FrameUnion", "FrameWise", "TimePooling"]

@@ -1,16 +1,23 @@
 """What the steps from frames to frames share."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
-from .._core.base import SequenceTransformer, unchanged_on_error
-from .._core.docstrings import FITTED, FRAMES, NEW_FRAMES, NO_Y, documented
+from .._core.base import SequenceTransformer, input_feature_names, unchanged_on_error
+from .._core.docstrings import FITTED, FRAMES, NAMES_IN, NAMES_OUT, NEW_FRAMES, NO_Y, documented
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_frames
 
 
 class FrameStep(SequenceTransformer):
-    """A step that learns little but the width of its input."""
+    """A step that learns little but the width of its input.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        Features per input frame.
+    """
 
     n_features_in_: int
 
@@ -29,6 +36,14 @@ class FrameStep(SequenceTransformer):
         fitted = self._as_fitted()
         fitted._check_parameters()
         return fitted._transform_frames(check_frames(self, X, reset=False))
+
+    @documented(NAMES_IN, returns=NAMES_OUT)
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
+        """Name the output's features."""
+        return self._as_fitted()._names(input_feature_names(self, input_features))
+
+    def _names(self, names: Array) -> Array:
+        return names
 
     def _fit_frames(self, frames: Sequences) -> None:
         """Settle any parameter that is "auto"."""

@@ -1,13 +1,11 @@
 """Cepstra of any filterbank."""
 
-from collections.abc import Iterable
 from dataclasses import KW_ONLY
 
 import numpy as np
 
-from .._core.base import input_feature_names, stores_parameters
+from .._core.base import stores_parameters
 from .._core.blas import single_blas_thread
-from .._core.docstrings import NAMES_IN, NAMES_OUT, documented
 from .._core.params import check_choice
 from .._core.sequences import Sequences
 from .._core.types import Array
@@ -31,7 +29,7 @@ class Cepstra(FrameStep):
     """Compress the channels of a filterbank or cochlea, and take their cosine transform.
 
     A dozen nearly uncorrelated coefficients then describe the spectral envelope, which suits
-    Gaussian models and small data.
+    Gaussian models and small data. They are named ``c0``, ``c1``, ...
 
     Parameters
     ----------
@@ -52,8 +50,6 @@ class Cepstra(FrameStep):
     ----------
     compression_ : {"power", "log"} or None
         The compression in use.
-    n_features_in_ : int
-        Channels per input frame.
 
     Examples
     --------
@@ -72,11 +68,8 @@ class Cepstra(FrameStep):
     floor: float = LOG_FLOOR
     lifter: float = 0.0
 
-    @documented(NAMES_IN, returns=NAMES_OUT)
-    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """Name the output ``c0``, ``c1``, ..."""
-        input_feature_names(self, input_features)
-        return np.array([f"c{index}" for index in range(self._as_fitted().n_cepstra)], dtype=object)
+    def _names(self, names: Array) -> Array:
+        return np.array([f"c{index}" for index in range(self.n_cepstra)], dtype=object)
 
     def _fit_frames(self, frames: Sequences) -> None:
         compression = check_choice("compression", self.compression, ("auto", "power", "log", None))

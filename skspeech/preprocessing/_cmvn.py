@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.activity import DEFAULT_FRAME_RATE, digital_silence, settle_margin, without_pauses
-from .._core.base import input_feature_names, stores_parameters
-from .._core.docstrings import NAMES_IN, NAMES_OUT, documented
+from .._core.activity import DEFAULT_FRAME_RATE, settle_margin, sound_of
+from .._core.base import stores_parameters
 from .._core.params import check_choice, check_fitted_array, check_flag, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -18,8 +17,6 @@ from ._base import FrameStep
 
 # A spread this small beside the mean is float32 rounding, which scaling would blow up.
 _ROUNDING = 1e-6
-# With fewer frames of sound than this, every frame counts.
-_LEAST_SOUND = 10
 # A mean that lies more standard deviations than this from those of training is another channel's.
 _USUAL_OFFSET = 2
 
@@ -63,8 +60,6 @@ class CMVN(FrameStep):
     mean_, var_, var_of_means_ : ndarray of shape (n_features,) or None
         The training speech's mean, its variance within a speaker, and the variance of its
         utterances' means. None with ``per="utterance"``.
-    n_features_in_ : int
-        Features per frame.
 
     Examples
     --------
@@ -80,10 +75,10 @@ class CMVN(FrameStep):
     margin: float | str | None = "auto"
     prior_duration: float = 10.0
 
-    @documented(NAMES_IN, returns=NAMES_OUT)
-    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
-        """The input's names, since each feature stays in its place."""
-        return input_feature_names(self, input_features)
+    @property
+    def _pools_speakers(self) -> bool:
+        """Whether a speaker's utterances must come in one call."""
+        return self.per == "speaker"
 
     def _fit_frames(self, frames: Sequences) -> None:
         self._check_parameters()
@@ -93,7 +88,7 @@ class CMVN(FrameStep):
             return
         utterances, squares = [], 0.0
         for group in self._groups(frames):
-            sound = self._sound(frames, group)
+            sound = sound_of(frames, group, self.margin_, self.speech_threshold_)
             utterances += [(len(item), item.mean(axis=0, dtype=np.float64)) for item in sound]
             count, _, variance = _moments(sound)
             squares += count * variance
@@ -119,7 +114,9 @@ class CMVN(FrameStep):
         prior_count = self.prior_duration * (frames.rate or DEFAULT_FRAME_RATE)
         results: dict[int, Array] = {}
         for group in self._groups(frames):
-            count, mean, variance = _moments(self._sound(frames, group))
+            count, mean, variance = _moments(
+                sound_of(frames, group, self.margin_, self.speech_threshold_)
+            )
             if shrinks and self.mean_ is not None:
                 mean, variance = self._shrink(mean, variance, prior_count / (prior_count + count))
             spread = np.sqrt(variance)
@@ -138,17 +135,6 @@ class CMVN(FrameStep):
         for index, speaker in enumerate(frames.speakers.astype(str)):
             members[speaker].append(index)
         return members.values()
-
-    def _sound(self, frames: Sequences, indices: list[int]) -> list[Floats]:
-        """The frames of these utterances that count in their statistics."""
-        # A speaker's recordings that are all pause must not count beside the others.
-        heard = [i for i in indices if frames.activity is None or frames.activity[i].any()]
-        chosen = indices if self.margin_ is None else heard or indices
-        near = (without_pauses(frames, i, self.margin_, self.speech_threshold_) for i in chosen)
-        sound = [item[~digital_silence(item)] for item in near]
-        if sum(map(len, sound)) < _LEAST_SOUND:
-            return [frames[index] for index in indices]
-        return [item for item in sound if len(item)]
 
     def _shrink(self, mean: Array, variance: Array, share: float) -> tuple[Array, Array]:
         """A speaker's statistics, moved this share of the way to those of training."""

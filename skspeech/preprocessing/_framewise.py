@@ -1,6 +1,7 @@
 """Any scikit-learn transformer, on frames."""
 
 from collections.abc import Iterable
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +13,19 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.targets import frame_targets
-from .._core.base import SequenceTransformer, input_feature_names, unchanged_on_error
+from .._core.base import (
+    SequenceTransformer,
+    input_feature_names,
+    stores_parameters,
+    unchanged_on_error,
+)
 from .._core.docstrings import FITTED, FRAMES, NAMES_IN, NAMES_OUT, NEW_FRAMES, documented
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
 from .._core.validation import Rows, batches_of_rows, check_frames
 
 
+@stores_parameters
 class FrameWise(MetaEstimatorMixin, SequenceTransformer):
     """Fit a table transformer on all frames, and apply it to each.
 
@@ -51,10 +58,10 @@ class FrameWise(MetaEstimatorMixin, SequenceTransformer):
     (35, 4)
     """
 
-    def __init__(self, estimator: Any, *, n_states: int = 5, lexicon: Any = None) -> None:
-        self.estimator = estimator
-        self.n_states = n_states
-        self.lexicon = lexicon
+    estimator: Any
+    _: KW_ONLY
+    n_states: int = 5
+    lexicon: Any = None
 
     @documented(FRAMES, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:

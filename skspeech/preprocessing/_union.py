@@ -14,7 +14,7 @@ from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
 from .._core.validation import check_audio
 from ..frontends._base import analysed, front_ends_of
-from ._stacker import FrameStacker
+from ._context import FrameStacker
 
 _X = """X : audio or frames
     Utterances, as the transformers take them."""
@@ -53,6 +53,7 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
     """
 
     _list_parameter = "transformer_list"
+    _passes_on_samples = True
 
     def __init__(self, transformer_list: list[tuple[str, Any]]) -> None:
         self.transformer_list = transformer_list

@@ -3,8 +3,7 @@
 libsndfile reads uncompressed audio, FLAC and plain Ogg; FFmpeg, through PyAV, reads the rest.
 """
 
-from .channels import mix_down
-from .rates import MIN_SAMPLE_RATE, check_sample_rate, resample, warn_if_upsampled
+# ruff: noqa: F401
 from .reading import (
     channel_energies,
     file_duration,
@@ -13,24 +12,5 @@ from .reading import (
     read_segment,
     scan_file,
 )
+from .samples import MIN_SAMPLE_RATE, check_sample_rate, mix_down, resample, warn_if_upsampled
 from .sources import AUDIO_SUFFIXES, AudioSegment, as_segment, is_audio_name, is_file, one_line
-
-__all__ = [
-    "AUDIO_SUFFIXES",
-    "MIN_SAMPLE_RATE",
-    "AudioSegment",
-    "as_segment",
-    "channel_energies",
-    "check_sample_rate",
-    "file_duration",
-    "file_sample_rate",
-    "is_audio_name",
-    "is_file",
-    "mix_down",
-    "one_line",
-    "read_audio",
-    "read_segment",
-    "resample",
-    "scan_file",
-    "warn_if_upsampled",
-]

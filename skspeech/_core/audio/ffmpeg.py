@@ -13,7 +13,7 @@ import av
 import numpy as np
 
 from ..types import Array, Floats
-from .rates import BLOCK
+from .samples import BLOCK
 from .sources import (
     SHORTEST_GAP,
     Source,

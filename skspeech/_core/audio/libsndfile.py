@@ -11,7 +11,7 @@ import soundfile
 
 from ..types import Floats
 from .ogg import is_unbroken
-from .rates import BLOCK
+from .samples import BLOCK
 from .sources import Source, check_complete, damaged, open_bytes, remember, size_of, truncated
 
 # A program that writes to a pipe cannot go back to fill in the size, and leaves a huge one.

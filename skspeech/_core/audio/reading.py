@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from ..types import Array, Floats
-from .channels import Mixer
 from .libsndfile import SoundFileReader
-from .rates import (
+from .samples import (
     MAX_SAMPLE_RATE,
     MIN_SAMPLE_RATE,
+    Mixer,
     check_sample_rate,
     join_blocks,
     warn_if_upsampled,
