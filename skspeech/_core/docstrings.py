@@ -17,6 +17,8 @@ FRAMES = """X : frames
     Utterances of shape (n_frames, n_features)."""
 ROWS = """X : array-like of shape (n_samples, n_features), or frames
     A table, or utterances of shape (n_frames, n_features)."""
+LABELS = """y : array-like of shape (n_samples,)
+    One label per sample, or one array of shape (n_frames,) per utterance."""
 NO_Y = """y : None
     Ignored."""
 AS_FOR_FIT = """y : array-like, optional
@@ -37,16 +39,18 @@ NAMES_OUT = """ndarray of str, of shape (n_features_out,)
     One name per output feature."""
 
 
-def documented(*parameters: str, returns: str = "") -> Callable[[Target], Target]:
+def documented(*parameters: str, returns: str = "", like: Any = None) -> Callable[[Target], Target]:
     """Complete a docstring with those of these entries that its signature calls for and it lacks.
 
-    A class also inherits the parameters and attributes that its bases describe. In a parameter's
-    entry, ``{default}`` stands for its default.
+    A class also inherits the parameters and attributes that its bases describe, and a function
+    the parameters and result of one that it is ``like``. In a parameter's entry, ``{default}``
+    stands for its default.
     """
 
     def complete(target: Any) -> Any:
         summary, own = _sections(target.__doc__)
-        bases = [_sections(base.__doc__)[1] for base in getattr(target, "__mro__", ())[:0:-1]]
+        models = [like] if like else getattr(target, "__mro__", ())[:0:-1]
+        bases = [_sections(each.__doc__)[1] for each in models]
         known = _entries("Parameters", *bases, {"Parameters": "\n".join(parameters)}, own)
         described = [
             known[name].replace("{default}", repr(each.default).replace("'", '"'))
@@ -54,7 +58,8 @@ def documented(*parameters: str, returns: str = "") -> Callable[[Target], Target
             if name in known
         ]
         attributes = _entries("Attributes", own, *bases, own).values()
-        sections = {"Parameters": "", "Returns": returns, "Attributes": ""} | own
+        result = bases[0].get("Returns", "") if like else returns
+        sections = {"Parameters": "", "Returns": result, "Attributes": ""} | own
         sections["Parameters"] = "\n".join(dict.fromkeys(described))
         sections["Attributes"] = "\n".join(dict.fromkeys(attributes))
         parts = [f"{name}\n{'-' * len(name)}\n{text}" for name, text in sections.items() if text]

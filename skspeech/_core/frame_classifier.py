@@ -1,4 +1,4 @@
-"""What every classifier of rows or frames has in common."""
+"""What the classifiers of rows, frames or utterances have in common."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .docstrings import FRAMES, ROWS, documented
+from .docstrings import BY_CLASS, FRAMES, LABELS, ROWS, documented
 from .labels import check_frame_labels, check_labels, encode_classes, target_kind
 from .sequences import Sequences
 from .types import Array, Utterances
@@ -30,6 +30,21 @@ def row_labels(rows: Rows, y: Any) -> tuple[Array, str]:
     return np.repeat(check_labels(y, rows.n_samples), rows.lengths), "utterance"
 
 
+class UtteranceClassifierMixin(ClassifierMixin):
+    """For a classifier of whole utterances that defines ``predict_log_proba``."""
+
+    @documented(FRAMES, returns=BY_CLASS)
+    def predict_proba(self, X: Utterances) -> Array:
+        """The probability of each class."""
+        return np.exp(self.predict_log_proba(X))
+
+    @documented(FRAMES, returns="ndarray of shape (n_utterances,)\n    The labels.")
+    def predict(self, X: Utterances) -> Array:
+        """The most probable class."""
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
 class FrameClassifierMixin(ClassifierMixin):
     """Prediction and scoring for tables, frame labels and utterance labels.
 
@@ -39,6 +54,15 @@ class FrameClassifierMixin(ClassifierMixin):
     A recogniser never asks for a classifier's class. It reads the two flags below and, once the
     classifier is fitted, its ``context_frames_`` and any ``subsampling_``, with which goes
     ``predict_subsampled_log_proba``.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    label_unit_ : {"frame", "utterance"}
+        What y labelled, and so what ``predict`` labels.
+    n_features_in_ : int
+        Features per frame.
     """
 
     # Whether it models each class by itself, as Gaussians do, rather than telling classes apart.
@@ -106,14 +130,12 @@ class FrameClassifierMixin(ClassifierMixin):
         labels = self._map(frames, lambda scores: self.classes_[scores.argmax(axis=1)])
         return np.fromiter(labels, dtype=object, count=len(labels))
 
-    @documented(ROWS)
+    @documented(ROWS, LABELS)
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
         """Accuracy; pooled over all frames where frame labels are predicted.
 
         Parameters
         ----------
-        y : array-like of shape (n_samples,)
-            One label per sample, or one array of shape (n_frames,) per utterance.
         sample_weight : array-like of shape (n_samples,), optional
             The weight of each sample, or of each frame in it.
 

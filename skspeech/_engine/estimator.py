@@ -374,10 +374,6 @@ class FrameNetworkClassifier(FrameClassifierMixin, EvidenceMixin, NetworkEstimat
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-        The labels.
-    label_unit_ : {"frame", "utterance"}
-        What y labelled, and so what ``predict`` labels.
     context_frames_ : tuple of int
         How many frames before and after its own an output depends on.
     """

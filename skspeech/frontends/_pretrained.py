@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
 import numpy as np
 
-from .._core.base import unchanged_on_error
+from .._core.base import stores_parameters, unchanged_on_error
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from ._analysis import Plan
-from ._base import FrontEnd, Memory, numbered
+from ._base import FrontEnd, numbered
 from ._checkpoints import Checkpoint, import_transformers
 from ._encoder import Encoder
 
@@ -19,6 +19,7 @@ from ._encoder import Encoder
 _WHISPER_DEPTH, _OTHER_DEPTH = 5 / 6, 2 / 3
 
 
+@stores_parameters
 class PretrainedTransformer(FrontEnd):
     """The hidden states of a pretrained speech encoder, such as Whisper's or wav2vec2.
 
@@ -51,18 +52,12 @@ class PretrainedTransformer(FrontEnd):
     input_level : float or None, default=0.07
         Scale each utterance so that its loud stretches have this rms (full scale is 1.0).
         None leaves the level alone.
-    sample_rate : int, optional
-        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
     frame_shift : float, default=0.02
         Seconds between frames. The encoders give one every 0.02 s, and any other shift is
         interpolated from those.
     memory : str, path or joblib.Memory, optional
         A folder that keeps each utterance's frames, so that they are computed once. If
         ``layer`` is given it keeps those of every layer, so that a search over it encodes once.
-    n_jobs : int, optional
-        The number of threads over utterances; -1 uses all cores.
-    verbose : int, default=0
-        Show a progress bar if positive.
 
     Attributes
     ----------
@@ -73,10 +68,6 @@ class PretrainedTransformer(FrontEnd):
         The layer in use, from 0 to ``n_layers_``.
     n_layers_ : int
         The number of transformer layers in the encoder.
-    sample_rate_ : int
-        The sample rate in Hz.
-    frame_rate_ : float
-        Frames per second.
 
     References
     ----------
@@ -96,33 +87,13 @@ class PretrainedTransformer(FrontEnd):
     (3, 4)
     """
 
-    layer_: int | list[int]
-    n_layers_: int
-
-    def __init__(
-        self,
-        model: str | os.PathLike[str] = "openai/whisper-base",
-        *,
-        layer: int | Sequence[int] | None = None,
-        revision: str | None = None,
-        device: str = "cpu",
-        input_level: float | None = 0.07,
-        sample_rate: float | None = None,
-        frame_shift: float = 0.02,
-        memory: Memory = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.model = model
-        self.layer = layer
-        self.revision = revision
-        self.device = device
-        self.input_level = input_level
-        self.sample_rate = sample_rate
-        self.frame_shift = frame_shift
-        self.memory = memory
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    model: str | os.PathLike[str] = "openai/whisper-base"
+    _: KW_ONLY
+    layer: int | Sequence[int] | None = None
+    revision: str | None = None
+    device: str = "cpu"
+    input_level: float | None = 0.07
+    frame_shift: float = 0.02
 
     def _fit(self, audio: Sequences) -> Self:
         with unchanged_on_error(self):

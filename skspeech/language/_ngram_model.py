@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import TextEstimator, stores_parameters
-from .._core.docstrings import FITTED, documented
+from .._core.docstrings import FITTED, NO_Y, documented
 from .._core.params import check_choice, check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array
 from ._automaton import Automaton, backoff_automaton
@@ -22,6 +22,7 @@ from ._vocabulary import check_words, choose_vocabulary, is_typed, look_up, norm
 
 # The highest count cut-off to look for, and the fewest n-grams that show one.
 _MAX_CUT_OFF, _ENOUGH_NGRAMS = 5, 20
+_TEXT = "X : iterable of sentences, or path\n    As for ``fit``."
 
 
 @stores_parameters
@@ -90,7 +91,7 @@ class NGramLanguageModel(TextEstimator):
     normalize: bool | str = "auto"
     language: str | None = None
 
-    @documented(returns=FITTED)
+    @documented(NO_Y, returns=FITTED)
     def fit(self, X: Any, y: None = None) -> Self:
         """Count the n-grams of a text and smooth them.
 
@@ -100,8 +101,6 @@ class NGramLanguageModel(TextEstimator):
             Strings or lists of words; or a UTF-8 file (also ``.gz`` or ``.xz``) with a
             sentence a line. In text that is not normalised, and without a ``vocabulary``,
             words in different letter case are different words.
-        y : None
-            Ignored.
         """
         min_counts = self._min_counts()
         if self.max_words is not None:
@@ -164,15 +163,9 @@ class NGramLanguageModel(TextEstimator):
         tokens, scores = self._score_tokens(X, skip_unknown=False)
         return np.add.reduceat(scores, np.append(0, np.flatnonzero(tokens == END)[:-1] + 1))
 
+    @documented(_TEXT, NO_Y)
     def score(self, X: Any, y: None = None) -> float:
         """Give the mean log probability per word, which is minus the log of the perplexity.
-
-        Parameters
-        ----------
-        X : iterable of sentences, or path
-            As for ``fit``.
-        y : None
-            Ignored.
 
         Returns
         -------
@@ -181,13 +174,12 @@ class NGramLanguageModel(TextEstimator):
         """
         return float(self._score_tokens(X, skip_unknown=False)[1].mean())
 
+    @documented(_TEXT)
     def perplexity(self, X: Any, *, skip_unknown: bool = False) -> float:
         """Give the perplexity of a text, counting each word and each sentence end.
 
         Parameters
         ----------
-        X : iterable of sentences, or path
-            As for ``fit``.
         skip_unknown : bool, default=False
             Leave words outside the vocabulary out of the mean. By default they are scored
             as ``<unk>``, as KenLM does.

@@ -15,7 +15,7 @@ from .._core.base import (
     stores_parameters,
     unchanged_on_error,
 )
-from .._core.docstrings import FITTED, FRAMES, NEW_FRAMES, documented
+from .._core.docstrings import FRAMES, NEW_FRAMES, documented
 from .._core.params import check_fitted_array, check_flag
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Utterances
@@ -89,7 +89,7 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
     activation: str = "relu"
     dropout: float = 0.05
 
-    @documented(FRAMES, returns=FITTED)
+    @documented(FRAMES, like=NetworkEstimator.fit)
     def fit(
         self,
         X: Utterances,
@@ -106,10 +106,6 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
         y : frames
             For each, the wanted output, of shape (n_frames, n_features_out); with ``time_warp``,
             of any length.
-        sample_weight : array-like of shape (n_utterances,), optional
-            The weight of each utterance's frames in the loss.
-        X_val, y_val : like X and y, optional
-            Validation data for ``validation_loss_curve_`` and ``early_stopping``.
         """
         with unchanged_on_error(self):
             training = self._prepare(X, y, sample_weight, X_val, y_val)

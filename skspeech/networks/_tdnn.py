@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, get_tags
 
 from .._core.base import stores_parameters
 from .._core.docstrings import BY_CLASS, FRAMES, documented
+from .._core.frame_classifier import UtteranceClassifierMixin
 from .._core.labels import check_labels, encode_classes, label_matrix
 from .._core.params import check_choice
 from .._core.types import Array, Utterances
@@ -29,7 +29,7 @@ _LABEL_SMOOTHING = 0.1
 
 
 @stores_parameters
-class TDNNClassifier(ClassifierMixin, EvidenceMixin, TimeDelayNetwork):
+class TDNNClassifier(UtteranceClassifierMixin, EvidenceMixin, TimeDelayNetwork):
     """A time-delay neural network: one label for an utterance of any length.
 
     Each layer applies the same weights to a window at every moment, and the last is pooled over
@@ -103,11 +103,6 @@ class TDNNClassifier(ClassifierMixin, EvidenceMixin, TimeDelayNetwork):
         scores = scores.astype(float)
         return scores if self.multilabel_ else log_softmax(scores, axis=1)
 
-    @documented(FRAMES, returns=BY_CLASS)
-    def predict_proba(self, X: Utterances) -> Array:
-        """The probability of each class."""
-        return np.exp(self.predict_log_proba(X))
-
     @documented(FRAMES)
     def predict(self, X: Utterances) -> Array:
         """The most probable class, or after a multilabel fit each label that is likelier than not.
@@ -117,10 +112,9 @@ class TDNNClassifier(ClassifierMixin, EvidenceMixin, TimeDelayNetwork):
         ndarray of shape (n_utterances,) or (n_utterances, n_classes)
             The labels, or a matrix of 0 and 1.
         """
-        proba = self.predict_proba(X)
-        return (
-            (proba > 0.5).astype(int) if self.multilabel_ else self.classes_[proba.argmax(axis=1)]
-        )
+        if getattr(self, "multilabel_", False):
+            return (self.predict_proba(X) > 0.5).astype(int)
+        return super().predict(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

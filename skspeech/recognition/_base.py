@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.units import Transcripts
 from .._core.activity import DEFAULT_FRAME_RATE
-from .._core.base import Estimator, SequenceInputMixin
+from .._core.base import Estimator, SequenceInputMixin, shares_parameters
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Seed, Utterances
@@ -28,22 +28,41 @@ from ._recipe import Recipe
 MAX_STATES_PER_UNIT = 100
 
 
+@shares_parameters
 class HybridHMM(SequenceInputMixin, Estimator):
-    """HMMs whose states a frame classifier scores. A subclass says what may be spoken."""
+    """HMMs whose states a frame classifier scores. A subclass says what may be spoken.
 
-    estimator: Any
-    lexicon: Any
-    n_states: int | str
-    max_tied_states: int | str
-    min_frames: int
-    n_realignments: int | str
-    adaptation: Any
-    validation_fraction: float
-    n_jobs: int | None
-    random_state: Seed
-    verbose: int
-    prior_weight: float = 1.0
-    frame_rate_: float | None
+    Parameters
+    ----------
+    estimator : classifier, optional
+        The acoustic model. By default a :class:`FrameTDNNClassifier` sized from the data.
+        :class:`FrameGMMClassifier` gives a classical GMM-HMM. Any scikit-learn classifier with
+        ``predict_proba`` works, and sees one frame at a time.
+    min_frames : int, default=1
+        The least duration of a state, in frames.
+    n_realignments : int or "auto", default="auto"
+        How often the acoustic model realigns the data and is trained again. "auto" is 0 for
+        :class:`FrameTDNNClassifier`, and 1 for others.
+    n_jobs : int, optional
+        Threads over utterances.
+    random_state : int or RandomState, optional
+        Seeds the held-out split, and ``estimator`` if that has no seed.
+    verbose : int, default=0
+        Whether to show progress bars.
+    """
+
+    estimator: Any = None
+    lexicon: Any = None
+    n_states: int | str = "auto"
+    max_tied_states: int | str = "auto"
+    min_frames: int = 1
+    n_realignments: int | str = "auto"
+    adaptation: Any = None
+    validation_fraction: float = 0.1
+    n_jobs: int | None = None
+    random_state: Seed = None
+    verbose: int = 0
+    prior_weight = 1.0
     _is_recogniser = True  # and no wrapper of its estimator_
 
     def adapt(self, X: Utterances, y: Any = None, *, method: Any = None) -> Self:
@@ -74,18 +93,7 @@ class HybridHMM(SequenceInputMixin, Estimator):
         return adapted
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. Those that begin with ``estimator__`` also reach the default network.
-
-        Parameters
-        ----------
-        **params : dict
-            Values by name.
-
-        Returns
-        -------
-        self
-            This estimator.
-        """
+        """Set parameters. Those that begin with ``estimator__`` also reach the default network."""
         is_default = params.get("estimator", self.estimator) is None
         if is_default and any(name.startswith("estimator__") for name in params):
             params["estimator"] = FrameTDNNClassifier()

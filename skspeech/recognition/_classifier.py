@@ -1,23 +1,23 @@
 """The recogniser of one label per utterance."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
-from sklearn.base import ClassifierMixin
+from scipy.special import log_softmax
 
 from .._alignment.units import Transcripts, Units, listing
 from .._core.base import stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
 from .._core.docstrings import BY_CLASS, FITTED, FRAMES, documented
+from .._core.frame_classifier import UtteranceClassifierMixin
 from .._core.labels import check_labels, encode_classes
 from .._core.params import check_fitted_array, check_number
 from .._core.sequences import Sequences
-from .._core.types import Array, Seed, Utterances
+from .._core.types import Array, Utterances
 from ..language import Lexicon
 from ._base import HybridHMM
 from ._class_recogniser import ClassRecogniser
@@ -27,7 +27,7 @@ _TYPICAL_TEMPERATURE = 15.0
 
 
 @stores_parameters
-class HybridHMMClassifier(ClassifierMixin, HybridHMM):
+class HybridHMMClassifier(UtteranceClassifierMixin, HybridHMM):
     """A classifier of utterances: an HMM for each class, scored by a frame classifier.
 
     It trains as :class:`HybridHMMDecoder` does. Each class is a word or phrase with optional
@@ -35,10 +35,6 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
 
     Parameters
     ----------
-    estimator : classifier, optional
-        The acoustic model. By default a :class:`FrameTDNNClassifier` sized from the data.
-        :class:`FrameGMMClassifier` gives a classical GMM-HMM. Any scikit-learn classifier with
-        ``predict_proba`` works, and sees one frame at a time.
     lexicon : Lexicon, dict or path, optional
         Pronunciations of the labels' words, so that classes share phones. By default each class
         has a model of its own, and labels may be anything.
@@ -46,21 +42,10 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
         States in each class or phone. "auto" follows a class's length, and is 3 for a phone.
     max_tied_states : int or "auto", default="auto"
         With a lexicon, the most states over all phones and contexts.
-    min_frames : int, default=1
-        The least duration of a state, in frames.
-    n_realignments : int or "auto", default="auto"
-        How often the acoustic model realigns the data and is trained again. "auto" is 0 for
-        :class:`FrameTDNNClassifier`, and 1 for others.
     adaptation : {"fmllr", "input", "output", "all"} or a list of them, optional
         Adapt to each of ``Sequences.speakers`` when predicting, as the decoder does.
     validation_fraction : float, default=0.1
         The share held out at first, to calibrate the probabilities.
-    n_jobs : int, optional
-        Threads over utterances.
-    random_state : int or RandomState, optional
-        Seeds the held-out split, and ``estimator`` if that has no seed.
-    verbose : int, default=0
-        Whether to show progress bars.
 
     Attributes
     ----------
@@ -89,17 +74,6 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
     """
 
     estimator: Any = None
-    _: KW_ONLY
-    lexicon: Any = None
-    n_states: int | str = "auto"
-    max_tied_states: int | str = "auto"
-    min_frames: int = 1
-    n_realignments: int | str = "auto"
-    adaptation: Any = None
-    validation_fraction: float = 0.1
-    n_jobs: int | None = None
-    random_state: Seed = None
-    verbose: int = 0
 
     @documented(FRAMES, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
@@ -144,23 +118,6 @@ class HybridHMMClassifier(ClassifierMixin, HybridHMM):
         priors = check_fitted_array("class_prior_", self.class_prior_, scores.shape[1:], float)
         temperature = check_number("temperature_", self.temperature_, above=0)
         return log_softmax(scores / temperature + np.log(priors), axis=1)
-
-    @documented(FRAMES, returns=BY_CLASS)
-    def predict_proba(self, X: Utterances) -> Array:
-        """Probabilities of the classes."""
-        return softmax(self.predict_log_proba(X), axis=1)
-
-    @documented(FRAMES)
-    def predict(self, X: Utterances) -> Array:
-        """The most probable class.
-
-        Returns
-        -------
-        ndarray of shape (n_utterances,)
-            The labels.
-        """
-        best = self.predict_log_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     @cached_property
     def _compiled(self) -> ClassRecogniser:

@@ -1,7 +1,7 @@
 """Several recognisers as one, by confusion networks."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from typing import Any, Self
 
@@ -10,14 +10,14 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import SequenceInputMixin
+from .._core.base import SequenceInputMixin, stores_parameters
 from .._core.composition import NamedEstimators
 from .._core.docstrings import FITTED, documented
 from .._core.parallel import parallel_map
 from .._core.params import check_fitted_array, check_integer
 from .._core.types import Array, Utterances
 from ..language._confusion import combine, consensus, from_hypothesis, from_nbest
-from ._decoding import MAX_N_BEST, word_accuracy
+from ._decoding import MAX_N_BEST, DecoderMixin, word_accuracy
 from ._ensemble import check_weights
 from ._functions import reach
 from ._results import Hypothesis
@@ -26,6 +26,7 @@ _X = """X : utterances
     What the decoders take."""
 
 
+@stores_parameters
 class CombinedDecoder(SequenceInputMixin, NamedEstimators):
     """A vote among recognisers, word by word.
 
@@ -68,18 +69,11 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
 
     _list_parameter = "decoders"
 
-    def __init__(
-        self,
-        decoders: Sequence[tuple[str, Any]],
-        *,
-        weights: Any = None,
-        n_best: int = 30,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.decoders = decoders
-        self.weights = weights
-        self.n_best = n_best
-        self.n_jobs = n_jobs
+    decoders: Sequence[tuple[str, Any]]
+    _: KW_ONLY
+    weights: Any = None
+    n_best: int = 30
+    n_jobs: int | None = None
 
     @documented(_X, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
@@ -135,22 +129,9 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
         """
         return np.array([hypothesis.text for hypothesis in self.decode(X)], dtype=object)
 
-    @documented(_X)
+    @documented(_X, like=DecoderMixin.score)
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
-        """Word accuracy: 1 less the word error rate, pooled and blind to case and punctuation.
-
-        Parameters
-        ----------
-        y : array-like of shape (n_utterances,)
-            The reference transcripts.
-        sample_weight : array-like of shape (n_utterances,), optional
-            The weight of each utterance's words.
-
-        Returns
-        -------
-        float
-            1 is perfect.
-        """
+        """Word accuracy: 1 less the word error rate, pooled and blind to case and punctuation."""
         return word_accuracy(y, self.predict(X), sample_weight, normalize=True)
 
     def __sklearn_tags__(self) -> Tags:

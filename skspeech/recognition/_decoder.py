@@ -14,7 +14,7 @@ from .._core.blas import single_blas_thread
 from .._core.docstrings import FITTED, FRAMES, documented
 from .._core.params import check_flag, check_integer
 from .._core.sequences import Sequences
-from .._core.types import Seed, Utterances
+from .._core.types import Utterances
 from ._acoustic_model import SearchSettings
 from ._base import HybridHMM
 from ._calibration import calibrate_on_training_data
@@ -45,10 +45,6 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
 
     Parameters
     ----------
-    estimator : classifier, optional
-        The acoustic model. By default a :class:`FrameTDNNClassifier` sized from the data.
-        :class:`FrameGMMClassifier` gives a classical GMM-HMM. Any scikit-learn classifier with
-        ``predict_proba`` works, and sees one frame at a time.
     lexicon : Lexicon, dict, path or "letters", optional
         Pronunciations. With "letters" each word is pronounced as it is spelled, in any script.
         By default each word has a model of its own, which suits small vocabularies; but over 200
@@ -92,11 +88,6 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
     max_tied_states : int or "auto", default="auto"
         The most states, over all phones and contexts. "auto" grows with the data: 400 for 40
         minutes, 1,400 for 4 hours. 1 gives states without context.
-    min_frames : int, default=1
-        The least duration of a state, in frames.
-    n_realignments : int or "auto", default="auto"
-        How often the acoustic model realigns the data and is trained again. "auto" is 0 for
-        :class:`FrameTDNNClassifier`, and 1 for others.
     n_corrections : int, default=0
         Rounds of corrective training at the end: the training data is decoded, and a network is
         trained gently on the utterances that it gets wrong.
@@ -110,12 +101,6 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
     validation_fraction : float, default=0.1
         The share held out for tuning, up to about 1,500 words: whole speakers where they are
         known. With under 30 words held out, or 0, the weights keep typical values.
-    n_jobs : int, optional
-        Threads over utterances.
-    random_state : int or RandomState, optional
-        Seeds the held-out split, and ``estimator`` if that has no seed.
-    verbose : int, default=0
-        Whether to show progress bars.
 
     Attributes
     ----------
@@ -177,7 +162,6 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
 
     estimator: Any = None
     _: KW_ONLY
-    lexicon: Any = None
     language_model: Any = "bigram"
     language: str | None = None
     guess_pronunciations: bool = True
@@ -188,17 +172,8 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
     beam: float | str = "auto"
     max_active: int | str = "auto"
     prior_weight: float = 0.8
-    n_states: int | str = "auto"
-    max_tied_states: int | str = "auto"
-    min_frames: int = 1
-    n_realignments: int | str = "auto"
     n_corrections: int = 0
     learn_pronunciations: bool = True
-    adaptation: Any = None
-    validation_fraction: float = 0.1
-    n_jobs: int | None = None
-    random_state: Seed = None
-    verbose: int = 0
 
     @documented(FRAMES, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:

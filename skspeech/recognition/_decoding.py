@@ -208,18 +208,7 @@ class DecoderMixin:
         return self
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. A fitted decoder reads or fits a new language model at once.
-
-        Parameters
-        ----------
-        **params : dict
-            Values by name.
-
-        Returns
-        -------
-        self
-            This decoder.
-        """
+        """Set parameters. A fitted decoder reads or fits a new language model at once."""
         before = {name: value for name, value in self.get_params().items() if name in params}
         super().set_params(**params)  # type: ignore[misc]
         try:

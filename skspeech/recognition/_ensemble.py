@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +13,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import unchanged_on_error
+from .._core.base import stores_parameters, unchanged_on_error
 from .._core.composition import NamedEstimators
-from .._core.docstrings import FITTED, FRAMES, ROWS, documented
+from .._core.docstrings import FITTED, FRAMES, LABELS, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.holdout import hold_out_samples
 from .._core.parallel import parallel_map
@@ -43,6 +44,7 @@ def _some_member_adapts(ensemble: "FrameEnsemble") -> bool:
     return any(hasattr(each, "adapt") for _, each in ensemble._named_estimators())
 
 
+@stores_parameters
 class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
     """A weighted combination of frame classifiers.
 
@@ -76,12 +78,6 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
         The fitted members. Their classes are indices into ``classes_``.
     weights_ : ndarray of shape (n_estimators,)
         Their weights, which sum to 1.
-    classes_ : ndarray of shape (n_classes,)
-        The labels.
-    label_unit_ : {"frame", "utterance"}
-        What y labelled, and so what ``predict`` labels.
-    n_features_in_ : int
-        Features per frame.
 
     Examples
     --------
@@ -98,34 +94,18 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
 
     _list_parameter = "estimators"
 
-    def __init__(
-        self,
-        estimators: Sequence[tuple[str, Any]],
-        *,
-        weights: Any = None,
-        mean: str = "geometric",
-        split: bool = False,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.estimators = estimators
-        self.weights = weights
-        self.mean = mean
-        self.split = split
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    estimators: Sequence[tuple[str, Any]]
+    _: KW_ONLY
+    weights: Any = None
+    mean: str = "geometric"
+    split: bool = False
+    warm_start: bool = False
+    n_jobs: int | None = None
+    random_state: Seed = None
 
-    @documented(ROWS, returns=FITTED)
+    @documented(ROWS, LABELS, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
-        """Train the members.
-
-        Parameters
-        ----------
-        y : array-like of shape (n_samples,)
-            One label per sample, or one array of shape (n_frames,) per utterance.
-        """
+        """Train the members."""
         named = self._named_estimators()
         for name, estimator in named:
             check_frame_model(f"estimators[{name!r}]", estimator)

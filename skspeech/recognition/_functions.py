@@ -7,27 +7,21 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from .._core.docstrings import documented
 from .._core.spans import Span
 from .._core.types import Utterances
+from ._decoding import DecoderMixin
 from ._results import Alignment, Hypothesis
 
+_MODEL = """model : estimator
+    A fitted decoder, alone or at the end of a Pipeline, a parameter search or ``Augmented``.
+X : utterances
+    What ``model`` takes, of any length."""
 
+
+@documented(_MODEL, like=DecoderMixin.decode)
 def decode(model: Any, X: Utterances, *, n_best: int = 1) -> list[Hypothesis]:
     """Recognise words, with their times, scores and confidences.
-
-    Parameters
-    ----------
-    model : estimator
-        A fitted decoder, alone or at the end of a Pipeline, a parameter search or ``Augmented``.
-    X : utterances
-        What ``model`` takes.
-    n_best : int, default=1
-        The most word sequences for each utterance.
-
-    Returns
-    -------
-    list of Hypothesis
-        The best for each utterance, holding the others as ``alternatives``.
 
     Examples
     --------
@@ -45,23 +39,9 @@ def decode(model: Any, X: Utterances, *, n_best: int = 1) -> list[Hypothesis]:
     return recogniser.decode(X, n_best=n_best)
 
 
+@documented(_MODEL, like=DecoderMixin.align)
 def align(model: Any, X: Utterances, y: Any) -> list[Alignment]:
     """Find when each word, phone and state of the transcripts is spoken.
-
-    Parameters
-    ----------
-    model : estimator
-        A fitted decoder, alone or at the end of a Pipeline, a parameter search or ``Augmented``.
-    X : utterances
-        What ``model`` takes.
-    y : array-like of shape (n_utterances,)
-        Transcripts: strings or lists of words.
-
-    Returns
-    -------
-    list of Alignment
-        One for each utterance. One that fails is empty, has an ``error``, and is named in a
-        warning.
 
     Examples
     --------
@@ -80,27 +60,11 @@ def align(model: Any, X: Utterances, y: Any) -> list[Alignment]:
     return recogniser.align(X, y)
 
 
+@documented(_MODEL, like=DecoderMixin.spot)
 def spot(
     model: Any, X: Utterances, keywords: Any, *, min_confidence: float = 0.5
 ) -> list[list[Span]]:
     """Find keywords in running speech, whatever else is said.
-
-    Parameters
-    ----------
-    model : estimator
-        A fitted decoder, alone or at the end of a Pipeline, a parameter search or ``Augmented``.
-    X : utterances
-        What ``model`` takes, of any length.
-    keywords : list of str
-        Words or phrases. If the decoder has a lexicon, they need no training examples.
-    min_confidence : float, default=0.5
-        From 0 to 1. Less finds more keywords, and gives more false alarms.
-
-    Returns
-    -------
-    list of lists of Span
-        Each utterance's hits in order: the keyword as given, its times in seconds and its
-        confidence.
 
     Examples
     --------

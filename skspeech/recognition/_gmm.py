@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._alignment.mixtures import Mixtures, fit_mixtures
 from .._core.base import Estimator, stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
-from .._core.docstrings import FITTED, ROWS, documented
+from .._core.docstrings import FITTED, LABELS, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin
 from .._core.params import check_fitted_array, check_flag, check_integer, check_number
 from .._core.types import Array, Utterances
@@ -40,10 +40,6 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-        The labels.
-    label_unit_ : {"frame", "utterance"}
-        What y labelled, and so what ``predict`` labels.
     class_prior_ : ndarray of shape (n_classes,)
         Each class's share of the rows.
     weights_ : ndarray of shape (n_classes, n_components)
@@ -52,8 +48,6 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
         The Gaussians.
     n_iter_ : int
         Steps run at the final size.
-    n_features_in_ : int
-        Features per frame.
 
     Examples
     --------
@@ -73,15 +67,9 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
     variance_floor: float = 0.01
     warm_start: bool = False
 
-    @documented(ROWS, returns=FITTED)
+    @documented(ROWS, LABELS, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
-        """Fit each class's mixture.
-
-        Parameters
-        ----------
-        y : array-like of shape (n_samples,)
-            One label per sample, or one array of shape (n_frames,) per utterance.
-        """
+        """Fit each class's mixture."""
         size = check_integer("n_components", self.n_components, at_least=1, at_most=MAX_COMPONENTS)
         n_iter = check_integer("max_iter", self.max_iter, at_least=1)
         floor = check_number("variance_floor", self.variance_floor, at_least=1e-6)

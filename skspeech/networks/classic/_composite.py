@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import clone
 
 from ..._core.base import Estimator, SequenceInputMixin
 from ..._core.docstrings import BY_CLASS, FRAMES, documented
+from ..._core.frame_classifier import UtteranceClassifierMixin
 from ..._core.labels import check_labels, encode_classes
 from ..._core.params import draw_seed
 from ..._core.sequences import Sequences
@@ -44,8 +45,10 @@ def plan(
     return net._plan(rows, class_indices(labels, net.classes_), weights)
 
 
-class TDNNComposite(SequenceInputMixin, ClassifierMixin, Estimator):
+class TDNNComposite(SequenceInputMixin, UtteranceClassifierMixin, Estimator):
     """A classifier of utterances that is built from copies of a ``TDNNClassifier``.
+
+    A subclass defines ``predict_proba``.
 
     Attributes
     ----------
@@ -76,22 +79,7 @@ class TDNNComposite(SequenceInputMixin, ClassifierMixin, Estimator):
             net.set_params(random_state=draw_seed(self.random_state))
         return net
 
-    def predict_proba(self, X: Utterances) -> Array:
-        raise NotImplementedError
-
     @documented(FRAMES, returns=BY_CLASS)
     def predict_log_proba(self, X: Utterances) -> Array:
         """The natural logarithm of each class's probability."""
         return np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
-
-    @documented(FRAMES)
-    def predict(self, X: Utterances) -> Array:
-        """The most probable class.
-
-        Returns
-        -------
-        ndarray of shape (n_utterances,)
-            The labels.
-        """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
