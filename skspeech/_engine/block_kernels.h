@@ -34,12 +34,12 @@ SKS_INLINE float nn_normalise_row(const float *x, float *out, ptrdiff_t n) {
 }
 
 SKS_KERNEL(nn_normalise, (const float *x, float *out, float *gains, ptrdiff_t rows, ptrdiff_t n),
-           (x, out, gains, rows, n) {
+           (x, out, gains, rows, n)) {
     for (ptrdiff_t i = 0; i < rows; i++) gains[i] = nn_normalise_row(x + i * n, out + i * n, n);
 }
 
 SKS_KERNEL(nn_normalise_backward, (float *__restrict g, const float *__restrict y,
-           const float *gains, ptrdiff_t rows, ptrdiff_t n), (g, y, gains, rows, n) {
+           const float *gains, ptrdiff_t rows, ptrdiff_t n), (g, y, gains, rows, n)) {
     for (ptrdiff_t i = 0; i < rows; i++, g += n, y += n) {
         const float mean = nn_mean(g, g, 0, n), along = nn_mean(g, y, 1, n), gain = gains[i];
         for (ptrdiff_t j = 0; j < n; j++) g[j] = gain * (g[j] - mean - along * y[j]);
@@ -72,7 +72,7 @@ SKS_INLINE ptrdiff_t nn_clip(ptrdiff_t value, ptrdiff_t low, ptrdiff_t high) {
 
 /* One run. Each column has its own filter of 2 * reach + 1 taps; rows beyond the run are zero. */
 SKS_KERNEL(nn_depthwise, (const float *x, const float *w, const float *bias, float *out,
-           ptrdiff_t rows, ptrdiff_t n, ptrdiff_t reach), (x, w, bias, out, rows, n, reach) {
+           ptrdiff_t rows, ptrdiff_t n, ptrdiff_t reach), (x, w, bias, out, rows, n, reach)) {
     for (ptrdiff_t t = 0; t < rows; t++) {
         const ptrdiff_t first = nn_clip(t - reach, 0, rows), stop = nn_clip(t + reach + 1, 0, rows);
         nn_sum_products(x + first * n, w + (first - t + reach) * n, n, stop - first, bias,
@@ -83,7 +83,7 @@ SKS_KERNEL(nn_depthwise, (const float *x, const float *w, const float *bias, flo
 /* Adds to all three gradients, 8 rows at a time so that they are read from the nearest cache. */
 SKS_KERNEL(nn_depthwise_backward, (const float *g, const float *x, const float *w, float *by_x,
            float *by_w, float *__restrict by_bias, ptrdiff_t rows, ptrdiff_t n, ptrdiff_t reach),
-           (g, x, w, by_x, by_w, by_bias, rows, n, reach) {
+           (g, x, w, by_x, by_w, by_bias, rows, n, reach)) {
     for (ptrdiff_t low = 0; low < rows; low += 8) {
         const ptrdiff_t high = nn_clip(low + 8, 0, rows);
         for (ptrdiff_t t = low; t < high; t++) {
@@ -104,7 +104,7 @@ SKS_KERNEL(nn_depthwise_backward, (const float *g, const float *x, const float *
 
 /* x becomes SiLU of x + bias; slopes, if given, its derivative. */
 SKS_KERNEL(nn_silu, (float *__restrict x, const float *__restrict bias, float *__restrict slopes,
-           ptrdiff_t rows, ptrdiff_t n), (x, bias, slopes, rows, n) {
+           ptrdiff_t rows, ptrdiff_t n), (x, bias, slopes, rows, n)) {
     for (ptrdiff_t i = 0; i < rows; i++, x += n)
         for (ptrdiff_t j = 0; j < n; j++) {
             const float z = x[j] + bias[j], gate = nn_logistic(z);
@@ -116,7 +116,7 @@ SKS_KERNEL(nn_silu, (float *__restrict x, const float *__restrict bias, float *_
 /* out = g times gains, whose rows lie `step` apart, and total gains out's column sums. */
 SKS_KERNEL(nn_scale_and_sum, (const float *g, const float *__restrict gains, ptrdiff_t step,
            float *out, float *__restrict total, ptrdiff_t rows, ptrdiff_t n),
-           (g, gains, step, out, total, rows, n) {
+           (g, gains, step, out, total, rows, n)) {
     for (ptrdiff_t i = 0; i < rows; i++, g += n, gains += step, out += n)
         for (ptrdiff_t j = 0; j < n; j++) {
             const float value = g[j] * gains[j];
@@ -127,7 +127,7 @@ SKS_KERNEL(nn_scale_and_sum, (const float *g, const float *__restrict gains, ptr
 
 SKS_KERNEL(nn_add_branch, (float *__restrict branch, const float *__restrict bias,
            const float *__restrict mask, const float *__restrict x, ptrdiff_t rows, ptrdiff_t n),
-           (branch, bias, mask, x, rows, n) {
+           (branch, bias, mask, x, rows, n)) {
     for (ptrdiff_t i = 0; i < rows; i++, branch += n, x += n)
         for (ptrdiff_t j = 0; j < n; j++) branch[j] = x[j] + mask[j] * (branch[j] + bias[j]);
 }
@@ -142,7 +142,7 @@ typedef struct {
  * or, with `transposed`, adds each patch back into x. */
 SKS_KERNEL(nn_move_patches, (float *__restrict x, const int64_t *sources, float *__restrict patches,
            ptrdiff_t count, ptrdiff_t taps, nn_patches p, int transposed),
-           (x, sources, patches, count, taps, p, transposed) {
+           (x, sources, patches, count, taps, p, transposed)) {
     for (ptrdiff_t i = 0; i < count; i++, sources += taps)
         for (ptrdiff_t place = 0; place < p.places; place++) {
             const ptrdiff_t start = place * p.hop - p.margin;

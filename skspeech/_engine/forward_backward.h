@@ -72,7 +72,7 @@ SKS_INLINE void fb_emissions(const float *scores, const int64_t *lengths, ptrdif
 SKS_KERNEL(fb_all_paths, (const float *scores, const int64_t *lengths, const float *weights,
            ptrdiff_t n_runs, ptrdiff_t n_rows, fb_graph graph, float *scratch, float *out,
            double *log_likelihoods),
-           (scores, lengths, weights, n_runs, n_rows, graph, scratch, out, log_likelihoods) {
+           (scores, lengths, weights, n_runs, n_rows, graph, scratch, out, log_likelihoods)) {
     const ptrdiff_t n = graph.n_states, size = n * FB_LANES, n_frames = n_rows * graph.repeats;
     float *__restrict beta = scratch, *__restrict onward = beta + size;
     float *__restrict occupancy = onward + size, *emissions = occupancy + size;

@@ -58,7 +58,7 @@ SKS_INLINE float nn_sum(const float *x, ptrdiff_t n) {
 }
 
 SKS_KERNEL(nn_activate, (float *__restrict x, const float *__restrict bias, ptrdiff_t rows,
-           ptrdiff_t n, int activation), (x, bias, rows, n, activation) {
+           ptrdiff_t n, int activation), (x, bias, rows, n, activation)) {
     for (ptrdiff_t i = 0; i < rows; i++, x += n) {
         if (activation == NN_RELU)
             for (ptrdiff_t j = 0; j < n; j++) x[j] = x[j] + bias[j] < 0.0f ? 0.0f : x[j] + bias[j];
@@ -73,7 +73,7 @@ SKS_KERNEL(nn_activate, (float *__restrict x, const float *__restrict bias, ptrd
 
 SKS_KERNEL(nn_activate_backward, (float *__restrict g, const float *__restrict y,
            float *__restrict total, ptrdiff_t rows, ptrdiff_t n, int activation),
-           (g, y, total, rows, n, activation) {
+           (g, y, total, rows, n, activation)) {
     memset(total, 0, (size_t)n * sizeof *total);
     for (ptrdiff_t i = 0; i < rows; i++, g += n, y += n) {
         if (activation == NN_RELU)
@@ -88,7 +88,7 @@ SKS_KERNEL(nn_activate_backward, (float *__restrict g, const float *__restrict y
 
 /* The mask is a hash of seed and position, so the backward pass makes it again. out may be x. */
 SKS_KERNEL(nn_dropout, (const float *x, float *out, ptrdiff_t n, float rate, uint32_t seed),
-           (x, out, n, rate, seed) {
+           (x, out, n, rate, seed)) {
     const int32_t threshold = (int32_t)(rate * 16777216.0f);
     const float gain = 1.0f / (1.0f - rate);
     for (ptrdiff_t j = 0; j < n; j++) {
@@ -109,7 +109,7 @@ SKS_INLINE float nn_exponentiate(const float *__restrict x, float *__restrict ou
 }
 
 SKS_KERNEL(nn_log_softmax, (const float *__restrict x, float *__restrict out, ptrdiff_t rows,
-           ptrdiff_t n), (x, out, rows, n) {
+           ptrdiff_t n), (x, out, rows, n)) {
     for (ptrdiff_t i = 0; i < rows; i++, x += n, out += n) {
         float sum;
         const float top = nn_exponentiate(x, out, n, &sum), log_sum = logf(sum);
@@ -119,7 +119,7 @@ SKS_KERNEL(nn_log_softmax, (const float *__restrict x, float *__restrict out, pt
 
 SKS_KERNEL(nn_cross_entropy, (const float *__restrict x, const int64_t *labels,
            const float *weights, float *__restrict g, ptrdiff_t rows, ptrdiff_t n, float smoothing,
-           double *loss), (x, labels, weights, g, rows, n, smoothing, loss) {
+           double *loss), (x, labels, weights, g, rows, n, smoothing, loss)) {
     const float floor = smoothing / (float)n;
     for (ptrdiff_t i = 0; i < rows; i++, x += n, g += n) {
         float sum;
@@ -138,7 +138,7 @@ typedef struct {
 } nn_adam_settings;
 
 SKS_KERNEL(nn_adam, (float *__restrict w, const float *__restrict g, float *__restrict m,
-           float *__restrict v, ptrdiff_t n, nn_adam_settings s), (w, g, m, v, n, s) {
+           float *__restrict v, ptrdiff_t n, nn_adam_settings s), (w, g, m, v, n, s)) {
     for (ptrdiff_t j = 0; j < n; j++) {
         const float gradient = g[j] * s.gain;
         m[j] = s.beta1 * m[j] + (1.0f - s.beta1) * gradient;
@@ -170,7 +170,7 @@ SKS_INLINE float nn_limit(float x) {
 SKS_KERNEL(nn_read_frames, (const float *__restrict x, const float *__restrict mean,
            const float *__restrict gain, float *__restrict out, ptrdiff_t n, int64_t first,
            int64_t count, int64_t length, int cube_root),
-           (x, mean, gain, out, n, first, count, length, cube_root) {
+           (x, mean, gain, out, n, first, count, length, cube_root)) {
     for (int64_t t = first; t < first + count; t++, out += n) {
         const float *row = x + (t < 0 ? 0 : t >= length ? length - 1 : t) * n;
         if (cube_root)
@@ -181,7 +181,7 @@ SKS_KERNEL(nn_read_frames, (const float *__restrict x, const float *__restrict m
 }
 
 SKS_KERNEL(nn_pool, (const float *__restrict x, float *__restrict mean, float *__restrict peak,
-           int32_t *__restrict when, ptrdiff_t rows, ptrdiff_t n), (x, mean, peak, when, rows, n) {
+           int32_t *__restrict when, ptrdiff_t rows, ptrdiff_t n), (x, mean, peak, when, rows, n)) {
     for (ptrdiff_t j = 0; j < n; j++) mean[j] = 0.0f, peak[j] = x[j], when[j] = 0;
     for (ptrdiff_t t = 0; t < rows; t++, x += n)
         for (ptrdiff_t j = 0; j < n; j++) {
@@ -195,7 +195,7 @@ SKS_KERNEL(nn_pool, (const float *__restrict x, float *__restrict mean, float *_
 
 SKS_KERNEL(nn_pool_backward, (const float *__restrict mean, const float *__restrict peak,
            const int32_t *__restrict when, float *__restrict g, ptrdiff_t rows, ptrdiff_t n),
-           (mean, peak, when, g, rows, n) {
+           (mean, peak, when, g, rows, n)) {
     const float share = 1.0f / (float)rows;
     for (ptrdiff_t t = 0; t < rows; t++, g += n)
         for (ptrdiff_t j = 0; j < n; j++)
@@ -206,7 +206,7 @@ SKS_KERNEL(nn_pool_backward, (const float *__restrict mean, const float *__restr
  * gates comes in as the input's share and leaves as activity; recurrent is the last state's share. */
 SKS_KERNEL(nn_gru, (float *__restrict gates, const float *__restrict recurrent,
            const float *__restrict last, float *__restrict state, ptrdiff_t rows, ptrdiff_t n),
-           (gates, recurrent, last, state, rows, n) {
+           (gates, recurrent, last, state, rows, n)) {
     for (ptrdiff_t i = 0; i < rows; i++, gates += 3 * n, recurrent += 3 * n, last += n, state += n) {
         for (ptrdiff_t j = 0; j < 2 * n; j++) gates[j] = nn_logistic(gates[j] + recurrent[j]);
         for (ptrdiff_t j = 0; j < n; j++)
@@ -231,7 +231,7 @@ SKS_INLINE void nn_gru_row_backward(float *__restrict reset, float *__restrict u
 
 /* gates and recurrent become their own gradients, and g, the state's, the part carried straight back. */
 SKS_KERNEL(nn_gru_backward, (float *gates, float *recurrent, const float *last, float *g,
-           ptrdiff_t rows, ptrdiff_t n), (gates, recurrent, last, g, rows, n) {
+           ptrdiff_t rows, ptrdiff_t n), (gates, recurrent, last, g, rows, n)) {
     for (ptrdiff_t i = 0; i < rows; i++, gates += 3 * n, recurrent += 3 * n, last += n, g += n) {
         nn_gru_row_backward(gates, gates + n, gates + 2 * n, recurrent + 2 * n, last, g, n);
         memcpy(recurrent, gates, 2 * (size_t)n * sizeof *recurrent);
