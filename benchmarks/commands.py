@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from skspeech import (
     PretrainedTransformer,
     TDNNClassifier,
 )
+from skspeech.augmentation import AddNoise
 from skspeech.datasets import load_audio_folder, load_fsdd, load_librispeech, load_sphinx
 from skspeech.io import Span, read_jsgf
 from skspeech.plotting._spotting import trade_off
@@ -72,9 +74,11 @@ def cepstra():
     return make_pipeline(MFCCTransformer(), Deltas())
 
 
-def arabic_commands(subset, front_end):
+def arabic_commands(subset, front_end, noise=None):
     words = load_audio_folder(corpus("commands") / subset, speaker_pattern=r"(\d+)_", shuffle=False)
-    return front_end.fit_transform(words.data), words.target
+    return front_end.fit_transform(
+        noise.fit_transform(words.data) if noise else words.data
+    ), words.target
 
 
 def trained_on(commands, X, y, estimator=None):
@@ -105,19 +109,26 @@ def print_curves(rows):
 def rejection(args):
     """Arabic commands, new speakers: some choices of six, against the other fourteen. Percent."""
 
-    def curves(front_end, estimator=None, n_speakers=None):
-        (X, y), new = (arabic_commands(each, front_end) for each in ("train", args.subset))
-        kept = np.isin(X.speakers, np.unique(X.speakers)[:n_speakers])
+    def curves(name, front_end, estimator=None, n_speakers=None, noise=None):
+        def fit(commands):
+            X, y = arabic_commands("train", front_end)
+            kept = np.isin(X.speakers, np.unique(X.speakers)[:n_speakers])
+            return trained_on(commands, X[kept], y[kept], estimator)
+
+        new = arabic_commands(args.subset, front_end, noise)
         for commands in COMMANDS[: args.choices]:
-            yield curve(trained_on(commands, X[kept], y[kept], estimator), *new)
+            yield curve(stage(args.work, f"{name}-{commands[0]}", partial(fit, commands))[0], *new)
 
     whisper = PretrainedTransformer("openai/whisper-tiny", memory=args.work)
+    gaussians, noise = FrameGMMClassifier(), AddNoise(snr=20, random_state=0)
     print_curves(
         [
-            ("The default network", curves(cepstra())),
-            ("`FrameGMMClassifier`", curves(cepstra(), FrameGMMClassifier())),
-            ("The network on `whisper-tiny`", curves(whisper)),
-            ("The same, trained on five speakers", curves(whisper, n_speakers=5)),
+            ("The default network", curves("network", cepstra())),
+            ("The same in noise", curves("network", cepstra(), noise=noise)),
+            ("`FrameGMMClassifier`", curves("gaussians", cepstra(), gaussians)),
+            ("The same in noise", curves("gaussians", cepstra(), gaussians, noise=noise)),
+            ("The network on `whisper-tiny`", curves("whisper", whisper)),
+            ("The same, trained on five speakers", curves("whisper-5", whisper, n_speakers=5)),
         ]
     )
 

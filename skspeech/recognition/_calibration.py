@@ -5,12 +5,10 @@ states are taken out of the filler, as if the model had never heard that word.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import median_abs_deviation
 
 from .._alignment.aligner import StatePath
 from .._alignment.gaps import word_visits
@@ -27,10 +25,9 @@ from ._scorer import Scores
 _N_WORDS, _N_RIVALS = 200, 5
 # Cross-validation has so many folds, and one of them is enough for a corpus of so many frames.
 _N_FOLDS, _MANY_FRAMES = 4, 200_000
-# In training data and synthetic signals deficits are smaller, and vary less, than in new speech.
-_NEW_RIGHT_SHARE, _LEAST_SPREAD = 0.3, 0.3
-# Right words may fit no better than wrong ones, and the better fit must still win.
-_LEAST_SLOPE = 0.5
+# Training data fits better than new speech, whose deficit is at least this share of a wrong word's,
+# as for further takes by the same speaker of FSDD or of Arabic commands.
+_NEW_RIGHT_SHARE = 0.25
 
 
 class _Token(NamedTuple):
@@ -54,11 +51,9 @@ def calibrate(
     deficits = np.reshape([_deficits(tokens[index], rivals) for index in chosen], (-1, 2))
     if not len(logs := np.log(deficits[np.isfinite(deficits).all(axis=1)].clip(1e-3))):
         return confidence
-    middles = np.median(logs, axis=0)
-    spread = median_abs_deviation(logs - middles, axis=None, scale="normal")
-    right, wrong = np.exp(middles).tolist()
-    slope = np.log(wrong / right) / max(spread, _LEAST_SPREAD) ** 2  # of two log-normal densities
-    return replace(confidence, right=right, wrong=wrong, slope=max(float(slope), _LEAST_SLOPE))
+    # A word's two deficits rise and fall together, so their ratio is known better than either.
+    wrong, share = np.exp([np.median(logs[:, 1]), np.mean(logs[:, 0] - logs[:, 1])]).tolist()
+    return ConfidenceModel.measured(share * wrong, wrong)
 
 
 def calibrate_on_training_data(
@@ -70,7 +65,7 @@ def calibrate_on_training_data(
     frames, speakers = corpus.frames, corpus.frames.speakers
     if len(frames) == 1 or not is_generative(recipe.estimator):
         seen = calibrate(ConfidenceModel(), [(model, frames, corpus.transcripts)])
-        return replace(seen, right=max(seen.right, _NEW_RIGHT_SHARE * seen.wrong))
+        return ConfidenceModel.measured(max(seen.right, _NEW_RIGHT_SHARE * seen.wrong), seen.wrong)
     is_grouped = speakers is not None and len(set(speakers)) >= _N_FOLDS
     groups = np.asarray(speakers, str) if is_grouped else np.arange(len(frames))
     folds, sets = np.unique(groups, return_inverse=True)[1] % _N_FOLDS, []

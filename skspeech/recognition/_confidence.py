@@ -13,19 +13,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, log_expit, logit, ndtri
+from scipy.stats import median_abs_deviation
 
 from .._core.params import check_fitted_array, check_number
 from .._core.types import Array
 
-# A right word's deficit, as a share of a wrong word's. Below the first, a few speakers who fit very
-# well would have all others rejected; above the second, a poor fit would switch rejection off.
-# Above the last, the model cannot tell a new word from a wrong one.
-_LEAST_SHARE, _MOST_SHARE, _UNLEARNED_SHARE = 0.2, 0.45, 0.85
+# Odds are even so far along from a right word's deficit to a wrong word's: further where the first
+# is a larger share of the second, since such a model loses more to a new voice or room. They fall
+# with this power of a deficit. All were chosen on development speakers of Arabic commands, FSDD and
+# wake words, also in noise and rooms, with networks and with Gaussians.
+_SHARES, _EVEN_PLACES, _SLOPE = (0.3, 0.4), (0.4, 0.6), 4.0
+# A model has learned nothing if new words have this share of wrong ones' deficit. Chosen on half
+# minutes of LibriSpeech's training speakers, with their own text and with another.
+_UNLEARNED_SHARE = 0.9
+# The deviation of a word's log deficit, as on AN4's held-out speakers.
+_SPREAD = 0.4
 _SUREST_SHARE = 0.999
 # The weights of a word's features, in the order of ``_features``, and how far they may move.
 _USUAL_WEIGHTS = (-1.5, 0.5, 0.5, 0.0, 0.0, 0.0, 0.0)
-_PRIOR_SPREAD = np.array([1.0, 0.3, 0.3, 0.3, 0.1, 0.1, 0.1])
+_PRIOR_SPREAD = np.array([1.0, 0.3, 0.6, 0.3, 0.1, 0.1, 0.1])
 # With these, a word without rivals has the probability that its sound alone gives.
 _GRAMMAR_WEIGHTS = (-0.5 * logit(_SUREST_SHARE), 0.5, 1.0, 0.0, 0.0, 0.0, 0.0)
 # Those of an ordinary word, which the features are measured from.
@@ -45,23 +52,28 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class ConfidenceModel:
-    """The median deficit a frame of right and of wrong words, and how steeply the odds change.
+    """The usual deficit a frame of right and of wrong words.
 
     ``weights`` are a logistic regression, which adds what a search knows of a word's rivals.
     """
 
     right: float = 1.0
     wrong: float = 5.0
-    slope: float = 5.0
     weights: Sequence[float] = _USUAL_WEIGHTS
 
     @classmethod
     def checked(cls, saved: Mapping[str, Any]) -> "ConfidenceModel":
-        right, wrong, slope = (
-            check_number(name, saved[name], above=0) for name in ("right", "wrong", "slope")
-        )
+        right, wrong = (check_number(name, saved[name], above=0) for name in ("right", "wrong"))
         weights = check_fitted_array("weights", saved["weights"], (len(_USUAL_WEIGHTS),), float)
-        return cls(right, wrong, slope, weights.tolist())
+        return cls(right, wrong, weights.tolist())
+
+    @classmethod
+    def measured(cls, right: float, wrong: float) -> "ConfidenceModel":
+        """With the usual weights, in which the sound counts as two log-normal densities say."""
+        model, weights = cls(right, wrong), np.array(_USUAL_WEIGHTS)
+        weights[2] *= max(np.log(wrong / right), 0) / _SPREAD**2 / _SLOPE
+        weights[0] -= weights[2] * model.log_odds(np.sqrt(right * wrong), 1)
+        return replace(model, weights=weights.tolist())
 
     def arrays(self) -> dict[str, Any]:
         return vars(self) | {"weights": np.array(self.weights)}
@@ -70,43 +82,52 @@ class ConfidenceModel:
         """The weights were fitted to the many rivals of an n-gram model."""
         return replace(self, weights=_GRAMMAR_WEIGHTS)
 
-    def among(self, usual: float) -> "ConfidenceModel":
-        """For transcripts with this median deficit a frame, which may have been trained on.
+    def among(self, transcripts: Sequence[Array]) -> "ConfidenceModel":
+        """For these transcripts, which may have been trained on: their words' deficits and sizes.
 
-        Even wrong words fit well then, so more is asked of all. A model that fails on new words has
-        only learned its text by heart, which it can do with any text.
+        Training improves the fit of wrong words as much as that of right ones, so the threshold
+        falls with the usual deficit, but not into the spread of the transcripts. A model that fails
+        on new words has only learned its text by heart, which it can do with any text.
         """
+        if not (transcripts := [each for each in transcripts if each.size]):
+            return self
+        usual = np.median(np.divide(*np.hstack(transcripts)))
         if self.right > _UNLEARNED_SHARE * self.wrong:
-            return replace(self, right=_LEAST_SHARE * usual, wrong=usual)
-        return replace(self, right=min(self.right, max(usual, _LEAST_SHARE * self.wrong)))
+            return replace(self, right=usual / 2, wrong=usual / 2)
+        logs = np.log([max(np.divide(*each.sum(axis=1)), 1e-3) for each in transcripts])
+        high = np.exp(np.median(logs) + ndtri(0.95) * median_abs_deviation(logs, scale="normal"))
+        scale = min(max(self._even - self.right + usual, high) / self._even, 1)
+        return replace(self, right=scale * self.right, wrong=scale * self.wrong)
 
     def log_odds(self, deficits: ArrayLike, n_frames: ArrayLike) -> Array:
         """For right against wrong, by the sound alone."""
-        rates = np.maximum(np.divide(deficits, n_frames), self.right / 4)
-        return self.slope * np.log(np.sqrt(self.right * self.wrong) / rates)
+        return -_SLOPE * np.log(np.maximum(np.divide(deficits, n_frames) / self._even, 1 / 8))
 
     def probability_of_words(self, evidence: Evidence) -> float:
         """The probability that the sentence was said. Speech left over counts as wrong words."""
-        share = np.clip(self.right / self.wrong, _LEAST_SHARE, _MOST_SHARE)
-        bounded = replace(self, right=share * self.wrong)
         # Half a command is no command, so a poor word weighs more than a good one, however short.
         rate = np.sqrt(np.mean(np.square(evidence.deficits / evidence.n_frames)))
         left_over = self.wrong * evidence.n_left_over / evidence.n_frames.sum()
-        return float(expit(bounded.log_odds(rate + left_over, 1)))
+        return float(expit(self.log_odds(np.hypot(rate, left_over), 1)))
+
+    @property
+    def _even(self) -> float:
+        place = np.interp(self.right / self.wrong, _SHARES, _EVEN_PLACES)
+        return min(self.right + place * (self.wrong - self.right), self.wrong)
 
     def confidences(self, evidence: Evidence) -> Array:
         return expit(self._features(evidence) @ self.weights)
 
     def with_weights_for(self, found: Sequence[Evidence], are_right: Array) -> "ConfidenceModel":
-        """Fitted to the words of searches. With few, the weights stay near the usual."""
+        """Fitted to the words of searches. With few, the weights stay near these."""
         features = np.concatenate([self._features(each) for each in found])
         signs = np.where(are_right, 1, -1)
 
         def loss(weights: Array) -> float:
-            prior = np.square((weights - _USUAL_WEIGHTS) / _PRIOR_SPREAD).sum() / 2
+            prior = np.square((weights - self.weights) / _PRIOR_SPREAD).sum() / 2
             return prior - log_expit(signs * (features @ weights)).sum()
 
-        return replace(self, weights=minimize(loss, _USUAL_WEIGHTS).x.round(3).tolist())
+        return replace(self, weights=minimize(loss, self.weights).x.round(3).tolist())
 
     def _features(self, evidence: Evidence) -> Array:
         odds = logit(np.clip(evidence.shares, 1 - _SUREST_SHARE, _SUREST_SHARE))

@@ -55,9 +55,7 @@ def align_with_gaps(
     sound = model.mark_sound(frames, transcripts)
     speech = mark_speech(frames, model.scorer.speech_threshold, transcripts)
     paths, results = _GapSearch(model, sound, transcripts, frames.rate).paths(), []
-    rates = [np.divide(*_totals(path, *word_visits(path)[1:])) for path in paths if path]
-    if any(map(len, rates)):
-        confidence = confidence.among(np.median(np.concatenate(rates)))
+    confidence = confidence.among([_totals(path, *word_visits(path)[1:]) for path in paths if path])
     for index, path in enumerate(paths):
         words = transcripts[index]
         if path is None or (words and path.phones["word"].max() < 0):

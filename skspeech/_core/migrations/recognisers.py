@@ -70,12 +70,9 @@ def _add_wrong_words(state: State) -> None:
     weights = np.array(weights, dtype=float)
     weights[0] += weights[2] * np.log(deficit / right)
     weights[2] /= -slope
-    state["confidence_model_"] = {
-        "right": deficit / 2,
-        "wrong": 2 * deficit,
-        "slope": slope,
-        "weights": weights,
-    }
+    # Today's odds are even at 0.4 of the way from right to wrong.
+    right, wrong = 0.4 * deficit, 1.9 * deficit
+    state["confidence_model_"] = {"right": right, "wrong": wrong, "weights": weights}
 
 
 MIGRATIONS: Migrations = {
