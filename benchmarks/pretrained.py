@@ -186,33 +186,41 @@ def alignment(args):
     data = load_transcribed_folder(corpus("learners") / "test", shuffle=False)
     X, decoder = scores(args, data.data), PretrainedDecoder(tokens=TOKENS)
 
-    def cost(run):
-        """The peak is that of the whole process, so the smaller job goes first."""
-        before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
-        result = run()
-        grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-        return result, [f"{time.process_time() - start:.1f}", f"{grown / 1024:.0f}"]
+    order, recordings = np.arange(10**4) % len(X), {}
+    for minutes in (15, 30, 60):
+        chosen = order[X.durations[order].cumsum() <= 60 * minutes]
+        text = normalize_text(" ".join(data.target[chosen]))
+        recordings[minutes] = np.concatenate(list(X[chosen])), text
 
-    order = np.arange(10**4) % len(X)
-    order = order[X.durations[order].cumsum() <= 60 * args.minutes]
-    whole, text = np.concatenate(list(X[order])), normalize_text(" ".join(data.target[order]))
-    labels = torch.tensor([[*map(TOKENS.index, text)]], dtype=torch.int32)
-    [found], own = cost(lambda: decoder.align(Sequences([whole], 50), [text]))
-    (path, _), peer = cost(lambda: forced_align(torch.from_numpy(whole)[None], labels))
-    print_table(
-        ["Aligner", "CPU s", "More memory, MB"], [["skspeech", *own], ["torchaudio", *peer]]
-    )
-    path, starts = path[0].numpy(), np.array([word.start for word in found.words])
-    spikes = np.flatnonzero((path > 0) & (np.diff(path, prepend=0) != 0))
-    theirs = spikes[np.append(0, np.flatnonzero(path[spikes] == TOKENS.index(" ")) + 1)] / 50
-    near = np.abs(starts[np.searchsorted(starts, theirs + 0.01) - 1] - theirs) < 0.15
-    print(
-        f"{len(found.words)} of {len(theirs)} words found; {near.mean():.1%} start within 0.15 s."
-    )
+    def skspeech(whole, text):
+        return [word.start for word in decoder.align(Sequences([whole], 50), [text])[0].words]
+
+    def torchaudio(whole, text):
+        labels = torch.tensor([[*map(TOKENS.index, text)]], dtype=torch.int32)
+        path = forced_align(torch.from_numpy(whole)[None], labels)[0][0].numpy()
+        spikes = np.flatnonzero((path > 0) & (np.diff(path, prepend=0) != 0))
+        return spikes[np.append(0, np.flatnonzero(path[spikes] == TOKENS.index(" ")) + 1)] / 50
+
+    def rows():
+        """The peak is that of the whole process, so smaller jobs go first."""
+        before, starts = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, {}
+        for aligner, minutes in itertools.product((skspeech, torchaudio), recordings):
+            whole, text = recordings[minutes]
+            # Past this many frames times states, torchaudio 2.11 crashes the interpreter.
+            if aligner is torchaudio and len(whole) * 2 * len(text) >= 2**31:
+                continue
+            start = time.process_time()
+            found = aligner(whole, text)
+            seconds = time.process_time() - start
+            grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+            gaps = np.subtract(found, starts.setdefault(minutes, found))
+            near = f"{100 * np.mean(np.abs(gaps) < 0.15):.1f}"
+            yield aligner.__name__, minutes, f"{seconds:.1f}", grown // 1024, near
+
+    print_table(["Aligner", "Minutes", "CPU s", "More MB", "Starts within 0.15 s, %"], rows())
 
 
 if __name__ == "__main__":
     options = long_run_options("pretrained")
     options.add_argument("--subset", default="test", help="of the wake words: test, or dev to tune")
-    options.add_argument("--minutes", type=float, default=60, help="to align")
     run_parts(__doc__, errors, wake_words, alignment, options=options)
