@@ -100,7 +100,7 @@ class ConfidenceModel:
         return replace(self, right=scale * self.right, wrong=scale * self.wrong)
 
     def log_odds(self, deficits: ArrayLike, n_frames: ArrayLike) -> Array:
-        """For right against wrong, by the sound alone."""
+        """For right against wrong, by the sound alone. They are bounded, as a deficit may be 0."""
         return -_SLOPE * np.log(np.maximum(np.divide(deficits, n_frames) / self._even, 1 / 8))
 
     def probability_of_words(self, evidence: Evidence) -> float:

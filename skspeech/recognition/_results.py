@@ -11,8 +11,9 @@ from scipy.special import expit, logit
 from .._core.sequences import Sequences
 from .._core.spans import Span
 
-# Many right words are below 0.5, so a doubt needs a run with these log odds times seconds.
-_UNLIKELY = -1.25
+# Many right words are below 0.5, so a doubt needs a run with these log odds times seconds. At half
+# of it, a tenth of the right sentences of learners' and LibriSpeech's development speakers had one.
+_UNLIKELY = -0.6
 _MARK_SECONDS = 0.05
 _MOST_QUOTED = 12
 

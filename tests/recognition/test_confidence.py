@@ -16,6 +16,7 @@ from skspeech import (
 )
 from skspeech.datasets import load_fsdd, make_spoken_digits
 from skspeech.recognition import align, decode
+from skspeech.recognition._confidence import ConfidenceModel, Evidence
 from tests.saved_models.store import FOLDER
 
 from .test_commands import OTHERS, SOUNDS, Y, hear
@@ -106,3 +107,23 @@ def test_a_model_of_format_2_still_tells_right_from_wrong(name):
     said = [str(each) for each in expected["predict"]]
     assert not any(each.doubts for each in align(model, X, said))
     assert all(each.doubts for each in align(model, X, said[::-1]))
+
+
+@pytest.mark.parametrize(("right", "wrong"), [(0.75, 3.1), (2.8, 7.3), (1.1, 1.75)])
+def test_a_command_may_fit_a_third_worse_than_held_out_ones(right, wrong):
+    """The deficits are those of a network and of Gaussians on commands, and of five speakers."""
+    model = ConfidenceModel(right, wrong)
+    assert model.log_odds(4 / 3 * right, 1) > 0 > model.log_odds(0.9 * wrong, 1)
+
+
+@pytest.mark.parametrize(("n_left_over", "is_kept"), [(10, True), (30, False)])
+def test_a_breath_beside_a_command_costs_little_and_a_word_much(n_left_over, is_kept):
+    evidence = Evidence(["go"], *np.array([[1], [75], [50], [0]]), n_left_over)
+    assert (ConfidenceModel(1, 4).probability_of_words(evidence) > 0.5) == is_kept
+
+
+@pytest.mark.parametrize(("spread", "wrong"), [(0.1, 3.9), (0.3, 4.6)])
+def test_the_threshold_follows_the_fit_and_the_spread_of_a_corpus(spread, wrong):
+    rates = np.random.default_rng(0).lognormal(np.log(2.6), spread, 500)
+    model = ConfidenceModel(4.4, 5.7).among([np.array([[each], [1]]) for each in rates])
+    assert np.mean(model.log_odds(rates, 1) < 0) < 0.07 and model.log_odds(wrong, 1) < 0
