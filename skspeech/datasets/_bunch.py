@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import Bunch, check_random_state
 
 from .._core.audio import AudioSegment, check_sample_rate, read_audio
+from .._core.docstrings import documented
 from .._core.params import check_flag
 from .._core.sequences import Sequences
 from .._core.spelling import compose
@@ -17,6 +18,23 @@ from .._core.types import Array, Floats, Seed
 Corpus: TypeAlias = Any
 
 DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+# Gives a corpus's function the entries of those of these parameters that it has.
+corpus_parameters = documented(
+    """load_content : bool, default={default}
+    Whether to read the audio into memory now. Otherwise ``data`` holds paths, and a file
+    is read whenever it is needed.
+sample_rate : int, optional
+    Resample to this rate, in Hz. By default the files keep their own.
+shuffle : bool, default=True
+    Whether to shuffle the utterances. Otherwise they are sorted by id.
+random_state : int, RandomState instance or None, default=0
+    Seeds the shuffle.
+return_X_y : bool, default=False
+    Return ``(data, target)`` instead of a Bunch.
+verbose : int, default=0
+    Whether to show progress."""
+)
 
 
 @dataclass

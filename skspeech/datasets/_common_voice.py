@@ -12,7 +12,7 @@ from .._core.params import check_flag
 from .._core.spelling import compose
 from .._core.text import line_error, read_lines
 from .._core.types import FilePath, Seed
-from ._bunch import Corpus, Utterance, load_corpus
+from ._bunch import Corpus, Utterance, corpus_parameters, load_corpus
 from ._files import audio_by_stem, check_folder, report_skipped, scan_recordings, walk
 
 _Row: TypeAlias = tuple[int, dict[str, str]]
@@ -30,6 +30,7 @@ _SPONTANEOUS_TABLE = "ss-corpus-"
 _SPONTANEOUS_COLUMNS = {"audio_file": "path", "transcription": "sentence"}
 
 
+@corpus_parameters
 def load_common_voice(
     folder: FilePath,
     subset: str = "train",
@@ -49,7 +50,7 @@ def load_common_voice(
     A table with the columns ``path``, ``sentence`` and ``client_id`` lists the files in
     ``clips``. Spontaneous speech, with ``audios`` and ``ss-corpus-xx.tsv``, is read too. A row
     whose clip is missing or unreadable, or that has no sentence, is left out, with a warning,
-    and listed in ``skipped``.
+    and listed in ``skipped``. Many releases mix rates, and need ``sample_rate``.
 
     Parameters
     ----------
@@ -65,10 +66,6 @@ def load_common_voice(
         Such as ``"cp1251"``, for a table that is not in UTF-8, UTF-16 or Latin-1.
     n_jobs : int, optional
         Threads that check the clips.
-    verbose : int, default=0
-        Whether to show progress.
-    load_content, sample_rate, shuffle, random_state, return_X_y
-        As for :func:`load_audio_folder`. Many releases mix rates, and need ``sample_rate``.
 
     Returns
     -------

@@ -3,9 +3,10 @@
 import warnings
 from typing import Any
 
+from .._core.docstrings import documented
 from .._core.params import check_choice
 from .._core.types import FilePath, Seed
-from ._bunch import Corpus
+from ._bunch import Corpus, corpus_parameters
 from ._download import Source, ensure_local_copy
 from ._folders import load_fsdd
 from ._sphinx import load_sphinx
@@ -29,6 +30,7 @@ AN4 = Source(
 )
 
 
+@corpus_parameters
 def fetch_fsdd(
     subset: str = "all",
     *,
@@ -58,8 +60,6 @@ def fetch_fsdd(
         If False, a missing corpus is an error.
     verbose : int, default=0
         Show the download's progress.
-    load_content, sample_rate, shuffle, random_state, return_X_y
-        As for :func:`load_audio_folder`.
 
     Returns
     -------
@@ -75,6 +75,7 @@ def fetch_fsdd(
     return _fetch(FSDD, **locals())
 
 
+@documented(like=fetch_fsdd)
 def fetch_an4(
     subset: str = "train",
     *,
@@ -97,10 +98,6 @@ def fetch_an4(
     ----------
     subset : {"train", "test"}, default="train"
         948 utterances by 74 speakers, or 130 by 10 others.
-    data_home, download_if_missing, verbose
-        As for :func:`fetch_fsdd`.
-    load_content, sample_rate, shuffle, random_state, return_X_y
-        As for :func:`load_audio_folder`.
 
     Returns
     -------

@@ -8,7 +8,7 @@ from .._core.audio import is_audio_name
 from .._core.params import check_choice
 from .._core.spelling import compose
 from .._core.types import FilePath, Seed
-from ._bunch import DIGITS, Corpus, Utterance, load_corpus
+from ._bunch import DIGITS, Corpus, Utterance, corpus_parameters, load_corpus
 from ._files import (
     audio_by_stem,
     check_folder,
@@ -22,6 +22,7 @@ _FSDD_NAME = re.compile(r"([0-9])_(.+)_([0-9]+)")
 _FSDD_TEST_TAKES = 5
 
 
+@corpus_parameters
 def load_fsdd(
     folder: FilePath,
     subset: str = "all",
@@ -43,8 +44,6 @@ def load_fsdd(
         Holds files named ``DIGIT_SPEAKER_TAKE.wav``, or a ``recordings`` folder that does.
     subset : {"all", "train", "test"}, default="all"
         The official test set is takes 0 to 4 of every speaker.
-    load_content, sample_rate, shuffle, random_state, return_X_y
-        As for :func:`load_audio_folder`.
 
     Returns
     -------
@@ -83,6 +82,7 @@ def load_fsdd(
     return load_corpus(utterances, load_content, sample_rate, shuffle, random_state, return_X_y)
 
 
+@corpus_parameters
 def load_audio_folder(
     folder: FilePath,
     *,
@@ -110,17 +110,6 @@ def load_audio_folder(
     speaker_pattern : str, optional
         A regular expression whose one group finds the speaker in a file's path below its
         class's subfolder: ``"(.+?)_"`` for ``yes/ann_01.wav``, ``"(.+?)/"`` for ``yes/ann/01.wav``.
-    load_content : bool, default=True
-        Whether to read the audio into memory now. Otherwise ``data`` holds paths, and a file
-        is read whenever it is needed.
-    sample_rate : int, optional
-        Resample to this rate, in Hz. By default the files keep their own.
-    shuffle : bool, default=True
-        Whether to shuffle the utterances. Otherwise they are sorted by id.
-    random_state : int, RandomState instance or None, default=0
-        Seeds the shuffle.
-    return_X_y : bool, default=False
-        Return ``(data, target)`` instead of a Bunch.
 
     Returns
     -------

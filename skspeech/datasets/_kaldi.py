@@ -8,13 +8,14 @@ from pathlib import Path
 from .._core.audio import AudioSegment, file_duration, one_line
 from .._core.text import line_error
 from .._core.types import FilePath, Seed
-from ._bunch import Corpus, Utterance, load_corpus
+from ._bunch import Corpus, Utterance, corpus_parameters, load_corpus
 from ._files import MAX_OVERSHOOT, check_folder, read_table
 
 _ARCHIVE_OFFSET = re.compile(r":[0-9]+$")
 _CHANNELS = {"A": 0, "B": 1}
 
 
+@corpus_parameters
 def load_kaldi(
     folder: FilePath,
     *,
@@ -39,8 +40,6 @@ def load_kaldi(
         Where relative paths in ``wav.scp`` start. By default, the first of these that holds
         the audio: ``folder``, its parent, its grandparent (a recipe's folder) and the
         current directory.
-    load_content, sample_rate, shuffle, random_state, return_X_y
-        As for :func:`load_audio_folder`.
 
     Returns
     -------

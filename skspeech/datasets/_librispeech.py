@@ -2,10 +2,11 @@
 
 from .._core.text import line_error
 from .._core.types import FilePath, Seed
-from ._bunch import Corpus, Utterance, load_corpus
+from ._bunch import Corpus, Utterance, corpus_parameters, load_corpus
 from ._files import audio_by_stem, check_folder, read_table, walk, warn_left_out
 
 
+@corpus_parameters
 def load_librispeech(
     folder: FilePath,
     subset: str | None = None,
@@ -26,8 +27,6 @@ def load_librispeech(
         The corpus, or any part of it.
     subset : str, optional
         A folder in it, such as "dev-clean". By default everything below ``folder`` is loaded.
-    load_content, sample_rate, shuffle, random_state, return_X_y
-        As for :func:`load_audio_folder`.
 
     Returns
     -------

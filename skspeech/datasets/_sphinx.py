@@ -7,13 +7,14 @@ from pathlib import Path, PurePosixPath
 
 from .._core.text import line_error, read_lines
 from .._core.types import FilePath, Seed
-from ._bunch import Corpus, Utterance, load_corpus
+from ._bunch import Corpus, Utterance, corpus_parameters, load_corpus
 from ._files import audio_by_stem, check_folder, index_lines, walk
 
 _SILENCES = frozenset({"<s>", "</s>", "<sil>"})
 _PRONUNCIATION_NUMBER = re.compile(r"(?<=.)\([0-9]+\)$")
 
 
+@corpus_parameters
 def load_sphinx(
     folder: FilePath,
     subset: str = "train",
@@ -37,8 +38,6 @@ def load_sphinx(
         Holds ``etc`` and ``wav``.
     subset : str, default="train"
         Usually "train" or "test".
-    load_content, sample_rate, shuffle, random_state, return_X_y
-        As for :func:`load_audio_folder`.
 
     Returns
     -------

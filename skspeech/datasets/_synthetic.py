@@ -7,13 +7,14 @@ import numpy as np
 
 from .._core.params import check_choice, check_integer, check_number, draw_seed
 from .._core.types import Seed
-from ._bunch import DIGITS, Corpus, Utterance, as_bunch
+from ._bunch import DIGITS, Corpus, Utterance, as_bunch, corpus_parameters
 from ._phones import DIGIT_PRONUNCIATIONS, STOPS, VOWELS
 from ._synthesiser import Speech, Voice, synthesise
 
 MAX_WORDS = 10_000
 
 
+@corpus_parameters
 def make_spoken_digits(
     n_samples: int = 200,
     *,
@@ -48,8 +49,6 @@ def make_spoken_digits(
         utterance. With None there is no noise, and pauses are digital silence.
     random_state : int, RandomState instance or None, default=0
         Seeds the voices, the utterances and their order. Another seed gives other speakers.
-    return_X_y : bool, default=False
-        Return ``(data, target)`` instead of a Bunch.
 
     Returns
     -------
@@ -79,6 +78,7 @@ def make_spoken_digits(
     return as_bunch(utterances, sample_rate, return_X_y, lexicon=lexicon)
 
 
+@corpus_parameters
 def make_syllables(
     n_samples: int = 240,
     *,

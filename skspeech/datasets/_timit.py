@@ -8,13 +8,14 @@ from .._core.params import check_choice, check_flag
 from .._core.spans import Span
 from .._core.text import line_error, read_lines
 from .._core.types import FilePath, Seed
-from ._bunch import Corpus, Utterance, load_corpus
+from ._bunch import Corpus, Utterance, corpus_parameters, load_corpus
 from ._files import audio_by_stem, check_folder, walk, warn_left_out
 
 _LABEL_LINE = re.compile(r"([0-9]{1,10})\s+([0-9]{1,10})\s+(\S+)")
 _DIALECT_SENTENCES = ("sa1", "sa2")
 
 
+@corpus_parameters
 def load_timit(
     folder: FilePath,
     subset: str = "all",
@@ -40,8 +41,6 @@ def load_timit(
     include_sa : bool, default=True
         Whether to keep SA1 and SA2. Every speaker reads these two sentences, so published
         phone error rates leave them out.
-    load_content, sample_rate, shuffle, random_state, return_X_y
-        As for :func:`load_audio_folder`.
 
     Returns
     -------

@@ -15,7 +15,7 @@ from .._core.sequences import Sequences
 from .._core.spans import Span, check_spans
 from .._core.types import Floats, Utterances
 from .._core.validation import check_audio
-from ._bunch import Corpus, Utterance, as_bunch
+from ._bunch import Corpus, Utterance, as_bunch, corpus_parameters
 
 MAX_WINDOW = 60.0
 
@@ -34,6 +34,7 @@ class _Token(NamedTuple):
     following: str
 
 
+@corpus_parameters
 def cut_tokens(
     X: Utterances,
     spans: Mapping[Any, Iterable[Span]] | Iterable[Iterable[Span]],
@@ -74,10 +75,6 @@ def cut_tokens(
         end after the cutting, it has then adapted to the speech before the token.
     n_jobs : int, optional
         Utterances worked on at once.
-    verbose : int, default=0
-        Show a progress bar.
-    return_X_y : bool, default=False
-        Return ``(data, target)`` instead of a Bunch.
 
     Returns
     -------

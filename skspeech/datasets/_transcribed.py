@@ -10,7 +10,7 @@ import numpy as np
 from .._core.audio import AudioSegment, channel_energies, is_audio_name, one_line
 from .._core.spelling import compose
 from .._core.types import FilePath, Seed
-from ._bunch import Corpus, Utterance, load_corpus
+from ._bunch import Corpus, Utterance, corpus_parameters, load_corpus
 from ._files import (
     MAX_OVERSHOOT,
     SHORTEST,
@@ -30,6 +30,7 @@ _ABOUT_THE_CORPUS = re.compile(r"read ?_?me|licen[cs]e|copying|credits|notes", r
 _CROSSTALK = 0.25
 
 
+@corpus_parameters
 def load_transcribed_folder(
     folder: FilePath,
     *,
@@ -69,10 +70,6 @@ def load_transcribed_folder(
         Such as ``"cp1251"``, for transcripts that are not in UTF-8, UTF-16 or Latin-1.
     n_jobs : int, optional
         Threads that check the recordings.
-    verbose : int, default=0
-        Whether to show progress.
-    load_content, sample_rate, shuffle, random_state, return_X_y
-        As for :func:`load_audio_folder`.
 
     Returns
     -------

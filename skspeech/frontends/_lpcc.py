@@ -1,10 +1,11 @@
 """Cepstra of linear prediction."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
+from .._core.base import stores_parameters
 from .._core.params import check_integer
 from .._core.types import Array, Floats
-from ._base import MAX_CHANNELS, FrontEnd, Memory, numbered
+from ._base import MAX_CHANNELS, FrontEnd, numbered
 from ._cepstrum import LOG_FLOOR, check_floor, sine_lifter
 from ._lpc import MAX_ORDER, autocorrelation_matrix, check_order, lpc_cepstra, require_longer_window
 from ._spectrum import Bands, Framer
@@ -27,6 +28,7 @@ class _LPCCExtractor:
         return lpc_cepstra(lags, len(self.lifter)) * self.lifter
 
 
+@stores_parameters
 class LPCCTransformer(FrontEnd):
     """Linear-prediction cepstral coefficients.
 
@@ -35,37 +37,8 @@ class LPCCTransformer(FrontEnd):
 
     Parameters
     ----------
-    n_cepstra : int, default=13
-        The number of coefficients, the zeroth included.
     order : int, optional
         The number of poles. By default, 2 more than the sample rate in kHz.
-    lifter : float, default=22.0
-        Coefficient ``n`` is scaled by ``1 + lifter / 2 * sin(pi * n / lifter)``; 0 turns it off.
-    sample_rate : int, optional
-        The rate to work at, in Hz, and that of bare arrays. By default, the audio's own.
-    frame_shift : float, default=0.01
-        Seconds between frames.
-    frame_length : float, default=0.025
-        The window's length in seconds.
-    window : {"hamming", "povey", "hann", "rectangular"}, default="hamming"
-        The window's shape.
-    preemphasis : float, default=0.97
-        How much of the previous sample is subtracted from each, from 0 to 1.
-    floor : float, default=2**-23
-        The least energy, on the scale of 16-bit samples. It keeps silence finite.
-    memory : str, path or joblib.Memory, optional
-        A folder that keeps each utterance's frames, so that they are computed once.
-    n_jobs : int, optional
-        The number of threads over utterances; -1 uses all cores.
-    verbose : int, default=0
-        Show a progress bar if positive.
-
-    Attributes
-    ----------
-    sample_rate_ : int
-        The sample rate in Hz.
-    frame_rate_ : float
-        Frames per second.
 
     Examples
     --------
@@ -75,34 +48,14 @@ class LPCCTransformer(FrontEnd):
     Sequences(10 utterances of 13 features, 100 Hz, 6 speakers)
     """
 
-    def __init__(
-        self,
-        *,
-        n_cepstra: int = 13,
-        order: int | None = None,
-        lifter: float = 22.0,
-        sample_rate: float | None = None,
-        frame_shift: float = 0.01,
-        frame_length: float = 0.025,
-        window: str = "hamming",
-        preemphasis: float = 0.97,
-        floor: float = LOG_FLOOR,
-        memory: Memory = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.n_cepstra = n_cepstra
-        self.order = order
-        self.lifter = lifter
-        self.sample_rate = sample_rate
-        self.frame_shift = frame_shift
-        self.frame_length = frame_length
-        self.window = window
-        self.preemphasis = preemphasis
-        self.floor = floor
-        self.memory = memory
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    _: KW_ONLY
+    n_cepstra: int = 13
+    order: int | None = None
+    lifter: float = 22.0
+    frame_length: float = 0.025
+    window: str = "hamming"
+    preemphasis: float = 0.97
+    floor: float = LOG_FLOOR
 
     def _design(self, rate: int) -> _LPCCExtractor:
         order = check_order(self.order, min(MAX_ORDER, 2 + round(rate / 1000)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.base import SequenceInputMixin, stores_parameters
 from .._core.params import check_choice, check_flag, check_integer
-from .._core.types import Floats, Seed
+from .._core.types import Floats
 from .._core.validation import Rows
 from .._engine.architecture import MAX_CONTEXT, check_sizes
 from .._engine.arrays import Runs
@@ -81,10 +81,8 @@ class FrameRNNClassifier(SequenceInputMixin, AcousticNetwork):
         Frames of look-ahead. A frame's posterior depends on no later input.
     feedback : bool, default=False
         Whether the last frame's posteriors are an input of the top recurrent layer.
-    dropout, weight_decay, learning_rate_init, batch_size, max_iter, early_stopping
-        As in :class:`FrameMLPClassifier`.
-    validation_fraction, n_iter_no_change, class_weight, warm_start, random_state, verbose
-        As in :class:`FrameMLPClassifier`.
+    batch_size : int or "auto", default="auto"
+        Frames in each step. "auto" is 512, or fewer on small data.
 
     Attributes
     ----------
@@ -95,10 +93,6 @@ class FrameRNNClassifier(SequenceInputMixin, AcousticNetwork):
         Each layer's biases.
     context_frames_ : tuple of int
         The frames before an output that matter in practice, 80, and the ``delay``.
-    classes_, label_unit_, weights_, mean_, scale_, loss_curve_, validation_loss_curve_, n_iter_
-        As in :class:`FrameMLPClassifier`.
-    n_features_in_ : int
-        Features per frame.
 
     Examples
     --------
@@ -122,17 +116,7 @@ class FrameRNNClassifier(SequenceInputMixin, AcousticNetwork):
     delay: int = 6
     feedback: bool = False
     dropout: float = 0.1
-    weight_decay: float | str = 0.05
     learning_rate_init: float = 0.005
-    batch_size: int | str = "auto"
-    max_iter: int | str = "auto"
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-    class_weight: Any = None
-    warm_start: bool = False
-    random_state: Seed = None
-    verbose: int = 0
 
     @property
     def context_frames_(self) -> tuple[int, int]:

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from .._core.base import stores_parameters
+from .._core.docstrings import documented
 from .._core.params import check_number
 from .._core.types import Array, Utterances
 from .._core.validation import check_frames
@@ -14,6 +17,7 @@ from ._figures import (
     LITERAL,
     Axes,
     Colormap,
+    Display,
     add_colorbar,
     label_edges,
     one_axes,
@@ -23,16 +27,25 @@ from ._figures import (
 from ._models import check_one_each, one_utterance, one_waveform, run_front_end, run_steps
 from ._signals import check_image, color_scale, draw_frames
 
+_SHARED = """estimator : transformer
+    A front end, or a Pipeline of one and frame steps. It need not be fitted.
+y : array-like of shape (n_utterances,)
+    The classes.
+columns : array-like of shape (n_utterances,), optional
+    A second label, such as the next vowel, for the columns; ``y`` then gives the rows.
+gamma : float, optional
+    Colours follow the values to this power; 1 is linear. By default it is lowered as
+    far as weak channels need. The colour bar always shows the true values."""
 
-class CochleagramDisplay:
+
+@stores_parameters
+class CochleagramDisplay(Display):
     """One utterance's cochleagram, or any other frames, against time and frequency.
 
     Parameters
     ----------
     frames : ndarray of shape (n_frames, n_channels)
         The frames.
-    frame_rate : float
-        Frames per second.
     frequencies : ndarray of shape (n_channels,), optional
         Each channel's frequency in Hz, rising. Without them, features are numbered.
     offset : float, default=0.0
@@ -55,15 +68,14 @@ class CochleagramDisplay:
     ('Time (s)', 'Frequency (Hz)')
     """
 
-    def __init__(
-        self, frames: Array, *, frame_rate: float, frequencies: Any = None, offset: float = 0.0
-    ) -> None:
-        self.frames = frames
-        self.frame_rate = frame_rate
-        self.frequencies = frequencies
-        self.offset = offset
+    frames: Array
+    _: KW_ONLY
+    frame_rate: float
+    frequencies: Any = None
+    offset: float = 0.0
 
     @classmethod
+    @documented(_SHARED)
     def from_estimator(
         cls, estimator: Any, X: Any, *, sample_rate: float | None = None, **options: Any
     ) -> Self:
@@ -76,21 +88,13 @@ class CochleagramDisplay:
             ``EfferentTransformer`` by itself shows its spectrum in place of its cepstra.
         X : path, AudioSegment, ndarray of shape (n_samples,) or Sequences
             One utterance.
-        sample_rate : int, optional
-            The rate of a bare array, in Hz.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        CochleagramDisplay
-            The display, drawn.
         """
         frames, frequencies = run_front_end(estimator, one_waveform(X, sample_rate, estimator))
         offset = getattr(one_utterance(X, sample_rate)._items[0], "start", 0.0)
         display = cls(frames[0], frame_rate=frames.rate, frequencies=frequencies, offset=offset)
         return display.plot(**options)
 
+    @documented(_SHARED)
     def plot(
         self,
         ax: Axes = None,
@@ -106,24 +110,10 @@ class CochleagramDisplay:
 
         Parameters
         ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default in a new figure.
         start, end : float, optional
             Show only this stretch, in the seconds of the time axis. The colours suit that stretch.
-        name : str, optional
-            A title.
-        cmap : str or Colormap, default="magma"
-            The colours.
-        gamma : float, optional
-            Colours follow the values to this power; 1 is linear. By default it is lowered as
-            far as weak channels need. The colour bar always shows the true values.
         colorbar : bool or str, default=True
             Add a colour bar. A string is its label.
-
-        Returns
-        -------
-        self
-            The display.
         """
         frames = check_image("frames", self.frames)
         rate = check_number("frame_rate (Hz)", self.frame_rate, above=0)
@@ -137,7 +127,6 @@ class CochleagramDisplay:
         first = min(int((start - offset) * rate), len(frames) - 1)
         frames = frames[first : max(first + 1, math.ceil((end - offset) * rate))]
         ax = self.ax_ = one_axes(ax, (8, 3.2))
-        self.figure_ = ax.figure
         norm = color_scale([frames], gamma)
         self.image_ = draw_frames(
             ax, frames, rate, self.frequencies, norm=norm, cmap=cmap, start=offset + first / rate
@@ -150,7 +139,8 @@ class CochleagramDisplay:
         return self
 
 
-class ClassAverageDisplay:
+@stores_parameters
+class ClassAverageDisplay(Display):
     """Each class's average cochleagram, in a grid on one colour scale.
 
     Utterances of unequal length are first stretched to their class's mean length.
@@ -159,8 +149,6 @@ class ClassAverageDisplay:
     ----------
     averages : dict of ndarray of shape (n_frames, n_channels)
         The averages by class, or by (row, column) of the grid.
-    frame_rate : float
-        Frames per second.
     frequencies : ndarray of shape (n_channels,), optional
         Each channel's frequency in Hz, rising.
 
@@ -183,14 +171,13 @@ class ClassAverageDisplay:
     (3, 2)
     """
 
-    def __init__(
-        self, averages: Mapping[Any, Array], *, frame_rate: float, frequencies: Any = None
-    ) -> None:
-        self.averages = averages
-        self.frame_rate = frame_rate
-        self.frequencies = frequencies
+    averages: Mapping[Any, Array]
+    _: KW_ONLY
+    frame_rate: float
+    frequencies: Any = None
 
     @classmethod
+    @documented(_SHARED)
     def from_estimator(
         cls, estimator: Any, X: Utterances, y: Any, *, columns: Any = None, **options: Any
     ) -> Self:
@@ -198,26 +185,14 @@ class ClassAverageDisplay:
 
         Parameters
         ----------
-        estimator : transformer
-            A front end, or a Pipeline of one and frame steps. It need not be fitted.
         X : Sequences, paths or waveforms
             The audio.
-        y : array-like of shape (n_utterances,)
-            The classes.
-        columns : array-like of shape (n_utterances,), optional
-            A second label, such as the next vowel, for the columns; ``y`` then gives the rows.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        ClassAverageDisplay
-            The display, drawn.
         """
         frames, frequencies = run_front_end(estimator, X)
         return cls.from_frames(frames, y, columns=columns, frequencies=frequencies, **options)
 
     @classmethod
+    @documented(_SHARED)
     def from_frames(
         cls, X: Utterances, y: Any, *, columns: Any = None, frequencies: Any = None, **options: Any
     ) -> Self:
@@ -227,19 +202,8 @@ class ClassAverageDisplay:
         ----------
         X : Sequences
             Frames, with their rate.
-        y : array-like of shape (n_utterances,)
-            The classes.
-        columns : array-like of shape (n_utterances,), optional
-            A second label for the columns; ``y`` then gives the rows.
         frequencies : ndarray of shape (n_channels,), optional
             The front end's ``center_frequencies_``.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        ClassAverageDisplay
-            The display, drawn.
         """
         frames = run_steps([], check_frames(BaseEstimator(), X, reset=True))
         keys = check_one_each("y", y, len(frames))
@@ -251,29 +215,14 @@ class ClassAverageDisplay:
         averages = {key: _average(utterances) for key, utterances in members.items()}
         return cls(averages, frame_rate=frames.rate, frequencies=frequencies).plot(**options)
 
+    @documented(_SHARED)
     def plot(
         self, ax: Axes = None, *, cmap: Colormap = "magma", gamma: float | None = None
     ) -> Self:
-        """Draw the averages.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes or array of them, optional
-            One subplot to divide, or one for each cell; by default a new figure.
-        cmap : str or Colormap, default="magma"
-            The colours.
-        gamma : float, optional
-            As in :meth:`CochleagramDisplay.plot`.
-
-        Returns
-        -------
-        self
-            The display.
-        """
+        """Draw the averages."""
         averages = {key: check_image(f"averages[{key!r}]", v) for key, v in self.averages.items()}
         shape, cells = _arrange(list(averages))
         axes = self.axes_ = panel_grid(ax, shape, (2 * shape[1] + 1.6, 1.8 * shape[0] + 0.5))
-        self.figure_ = axes[0, 0].figure
         norm = color_scale(list(averages.values()), gamma)
         self.images_ = {}
         for key, cell in zip(averages, cells, strict=True):

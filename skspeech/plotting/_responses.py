@@ -1,15 +1,19 @@
 """How a model of the ear responds: its filters, their growth with level, and its gains."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY
+from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
 
+from .._core.base import stores_parameters
+from .._core.docstrings import documented
 from .._core.params import check_number
 from .._core.sequences import Sequences
 from .._core.types import Array
 from ..frontends._auditory import AuditoryModel
-from ._figures import COLORS, LITERAL, Axes, add_legend, one_axes
+from ._figures import COLORS, LITERAL, Axes, Display, add_legend, one_axes
 from ._models import fitted_on, one_waveform, steps_of
 
 _DASHES = ("-", "--", "-.", ":")
@@ -18,9 +22,43 @@ _N_FREQUENCIES = 400
 _N_CHANNELS_SHOWN = 12
 _DECIBELS_SHOWN = 70
 _LEVELS = {"dB SPL": np.arange(0, 121, 4.0), "dB FS": np.arange(-120, 1, 4.0)}
+_EAR = """estimator : CochlearTransformer or EfferentTransformer
+    An ear, or a Pipeline with one. Unfitted and with no ``sample_rate``, it has 16 kHz."""
 
 
-class FrequencyResponseDisplay:
+class _CurveDisplay(Display):
+    """Each name's curves in a colour and a dash of its own, so that they differ in print too.
+
+    Attributes
+    ----------
+    figure_, ax_ : matplotlib objects
+        What was drawn.
+    lines_ : dict of list of matplotlib Line2D
+        The curves under each name.
+    """
+
+    _curves: Callable[..., dict[str, tuple[Any, Any]]]
+    _label: Callable[..., None]
+
+    def plot(self, ax: Axes = None, *, name: str | None = None) -> Self:
+        """Draw the curves."""
+        if not (curves := self._curves()):
+            raise ValueError("There is nothing to draw: give at least one curve.")
+        ax = self.ax_ = one_axes(ax, (6.5, 4))
+        styles = zip(curves.items(), cycle(COLORS), cycle(_DASHES))
+        lines = self.lines_ = {key: ax.plot(*xy, c=c, ls=ls) for (key, xy), c, ls in styles}
+        if list(lines) != [""]:
+            add_legend(ax, [each[0] for each in lines.values()], list(lines), fontsize="small")
+        if name is not None:
+            ax.set_title(name, **LITERAL)
+        ax.grid(alpha=0.3)
+        ax.margins(x=0)
+        self._label(ax)
+        return self
+
+
+@stores_parameters
+class FrequencyResponseDisplay(_CurveDisplay):
     """The shapes of an ear's filters: the gain of some channels against a tone's frequency.
 
     Parameters
@@ -29,13 +67,6 @@ class FrequencyResponseDisplay:
         The tones' frequencies in Hz.
     responses : dict of ndarray of shape (n_channels, n_frequencies)
         Gains in dB, by the name of the condition, such as a sound level.
-
-    Attributes
-    ----------
-    figure_, ax_ : matplotlib objects
-        What was drawn.
-    lines_ : dict of list of matplotlib Line2D
-        Each condition's curves.
 
     Examples
     --------
@@ -47,11 +78,11 @@ class FrequencyResponseDisplay:
     ['20 dB SPL', '80 dB SPL']
     """
 
-    def __init__(self, frequencies: Array, responses: Mapping[str, Array]) -> None:
-        self.frequencies = frequencies
-        self.responses = responses
+    frequencies: Array
+    responses: Mapping[str, Array]
 
     @classmethod
+    @documented(_EAR)
     def from_estimator(
         cls,
         estimator: Any,
@@ -64,20 +95,11 @@ class FrequencyResponseDisplay:
 
         Parameters
         ----------
-        estimator : CochlearTransformer or EfferentTransformer
-            An ear, or a Pipeline with one. Unfitted and with no ``sample_rate``, it has 16 kHz.
         centers : list of float, optional
             Show the channels nearest to these frequencies in Hz; by default a dozen.
         levels : list of float, optional
             The tones' levels, in the unit of the ear's ``frequency_response``. By default the
             tones are weak enough for the filters to be linear.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        FrequencyResponseDisplay
-            The display, drawn.
         """
         ear = _ear_of(estimator)
         n_channels = len(ear.center_frequencies_)
@@ -99,34 +121,20 @@ class FrequencyResponseDisplay:
         }
         return cls(frequencies, responses).plot(**options)
 
-    def plot(self, ax: Axes = None, *, name: str | None = None) -> Self:
-        """Draw the curves.
+    def _curves(self) -> dict[str, tuple[Any, Any]]:
+        return {key: (self.frequencies, np.transpose(v)) for key, v in self.responses.items()}
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default in a new figure.
-        name : str, optional
-            A title.
-
-        Returns
-        -------
-        self
-            The display.
-        """
-        curves = {key: (self.frequencies, np.transpose(v)) for key, v in self.responses.items()}
-        self.ax_, self.lines_ = _draw_curves(ax, curves, name)
-        self.figure_ = self.ax_.figure
+    def _label(self, ax: Axes) -> None:
         peaks = np.concatenate(
             [np.max(each, axis=-1, keepdims=True).ravel() for each in self.responses.values()]
         )
         bottom = min(peaks.max() - _DECIBELS_SHOWN, peaks.min() - _DECIBELS_SHOWN / 3)
-        self.ax_.set(ylabel="Gain (dB)", ylim=(bottom, peaks.max() + 5))
-        _frequency_axis(self.ax_, "Frequency of the tone (Hz)")
-        return self
+        ax.set(ylabel="Gain (dB)", ylim=(bottom, peaks.max() + 5))
+        _frequency_axis(ax, "Frequency of the tone (Hz)")
 
 
-class InputOutputDisplay:
+@stores_parameters
+class InputOutputDisplay(_CurveDisplay):
     """How one channel's output grows with a tone's level. A slope below 1 is compression.
 
     Parameters
@@ -138,13 +146,6 @@ class InputOutputDisplay:
     unit : str, default="dB SPL"
         The unit of both, for the axes.
 
-    Attributes
-    ----------
-    figure_, ax_ : matplotlib objects
-        What was drawn.
-    lines_ : dict of list of matplotlib Line2D
-        Each tone's curve.
-
     Examples
     --------
     >>> from skspeech import EfferentTransformer
@@ -155,14 +156,13 @@ class InputOutputDisplay:
     (['2000 Hz', '900 Hz'], 'Input (dB SPL)')
     """
 
-    def __init__(
-        self, levels: Array, outputs: Mapping[str, Array], *, unit: str = "dB SPL"
-    ) -> None:
-        self.levels = levels
-        self.outputs = outputs
-        self.unit = unit
+    levels: Array
+    outputs: Mapping[str, Array]
+    _: KW_ONLY
+    unit: str = "dB SPL"
 
     @classmethod
+    @documented(_EAR)
     def from_estimator(
         cls,
         estimator: Any,
@@ -176,21 +176,12 @@ class InputOutputDisplay:
 
         Parameters
         ----------
-        estimator : CochlearTransformer or EfferentTransformer
-            An ear, or a Pipeline with one. Unfitted and with no ``sample_rate``, it has 16 kHz.
         center : float, default=1000
             Show the channel nearest to this frequency in Hz.
         frequencies : list of float, optional
             The tones in Hz; by default one at the channel's centre and one an octave below.
         levels : list of float, optional
             Their levels, in the unit of the ear's ``frequency_response``; by default over 120 dB.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        InputOutputDisplay
-            The display, drawn.
         """
         ear = _ear_of(estimator)
         channel = _nearest_channel(ear, center)
@@ -206,30 +197,16 @@ class InputOutputDisplay:
         }
         return cls(inputs, outputs, unit=ear._LEVEL_UNIT).plot(**options)
 
-    def plot(self, ax: Axes = None, *, name: str | None = None) -> Self:
-        """Draw the curves.
+    def _curves(self) -> dict[str, tuple[Any, Any]]:
+        return {key: (self.levels, output) for key, output in self.outputs.items()}
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default in a new figure.
-        name : str, optional
-            A title.
-
-        Returns
-        -------
-        self
-            The display.
-        """
-        curves = {key: (self.levels, output) for key, output in self.outputs.items()}
-        self.ax_, self.lines_ = _draw_curves(ax, curves, name)
-        self.figure_ = self.ax_.figure
-        self.ax_.set_xlabel(f"Input ({self.unit})", **LITERAL)
-        self.ax_.set_ylabel(f"Output ({self.unit})", **LITERAL)
-        return self
+    def _label(self, ax: Axes) -> None:
+        ax.set_xlabel(f"Input ({self.unit})", **LITERAL)
+        ax.set_ylabel(f"Output ({self.unit})", **LITERAL)
 
 
-class GainDisplay:
+@stores_parameters
+class GainDisplay(_CurveDisplay):
     """The gain that an ear's feedback gives each channel, for one or more recordings.
 
     This shows the mean over time. For its course, give ``stage_outputs(X, "gain", averaged=True)``
@@ -241,13 +218,6 @@ class GainDisplay:
         The channels' centre frequencies in Hz.
     gains : dict of ndarray of shape (n_channels,)
         Gains in dB, by the name of the recording.
-
-    Attributes
-    ----------
-    figure_, ax_ : matplotlib objects
-        What was drawn.
-    lines_ : dict of list of matplotlib Line2D
-        Each recording's curve.
 
     Examples
     --------
@@ -261,9 +231,8 @@ class GainDisplay:
     True
     """
 
-    def __init__(self, frequencies: Array, gains: Mapping[str, Array]) -> None:
-        self.frequencies = frequencies
-        self.gains = gains
+    frequencies: Array
+    gains: Mapping[str, Array]
 
     @classmethod
     def from_estimator(
@@ -277,15 +246,6 @@ class GainDisplay:
             An ear, or a Pipeline with one. It need not be fitted.
         X : path, ndarray of shape (n_samples,), Sequences, or dict of them
             One utterance, or several by name.
-        sample_rate : int, optional
-            The rate of a bare array, in Hz.
-        **options
-            Passed to :meth:`plot`.
-
-        Returns
-        -------
-        GainDisplay
-            The display, drawn.
         """
         named = X if isinstance(X, Mapping) else {"": X}
         audio = {name: one_waveform(each, sample_rate, estimator) for name, each in named.items()}
@@ -296,27 +256,12 @@ class GainDisplay:
         }
         return cls(ear.center_frequencies_, gains).plot(**options)
 
-    def plot(self, ax: Axes = None, *, name: str | None = None) -> Self:
-        """Draw the curves.
+    def _curves(self) -> dict[str, tuple[Any, Any]]:
+        return {key: (self.frequencies, gains) for key, gains in self.gains.items()}
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            Where to draw; by default in a new figure.
-        name : str, optional
-            A title.
-
-        Returns
-        -------
-        self
-            The display.
-        """
-        curves = {key: (self.frequencies, gains) for key, gains in self.gains.items()}
-        self.ax_, self.lines_ = _draw_curves(ax, curves, name)
-        self.figure_ = self.ax_.figure
-        self.ax_.set_ylabel("Gain (dB)")
-        _frequency_axis(self.ax_, "Centre frequency (Hz)")
-        return self
+    def _label(self, ax: Axes) -> None:
+        ax.set_ylabel("Gain (dB)")
+        _frequency_axis(ax, "Centre frequency (Hz)")
 
 
 def _ear_of(model: Any, audio: Any = None) -> Any:
@@ -333,28 +278,6 @@ def _ear_of(model: Any, audio: Any = None) -> Any:
 def _nearest_channel(ear: Any, frequency: Any) -> int:
     hertz = check_number("A channel's centre (Hz)", frequency, above=0)
     return int(np.abs(np.log(ear.center_frequencies_ / hertz)).argmin())
-
-
-def _draw_curves(
-    ax: Axes, curves: Mapping[str, tuple[Any, Any]], title: str | None
-) -> tuple[Axes, dict[str, list[Any]]]:
-    """Each name's curves in a colour and a dash of its own, so that they differ in print too."""
-    if not curves:
-        raise ValueError("There is nothing to draw: give at least one curve.")
-    ax = one_axes(ax, (6.5, 4))
-    lines = {
-        name: ax.plot(
-            x, y, color=COLORS[index % len(COLORS)], linestyle=_DASHES[index % len(_DASHES)]
-        )
-        for index, (name, (x, y)) in enumerate(curves.items())
-    }
-    if list(lines) != [""]:
-        add_legend(ax, [each[0] for each in lines.values()], list(lines), fontsize="small")
-    if title is not None:
-        ax.set_title(title, **LITERAL)
-    ax.grid(alpha=0.3)
-    ax.margins(x=0)
-    return ax, lines
 
 
 def _frequency_axis(ax: Axes, label: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._core.base import stores_parameters
+from .._core.docstrings import documented
 from .._core.params import check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import check_frames
@@ -85,6 +86,7 @@ class TrajectoryDisplay(Display):
         return cls.from_frames(frames, y, features=features, feature_names=names, **options)
 
     @classmethod
+    @documented(like=from_estimator)
     def from_frames(
         cls,
         X: Utterances,
@@ -100,10 +102,6 @@ class TrajectoryDisplay(Display):
         ----------
         X : Sequences or list of ndarray of shape (n_frames, n_features)
             A few utterances.
-        y : array-like of shape (n_utterances,), optional
-            Their labels.
-        features : three int or str, default=(1, 2, 0)
-            The features on the axes, by number or name.
         feature_names : array-like of shape (n_features,), optional
             The names of all features.
         """
