@@ -7,16 +7,19 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from common import best_times, corpus, print_table, run_parts
+from learner_tasks import TASKS, load_task, phone_frames
 from sklearn.base import clone
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import mutual_info_score
 from sklearn.model_selection import GroupKFold, cross_validate
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
@@ -28,7 +31,6 @@ from skspeech import (
     TDNNClassifier,
 )
 from skspeech.datasets import load_fsdd, load_sphinx
-from skspeech.io import read_ctm
 
 
 def papers_front_end():
@@ -43,15 +45,63 @@ def load_vowels():
 
 
 def load_phone_frames(subset):
-    """AN4's frames end to end, and the phone at each."""
-    speech, phones = load_sphinx(corpus("an4"), subset), read_ctm(corpus("an4/phones.ctm.gz"))
-    aligned = np.isin(speech.ids, list(phones))
-    frames, labels = papers_front_end().fit_transform(speech.data[aligned]), []
-    for utterance, name in zip(frames, speech.ids[aligned], strict=True):
-        times = (np.arange(len(utterance)) + 0.5) / frames.rate
-        index = np.searchsorted([span.start for span in phones[name][1:]], times, side="right")
-        labels.append(np.array([span.label for span in phones[name]])[index])
-    return np.concatenate(list(frames)), np.concatenate(labels)
+    speech = load_sphinx(corpus("an4"), subset)
+    return phone_frames(speech, "an4/phones.ctm.gz", papers_front_end())[:2]
+
+
+def standardised(model, X, y, X_test):
+    """The predictions of scikit-learn's or river's model, which is told the scale beforehand."""
+    scaler = StandardScaler().fit(X)
+    X, X_test = scaler.transform(X).astype(float), scaler.transform(X_test).astype(float)
+    if not hasattr(model, "learn_one"):
+        return clone(model).fit(X, y).predict(X_test)
+    model = model.clone()
+    for row, label in zip(X.tolist(), y.tolist(), strict=True):
+        model.learn_one(dict(enumerate(row)), label)
+    return np.array([model.predict_one(dict(enumerate(row))) for row in X_test.tolist()])
+
+
+def tasks():
+    """Accuracy in %, beside an SVC and the best of scikit-learn's learners that make one pass."""
+    peers = {
+        "SGD": SGDClassifier(
+            "modified_huber", alpha=0.01, max_iter=1, average=True, random_state=0
+        ),
+        "logistic SGD": SGDClassifier("log_loss", alpha=0.01, max_iter=1, random_state=0),
+        "MLP": MLPClassifier(batch_size=16, learning_rate_init=0.003, max_iter=1, random_state=0),
+        "Bayes": GaussianNB(),
+        "neighbours": KNeighborsClassifier(),
+    }
+
+    def fold(X, y, X_test, y_test):
+        net = EFuNN().fit(X, y)
+        votes = [{}, {"metric": "fuzzy"}, {"output": "one_of_n"}]
+        predicted = [net.set_params(**each).predict(X_test) for each in votes]
+        predicted += [standardised(peer, X, y, X_test) for peer in (SVC(C=10), *peers.values())]
+        return 100 * np.mean(np.equal(predicted, y_test), axis=1)
+
+    def row(name):
+        X, y, folds = load_task(name)
+        scores = np.mean([fold(X[a], y[a], X[b], y[b]) for a, b in folds], axis=0)
+        best = f"{scores[4:].max():.1f} ({list(peers)[scores[4:].argmax()]})"
+        return name, "{}, {}".format(*X.shape), *(f"{each:.1f}" for each in scores[:4]), best
+
+    header = ["Task", "Rows, columns", "`EFuNN()`", '`metric="fuzzy"`', '`output="one_of_n"`', "SVC"]
+    print_table([*header, "Best in one pass"], map(row, TASKS))
+
+
+def river():
+    """Accuracy in % on each task's first fold, beside two of river's learners, which are slow."""
+    from river import linear_model, tree
+
+    def row(name):
+        X, y, ((a, b), *_) = load_task(name)
+        peers = linear_model.SoftmaxRegression(), tree.HoeffdingTreeClassifier(leaf_prediction="nb")
+        predicted = [EFuNN().fit(X[a], y[a]).predict(X[b])]
+        predicted += [standardised(peer, X[a], y[a], X[b]) for peer in peers]
+        return name, *(f"{100 * np.mean(each == y[b]):.1f}" for each in predicted)
+
+    print_table(["Task", "`EFuNN()`", "Softmax regression", "Hoeffding tree"], map(row, TASKS))
 
 
 def vowels():
@@ -248,4 +298,6 @@ def single_rows():
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
-        run_parts(__doc__, vowels, incremental, categories, digits, speed, single_rows)
+        run_parts(
+            __doc__, tasks, river, vowels, incremental, categories, digits, speed, single_rows
+        )

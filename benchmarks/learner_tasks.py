@@ -1,9 +1,10 @@
 """Tables of real speech features, on which EFuNN and BCM meet scikit-learn's estimators.
 
-A task is rows, labels and the groups that folds keep apart. Each is kept in the work folder.
+A task is rows, labels and the groups that folds keep apart. Each is kept in build/learners.
 """
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ from skspeech.datasets import (
 )
 from skspeech.io import read_ctm
 
+WORK = Path("build", "learners")
 # An SVC's time grows with the square of the rows.
 N_FRAMES = 8000
 
@@ -127,7 +129,7 @@ CHECKED_ON = {
 TASKS = TUNED_ON | CHECKED_ON
 
 
-def load_task(name, work):
+def load_task(name, work=WORK):
     """The rows in random order, their labels, and up to five folds."""
     X, y, groups = stage(work, name.replace(", ", "-").replace(" ", "_"), TASKS[name])[0]
     order = np.random.RandomState(0).permutation(len(y))
