@@ -86,7 +86,7 @@ def tasks():
         best = f"{scores[4:].max():.1f} ({list(peers)[scores[4:].argmax()]})"
         return name, "{}, {}".format(*X.shape), *(f"{each:.1f}" for each in scores[:4]), best
 
-    header = ["Task", "Rows, columns", "`EFuNN()`", '`metric="fuzzy"`', '`output="one_of_n"`', "SVC"]
+    header = ["Task", "Shape", "`EFuNN()`", '`metric="fuzzy"`', '`output="one_of_n"`', "SVC"]
     print_table([*header, "Best in one pass"], map(row, TASKS))
 
 

@@ -3,6 +3,7 @@
 import time
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from common import corpus, print_table, run_parts, stage
@@ -154,7 +155,7 @@ def german_stops(front_end, anchor):
     speech, spans = load_transcribed_folder(corpus("emodb")), {}
     marked = read_ctm(corpus("emodb/phones.ctm"))
     for name in speech.ids:
-        phones = [s for s in marked.get(name.split("/")[-1], []) if not s.label.endswith("asp")]
+        phones = [s for s in marked.get(Path(name).stem, []) if not s.label.endswith("asp")]
         spans[name] = []
         for closure, burst, vowel in zip(phones, phones[1:], phones[2:], strict=False):
             if burst.label in ("!p", "!t", "!k") and vowel.label[0] in "aeEiIoOuUyY69@":

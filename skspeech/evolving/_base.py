@@ -15,7 +15,6 @@ from .._core.parallel import progress_bar
 from .._core.params import check_fitted_array, check_integer, check_number
 from .._core.types import Array
 from .._core.validation import Rows
-from ._fuzzy import defuzzify
 from ._nodes import (
     BIRTH,
     COUNT,
@@ -24,6 +23,7 @@ from ._nodes import (
     Settings,
     activations,
     aggregate,
+    for_reading,
     learn,
     making_room,
     survivors,
@@ -40,7 +40,7 @@ _CHANGED = """self
 
 @shares_parameters
 class EvolvingNet(RowLearner):
-    """A subclass stores and loads what its nodes conclude, in ``_store`` and ``_conclusions``.
+    """Nodes that are clusters, unless a subclass stores and loads other conclusions for them.
 
     Parameters
     ----------
@@ -223,13 +223,11 @@ class EvolvingNet(RowLearner):
             lines = ["Weights: " + ", ".join(f"{name} {weights[name]:.2g}" for name in shown)]
         for rule in sorted(self._rules(names), key=lambda rule: -rule.count)[:max_rules]:
             conditions = {name: rule.conditions[name] for name in shown if name in rule.conditions}
-            clauses = [describe(conditions, threshold, decimals)] if conditions else []
-            lines.append(
-                f"{rule.number}: IF "
-                f"{' AND '.join(clauses + ['...'] * (len(conditions) < len(rule.conditions)))} "
-                f"THEN {self._describe_conclusion(rule, threshold, decimals)} "
-                f"[{rule.count:.12g} example{'s' * (rule.count != 1)}]"
-            )
+            rest = ["..."] * (len(conditions) < len(rule.conditions))
+            premise = " AND ".join(filter(None, [describe(conditions, threshold, decimals), *rest]))
+            conclusion = self._describe_conclusion(rule, threshold, decimals)
+            count = f"{rule.count:.12g} example{'s' * (rule.count != 1)}"
+            lines.append(f"{rule.number}: IF {premise} THEN {conclusion} [{count}]")
         return "\n".join(lines)
 
     @documented(returns=_CHANGED)
@@ -273,20 +271,19 @@ class EvolvingNet(RowLearner):
         """The nodes' codes, values and value ranges, from the fitted state."""
         return np.zeros(n_nodes, np.int64), np.zeros((n_nodes, 0)), np.zeros((0, 2))
 
-    def _ranking(self) -> Array:
-        """The columns, weightiest first."""
-        weights = getattr(self, "feature_importances_", np.ones(self.n_features_in_))
-        return np.argsort(-weights, kind="stable")
-
     def _rules(self, names: Sequence[str]) -> list[FuzzyRule]:
         return to_rules(self._nodes, names, self._ranking(), self._rule_fields(self._nodes))
 
+    def _ranking(self) -> Array:
+        weights = getattr(self, "feature_importances_", np.ones(self.n_features_in_))
+        return np.argsort(-weights, kind="stable")
+
     def _rule_fields(self, nodes: Nodes) -> list[dict[str, Any]]:
         """Each node's conclusion, as fields of a ``FuzzyRule``."""
-        raise NotImplementedError
+        return [{"conclusion": number} for number in range(len(nodes))]
 
     def _describe_conclusion(self, rule: FuzzyRule, threshold: float, decimals: int) -> str:
-        return str(rule.conclusion)
+        return f"cluster {rule.conclusion}"
 
     def _read_conclusions(
         self, nodes: Nodes, rules: Sequence[FuzzyRule]
@@ -299,12 +296,8 @@ class EvolvingNet(RowLearner):
         return list(getattr(self, "feature_names_in_", numbered))
 
     def _count_terms(self) -> int:
-        return check_integer(
-            "n_membership_functions",
-            self.n_membership_functions,
-            at_least=2,
-            at_most=MAX_MEMBERSHIP_FUNCTIONS,
-        )
+        name, value = "n_membership_functions", self.n_membership_functions
+        return check_integer(name, value, at_least=2, at_most=MAX_MEMBERSHIP_FUNCTIONS)
 
     def _settings(self) -> Settings:
         memory = check_number("memory", self.memory, at_least=0, at_most=1)
@@ -373,8 +366,13 @@ class EvolvingNet(RowLearner):
             first += len(block)
         return result
 
-    def _activations(self, rows: Rows, importance: Array | None = None) -> Iterator[Array]:
-        return activations(self._nodes, rows, self._as_fitted()._settings(), importance)
+    def _activations(self, rows: Rows) -> Iterator[Array]:
+        nodes, settings = self._nodes, self._as_fitted()._settings()
+        return activations(for_reading(nodes, settings).activate, nodes, rows, settings.memory)
+
+    def _rows(self, X: Any) -> Rows:
+        check_is_fitted(self)
+        return self._check_rows(X, reset=False)
 
     @cached_property
     def _nodes(self) -> Nodes:
@@ -431,4 +429,5 @@ class EvolvingNet(RowLearner):
     @property
     def node_centers_(self) -> Array:
         """Each node's centre in the features' own units; NaN for a feature that it lacks."""
-        return defuzzify(self.node_degrees_, self.feature_ranges_)
+        low, high = self._nodes.ranges.T
+        return np.where(self._nodes.knows, low + self._nodes.positions * (high - low), np.nan)

@@ -12,7 +12,6 @@ from sklearn.utils.multiclass import unique_labels
 from .._alignment.targets import MAX_STATES, frame_targets
 from .._core.base import TABLE_DTYPES, stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
-from .._core.cpu import instruction_set
 from .._core.docstrings import FITTED, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.labels import target_kind
@@ -26,15 +25,13 @@ from ._voting import MAX_SPACING, VotingNet
 
 # Keeps one stray frame from vetoing an utterance's class.
 _LEAST_VOTE = 1e-5
-# A vote may fade by so many e-folds, for each direction, from one node to the next.
-_RELATIVE_SHARPNESS = {
-    "discriminant": 0.6 * 1.5 ** np.r_[-5:3, 4, 7],
-    "fuzzy": 0.6 * 1.5 ** np.arange(7),
+# For each metric: by how many e-folds a vote may fade, in each direction, from one node to the
+# next; how far an example may lie from its node; and by what factor and margin a gentler vote may
+# err more than the best. Nodes were fitted to their examples, which flatters a sharp vote.
+_TRIALS = {
+    "discriminant": (0.6 * 1.5 ** np.r_[-5:3, 4, 7], 0.15, 1, 0.003),
+    "fuzzy": (0.6 * 1.5 ** np.arange(7), MAX_SPACING, 1.75, 1e-4),
 }
-# By what factor and margin a gentler vote may err more than the best. Nodes were fitted to their
-# examples, which flatters a sharp vote.
-_TOLERANCE = {"discriminant": (1, 0.003), "fuzzy": (1.75, 1e-4)}
-_MAX_REACH = {"discriminant": 0.15, "fuzzy": MAX_SPACING}
 _FEWEST_IN_CLUSTER = 6
 
 
@@ -106,8 +103,7 @@ class EFuNN(FrameClassifierMixin, VotingNet):
             rows, nodes = self._begin(X, reset=True)
             targets = frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon)
             nodes = self._learn(nodes, rows, _codes(*np.divmod(targets.codes, targets.n_states)))
-            self._store(nodes, classes_=targets.classes, label_unit_=targets.label_unit)
-            return self._settle_vote()
+            return self._store(nodes, classes_=targets.classes, label_unit_=targets.label_unit)
 
     @documented(ROWS, returns=FITTED)
     def partial_fit(self, X: Utterances, y: Any = None, classes: Any = None) -> Self:
@@ -154,12 +150,11 @@ class EFuNN(FrameClassifierMixin, VotingNet):
     @single_blas_thread()
     def _row_log_proba(self, rows: Rows) -> Array:
         nodes = self._nodes
-        n_nodes = len(nodes)
         members = csc_array(
-            (np.ones(n_nodes, np.float32), nodes.codes // MAX_STATES, np.arange(n_nodes + 1)),
-            (len(self.classes_), n_nodes),
+            (np.ones(len(nodes), np.float32), nodes.codes // MAX_STATES, np.arange(len(nodes) + 1)),
+            (len(self.classes_), len(nodes)),
         )
-        proba = np.vstack([(members @ votes.T).T for votes in self._votes(nodes, rows)])
+        proba = np.vstack([(members @ votes.T).T for votes in self._votes(rows)])
         proba += _LEAST_VOTE
         proba /= proba.sum(axis=1, keepdims=True)
         return np.log(proba, out=proba)
@@ -178,7 +173,7 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         """
         all_counts, all_classes = nodes.statistics[:, COUNT], nodes.codes // MAX_STATES
         counts, classes = all_counts[chosen], all_classes[chosen]
-        furthest, (factor, margin) = _MAX_REACH[self.metric], _TOLERANCE[self.metric]
+        relative, furthest, factor, margin = _TRIALS[self.metric]
         reach = nearest_in_group(apart, classes, all_classes, -np.inf, furthest)
         if self.metric == "discriminant":  # a busy node that stands alone is a whole cluster
             is_cluster = (reach == np.float32(furthest)) & (counts >= _FEWEST_IN_CLUSTER)
@@ -186,12 +181,9 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         # A node votes without the example itself, unless it is its class's only one.
         left = np.where(np.bincount(all_classes)[classes] > 1, np.maximum(counts - 1, 0), counts)
         reach[left == 0] = 1
-        nearest = np.minimum(apart.min(axis=1), reach)
-        tried = unit * _RELATIVE_SHARPNESS[self.metric]
+        nearest, tried = np.minimum(apart.min(axis=1), reach), unit * relative
         scale = all_counts.max()
-        sums = tally(
-            instruction_set(), apart, classes, all_classes, all_counts / scale, nearest, tried
-        )
+        sums = tally(apart, classes, all_classes, all_counts / scale, nearest, tried)
         total, right = sums + left / scale * np.exp(np.outer(tried, nearest - reach))
         weights = counts / np.bincount(classes, counts)[classes]  # a small class counts in full
         errors = np.square(1 - right / total) @ weights
@@ -228,7 +220,9 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         self, nodes: Nodes, rules: Sequence[FuzzyRule]
     ) -> tuple[Nodes, Array, Array, Mapping[str, Any]]:
         for index, rule in enumerate(rules):
-            check_integer(f"The state of rule {index}", rule.state, at_most=MAX_STATES - 1)
+            check_integer(
+                f"The state of rule {index}", rule.state, at_least=0, at_most=MAX_STATES - 1
+            )
             if not np.isscalar(rule.conclusion):
                 raise ValueError(f"Rule {index} must conclude a class; got {rule.conclusion!r}.")
         labels = [rule.conclusion for rule in rules]

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
-from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import stores_parameters, unchanged_on_error
 from .._core.docstrings import FITTED, NO_Y, ROWS, documented
@@ -15,7 +15,8 @@ from .._core.types import Array, Utterances
 from .._core.validation import Rows
 from ._base import EvolvingNet
 from ._nodes import Nodes
-from ._rules import FuzzyRule
+
+_winners: Callable[..., Any] = partial(np.argmax, axis=1)
 
 
 @stores_parameters
@@ -137,10 +138,6 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
                 self.labels_: Array = self._per_sample(rows, _winners)
         return self
 
-    def _rows(self, X: Utterances) -> Rows:
-        check_is_fitted(self)
-        return self._check_rows(X, reset=False)
-
     def _per_row(self, rows: Rows, reduce: Callable[[Array], Array]) -> Array:
         return np.concatenate(list(map(reduce, self._activations(rows))))
 
@@ -153,13 +150,3 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
     def _store(self, nodes: Nodes, **learned: Any) -> Self:
         self.__dict__.pop("labels_", None)  # they number the nodes as they were
         return super()._store(nodes, **learned)
-
-    def _rule_fields(self, nodes: Nodes) -> list[dict[str, Any]]:
-        return [{"conclusion": number} for number in range(len(nodes))]
-
-    def _describe_conclusion(self, rule: FuzzyRule, threshold: float, decimals: int) -> str:
-        return f"cluster {rule.conclusion}"
-
-
-def _winners(block: Array) -> Array:
-    return block.argmax(axis=1)

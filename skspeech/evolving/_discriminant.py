@@ -28,49 +28,49 @@ _TINY = 1e-30
 class Discriminant:
     """Whitens the spread within groups of nodes, and weighs directions by that between them.
 
-    Positions run from 0 to 1 across each range, and distances are on the fuzzy distance's scale.
+    Its distances are on the scale of the fuzzy ones, and it stands in for a ``RuleLayer``.
     """
 
     def __init__(self, nodes: Nodes, groupings: Sequence[Array]) -> None:
-        self.columns = np.flatnonzero(per_span(nodes.ranges))
-        self.ranges, knows = nodes.ranges[self.columns], nodes.knows[:, self.columns]
-        weights = knows * nodes.statistics[:, [COUNT]]
-        centres = nodes.positions[:, self.columns]
-        self.centres = np.where(knows, centres, (_shares(weights) * centres).sum(axis=0))
-        each = [_spreads(self.centres, weights, groups) for groups in groupings]
+        self._columns = columns = nodes.varying
+        self._ranges, knows = nodes.ranges[columns], nodes.knows[:, columns]
+        weights, centres = knows * nodes.statistics[:, [COUNT]], nodes.positions[:, columns]
+        self._centres = centres = np.where(knows, centres, (_shares(weights) * centres).sum(axis=0))
+        each = [_spreads(centres, weights, groups) for groups in groupings]
         within, between, n_free = (np.vstack(rows) for rows in zip(*each, strict=True))
         # A feature that few examples have, such as a new one, would set their nodes apart.
         known_to = weights.sum(axis=0) + _EXAMPLES_TO_SPARE
         coverage = known_to / known_to.max(initial=0)
         within, between = within / np.sqrt(len(each)), between * coverage / np.sqrt(len(each))
-        is_wide = len(nodes) < len(self.columns) and bool(knows.all())
-        projection, telling, variance, spectrum = _project(
+        is_wide = len(nodes) < len(columns) and bool(knows.all())
+        self.importance = np.zeros(len(nodes.ranges))
+        projection, self.importance[columns], variance, spectrum = _project(
             within, between, n_free.mean(axis=0) * coverage, is_wide
         )
         self.n_directions = max(1, spectrum.sum() ** 2 / (spectrum @ spectrum + _TINY))
-        self.importance = np.zeros(len(nodes.ranges))
-        self.importance[self.columns] = telling
 
-        # Each node is compared over the features that it knows.
-        self._parts = []
+        n_terms = nodes.degrees.shape[2]
+        self._parts = []  # each node is compared over the features that it knows
         for known in knows[:1] if knows.all() else np.unique(knows, axis=0):
             members = slice(None) if knows.all() else (knows == known).all(axis=1)
-            part = projection[known] * coverage[known, None]
-            gain = _shares((variance * coverage**2)[known]) @ np.square(projection[known]).sum(
-                axis=1
-            )
-            size = np.square(coverage[known]).sum()
-            part *= (nodes.degrees.shape[2] - 1) / np.sqrt(size * gain + _TINY)
-            places = self.centres[members][:, known] @ part
+            part, share = projection[known], coverage[known]
+            gain = _shares(variance[known] * share**2) @ np.square(part).sum(axis=1)
+            part *= share[:, None] * (n_terms - 1) / np.sqrt(gain * share @ share + _TINY)
+            places = centres[members][:, known] @ part
             places = np.column_stack([places, np.square(places).sum(axis=1), np.ones(len(places))])
             self._parts.append((members, known, part, places))
 
-    def positions(self, rows: Array) -> Array:
-        return np.clip((rows[:, self.columns] - self.ranges[:, 0]) * per_span(self.ranges), 0, 1)
+    def activate(self, rows: Array) -> Array:
+        """One minus each row's distance to each node."""
+        positions = (rows[:, self._columns] - self._ranges[:, 0]) * per_span(self._ranges)
+        return 1 - self._distances_from(positions.clip(0, 1))
 
-    def distances(self, positions: Array) -> Array:
-        """From each position to each node."""
-        squares = np.empty((len(positions), len(self.centres)), np.float32)
+    def distances(self, chosen: Array) -> Array:
+        """Each chosen node's distance to every node."""
+        return self._distances_from(self._centres[chosen])
+
+    def _distances_from(self, positions: Array) -> Array:
+        squares = np.empty((len(positions), len(self._centres)), np.float32)
         for members, known, projection, places in self._parts:
             points = positions[:, known] @ projection
             terms = [-2 * points, np.ones(len(points)), np.square(points).sum(axis=1)]

@@ -73,8 +73,7 @@ def _thinned(rows: Array) -> Array:
 
 
 def union(first: Array, second: Array) -> Array:
-    low, high = np.minimum(first, second)[:, 0], np.maximum(first, second)[:, 1]
-    return np.column_stack([low, high])
+    return np.column_stack([np.minimum(first, second)[:, 0], np.maximum(first, second)[:, 1]])
 
 
 def covers(outer: Array, inner: Array) -> bool:
@@ -92,13 +91,6 @@ def fuzzify(values: Array, ranges: Array, n_terms: int) -> Array:
     scale = per_span(ranges)
     position = np.where(scale > 0, np.clip((values - ranges[:, 0]) * scale, 0, 1), 0.5)
     return np.maximum(0, 1 - np.abs(position[..., None] * (n_terms - 1) - np.arange(n_terms)))
-
-
-def defuzzify(degrees: Array, ranges: Array) -> Array:
-    """The centre of gravity of each variable's degrees; NaN where they are all zero."""
-    total = degrees.sum(axis=-1, dtype=np.float64)
-    position = degrees @ np.linspace(0, 1, degrees.shape[-1]) / np.where(total > 0, total, np.nan)
-    return ranges[:, 0] + position * (ranges[:, 1] - ranges[:, 0])
 
 
 def refuzzify(degrees: Array, old: Array, new: Array) -> Array:

@@ -1,44 +1,28 @@
 from .._core.types import Array
+from ._nodes import Nodes, Settings
 
 class RuleLayer:
     previous: int
     previous_activation: float
     def __init__(
-        self,
-        isa: int,
-        columns: Array,
-        low: Array,
-        terms_per_unit: Array,
-        importance: Array,
-        output_scale: Array,
-        degrees: Array,
-        codes: Array,
-        values: Array,
-        statistics: Array,
-        links: Array,
-        capacity: int,
-        memory: float,
-        max_radius: float,
+        self, nodes: Nodes, settings: Settings, capacity: int, importance: Array | None = None
     ) -> None: ...
-    def export(self) -> tuple[Array, Array, Array, Array, Array]: ...
-    def activate(self, rows: Array, starts: Array, out: Array) -> None: ...
+    def export(self) -> dict[str, Array]: ...
+    def activate(self, rows: Array) -> Array: ...
     def learn(
         self,
         rows: Array,
         starts: Array,
         codes: Array,
         values: Array,
-        clock: float,
-        radius: float,
-        error_threshold: float,
-        learning_rate: float,
+        clock: int,
+        settings: Settings,
     ) -> None: ...
     def update_merge_costs(self, first: int, stop: int) -> None: ...
     def merge(self, n_merges: int) -> None: ...
-    def distances(self, chosen: Array, out: Array) -> None: ...
+    def distances(self, chosen: Array) -> Array: ...
 
 def tally(
-    isa: int,
     apart: Array,
     chosen_groups: Array,
     groups: Array,

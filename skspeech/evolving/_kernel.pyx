@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from .._core.cpu import instruction_set
+from ._fuzzy import per_span
+
 cimport cython
 from cython cimport floating
 from libc.math cimport fabs
@@ -61,17 +64,21 @@ cdef class RuleLayer:
     cdef public Py_ssize_t previous
     cdef public double previous_activation
 
-    def __init__(self, int isa, columns, low, terms_per_unit, importance, output_scale, degrees,
-                 codes, values, statistics, links, Py_ssize_t capacity, double memory,
-                 double max_radius):
-        self.isa, self.memory, self.max_radius = isa, memory, max_radius
-        self.columns, self.low, self.terms_per_unit = columns, low, terms_per_unit
-        self.importance, self.output_scale = importance.astype(np.float32), output_scale
+    def __init__(self, nodes, settings, Py_ssize_t capacity, importance=None):
+        degrees, values, statistics = nodes.degrees, nodes.values, nodes.statistics
+        columns, output_scale = nodes.varying, per_span(nodes.value_ranges)
+        importance = np.ones(len(columns)) if importance is None else importance[columns]
+        self.isa = instruction_set()
+        self.memory, self.max_radius = settings.memory, settings.max_radius
         self.n_nodes, _, self.n_terms = degrees.shape
+        self.columns, self.low = columns, nodes.ranges[columns, 0]
+        self.terms_per_unit = per_span(nodes.ranges)[columns] * (self.n_terms - 1)
+        self.importance = importance.astype(np.float32)
+        self.output_scale = output_scale / max(np.count_nonzero(output_scale), 1)
         self.n_inputs = len(columns)
         self.n_outputs = values.shape[1]
         self.previous = -1
-        cdef Py_ssize_t n = self.n_nodes, width = self.n_inputs * self.n_terms
+        cdef Py_ssize_t width = self.n_inputs * self.n_terms
         # The odd cache line keeps a node's weights from all falling into a few cache sets.
         self.stride = (capacity + SKS_NODE_BLOCK - 1) // SKS_NODE_BLOCK * SKS_NODE_BLOCK + 16
         block = np.zeros(width * self.stride + 16, np.float32)
@@ -80,13 +87,15 @@ cdef class RuleLayer:
         self.n_known = np.zeros(capacity, np.intp)
         self.per_known, self.activation, self.overlap = np.zeros((3, self.stride), np.float32)
         self._load(degrees, importance)
-        self.codes = _grown(codes, capacity)
+        self.codes = _grown(nodes.codes, capacity)
         self.values = _grown(values, capacity)
         self.statistics = _grown(statistics, capacity)
-        self.links = np.pad(links, (0, capacity - n)) if memory > 0 else np.zeros((0, 0))
+        self.links = np.zeros((0, 0))
+        if self.memory > 0:
+            self.links = np.pad(nodes.links, (0, capacity - len(nodes.links)))
         self.example, self.degrees, self.places = np.zeros((3, width + 1), np.float32)
         self.inputs, self.terms = np.zeros(self.n_inputs), np.zeros(self.n_inputs, np.intc)
-        self.widest_radius = statistics[:, RADIUS].max(initial=max_radius)
+        self.widest_radius = statistics[:, RADIUS].max(initial=self.max_radius)
         self.row_starts = np.zeros(width + 1, np.intp)
 
     cdef void _load(self, const float[:, :, :] degrees, const double[:] importance) noexcept:
@@ -106,31 +115,30 @@ cdef class RuleLayer:
             self.per_known[node] = <float>(1 / max(known, SLACK))
 
     def export(self):
-        """Return degrees, codes, values, statistics and links."""
+        """The fields of ``Nodes`` that the layer changes."""
         n = self.n_nodes
         degrees = np.asarray(self.weights)[:, :n].T.reshape(n, self.n_inputs, self.n_terms)
-        codes, values = np.asarray(self.codes)[:n], np.asarray(self.values)[:n]
-        statistics, links = np.asarray(self.statistics)[:n], np.asarray(self.links)[:n, :n]
-        return degrees, codes.copy(), values.copy(), statistics.copy(), links.copy()
+        fields = dict(degrees=degrees, codes=self.codes[:n], values=self.values[:n],
+                      statistics=self.statistics[:n], links=self.links[:n, :n])
+        return {name: np.array(table, order="C") for name, table in fields.items()}
 
-    def activate(self, const floating[:, ::1] rows, const unsigned char[::1] starts,
-                 float[:, ::1] out):
-        """Write each row's activations. ``starts`` marks the rows that begin an utterance."""
+    def activate(self, const floating[:, ::1] rows):
+        """Each row's activations, without memory."""
+        cdef float[:, ::1] out = np.empty((rows.shape[0], self.n_nodes), np.float32)
         cdef Py_ssize_t row
         with nogil:
             for row in range(rows.shape[0]):
-                self._activate(&rows[row, 0], starts[row])
+                self._activate(&rows[row, 0], True)
                 memcpy(&out[row, 0], &self.activation[0], self.n_nodes * sizeof(float))
-                if self.memory > 0:
-                    self.previous = self._most_active()
+        return np.asarray(out)
 
     def learn(self, const floating[:, ::1] rows, const unsigned char[::1] starts,
-              const int64_t[::1] codes, const double[:, ::1] values, double clock,
-              double radius, double error_threshold, double learning_rate):
+              const int64_t[::1] codes, const double[:, ::1] values, double clock, settings):
         """Learn from each row once. The net is full when it reaches its capacity."""
         cdef Py_ssize_t row, node
         cdef const double *target = NULL
-        cdef double activation
+        cdef double activation, radius = settings.radius, learning_rate = settings.learning_rate
+        cdef double error_threshold = settings.error_threshold
         cdef uint64_t mode
         self.widest_radius = max(self.widest_radius, radius)
         with nogil:
@@ -170,14 +178,16 @@ cdef class RuleLayer:
                 if node >= 0:
                     self._merge(node, self.partner)
 
-    def distances(self, const Py_ssize_t[:] chosen, float[:, ::1] out):
-        """Write each chosen node's distance to every node."""
+    def distances(self, const Py_ssize_t[:] chosen):
+        """Each chosen node's distance to every node."""
+        cdef float[:, ::1] out = np.empty((chosen.shape[0], self.n_nodes), np.float32)
         cdef Py_ssize_t row, other
         with nogil:
             for row in range(chosen.shape[0]):
                 self._compare(chosen[row])
                 for other in range(self.n_nodes):
                     out[row, other] = <float>(1 - self._likeness(chosen[row], other))
+        return np.asarray(out)
 
     cdef void _fuzzify(self, const floating *row) noexcept nogil:
         """Write the row's degrees in full to ``example``, and in short for ``sks_overlap``."""
@@ -223,21 +233,17 @@ cdef class RuleLayer:
                 self.activation[node] = <float>min(
                     1.0, self.activation[node] + total * self.links[self.previous, node])
 
-    cdef Py_ssize_t _most_active(self) noexcept nogil:
-        cdef int best
-        sks_argmax(self.isa, &self.activation[0], <int>self.n_nodes, &best)
-        return best
-
     cdef Py_ssize_t _most_active_in_reach(self) noexcept nogil:
         if self.n_nodes == 0:
             return -1
-        cdef Py_ssize_t node, best = self._most_active()
+        cdef int node, best
+        sks_argmax(self.isa, &self.activation[0], <int>self.n_nodes, &best)
         if self._accepts(best):
             return best
         if self.activation[best] + self.widest_radius < 1 - SLACK:
             return -1
         best = -1
-        for node in range(self.n_nodes):
+        for node in range(<int>self.n_nodes):
             if self._accepts(node) and (best < 0 or self.activation[node] > self.activation[best]):
                 best = node
         return best
@@ -438,9 +444,10 @@ cdef class RuleLayer:
         self.per_known[node] = <float>(1.0 / max(n_known, 1))
 
 
-def tally(int isa, const float[:, ::1] apart, const int64_t[:] chosen_groups, groups, counts,
+def tally(const float[:, ::1] apart, const int64_t[:] chosen_groups, groups, counts,
           const float[:] nearest, const double[:] sharpnesses):
     """For each sharpness and row, the sum of all votes, and of those for the row's own group."""
+    cdef int isa = instruction_set()
     cdef Py_ssize_t row, each, n = apart.shape[1]
     cdef float[:, :, ::1] sums = np.zeros((sharpnesses.shape[0], apart.shape[0], 2), np.float32)
     cdef const int[::1] all_groups = _grown(groups.astype(np.intc), n + SKS_NODE_BLOCK)

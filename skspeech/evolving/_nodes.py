@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn.utils import gen_batches
 
-from .._core.cpu import instruction_set
 from .._core.types import Array
 from .._core.validation import Rows
 from ._fuzzy import (
@@ -80,16 +79,20 @@ class Nodes:
     @property
     def knows(self) -> Array:
         """Which features each node has degrees for, as (n_nodes, n_features)."""
-        n_nodes, n_features, n_terms = self.degrees.shape
-        totals = self.degrees.reshape(-1, n_terms) @ np.ones(n_terms, np.float32)
-        return totals.reshape(n_nodes, n_features) > 0
+        return self._over_terms(np.ones(self.degrees.shape[2], np.float32)) > 0
 
     @property
     def positions(self) -> Array:
         """Each node's centre, from 0 to 1 across each feature's range; 0 for one that it lacks."""
-        n_nodes, n_features, n_terms = self.degrees.shape
-        flat = self.degrees.reshape(-1, n_terms) @ np.linspace(0, 1, n_terms)
-        return flat.reshape(n_nodes, n_features)
+        return self._over_terms(np.linspace(0, 1, self.degrees.shape[2]))
+
+    def _over_terms(self, weights: Array) -> Array:
+        return (self.degrees.reshape(-1, len(weights)) @ weights).reshape(self.degrees.shape[:2])
+
+    @property
+    def varying(self) -> Array:
+        """The features that count; a constant one would dilute every distance."""
+        return per_span(self.ranges).nonzero()[0]
 
     @property
     def in_use(self) -> Array:
@@ -123,15 +126,12 @@ class Nodes:
             return self
         degrees = refuzzify(self.degrees, self.ranges, ranges)
         stretched = replace(self, degrees=degrees, ranges=ranges, value_ranges=value_ranges)
-        return stretched.without_merge_costs()
+        return stretched.zeroed(MERGE_COST)
 
-    def without_merge_costs(self) -> "Nodes":
+    def zeroed(self, *columns: int) -> "Nodes":
         statistics = self.statistics.copy()
-        statistics[:, MERGE_COST] = 0
+        statistics[:, columns] = 0
         return replace(self, statistics=statistics)
-
-    def with_links(self) -> "Nodes":
-        return replace(self, links=np.pad(self.links, (0, len(self) - len(self.links))))
 
 
 def making_room(nodes: Nodes, rows: Array, codes: Array, values: Array, ages: Array) -> Nodes:
@@ -179,19 +179,11 @@ def learn(
             size = min(size, settings.prune_age - nodes.n_rows_seen % settings.prune_age)
         part = slice(first, first + size)
         size = len(starts[part])
-        layer = _rule_layer(nodes, min(limit, len(nodes) + size), settings)
+        layer = RuleLayer(nodes, settings, min(limit, len(nodes) + size))
         layer.previous, layer.previous_activation = previous
-        layer.learn(
-            rows.values[part],
-            starts[part],
-            codes[part],
-            values[part],
-            nodes.n_rows_seen,
-            settings.radius,
-            settings.error_threshold,
-            settings.learning_rate,
-        )
-        nodes = _exported(layer, nodes, nodes.n_rows_seen + size)
+        clock = nodes.n_rows_seen
+        layer.learn(rows.values[part], starts[part], codes[part], values[part], clock, settings)
+        nodes = _exported(layer, nodes, clock + size)
         previous = layer.previous, layer.previous_activation
         if settings.prune_age is not None and nodes.n_rows_seen % settings.prune_age == 0:
             age = nodes.n_rows_seen - nodes.statistics[:, BIRTH]
@@ -210,9 +202,7 @@ def aggregate(nodes: Nodes, n_nodes: int, settings: Settings) -> Nodes:
     if len(nodes) <= n_nodes or len(nodes) == (n_classes := len(np.unique(nodes.codes))):
         return nodes
     excess = len(nodes) - max(n_nodes, n_classes)
-    statistics = nodes.statistics.copy()
-    statistics[:, [PROTECTION, MERGE_COST]] = 0
-    layer = _rule_layer(replace(nodes, statistics=statistics), len(nodes), settings)
+    layer = RuleLayer(nodes.zeroed(PROTECTION, MERGE_COST), settings, len(nodes))
     sweeps = _sweeps_at_once(len(nodes), nodes.degrees.shape[1])
     for batch in gen_batches(len(nodes), sweeps):
         layer.update_merge_costs(batch.start, batch.stop)
@@ -230,30 +220,23 @@ def survivors(nodes: Nodes, doomed: Array) -> Array:
     return kept
 
 
-def in_blocks(nodes: Nodes, rows: Rows) -> Iterator[tuple[Array, Array]]:
-    """Some rows at a time, and which of them begin an utterance."""
-    starts, size = _utterance_starts(rows), 1 + _ACTIVATIONS_AT_ONCE // len(nodes)
-    for first in range(0, len(starts), size):
-        yield rows.values[first : first + size], starts[first : first + size]
+def for_reading(nodes: Nodes, settings: Settings, importance: Array | None = None) -> RuleLayer:
+    """A rule layer that measures activations and distances, with the features weighed."""
+    return RuleLayer(nodes, replace(settings, memory=0), len(nodes), importance)
 
 
 def activations(
-    nodes: Nodes, rows: Rows, settings: Settings, importance: Array | None = None
+    activate: Callable[[Array], Array], nodes: Nodes, rows: Rows, memory: float
 ) -> Iterator[Array]:
-    """Activations of shape (some rows, n_nodes), until the rows are through."""
-    layer = _rule_layer(nodes, len(nodes), settings, importance)
-    for values, starts in in_blocks(nodes, rows):
-        block = np.empty((len(values), len(nodes)), np.float32)
-        layer.activate(values, starts, block)
+    """Blocks of shape (some rows, n_nodes), with the short-term memory added."""
+    starts, size, previous = _utterance_starts(rows), 1 + _ACTIVATIONS_AT_ONCE // len(nodes), 0
+    for first in range(0, len(starts), size):
+        block = activate(rows.values[first : first + size])
+        for index, row in enumerate(block if memory and nodes.links.size else (), first):
+            if not starts[index] and (total := nodes.links[previous].sum()):
+                row[:] = np.minimum(1, row + memory / total * nodes.links[previous])
+            previous = row.argmax()
         yield block
-
-
-def distances(nodes: Nodes, chosen: Array, settings: Settings, importance: Array) -> Array:
-    """From each chosen node to every node."""
-    layer = _rule_layer(nodes, len(nodes), replace(settings, memory=0), importance)
-    result = np.empty((len(chosen), len(nodes)), np.float32)
-    layer.distances(chosen, result)
-    return result
 
 
 def with_borrowed_features(nodes: Nodes, wanted: Array, settings: Settings) -> Nodes:
@@ -267,7 +250,7 @@ def with_borrowed_features(nodes: Nodes, wanted: Array, settings: Settings) -> N
         return nodes
     degrees, values = nodes.degrees.copy(), nodes.values * per_span(nodes.value_ranges)
     for batch in gen_batches(len(lacking), 1 + _ACTIVATIONS_AT_ONCE // len(nodes)):
-        apart = distances(nodes, lacking[batch], settings, np.ones(len(nodes.ranges)))
+        apart = for_reading(nodes, settings).distances(lacking[batch])
         for node, gap in zip(lacking[batch], apart, strict=True):
             features = np.flatnonzero(wanted[node] & ~knows[node])
             lenders = (nodes.codes == nodes.codes[node]) & knows[:, features].all(axis=1)
@@ -301,54 +284,19 @@ def _utterance_starts(rows: Rows) -> Array:
     return starts
 
 
-def _rule_layer(
-    nodes: Nodes, capacity: int, settings: Settings, importance: Array | None = None
-) -> RuleLayer:
-    scale, output_scale = per_span(nodes.ranges), per_span(nodes.value_ranges)
-    columns = scale.nonzero()[0]  # a constant feature would dilute every distance
-    return RuleLayer(
-        instruction_set(),
-        columns,
-        nodes.ranges[columns, 0],
-        scale[columns] * (nodes.degrees.shape[2] - 1),
-        np.ones(len(columns)) if importance is None else importance[columns],
-        output_scale / max(np.count_nonzero(output_scale), 1),
-        nodes.degrees,
-        nodes.codes,
-        nodes.values,
-        nodes.statistics,
-        nodes.with_links().links if settings.memory else nodes.links,
-        capacity,
-        settings.memory,
-        settings.max_radius,
-    )
-
-
 def _exported(layer: RuleLayer, before: Nodes, n_rows_seen: int) -> Nodes:
-    degrees, codes, values, statistics, links = layer.export()
-    if degrees.shape[1] < len(before.ranges):
-        degrees = _with_constant_features(degrees, statistics, before, n_rows_seen)
-    return replace(
-        before,
-        degrees=np.ascontiguousarray(degrees),
-        codes=codes,
-        values=values,
-        statistics=statistics,
-        links=links,
-        n_rows_seen=n_rows_seen,
-    )
-
-
-def _with_constant_features(
-    varying: Array, statistics: Array, before: Nodes, n_rows_seen: int
-) -> Array:
-    """A constant feature is known to the nodes that knew it, and to those that have just won."""
-    knows = np.ones((len(varying), len(before.ranges)), bool)
-    idle = statistics[: len(before), BIRTH] < before.n_rows_seen
+    """The layer's nodes, with the constant features that it leaves out."""
+    fields: dict[str, Any] = layer.export()
+    nodes = replace(before, n_rows_seen=n_rows_seen, **fields)
+    if nodes.degrees.shape[1] == len(before.ranges):
+        return nodes
+    # A constant feature is known to the nodes that knew it, and to those that have just won.
+    knows = np.ones((len(nodes), len(before.ranges)), bool)
+    idle = nodes.statistics[: len(before), BIRTH] < before.n_rows_seen
     if n_rows_seen > before.n_rows_seen:
-        idle &= statistics[: len(before), COUNT] == before.statistics[:, COUNT]
+        idle &= nodes.statistics[: len(before), COUNT] == before.statistics[:, COUNT]
     knows[np.flatnonzero(idle)] = before.knows[idle]
     medium = fuzzify(before.ranges[:, 0], before.ranges, before.degrees.shape[2])
     degrees = knows[:, :, None] * medium.astype(np.float32)
-    degrees[:, per_span(before.ranges) > 0] = varying
-    return degrees
+    degrees[:, before.varying] = nodes.degrees
+    return replace(nodes, degrees=degrees)

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags, check_array
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags, check_array, check_consistent_length
 
 from .._core.base import stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
@@ -67,7 +66,7 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
     @documented(ROWS, _TARGETS, returns=FITTED)
     def fit(self, X: Utterances, y: Any) -> Self:
         """Grow a new net in one pass."""
-        return self._fit(X, y, reset=True)._settle_vote()
+        return self._fit(X, y, reset=True)
 
     @documented(ROWS, _TARGETS, returns=FITTED)
     def partial_fit(self, X: Utterances, y: Any) -> Self:
@@ -86,8 +85,7 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
             For utterances, if the fit was on frame targets or on a table: an array of shape
             (n_frames,) for each, or ``Sequences`` of (n_frames, n_outputs).
         """
-        check_is_fitted(self)
-        rows = self._check_rows(X, reset=False)
+        rows = self._rows(X)
         predicted = self._predict_rows(rows)
         if rows.sequences is None or self.label_unit_ == "utterance":
             return predicted
@@ -109,8 +107,7 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
         float
             At most 1; predicting the mean gives 0.
         """
-        check_is_fitted(self)
-        rows = self._check_rows(X, reset=False)
+        rows = self._rows(X)
         targets, unit = _row_targets(rows, y)
         if rows.sequences is not None:
             self._require_unit(unit)
@@ -157,7 +154,7 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
         scaled = values * per_span(nodes.value_ranges)
         squares = np.square(scaled).sum(axis=1)
         table = np.column_stack([values, squares])
-        voted = np.vstack([votes @ table for votes in self._votes(nodes, rows)])
+        voted = np.vstack([votes @ table for votes in self._votes(rows)])
         predicted = voted[:, :-1]
         if rows.sequences is not None and self.label_unit_ == "utterance":
             doubt = voted[:, -1] - np.square(predicted * per_span(nodes.value_ranges)).sum(axis=1)
@@ -236,11 +233,7 @@ def _row_targets(rows: Rows, y: Any) -> tuple[Array, str]:
     frames = rows.sequences
     is_table = getattr(y, "ndim", None) == 2 or frames is None
     entries = _check_targets(y, "y") if is_table else [np.asarray(entry) for entry in y]
-    if len(entries) != rows.n_samples:
-        raise ValueError(
-            f"Found inconsistent numbers of samples: X has {rows.n_samples} and y has "
-            f"{len(entries)}."
-        )
+    check_consistent_length(range(rows.n_samples), entries)
     if frames is None:
         return np.asarray(entries), "frame"
     fits = [np.shape(entry)[:1] == (n,) for entry, n in zip(entries, rows.lengths, strict=True)]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.params import check_integer, check_number
+from .._core.params import check_number
 from .._core.types import Array
 from ._fuzzy import ranges_of, refuzzify, term_names
 from ._nodes import BIRTH, COUNT, RADIUS, STATISTICS, Nodes
@@ -143,7 +143,6 @@ def check_rules(rules: Any) -> list[FuzzyRule]:
             )
         if not isinstance(rule.conditions, Mapping) or not rule.conditions:
             raise ValueError(f"Rule {index} needs a dict of conditions, such as {{'x0': 'low'}}.")
-        check_integer(f"The state of rule {index}", rule.state, at_least=0)
     return rules
 
 
@@ -182,7 +181,7 @@ def with_rules(
         n_rows_seen=nodes.n_rows_seen + len(rules),
     )
     if nodes.links.size or any(rule.links for rule in rules):
-        grown = grown.with_links()
+        grown = replace(grown, links=np.pad(nodes.links, (0, len(grown) - len(nodes.links))))
         place = {rule.number: len(nodes) + index for index, rule in enumerate(rules)}
         for index, rule in enumerate(rules):
             for number, strength in rule.links:

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import shares_parameters
 from .._core.blas import single_blas_thread
@@ -19,7 +18,7 @@ from ._base import EvolvingNet
 from ._discriminant import Discriminant
 from ._fuzzy import per_span
 from ._kernel import nearest_in_group
-from ._nodes import COUNT, Nodes, Settings, distances, in_blocks
+from ._nodes import COUNT, Nodes, Settings, activations, for_reading
 from ._rules import FuzzyRule
 
 _METRICS = ("discriminant", "fuzzy")
@@ -113,12 +112,8 @@ class VotingNet(EvolvingNet):
 
     def _store(self, nodes: Nodes, **learned: Any) -> Self:
         # The vote's settings cost more than learning a row, so they wait until they are read.
-        self.__dict__.pop("_by_metric", None)
+        self._by_metric = {}
         return super()._store(nodes, **learned)
-
-    def _settle_vote(self) -> Self:
-        self._vote()
-        return self
 
     @property
     def feature_importances_(self) -> Array:
@@ -132,12 +127,12 @@ class VotingNet(EvolvingNet):
 
     @cached_property
     def _by_metric(self) -> dict[str, _Vote]:
-        check_is_fitted(self)
         return {}
 
     def _vote(self) -> _Vote:
+        nodes = self._nodes
         if self.metric not in self._by_metric:
-            self._by_metric[self.metric] = self._work_out_vote(self._nodes)
+            self._by_metric[self.metric] = self._work_out_vote(nodes)
         return self._by_metric[self.metric]
 
     @single_blas_thread()
@@ -148,11 +143,11 @@ class VotingNet(EvolvingNet):
             explained = np.mean([_explained_share(nodes, each) for each in groupings], axis=0)
             importance = _as_shares(self._weigh_features(explained) * (per_span(nodes.ranges) > 0))
             space, n_directions = None, 1 / (importance @ importance)
-            apart = distances(nodes, chosen, self._as_fitted()._settings(), importance)
+            apart = for_reading(nodes, self._as_fitted()._settings(), importance).distances(chosen)
         else:
             space = Discriminant(nodes, groupings)
             importance, n_directions = _as_shares(space.importance), space.n_directions
-            apart = space.distances(space.centres[chosen])
+            apart = space.distances(chosen)
         apart[np.arange(len(chosen)), chosen] = np.inf
         nearest = nearest_in_group(
             apart, nodes.codes[chosen], nodes.codes, _SAME_PLACE, MAX_SPACING
@@ -161,32 +156,17 @@ class VotingNet(EvolvingNet):
         sharpness = self._choose_sharpness(nodes, chosen, apart, n_directions / spacing)
         return _Vote(importance, space, sharpness)
 
-    def _votes(self, nodes: Nodes, rows: Rows) -> Iterator[Array]:
+    def _votes(self, rows: Rows) -> Iterator[Array]:
         """Blocks of shape (some rows, n_nodes), in which each row sums to 1."""
-        memory = self._as_fitted()._settings().memory
+        nodes, settings = self._nodes, self._as_fitted()._settings()
         if self.output == "one_of_n":
             for block in self._activations(rows):
                 yield (np.arange(len(nodes)) == block.argmax(axis=1)[:, None]).astype(np.float32)
             return
         importance, space, sharpness = self._vote()
-        if space is None:
-            blocks = self._activations(rows, importance)
-        else:
-            blocks = _nearness(space, nodes, rows, memory)
-        for block in blocks:
+        layer = space or for_reading(nodes, settings, importance)
+        for block in activations(layer.activate, nodes, rows, settings.memory):
             yield vote(block, nodes, sharpness if self.sharpness == "auto" else self.sharpness)
-
-
-def _nearness(space: Discriminant, nodes: Nodes, rows: Rows, memory: float) -> Iterator[Array]:
-    """Minus the distances, with the short-term memory that the rule layer would add."""
-    previous = 0
-    for values, starts in in_blocks(nodes, rows):
-        block = -space.distances(space.positions(values))
-        for row, start in zip(block, starts, strict=True) if memory and nodes.links.size else ():
-            if not start and (total := nodes.links[previous].sum()):
-                row += memory / total * nodes.links[previous]
-            previous = row.argmax()
-        yield block
 
 
 def _as_shares(weights: Array) -> Array:
@@ -207,11 +187,8 @@ def vote(activation: Array, nodes: Nodes, sharpness: Any) -> Array:
 
 def _explained_share(nodes: Nodes, groups: Array) -> Array:
     """The share of each feature's variance over the nodes that lies between their groups."""
-    order = np.argsort(groups, kind="stable")
-    firsts = np.unique(groups[order], return_index=True)[1]
-    weights = (nodes.knows * nodes.statistics[:, [COUNT]])[order]
-    position = nodes.positions[order]
+    members = (np.unique(groups)[:, None] == groups).astype(np.float64)
+    weights, position = nodes.knows * nodes.statistics[:, [COUNT]], nodes.positions
     position -= (weights * position).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-300)
-    sums, sizes = (np.add.reduceat(each, firsts) for each in (weights * position, weights))
-    between = (sums**2 / np.maximum(sizes, 1e-300)).sum(axis=0)
-    return between / ((weights * position**2).sum(axis=0) + 1e-12)
+    between = (members @ (weights * position)) ** 2 / np.maximum(members @ weights, 1e-300)
+    return between.sum(axis=0) / ((weights * position**2).sum(axis=0) + 1e-12)

@@ -13,8 +13,10 @@
 #define SKS_NODE_BLOCK (4 * SKS_LANES)
 
 /* Each value's lower term, and its place from there to the next term's peak. */
-SKS_INLINE void sks_locate_body(const double *values, const double *low, const double *scale,
-                                ptrdiff_t n, int n_terms, int *terms, float *places) {
+SKS_KERNEL(sks_locate,
+           (const double *values, const double *low, const double *scale, ptrdiff_t n, int n_terms,
+            int *terms, float *places),
+           (values, low, scale, n, n_terms, terms, places)) {
     const double top = n_terms - 1;
     for (ptrdiff_t i = 0; i < n; i++) {
         double position = (values[i] - low[i]) * scale[i];
@@ -25,10 +27,6 @@ SKS_INLINE void sks_locate_body(const double *values, const double *low, const d
         places[i] = (float)(position - term);
     }
 }
-SKS_DISPATCH(sks_locate,
-             (const double *values, const double *low, const double *scale, ptrdiff_t n,
-              int n_terms, int *terms, float *places),
-             (values, low, scale, n, n_terms, terms, places))
 
 SKS_INLINE void sks_overlap_block(const float *weights, const ptrdiff_t *row_starts,
                                   const float *degrees, const float *scale, const int width,
@@ -48,9 +46,10 @@ SKS_INLINE void sks_overlap_block(const float *weights, const ptrdiff_t *row_sta
  * sum(min(a, b)), and only the terms that the vector belongs to need be read. `weights` has one
  * row per term and one column per node; its rows, `scale` and `out` are padded to whole blocks.
  * `row_starts` ends with -1: given a count, GCC 12 fuses the inner loops into scalar code. */
-SKS_INLINE void sks_overlap_body(const float *weights, const ptrdiff_t *row_starts,
-                                 const float *degrees, const float *scale, ptrdiff_t n_nodes,
-                                 float *out) {
+SKS_KERNEL(sks_overlap,
+           (const float *weights, const ptrdiff_t *row_starts, const float *degrees,
+            const float *scale, ptrdiff_t n_nodes, float *out),
+           (weights, row_starts, degrees, scale, n_nodes, out)) {
     for (ptrdiff_t at = 0; at < n_nodes; at += SKS_NODE_BLOCK) {
         if (n_nodes - at > 3 * SKS_LANES)
             sks_overlap_block(weights + at, row_starts, degrees, scale + at, 4 * SKS_LANES, out + at);
@@ -58,15 +57,13 @@ SKS_INLINE void sks_overlap_body(const float *weights, const ptrdiff_t *row_star
             sks_overlap_block(weights + at, row_starts, degrees, scale + at, 3 * SKS_LANES, out + at);
     }
 }
-SKS_DISPATCH(sks_overlap,
-             (const float *weights, const ptrdiff_t *row_starts, const float *degrees,
-              const float *scale, ptrdiff_t n_nodes, float *out),
-             (weights, row_starts, degrees, scale, n_nodes, out))
 
 /* The sum of all nodes' votes, and that of one group's. A node at the distance `nearest` casts
  * its count. The arrays are padded to whole lanes, with counts of 0. */
-SKS_INLINE void sks_tally_body(const float *apart, const float *counts, const int *groups, int n,
-                               int group, float nearest, float sharpness, float *sums) {
+SKS_KERNEL(sks_tally,
+           (const float *apart, const float *counts, const int *groups, int n, int group,
+            float nearest, float sharpness, float *sums),
+           (apart, counts, groups, n, group, nearest, sharpness, sums)) {
     float all[NN_LANES] = {0}, own[NN_LANES] = {0};
     for (ptrdiff_t at = 0; at < n; at += NN_LANES)
         for (int lane = 0; lane < NN_LANES; lane++) {
@@ -79,13 +76,9 @@ SKS_INLINE void sks_tally_body(const float *apart, const float *counts, const in
         sums[1] += own[lane];
     }
 }
-SKS_DISPATCH(sks_tally,
-             (const float *apart, const float *counts, const int *groups, int n, int group,
-              float nearest, float sharpness, float *sums),
-             (apart, counts, groups, n, group, nearest, sharpness, sums))
 
 /* The first greatest of n > 0 floats that are not negative, and so order as their bits do. */
-SKS_INLINE void sks_argmax_body(const float *values, int n, int *found) {
+SKS_KERNEL(sks_argmax, (const float *values, int n, int *found), (values, n, found)) {
     int32_t bits, highest = INT32_MIN;
     int first = n - 1;
     for (int i = 0; i < n; i++) {
@@ -99,6 +92,5 @@ SKS_INLINE void sks_argmax_body(const float *values, int n, int *found) {
     }
     *found = first;
 }
-SKS_DISPATCH(sks_argmax, (const float *values, int n, int *found), (values, n, found))
 
 #endif

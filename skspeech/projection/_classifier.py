@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.base import stores_parameters
 from .._core.params import check_number
-from .._core.types import Floats, Seed
+from .._core.types import Floats
 from .._engine.architecture import check_sizes
 from .._engine.arrays import Runs
 from .._engine.estimator import FrameNetworkClassifier
@@ -33,29 +33,17 @@ class BCMClassifier(FrameNetworkClassifier):
     ceiling : float, default=6.0
         Where ``c`` levels off. The risk is least for a unit that fires on a share
         ``2 / (3 * ceiling)`` of the data.
-    dropout : float, default=0.2
-        The share of hidden units that is silenced in each training step.
     weight_decay : float, default=0.3
         AdamW's decoupled weight decay. With far more features than rows, try 5.
-    learning_rate_init : float, default=0.005
-        The peak learning rate.
     batch_size : int or "auto", default="auto"
         Rows or frames in each step, over which the threshold ``E[c**2]`` is taken. "auto" is
         256, or fewer on small data.
-    max_iter, early_stopping, validation_fraction, n_iter_no_change, class_weight
-        As in :class:`FrameMLPClassifier`. Early stopping watches the cross-entropy alone.
-    warm_start, random_state, verbose
-        As in :class:`FrameMLPClassifier`.
 
     Attributes
     ----------
-    coefs_ : list of ndarray of shape (n_inputs, n_units)
-        Each layer's weights. The first act on standardised input.
     loss_curve_, validation_loss_curve_ : list of float
         The mean loss in each epoch. The first includes the penalty, so it may be negative; the
         second does not, and is empty without validation data.
-    classes_, label_unit_, intercepts_, weights_, mean_, scale_, n_iter_, n_features_in_
-        As in :class:`FrameMLPClassifier`.
 
     References
     ----------
@@ -81,15 +69,6 @@ class BCMClassifier(FrameNetworkClassifier):
     dropout: float = 0.2
     weight_decay: float = 0.3
     learning_rate_init: float = 0.005
-    batch_size: int | str = "auto"
-    max_iter: int | str = "auto"
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-    class_weight: Any = None
-    warm_start: bool = False
-    random_state: Seed = None
-    verbose: int = 0
 
     def _layers(self) -> dict[str, Layer]:
         strength = check_number("penalty", self.penalty, at_least=0)

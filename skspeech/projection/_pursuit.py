@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -172,13 +173,10 @@ class BCMProjectionPursuit(RowLearner):
         with unchanged_on_error(self), single_blas_thread():
             if hasattr(self, "components_"):
                 before = self.components_
-                self._update(X, learning_rate)
+                axes = slice(self._update(X, learning_rate).n_units_, None)
                 # An axis has no sign of its own, and later steps rely on the one that it had.
-                turned = (before * self.components_) @ self.var_ < 0
-                self.components_[self.n_units_ :][turned[self.n_units_ :]] *= -1
-                return self
-            rows = self._fit(X)
-            if len(rows) < self._rows_to_keep():
+                self.components_[axes][(before * self.components_)[axes] @ self.var_ < 0] *= -1
+            elif len(rows := self._fit(X)) < self._rows_to_keep():
                 self.early_rows_: Array = rows.astype(np.float64)
             return self
 
@@ -195,19 +193,13 @@ class BCMProjectionPursuit(RowLearner):
 
     def _update(self, X: Utterances, learning_rate: float) -> Self:
         ceiling = None if self.ceiling_ is None else self.ceiling_[:, None]
-        objective = self._objectives()[0]
-        if objective.saturating != (ceiling is not None):
+        objective, rows = self._objectives()[0], self._check_rows(X, reset=False).values
+        if objective.saturating == (ceiling is None) or self._n_features_out != self._count_units():
             raise ValueError(
-                "index or activation has changed the kind of unit between calls of partial_fit. "
-                "Call fit to start again."
+                "n_components has changed between calls of partial_fit, or index or activation has "
+                "changed the kind of unit. Call fit to start again."
             )
         objective = replace(objective, ceiling=ceiling)
-        rows = self._check_rows(X, reset=False).values
-        if len(self.components_) != self._count_units():
-            raise ValueError(
-                f"n_components has changed from {len(self.components_)} to {self.n_components} "
-                "between calls of partial_fit. Call fit to start again."
-            )
         n_before = self.n_samples_seen_
         spread = Spread(n_before, self.mean_, self.var_, self.scatter_factor_)
         spread = spread.updated(rows, self._max_axes())
@@ -250,23 +242,19 @@ class BCMProjectionPursuit(RowLearner):
         suits = objective.index == "bcm" and objective.saturating and n_units <= rows.shape[1]
         needs_clusters = suits if fallback == "auto" else fallback is not None
         search = Search(sphered, rng, n_init, max_iter, tol, needs_clusters)
-        weights = objective.with_bias(np.zeros((n_units, len(sphering))))
-        n_iter, ceilings, n_found = 0, [objective.ceiling] * n_units, 0
+        found = []
         with progress_bar(n_units, "BCM units", self.verbose) as bar:
-            while n_found < n_units and len(sphering):
-                if not (unit := search.best_unit(objectives, weights[:n_found])):
-                    break
-                weights[n_found], ceilings[n_found] = unit.weights[0], unit.objective.ceiling
-                n_iter, n_found = max(n_iter, unit.n_iter), n_found + 1
+            for unit in islice(search.units(objectives if len(sphering) else [objective]), n_units):
+                found.append(unit)
                 bar.update()
-        if needs_clusters:
-            weights, ceilings = weights[:n_found], ceilings[:n_found]
-        if n_iter >= max_iter:
+        weights = np.reshape([unit.weights for unit in found], (-1, len(sphering) + 1))
+        self.n_iter_ = max([1, *(unit.n_iter for unit in found)])
+        if any(unit.n_iter >= max_iter for unit in found):
             message = f"A unit did not converge in {max_iter} iterations. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        self.n_iter_ = max(n_iter, 1)
         if objective.saturating:
-            objective = replace(objective, ceiling=np.array(ceilings)[:, None])
+            ceilings = np.array([unit.objective.ceiling for unit in found])
+            objective = replace(objective, ceiling=ceilings[:, None])
         sliding = moments(objective.respond(weights, sphered))
         return self._store(objective, spread, sphering, weights, sliding)
 
@@ -292,12 +280,10 @@ class BCMProjectionPursuit(RowLearner):
         index = check_choice("index", self.index, INDICES)
         activation = check_choice("activation", self.activation, ("auto", "saturating", "linear"))
         saturating = index == "bcm" if activation == "auto" else activation == "saturating"
-        ceilings: Sequence[float | None]
-        if not saturating:
-            ceilings = [None]
-        elif self.ceiling == "auto":
+        ceilings: Sequence[float | None] = [None]
+        if saturating and self.ceiling == "auto":
             ceilings = _AUTO_CEILINGS if index == "bcm" else _AUTO_CEILINGS[-1:]
-        else:
+        elif saturating:
             ceilings = [check_number('ceiling, unless "auto",', self.ceiling, above=0)]
         inhibition = check_number("inhibition", self.inhibition, at_least=0)
         return [Objective(index, ceiling, inhibition) for ceiling in ceilings]
@@ -328,9 +314,7 @@ class BCMProjectionPursuit(RowLearner):
         self.n_units_: int = len(weights)
         self.components_ = np.vstack([weights[:, :-1] @ sphering, axes])
         self.intercept_ = np.pad(weights[:, -1], (0, n_left))
-        self.ceiling_: Array | None = (
-            None if objective.ceiling is None else np.ravel(objective.ceiling)
-        )
+        self.ceiling_: Any = None if objective.ceiling is None else np.ravel(objective.ceiling)
         self.moments_ = sliding
         self.threshold_ = sliding[0].copy()
         self.index_ = INDICES[objective.index](sliding)[0]

@@ -3,7 +3,7 @@
 A unit is one row of ``weights``: its direction in the sphered space, then its bias.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -88,7 +88,7 @@ class Objective:
 
 
 class Found(NamedTuple):
-    weights: Array  # one row
+    weights: Array
     objective: Objective
     n_iter: int
 
@@ -104,20 +104,25 @@ class Search:
     tol: float
     needs_clusters: bool
 
-    def best_unit(self, objectives: Sequence[Objective], earlier: Array) -> Found | None:
-        """Find a unit under each ceiling, and keep the one that lies furthest beyond chance."""
-        found = [unit for each in objectives if (unit := self._find(each, earlier))]
+    def units(self, objectives: Sequence[Objective]) -> Iterator[Found]:
+        """Each time, of the units under each ceiling, the one that lies furthest beyond chance."""
+        earlier = np.zeros((0, self.sphered.shape[1] + 1))
 
         def significance(unit: Found) -> float:
             loss = unit.objective(unit.weights, self.sphered, earlier)[0][0]
             expected, spread = bcm_by_chance(cast(float, unit.objective.ceiling))
             return (np.sinh(-loss) / _SATURATED_BCM_SCALE - expected) / spread
 
-        return found[0] if len(found) == 1 else max(found, key=significance, default=None)
+        while found := [unit for each in objectives if (unit := self._find(each, earlier))]:
+            yield (best := found[0] if len(found) == 1 else max(found, key=significance))
+            earlier = np.vstack([earlier, best.weights])
 
     def _find(self, objective: Objective, earlier: Array) -> Found | None:
         """Follow several starts a short way, then the best to its end."""
         sphered, size = self.sphered, max(_SEARCH_ROWS, 20 * self.sphered.shape[1])
+        if sphered.shape[1] == 0:  # the unit waits for a feature that varies
+            idle = Found(objective.with_bias(np.zeros((1, 0))), objective, 0)
+            return None if self.needs_clusters else idle
         if self.needs_clusters:
             size = min(size, len(sphered) - len(sphered) // _ROWS_PER_HELD_OUT)
         sample = sphered[:size]

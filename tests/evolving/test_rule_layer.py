@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skspeech import EFuNN, EFuNNClusterer, EFuNNRegressor
-from skspeech._core import cpu
 from skspeech.evolving import _nodes
 from skspeech.evolving._kernel import nearest_in_group, tally
 
@@ -62,7 +61,7 @@ def test_discriminant_distances_match_the_twin(n_rows, n_features, n_classes):
     gaps = centres[:, None] - centres
     matrix = twin.discriminant(centres, net.node_counts_, net.node_classes_)
     expected = np.einsum("abi,ij,abj->ab", gaps, matrix, gaps)
-    found = space.distances(space.positions(net.node_centers_)) ** 2
+    found = (1 - space.activate(net.node_centers_)) ** 2
     assert_allclose(found / found.max(), expected / expected.max(), atol=1e-4)
 
 
@@ -73,7 +72,7 @@ def test_the_sums_that_choose_a_sharpness(instruction_set, n_nodes):
     groups, chosen = rng.randint(3, size=n_nodes, dtype="i8"), rng.randint(3, size=9, dtype="i8")
     kin, nearest, sharpnesses = chosen[:, None] == groups, apart.min(axis=1), np.array([2.0, 30])
     votes = counts * np.exp(sharpnesses[:, None, None] * (nearest[:, None] - apart))
-    sums = tally(cpu.instruction_set(), apart, chosen, groups, counts, nearest, sharpnesses)
+    sums = tally(apart, chosen, groups, counts, nearest, sharpnesses)
     assert_allclose(sums, [votes.sum(axis=2), (votes * kin).sum(axis=2)], rtol=1e-4)
     expected = np.where(kin & (apart > 0.1), apart, 1).min(axis=1).clip(max=0.3)
     assert_allclose(nearest_in_group(apart, chosen, groups, 0.1, 0.3), expected)

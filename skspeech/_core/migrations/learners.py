@@ -70,12 +70,6 @@ def _add_recent_examples(state: State) -> None:
         state["recent_examples_"] = np.zeros((0, width))
 
 
-def _keep_fuzzy_vote(state: State) -> None:
-    state["metric"] = "fuzzy"
-    state.pop("feature_importances_", None)
-    state.pop("auto_sharpness_", None)
-
-
 def _add_early_rows(state: State) -> None:
     if "components_" in state:
         state["early_rows_"] = np.zeros((0, state["n_features_in_"]))
@@ -97,6 +91,6 @@ MIGRATIONS: Migrations = {
     (1, "TDNNClassifier"): _time_delay,
     (1, "EvolvingNet"): _add_recent_examples,
     (1, "BCMProjectionPursuit"): _add_early_rows,
-    (2, "VotingNet"): _keep_fuzzy_vote,
+    (2, "VotingNet"): lambda state: state.update(metric="fuzzy"),
     (2, "BCMProjectionPursuit"): _keep_all_units,
 }
