@@ -63,7 +63,7 @@ FRONT_ENDS = {
 }
 MAIN_ROWS = list(FRONT_ENDS)[:2]
 CONTINUOUS_ROWS = {
-    "closed loop, CMVN": [EfferentTransformer(), DROP, CMVN()],
+    "closed loop, CMVN": [EfferentTransformer(), DROP, CMVN(with_std=False)],
     "MFCC, CMVN": FRONT_ENDS["MFCC, CMVN"],
 }
 GMM = FrameGMMClassifier(n_components=4)

@@ -23,7 +23,7 @@ def an4(subset):
     return load_sphinx(corpus("an4"), subset)
 
 
-def quick(steps, estimator=None, adaptation=None):
+def quick(steps, estimator=None, **options):
     """A small network by default, one pass of training, and the typical weights."""
     if estimator is None:
         estimator = sk.FrameTDNNClassifier(96, 4, max_iter=10, augmentation=0.3)
@@ -31,9 +31,9 @@ def quick(steps, estimator=None, adaptation=None):
         estimator,
         lexicon=an4("train").lexicon,
         n_realignments=0,
-        adaptation=adaptation,
         validation_fraction=0,
         random_state=0,
+        **options,
     )
     return make_pipeline(*steps, decoder)
 
@@ -50,6 +50,17 @@ def mfcc():
     return cepstra(sk.MFCCTransformer())
 
 
+def mlp():
+    return sk.FrameMLPClassifier(
+        (256,) * 3, context=15, max_iter=3, learning_rate_init=0.003, weight_decay=0.4
+    )
+
+
+def smoothed():
+    members = [("mlp", mlp()), ("gaussian", sk.FrameGMMClassifier(1))]
+    return sk.FrameEnsemble(members, mean="arithmetic", weights="auto")
+
+
 FRONT_ENDS = {
     "Filterbank": lambda: quick(filterbank()),
     "MFCC": lambda: quick(mfcc()),
@@ -61,15 +72,17 @@ FRONT_ENDS = {
 }
 ACOUSTIC_MODELS = {
     "GMM": lambda: quick(mfcc(), sk.FrameGMMClassifier()),
-    "MLP": lambda: quick(
-        mfcc(),
-        sk.FrameMLPClassifier(
-            (256,) * 3, context=15, max_iter=3, learning_rate_init=0.003, weight_decay=0.4
-        ),
-    ),
+    "MLP": lambda: quick(mfcc(), mlp()),
     "Recurrent": lambda: quick(mfcc(), sk.FrameRNNClassifier((128,), max_iter=3, weight_decay=0.4)),
 }
+REFINEMENTS = {
+    "Corrective training": lambda: quick(mfcc(), mlp(), n_corrections=2),
+    "Split nets": lambda: quick(mfcc(), sk.FrameEnsemble([("a", mlp()), ("b", mlp())], split=True)),
+    "Smoothing": lambda: quick(mfcc(), smoothed()),
+    "Equal pronunciations": lambda: quick(mfcc(), mlp(), learn_pronunciations=False),
+}
 SYSTEMS = {
+    **REFINEMENTS,
     **FRONT_ENDS,
     **ACOUSTIC_MODELS,
     "Filterbank, fMLLR": lambda: quick(filterbank(), adaptation="fmllr"),
@@ -102,6 +115,11 @@ def front_ends(args):
 def acoustic_models(args):
     """The same for each kind of acoustic model on MFCCs. "MFCC" is the time-delay network."""
     print_systems(args.work, ["MFCC", *ACOUSTIC_MODELS])
+
+
+def refinements(args):
+    """The sources' additions to a hybrid, each on the perceptron."""
+    print_systems(args.work, ["MLP", *REFINEMENTS])
 
 
 def combination(args):
@@ -154,5 +172,5 @@ def isolated_words(args):
 
 
 if __name__ == "__main__":
-    parts = front_ends, acoustic_models, combination, adaptation, isolated_words
+    parts = front_ends, acoustic_models, refinements, combination, adaptation, isolated_words
     run_parts(__doc__, *parts, options=long_run_options("systems"))

@@ -8,7 +8,17 @@ from network_common import an4_frames, speaker_folds, spread
 from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import make_pipeline
 
-from skspeech import CMVN, FilterbankTransformer, FrameMLPClassifier, TDNNClassifier, TimePooling
+from skspeech import (
+    CMVN,
+    Cepstra,
+    Deltas,
+    FilterbankTransformer,
+    FrameGMMClassifier,
+    FrameMLPClassifier,
+    HybridHMMClassifier,
+    TDNNClassifier,
+    TimePooling,
+)
 from skspeech.datasets import cut_tokens
 from skspeech.io import read_ctm
 
@@ -63,6 +73,12 @@ def compare(letters, extra):
     print_table(["Network", "Aligned", "Shifted by 30 ms"], rows)
 
 
+def gaussian_hmm():
+    """The lecture's rival, given the cepstra and deltas that suit it. It uses no random numbers."""
+    hmm = HybridHMMClassifier(FrameGMMClassifier(4), n_realignments=0, validation_fraction=0)
+    return make_pipeline(Cepstra(), Deltas(), hmm)
+
+
 def bdg():
     """Percent right on 150 ms around the vowel onset of B, D and G, over three speaker folds."""
 
@@ -79,7 +95,7 @@ def bdg():
             learning_rate_init=0.02,
             random_state=seed,
         )
-        return {"Waibel's 521 weights": net}
+        return {"Gaussian HMM": gaussian_hmm(), "Waibel's 521 weights": net}
 
     compare("BDG", waibel)
 
