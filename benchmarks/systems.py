@@ -73,7 +73,7 @@ FRONT_ENDS = {
 ACOUSTIC_MODELS = {
     "GMM": lambda: quick(mfcc(), sk.FrameGMMClassifier()),
     "MLP": lambda: quick(mfcc(), mlp()),
-    "Recurrent": lambda: quick(mfcc(), sk.FrameRNNClassifier((128,), max_iter=3, weight_decay=0.4)),
+    "Recurrent": lambda: quick(mfcc(), sk.FrameRNNClassifier((256,), max_iter=3, weight_decay=0.4)),
 }
 REFINEMENTS = {
     "Corrective training": lambda: quick(mfcc(), mlp(), n_corrections=2),
