@@ -142,8 +142,11 @@ def _search(
         return None
     step = model.subsampled().scorer.subsampling
     judged = aligner.judge(path, lambda: scores.blocks, model.scorer.filler, step)
-    lengths = np.diff(scores.edges[np.append(0, path.lengths.cumsum())])
-    return replace(judged, lengths=lengths, sizes=model.sizes(path))
+    edges = scores.edges[np.append(0, path.lengths.cumsum())]
+    # A sound that the model did not hear has lost its frames to its neighbours, and gets one back.
+    least = np.append(0, np.cumsum((path.states == 0) & (path.phones["word"] >= 0)))
+    edges = np.maximum.accumulate(edges - least).clip(max=edges[-1] - least[-1]) + least
+    return replace(judged, lengths=np.diff(edges), sizes=model.sizes(path))
 
 
 def _totals(path: JudgedPath, firsts: Array, ends: Array) -> Array:

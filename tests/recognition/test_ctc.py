@@ -179,6 +179,13 @@ def test_a_transcript_may_hold_what_the_tokens_cannot_spell():
     assert decoder().align(X, ["we all live in a yellow submarine"])[0].doubts
 
 
+def test_a_word_that_the_network_did_not_hear_still_has_a_length():
+    scores = spikes("see cat", margin=5)
+    [found] = decoder().align([scores], ["see a cat"])
+    assert [word.label for word in found.words] == ["see", "a", "cat"]
+    assert all(word.duration > 0 for word in found.words)
+
+
 def test_spot_finds_whole_words():
     X = [spikes("the cat and a catalogue or a cat"), spikes("a dog")]
     hits, none = decoder().spot(X, ["Cat"])
