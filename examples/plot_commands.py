@@ -44,7 +44,8 @@ for name, chosen in trainings.items():
 
 # %%
 # ``rejection`` trades commands that are heard against other words that get through. It is the
-# least probability that a command must have, and 0.5 by default.
+# least probability that a command must have, and 0.5 by default. Near misses are the hard case:
+# in FSDD this speaker's "eight" fits "three" about as well as his commands fit themselves.
 
 settings = np.linspace(0, 0.95, 20)
 figure, axes = plt.subplots(1, 2, figsize=(9, 3.6), sharey=True, layout="constrained")
