@@ -56,7 +56,8 @@ def ensure_local_copy(
     source: Source, data_home: FilePath | None, download_if_missing: bool, verbose: int
 ) -> Path:
     """Return the corpus's folder. One that is already there is neither checked nor touched."""
-    folder = _data_home(data_home) / source.name
+    home = data_home or os.environ.get("SKSPEECH_DATA") or "~/skspeech_data"
+    folder = Path(home).expanduser().absolute() / source.name
     may_download = check_flag("download_if_missing", download_if_missing)
     if _holds_files(folder):
         return folder
@@ -80,12 +81,6 @@ def ensure_local_copy(
             if not _holds_files(folder):  # otherwise another process finished first
                 raise OSError(f"{folder} is in the way of the download. Remove it.") from None
     return folder
-
-
-def _data_home(data_home: FilePath | None) -> Path:
-    if not (home := data_home or os.environ.get("SKSPEECH_DATA")):
-        home = "~/skspeech_data"
-    return Path(home).expanduser().absolute()
 
 
 def _holds_files(folder: Path) -> bool:

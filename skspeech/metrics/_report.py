@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from .._core.containers import per_utterance
 from .._core.docstrings import documented
 from .._core.params import check_integer, check_number
 from .._core.types import Array, Seed
@@ -132,9 +133,9 @@ def word_error_report(
     confidence = check_number("confidence", confidence, above=0, below=1)
     n_resamples = check_integer("n_resamples", n_resamples, at_least=1, at_most=10**6)
     pairs = list(iterate_pairs(y_true, y_pred, ignore_case, normalize, language))
-    per_utterance = [list(list_errors(*pair)) for pair in pairs]
-    confusions = Counter(error for errors in per_utterance for error in errors)
-    errors = np.array([len(errors) for errors in per_utterance])
+    listed = [list(list_errors(*pair)) for pair in pairs]
+    confusions = Counter(error for errors in listed for error in errors)
+    errors = np.array([len(errors) for errors in listed])
     words = np.array([len(reference) for reference, _ in pairs])
     deletions = sum(count for (_, heard), count in confusions.items() if heard is None)
     insertions = sum(count for (said, _), count in confusions.items() if said is None)
@@ -158,13 +159,8 @@ def word_error_report(
 def _bootstrap(
     errors: Array, words: Array, groups: Any, n_resamples: int, random_state: Seed
 ) -> Array:
-    if groups is not None:
-        if np.shape(groups) != errors.shape:
-            raise ValueError(
-                f"groups must hold one value for each of {len(errors)} utterances; got shape "
-                f"{np.shape(groups)}."
-            )
-        group_of = np.unique(np.asarray(groups).astype(str), return_inverse=True)[1]
+    if (groups := per_utterance("groups", groups, len(errors))) is not None:
+        group_of = np.unique(groups.astype(str), return_inverse=True)[1]
         errors, words = np.bincount(group_of, errors), np.bincount(group_of, words)
     if len(errors) == 1:
         return np.array([np.nan])

@@ -103,17 +103,6 @@ def wer_scorer(estimator: Any, X: Utterances, y: Any) -> float:
     return -word_error_rate(references, estimator.predict(X), normalize=is_typed)
 
 
-def check_pairs(
-    y_true: Any,
-    y_pred: Any,
-    ignore_case: bool,
-    normalize: bool = False,
-    language: str | None = None,
-) -> list[tuple[list[str], list[str]]]:
-    """The words of each reference and hypothesis, spelled as they are compared."""
-    return list(iterate_pairs(y_true, y_pred, ignore_case, normalize, language))
-
-
 def count_errors(reference: Sequence[str], hypothesis: Sequence[str]) -> int:
     """The fewest edits that turn one list of words into the other."""
     return Levenshtein.distance(reference, hypothesis)

@@ -21,7 +21,8 @@ from .._core.spans import Span
 from .._core.spelling import fold
 from .._core.transcripts import transcript_texts
 from .._core.types import Array, Utterances
-from ..metrics._word_errors import check_pairs, count_errors
+from ..metrics._pairs import iterate_pairs
+from ..metrics._word_errors import count_errors
 from ._acoustic_model import SearchSettings
 from ._confidence import ConfidenceModel
 from ._language import Language
@@ -268,7 +269,7 @@ def word_accuracy(
     y_true: Any, y_pred: Any, sample_weight: Any, *, normalize: bool = False
 ) -> float:
     """1 less the pooled word error rate, blind to letter case."""
-    pairs = check_pairs(y_true, y_pred, True, normalize)
+    pairs = list(iterate_pairs(y_true, y_pred, True, normalize, None))
     weights = np.ones(len(pairs))
     if sample_weight is not None:
         weights = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
