@@ -35,8 +35,9 @@ from ._scorer import Scores
 
 # A gap with less speech than this is a noise, or the frames that passing over words takes.
 _SHORTEST_SPEECH_SECONDS = 0.2
+# A search that is lost has passed over more words than these, and leaves more sound than this.
 _WORDS_IN_REACH, _SHORTEST_LOST_SECONDS = 16, 0.5
-_MOST_FORCED_SECONDS = 60
+_MOST_FORCED_SECONDS = 60  # about the longest search that is exact
 # Chosen on AN4 and learners' English with faulty transcripts. Where the text is right, few paths
 # will do. The first far search finds its way back into it, the second the exact place, and the last
 # search forces words in.

@@ -20,6 +20,7 @@ from ._frame_models import is_deep, subsampling_of
 from ._state_scorer import StateScorer
 
 MAX_MIN_FRAMES = 20
+# Above this, a shallow model needs a wider beam, as on LibriSpeech's development speakers.
 _LARGE_VOCABULARY = 1000
 
 

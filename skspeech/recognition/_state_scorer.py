@@ -20,9 +20,8 @@ from ._frame_models import context_frames, frame_log_proba
 from ._scorer import Scorer, Scores, slack_of_silence
 
 # A scaled likelihood of 1 is that of any sound at all. A state unseen in training is less
-# likely than that, so that it cannot crowd out trained states; garbage, only just.
-_UNSEEN, _UNSEEN_GARBAGE = -5.0, -1.0
-_LOWEST = -1e4
+# likely than that, so that it cannot crowd out trained states.
+_UNSEEN, _LOWEST = -5.0, -1e4
 # What a frame deep inside a pause gives every state but silence.
 _NOT_SILENCE = -10.0
 # How much of a long recording's scores is kept for their next reading.
@@ -140,7 +139,7 @@ class StateScorer(Scorer):
             log_posteriors = log_posteriors.take(columns, axis=1, mode="clip")
         scores = log_posteriors - np.float32(self.prior_weight) * self.log_priors
         np.maximum(scores, _LOWEST, out=scores)
-        scores[:, unseen] = np.where(unseen < self.tying.n_nonspeech, _UNSEEN_GARBAGE, _UNSEEN)
+        scores[:, unseen] = _UNSEEN
         if self.subsampling > 1:
             scores *= self.subsampling
         return scores

@@ -18,8 +18,8 @@ from ._calibration import calibrate
 from ._confidence import ConfidenceModel
 from ._recogniser import Recogniser
 
-_N_BEST = 50
-_WEIGHT_STEP = 1.3
+# The sentences that are ranked again, and the ratio of neighbouring weights on the grid.
+_N_BEST, _WEIGHT_STEP = 50, 1.3
 # In steps of the grid: how far from a search its sentences say anything.
 _REACH = 2
 _MAX_SEARCHES = 10
