@@ -125,7 +125,7 @@ GainDisplay.from_estimator(EfferentTransformer(), recordings, name="Gains at 5 d
 # recovers when it ends. The words are too short to move it.
 words = np.concatenate([np.pad(seven[0] / seven[0].std(), (0, 8000))[:8000]] * 8)
 hiss = np.diff(np.random.default_rng(0).normal(size=24001))
-background = np.concatenate([np.zeros(8000), hum / 4, hiss / 4, np.zeros(16000)])
+background = np.concatenate([hiss[:8000] / 1000, hum / 4, hiss / 4, hiss[8000:] / 1000])
 scene = Sequences([0.05 * (words + background)], 8000)
 ear = EfferentTransformer().fit(scene)
 gain = ear.stage_outputs(scene, "gain", averaged=True)["gain"]

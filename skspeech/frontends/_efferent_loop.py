@@ -1,5 +1,6 @@
 """What the efferent model does with one utterance: calibrate, tune, respond, summarise."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -78,8 +79,8 @@ class Loop:
 
     def _noise(self, samples: Floats, scale: float, seconds: float) -> Array:
         """The highest level in dB that each channel keeps up for so long, round each moment."""
-        powers = correlate1d(self._powers(samples), np.ones(_POWER_SPAN) / _POWER_SPAN, axis=0)
-        levels = 10 * np.log10(powers + 1e-30) @ self.smoother.T + 20 * np.log10(scale)
+        levels = correlate1d(self._powers(samples), np.ones(_POWER_SPAN) / _POWER_SPAN, axis=0)
+        levels = 10 * np.log10(levels + 1e-30) @ self.smoother.T + 20 * math.log10(scale)
         span = round(seconds * _UPDATES_PER_SECOND) | 1
         return grey_opening(levels, (span, 1), mode="constant", cval=-1e3) + _VALLEY_DEPTH
 

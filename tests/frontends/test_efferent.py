@@ -1,3 +1,4 @@
+import joblib
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -9,6 +10,7 @@ from sklearn.base import clone
 
 from skspeech import EfferentTransformer, MFCCTransformer, Sequences
 from skspeech.frontends._level_kernel import self_weighted_median
+from tests.saved_models.store import FOLDER
 
 from .twins import assert_close, centered_means, mbpnl_window
 
@@ -201,6 +203,13 @@ def test_the_gain_follows_a_noise_that_comes_and_goes(quiet):
         fixed = EfferentTransformer(**CALIBRATED, **held)
         assert np.ptp(gain_course(fixed, sound), axis=0).max() == 0
         assert fixed.transform([sound])[0][220:480].mean() > 3
+
+
+@pytest.mark.parametrize("name", ["EfferentTransformer", "EfferentTransformer-format2"])
+def test_a_saved_model_of_an_earlier_release_holds_its_gains(name):
+    ear = joblib.load(FOLDER / f"{name}.joblib")[0]
+    sound = Sequences([np.r_[noise(-60), noise(-20, seconds=2)]], RATE)
+    assert np.ptp(ear.stage_outputs(sound, "gain", averaged=True)["gain"][0], axis=0).max() == 0
 
 
 def test_speech_does_not_turn_its_own_gain_down(speech):
