@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from .._core.audio.sources import is_audio_name
 from .._core.parallel import parallel_map
@@ -18,6 +19,7 @@ from ..datasets._files import walk
 from ..io import read_jsgf, write_subtitles
 from ..language import Grammar
 from ..recognition import PretrainedDecoder
+from ..recognition._language_models import is_jsgf
 from .terminal import ALL_WELL, SOME_FAILED, printable, tell
 
 _FORMATS = ("txt", "srt", "vtt")
@@ -51,6 +53,8 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
 
 def run(options: argparse.Namespace) -> int:
     files = list(dict.fromkeys(each for path in options.files for each in _recordings(path)))
+    if options.language and not options.grammar:
+        raise ValueError("--language is for a grammar's numbers. --model chooses the language.")
     targets = _targets(files, options.output, options.format)
     running = {"n_jobs": options.jobs, "verbose": int(sys.stderr.isatty() and not options.quiet)}
     decoder = PretrainedDecoder(
@@ -63,11 +67,9 @@ def run(options: argparse.Namespace) -> int:
     # A fault of the model stops the command, and is not blamed on each file.
     decoder.predict(Sequences([np.zeros(1600)], 16000))
     tasks = list(zip(files, targets, strict=True))
-    results = parallel_map(partial(_transcribe, decoder), tasks, description="Files", **running)
-    for (file, target), text in zip(tasks, results, strict=True):
-        if text is not None and target is None:
-            print(f"{printable(str(file))}\t" * (len(files) > 1) + printable(text))
-    return SOME_FAILED if None in results else ALL_WELL
+    transcribe = partial(_transcribe, decoder, len(files) > 1)
+    results = parallel_map(transcribe, tasks, description="Files", **running)
+    return ALL_WELL if all(results) else SOME_FAILED
 
 
 def _recordings(path: Path) -> list[Path]:
@@ -80,11 +82,17 @@ def _recordings(path: Path) -> list[Path]:
 
 def _targets(files: list[Path], output: Path | None, kind: str | None) -> list[Any]:
     """Where each file's words go. Subfolders are kept, so that equal names stay apart."""
-    if output is None and kind is None:
+    if output in (None, Path("-")) and kind is None:
         return [None] * len(files)
-    if output is not None and (named := output.suffix[1:].lower()) in _FORMATS:
-        if len(files) > 1 or kind not in (None, named):
-            raise ValueError(f"{output} can take only one recording, as {named}. Name a folder.")
+    if (
+        output is not None
+        and (named := output.suffix[1:].lower()).isalpha()
+        and not output.is_dir()
+    ):
+        if len(files) > 1 or named not in _FORMATS or kind not in (None, named):
+            raise ValueError(
+                f"{output} must be a folder, or for one recording a file of its format."
+            )
         targets = [output]
     else:
         paths = [Path(os.path.abspath(file)) for file in files]  # noqa: PTH100 (links stay)
@@ -94,7 +102,6 @@ def _targets(files: list[Path], output: Path | None, kind: str | None) -> list[A
         if count > 1 or target.exists():
             problem = "would be written for two recordings" if count > 1 else "is already there"
             raise ValueError(f"{target} {problem}. Rename it, or choose another --output.")
-        target.parent.mkdir(parents=True, exist_ok=True)
     return targets
 
 
@@ -102,20 +109,26 @@ def _grammar(path: Path | None, language: str | None) -> Grammar | None:
     if path is None:
         return None
     lines = [line for _, line in read_lines(path)]
-    if path.suffix.lower() in (".gram", ".jsgf") or any(each.startswith("#JSGF") for each in lines):
+    if is_jsgf(path) or any(each.startswith("#JSGF") for each in lines):
         return read_jsgf(path, language=language)
     return Grammar(lines, language=language)
 
 
-def _transcribe(decoder: PretrainedDecoder, task: tuple[Path, Path | None]) -> str | None:
+def _transcribe(decoder: PretrainedDecoder, is_named: bool, task: tuple[Path, Path | None]) -> bool:
+    """Each result is given at once, so that an interruption loses none."""
     file, target = task
     try:
         [heard] = decoder.decode([file])
     except (OSError, ValueError) as error:
         tell(f"{file}: {error}")
-        return None
-    if target is not None and target.suffix.lower() == ".txt":
+        return False
+    if target is None:
+        name = printable(str(file)).replace("\n", "\\n")
+        tqdm.write(f"{name}\t" * is_named + printable(heard.text) + "\n", end="")
+        return True
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.suffix.lower() == ".txt":
         write_text(target, [heard.text, "\n"])
-    elif target is not None:
+    else:
         write_subtitles(target, heard)
-    return heard.text
+    return True

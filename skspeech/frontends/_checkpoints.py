@@ -24,7 +24,7 @@ ATTENTION = {
     "wav2vec2-conformer": "eager",
 }
 _MODEL_FILES = ("config.json", "preprocessor_config.json", "*.safetensors", "pytorch_model*.bin")
-_EXAMPLES = "such as 'openai/whisper-base' or 'facebook/wav2vec2-base-960h'"
+_EXAMPLES = "such as 'facebook/wav2vec2-base-960h'"
 _LOADING = threading.Lock()
 
 

@@ -43,7 +43,7 @@ _WRONG_SPACE, _PUNCTUATION = 9.0, 0.1
 # A token is a spike inside its sound, which reaches up to so many seconds before and after it.
 # Where two sounds meet, the first has this share of the time between their spikes.
 _BEFORE, _AFTER, _SHARE = 0.12, 0.16, 0.35
-_FRAMES_PER_LETTER, _PAUSE_SECONDS = 3, 0.15
+_FRAMES_PER_LETTER, _PAUSE_SECONDS, _PARTING_SECONDS = 3, 0.15, 0.4
 
 
 class TokenTopology:
@@ -125,6 +125,8 @@ class TokenScorer(Scorer):
         starts = np.append(np.flatnonzero(is_new), len(frames))
         best, bounds = best[is_new], np.searchsorted(starts, offsets).tolist()
         rows = self._with_special_columns(np.add.reduceat(frames, starts[:-1]), best)
+        # Without separators, only a pause parts the words that are spelled.
+        rows[np.diff(starts) >= _PARTING_SECONDS * marked.rate, GARBAGE] -= 1
         return [
             TokenScores(
                 [rows[first:end]],
@@ -145,10 +147,9 @@ class TokenScorer(Scorer):
 
     def _log_probabilities(self, marked: Sequences) -> Floats:
         """From logits, log probabilities or probabilities. The blank takes what is no speech."""
-        values, blank = np.concatenate(list(marked)), self.units.blank
-        if values.min() >= 0 and np.allclose(values.sum(axis=1), 1, atol=0.01):
-            values = np.log(np.maximum(values, np.finfo(values.dtype).tiny))
+        values, blank = np.concatenate([*map(_as_logits, marked)]), self.units.blank
         np.maximum(values, -1e9, out=values)
+        values[(values == values[:, :1]).all(axis=1), blank] = 1e9  # padding
         if marked.activity is not None:
             slack = np.concatenate(
                 [slack_of_silence(each, marked.rate or 1) for each in marked.activity]
@@ -213,3 +214,10 @@ class CTCModel(AcousticModel):
 
     def usual_frames(self, words: Sequence[str]) -> float:
         return _FRAMES_PER_LETTER * sum(map(len, words))
+
+
+def _as_logits(values: Floats) -> Floats:
+    """Rows of probabilities sum to 1, or to 0 where they are padding."""
+    if values.min() >= 0 and np.isin(values.sum(axis=1).round(1), (0, 1)).all():
+        return np.log(np.maximum(values, np.finfo(values.dtype).tiny))
+    return values

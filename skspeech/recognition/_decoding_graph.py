@@ -74,7 +74,7 @@ class DecodingGraph:
     vocabulary: set[str]  # the keys of those that can be said
     boosts: dict[int, float]  # the log factors on some of their probabilities, by id
     spells: bool  # whether those are the letters of words
-    recase: Callable[[str], str]  # gives a spelled word the letter case of the others
+    is_lower_case: bool  # whether most words are, as then a spelled word should be
 
     @classmethod
     def compile(
@@ -82,12 +82,13 @@ class DecodingGraph:
         model: AcousticModel,
         language_model: LanguageModel,
         counts: WordCounts,
-        spellings: Mapping[str, str],
+        trained: Mapping[str, str],
+        added: Mapping[str, str],
         spells: bool,
         boosts: Mapping[str, float],
         unknown: Unknown | None,
     ) -> "DecodingGraph":
-        """``boosts`` holds the log of a factor on some words' probabilities, by their keys."""
+        """``trained`` and ``added`` spellings, and the logs in ``boosts``, go by words' keys."""
         units, entries = model.units, list(language_model.vocabulary_)
         keys = [fold(word) for word in entries]
         boost_of = {index: boosts[key] for index, key in enumerate(keys) if key in boosts}
@@ -119,7 +120,12 @@ class DecodingGraph:
             np.array([letter_of(entries[index])[1] for index in leaf_words]) if spells else None,
             0.0 if unknown is None else unknown.spelling_weight,
         )
-        words = entries if spells else _respell(entries, keys, spellings)
+        words = (
+            entries
+            if spells
+            else _respell(entries, keys, {**added, **trained}, _case_of(trained.values()))
+        )
+        usual = [*trained.values()] or [w for w in words[len(MARKS) :] if fold(w) not in added]
         return cls(
             model.topology.expand(tree, for_alignment=False).graph,
             make_leaf_automaton(automaton, np.array(leaf_words)),
@@ -128,7 +134,7 @@ class DecodingGraph:
             {keys[index] for index in leaf_words},
             boost_of,
             spells,
-            _case_of([*spellings.values()] or [w for w in words[len(MARKS) :] if w not in boosts]),
+            2 * sum(map(str.islower, usual)) > len(usual),
         )
 
     def read(self, ids: Sequence[int]) -> list[tuple[str, slice]]:
@@ -150,13 +156,15 @@ def _case_of(words: Iterable[str]) -> Callable[[str], str]:
 
 
 def _respell(
-    vocabulary: Sequence[str], keys: Sequence[str], spellings: Mapping[str, str]
+    vocabulary: Sequence[str],
+    keys: Sequence[str],
+    spellings: Mapping[str, str],
+    change: Callable[[str], str],
 ) -> list[str]:
     """Words as the training transcripts spell them, or in their letter case if they keep one.
 
     Words that the model tells apart by case alone stay as they are.
     """
-    change = _case_of(spellings.values())
     ambiguous = {key for key, count in Counter(keys).items() if count > 1 and change is str}
     # Equal keys find most words; the index finds those that lose letters in capitals.
     index = WordIndex(set(spellings.values()))

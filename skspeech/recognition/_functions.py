@@ -154,6 +154,6 @@ def _wrapped_name(model: Any, method: str) -> str:
         if hasattr(model, name) and not getattr(model, "_is_recogniser", False):
             return name
     raise TypeError(
-        f"{method} needs a HybridHMMDecoder or another decoder, alone or at the end of a "
-        f"Pipeline, a refitted parameter search or Augmented; found {type(model).__name__}."
+        f"{method} needs a HybridHMMDecoder or another recogniser that has it, alone or at the "
+        f"end of a Pipeline, a refitted search or Augmented; found {type(model).__name__}."
     )

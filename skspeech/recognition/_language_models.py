@@ -29,6 +29,11 @@ def source_of(language_model: Any) -> str | None:
     return os.fspath(language_model)
 
 
+def is_jsgf(source: Any) -> bool:
+    is_path = isinstance(source, str | os.PathLike)
+    return is_path and os.fspath(source).lower().endswith((".gram", ".jsgf"))
+
+
 def learns_from_transcripts(language_model: Any) -> bool:
     source = source_of(language_model)
     return not hasattr(language_model, "vocabulary_") if source is None else source in ORDERS
@@ -44,9 +49,7 @@ def make_language_model(
             raise ValueError(_expected(language_model) + " There is no such file.")
         if source is None:
             return language_model
-        return (
-            read_jsgf(source) if source.lower().endswith((".gram", ".jsgf")) else read_arpa(source)
-        )
+        return read_jsgf(source) if is_jsgf(source) else read_arpa(source)
     if source == "letters":
         transcripts, unseen = (
             [" ".join(letter_tokens(text.split())) for text in part]

@@ -20,13 +20,13 @@ from .._core.validation import MAX_FEATURE_VALUE, as_sequences, check_audio, che
 from ..frontends._base import Memory
 from ..frontends._checkpoints import Checkpoint
 from ..frontends._token_scores import TokenScores
-from ..language._automaton import is_closed
+from ..language._jsgf import read_jsgf
 from ._confidence import ConfidenceModel
 from ._ctc_model import CTCModel, TokenScorer, TokenTopology
 from ._decoding import SETTINGS, DecoderMixin
 from ._decoding_graph import Unknown
 from ._language import Language
-from ._language_models import has_seen, learns_from_transcripts, tuning_language_model
+from ._language_models import has_seen, is_jsgf, learns_from_transcripts, tuning_language_model
 from ._recogniser import Recogniser
 from ._tokens import AnyWord, TokenUnits, TokenVocabulary, check_tokens
 from ._tuning import TuningSet
@@ -71,9 +71,9 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
         As for :class:`HybridHMMDecoder`; a name such as "bigram" needs ``fit``. By default the
         words are those that the network spells, in its letter case.
     language : str, optional
-        A code such as "en", with which numbers in transcripts are spelled out. A letter that the
-        tokens lack loses its accent. If that does not help, ``align`` lets any sound stand for
-        the word, and a grammar, a keyword or ``boost`` refuses it.
+        A code such as "en", with which numbers in transcripts and JSGF files are spelled out. It
+        does not choose the model. A letter that the tokens lack loses its accent. If that does not
+        help, ``align`` lets any sound stand for the word, and a grammar or a keyword refuses it.
     adapter : str, optional
         For an MMS checkpoint, the language whose adapter to load, such as "fra".
     revision : str, optional
@@ -115,7 +115,7 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
     language_model_ : NGramLanguageModel, Grammar or None
         The language model, read or fitted.
     transcripts_ : list of str
-        Those that ``fit`` was given. The output follows their spelling and letter case.
+        Those that ``fit`` was given. The output is in small letters if they mostly are.
     lm_weight_, word_penalty_ : float
         The values that "auto" stands for.
     confidence_model_ : dict
@@ -236,11 +236,11 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
                 f"language_model={model!r} is made from transcripts. Pass them to fit, or give a "
                 "fitted model, a Grammar or the path of a file."
             )
+        if is_jsgf(model):
+            model = read_jsgf(model, language=self._as_fitted().language)
         vocabulary = TokenVocabulary(self._units)
         language = _SpelledLanguage.make(vocabulary, texts, AnyWord() if model is None else model)
-        is_open = check_flag("open_vocabulary", self.open_vocabulary) and not is_closed(
-            language.model
-        )
+        is_open = check_flag("open_vocabulary", self.open_vocabulary) and not language.is_closed
         unknown = _FREE if model is None else _BESIDE_NGRAMS if is_open else None
         return replace(language, unknown=unknown).with_boost(self.boost)
 

@@ -15,6 +15,7 @@ from .._alignment.vocabulary import letter_lexicon, words_of
 from .._core.normalization import SpokenWord
 from .._core.sequences import Sequences
 from .._core.spans import Span
+from .._core.spelling import fold
 from .._core.types import Floats
 from .._search.lattice import Lattice, Word
 from .._search.paths import Paths, search
@@ -131,7 +132,7 @@ class Recogniser(Generic[Model]):
             start, end, sureness = words[part.start].start, words[part.stop - 1].end, 1.0
             if words[part.start].word == UNKNOWN:
                 text, end, sureness = scores.spell(start, end)
-                text = self.graph.recase(text)
+                text = text.lower() if self.graph.is_lower_case and text.isupper() else text
             if text:
                 yield _Heard(text, part, start, end, sureness)
 
@@ -202,6 +203,7 @@ class Recogniser(Generic[Model]):
         # The detector and the model must agree on speech: each takes some other sounds for it.
         is_pause = self.confidence.log_odds(np.diff(filler) - np.concatenate(pauses), step) > 0
         is_speech, times = scores.speech[scores.starts[:-1]] & ~is_pause, scores.edges / rate
+        scale = 1 / self.settings.scale
         for words, score in lattice.n_best(n_best):
             lm_scores = self._lm_scores(words, bool(paths.ends))
             acoustic_score = self._acoustic_part(score, sum(lm_scores), len(words))
@@ -215,7 +217,14 @@ class Recogniser(Generic[Model]):
                 result.words.append(Span(text, float(times[start]), float(times[end])))
                 result.word_acoustic_scores.append(acoustic)
                 result.word_lm_scores.append(lm_score)
-                share = sureness * math.prod(lattice.confidences(own, 1 / self.settings.scale))
+                share = sureness * math.prod(lattice.confidences(own, scale))
+                if self.language.unknown and own[0].word != UNKNOWN:
+                    spelled, _, sureness = scores.spell(start, end)
+                    if fold(spelled) == fold(text):  # then the unknown word is no rival
+                        share += (
+                            sureness
+                            * lattice.confidences([own[0]._replace(word=UNKNOWN)], scale)[0]
+                        )
                 deficit = filler[own[-1].end] - filler[start] - acoustic
                 size = self.model.size(text, (end - start) * step)
                 measures.append((share, deficit, size, lm_score))

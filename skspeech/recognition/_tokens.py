@@ -5,10 +5,12 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from reprlib import repr as short_repr
 from typing import Any
 
 import numpy as np
+import regex
 
 from .._alignment.units import SPECIAL_UNITS, Units, spellings
 from .._alignment.vocabulary import Vocabulary
@@ -24,16 +26,18 @@ _BLANKS = ("", "<pad>", "[pad]", "<blank>", "<blk>")
 _MARK = re.compile(r"<.+>|\[.+\]")
 # How vocabularies write the space before a word.
 _SPACE = re.compile(r"^(?:\|$|<space>$|[\u2581\u0120](?=.)|\u2581$)")
-# A network knows one way to cut a word into subwords, which is nearly always among the shortest.
+# Scripts in which any character may begin a word.
+_UNSPACED = regex.compile(r"[\p{lb=ID}\p{lb=CJ}\p{lb=SA}]")
+# A network knows one way to cut a word: that of byte-pair encoding, or one of so many shortest.
 _MOST_WAYS = 3
 
 
 def check_tokens(tokens: Any, blank: Any) -> list[str]:
     """A user's tokens as a checkpoint gives them: the blank is empty, and a space parts words."""
-    if isinstance(tokens, dict):
-        is_numbered = set(tokens.values()) == set(range(len(tokens)))
-        tokens = sorted(tokens, key=tokens.__getitem__) if is_numbered else None
-    if not (np.iterable(tokens) and all(isinstance(each, str) for each in tokens)):
+    if isinstance(tokens, dict) and set(tokens.values()) == set(range(len(tokens))):
+        tokens = sorted(tokens, key=tokens.__getitem__)
+    is_listed = isinstance(tokens, list | tuple | np.ndarray)
+    if not (is_listed and all(isinstance(each, str) for each in tokens)):
         raise ValueError(
             "tokens must list what each column of the scores stands for, or be a dict from each "
             f"token to its column; got {short_repr(tokens)}."
@@ -65,7 +69,8 @@ class TokenUnits(Units):
             raise ValueError(f"The tokens {short_repr(tokens)} spell nothing.")
         self.texts, self.blank = texts, list(tokens).index("")
         self.has_subwords = any(each[:1] == " " and each[1:] for each in texts)
-        self.has_separator = " " in texts and not self.has_subwords
+        is_unspaced = np.array([bool(_UNSPACED.match(each)) for each in texts])
+        self.has_separator = " " in texts and not self.has_subwords and is_unspaced.mean() < 0.5
         special = [*SPECIAL_UNITS, *["<blank>"] * (N_SPECIAL - len(SPECIAL_UNITS))]
         super().__init__([*special, *(each.strip() or "\u2581" for each in texts)], None)
 
@@ -73,14 +78,14 @@ class TokenUnits(Units):
             return np.flatnonzero(np.logical_and.reduce(masks))
 
         array = np.array(texts, dtype=object)
-        is_separator = (array == " ") & self.has_separator
+        is_separator = (array == " ") & (not self.has_subwords)
         self.spells = (array != "") & ~is_separator
         is_spaced = np.array([each[:1] == " " for each in texts])
         self.marks, self.separators = columns(array == ""), columns(is_separator)
         self.punctuation = columns([_is_punctuation(each) for each in texts], self.spells)
-        self.firsts = columns(self.spells, is_spaced | (not self.has_subwords))
+        self.firsts = columns(self.spells, is_spaced | is_unspaced | (not self.has_subwords))
         # With no sign of where a word ends, as among phones, each token is a word.
-        self.nexts = columns(self.spells, ~is_spaced & is_spaced.any())
+        self.nexts = columns(self.spells, ~is_spaced & is_spaced.any() | is_unspaced)
         self._column_of: dict[str, int] = {}
         for index in np.flatnonzero(self.spells).tolist():
             self._column_of.setdefault(fold(texts[index]), index)
@@ -92,9 +97,27 @@ class TokenUnits(Units):
     def pronunciations(self, word: str) -> list[Pronunciation]:
         """The tokens that spell a word. A letter that they lack loses its accent."""
         text = "" if _MARK.fullmatch(word) else "".join(map(self._stand_in, fold(word)))
-        if not text:
-            return []
-        text = " " * self.has_subwords + text
+        if not (text and self.has_subwords):
+            return self._shortest_cuts(text) if text else []
+        ways = [*self._merged_pairs(f" {text}"), *self._shortest_cuts(f" {text}")]
+        return list(
+            dict.fromkeys(ways + self._shortest_cuts(text) if _UNSPACED.match(text) else ways)
+        )
+
+    def _merged_pairs(self, text: str) -> list[Pronunciation]:
+        """Byte-pair encoding lists its tokens in the order in which it joins them."""
+        parts, column_of = list(text), self._column_of
+        while joins := [
+            (column_of[a + b], at)
+            for at, (a, b) in enumerate(pairwise(parts))
+            if a + b in column_of
+        ]:
+            at = min(joins)[1]
+            parts[at : at + 2] = [parts[at] + parts[at + 1]]
+        is_spelled = all(part in column_of for part in parts)
+        return [tuple(N_SPECIAL + column_of[part] for part in parts)] if is_spelled else []
+
+    def _shortest_cuts(self, text: str) -> list[Pronunciation]:
         ways: list[list[Pronunciation]] = [[()]]
         for end in range(1, len(text) + 1):
             found = [
@@ -124,7 +147,8 @@ class TokenVocabulary(Vocabulary):
     @property
     def remedy(self) -> str:
         letters = "".join(sorted({*"".join(self.units.names[N_SPECIAL:])} - {"\u2581"}))
-        return f"The network writes only with {short_repr(letters)}, so write numbers as words."
+        shown = letters if len(letters) < 100 else f"{letters[:100]}..."
+        return f"The network has only the characters {shown!r}. Write the word with those."
 
 
 @dataclass(frozen=True)

@@ -134,5 +134,7 @@ def test_the_command_prints_and_writes(sentence, tmp_path, capsys):
     for name in ("a", "b"):
         assert "SHE HAD" in (tmp_path / "out" / name / "x.vtt").read_text()
     assert main(arguments) == 2 and "is already there" in capsys.readouterr().err
+    for wrong in (["-o", str(tmp_path / "x.json")], ["--language", "de"]):
+        assert main(["transcribe", str(sentence), *wrong]) == 2
     assert main(["transcribe", str(sentence), "--model", str(tmp_path)]) == 2
     assert "has no config.json" in capsys.readouterr().err

@@ -140,7 +140,7 @@ def test_a_grammar_takes_its_phrases_however_they_are_spaced_and_rejects_others(
     heard = ["Lights on", "Lights on", "snowboy", "café", "", "", "", ""]
     assert list(asr.predict([*map(spikes, said)])) == heard
     assert asr.set_params(rejection=0).predict([spikes("light of")])[0] == "Lights on"
-    with pytest.raises(ValueError, match=r"\['да'\].*only with"):
+    with pytest.raises(ValueError, match=r"\['да'\].*only the characters"):
         decoder(Grammar(["yes", "да"])).predict([spikes("yes")])
 
 
@@ -216,6 +216,7 @@ def test_kinds_of_tokens(tokens, blank, path):
     [
         ({"tokens": ["a", "b"]}, "is the blank"),
         ({"tokens": ["<pad>", "<blank>", "b"]}, "is the blank"),
+        ({"tokens": "vocab.json"}, "tokens must list"),
         ({"tokens": [1, 2]}, "tokens must list"),
         ({"tokens": {"<pad>": 0, "a": 5}}, "tokens must list"),
         ({"tokens": ["<pad>", "|"]}, "spell nothing"),
@@ -259,6 +260,46 @@ def test_a_pause_that_the_detector_is_sure_of_holds_no_words():
 def test_a_probability_may_be_zero():
     scores = np.where(spikes("cat") > 5, 0, -np.inf)
     assert decoder().predict([scores])[0] == decoder().predict([np.exp(scores)])[0] == "CAT"
+
+
+def test_padding_is_silence_and_spoils_no_other_utterance():
+    model = NGramLanguageModel(2).fit(TEXT)
+    X = [softmax(spikes(text), axis=1) for text in ("the dog sat", "a hat")]
+    padded = [np.pad(X[0], [(0, 9), (0, 0)]), spikes("a hat"), X[1]]
+    assert list(decoder(model).predict(padded)) == ["the dog sat", "a hat", "a hat"]
+    assert decoder(tokens=["a", "<pad>"]).predict([[[0, 9.0], [0, 0]]])[0] == ""
+
+
+def test_a_keyword_may_be_one_token():
+    [[hit]] = decoder().spot([spikes("the a there", 25)], ["a"])
+    assert hit.confidence > 0.9
+
+
+def test_a_word_may_be_cut_as_byte_pairs_are_joined():
+    tokens = ["<pad>", "\u2581", *"lamp", "am", "\u2581l", "\u2581la", "mp", "lam", "lamp"]
+    scores = 25 * np.eye(len(tokens))[[*map(tokens.index, ["\u2581l", "am", "p"])]]
+    assert decoder(Grammar(["lamp"]), tokens=tokens).predict([scores])[0] == "lamp"
+
+
+@pytest.mark.parametrize("space", ["|", "\u2581the"])
+def test_a_script_without_spaces(space):
+    tokens = ["<pad>", space, *"你好北京天"]
+    X, asr = [spikes("你好北京天_天好", tokens=tokens)], decoder(tokens=tokens)
+    assert asr.predict(X)[0] == "你好北京天 天好"
+    assert [hit.label for hit in asr.spot(X, ["北京", "好天"])[0]] == ["北京"]
+    assert not asr.align(X, ["你好 北京天天好"])[0].doubts
+
+
+@pytest.mark.parametrize("boost", [{"NASA": 20}, {"Nguyen": 20}])
+def test_a_spelled_word_takes_the_case_of_most_words(boost):
+    model = NGramLanguageModel(2).fit([*TEXT, "I see"])
+    assert decoder(model, boost=boost).predict([spikes("the zork sat", 25)])[0] == "the zork sat"
+
+
+def test_language_spells_the_numbers_of_a_grammar_file(tmp_path):
+    (tmp_path / "c.gram").write_text("#JSGF V1.0; grammar c; public <c> = channel 5;")
+    asr = decoder(tmp_path / "c.gram", language="en")
+    assert asr.predict([spikes("channel five")])[0] == "channel five"
 
 
 def test_own_scores_need_no_pytorch():
