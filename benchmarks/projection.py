@@ -56,6 +56,7 @@ def planted():
     }
     models = {
         "`BCMProjectionPursuit(2)`": BCMProjectionPursuit(2),
+        "the same, `fallback=None`": BCMProjectionPursuit(2, fallback=None),
         'the same, `activation="linear"`': BCMProjectionPursuit(2, activation="linear"),
         'the same, `index="skewness"`': BCMProjectionPursuit(2, index="skewness"),
         'the same, `index="kurtosis"`': BCMProjectionPursuit(2, index="kurtosis"),
