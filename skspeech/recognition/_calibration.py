@@ -27,7 +27,7 @@ _N_WORDS, _N_RIVALS = 200, 5
 _N_FOLDS, _MANY_FRAMES = 4, 200_000
 # Training data fits better than new speech, whose deficit is at least this share of a wrong word's,
 # as for further takes by the same speaker of FSDD or of Arabic commands.
-_NEW_RIGHT_SHARE = 0.25
+_NEW_RIGHT_SHARE = 0.28
 
 
 class _Token(NamedTuple):

@@ -23,7 +23,7 @@ from .._core.types import Array
 # is a larger share of the second, since such a model loses more to a new voice or room. They fall
 # with this power of a deficit. All were chosen on development speakers of Arabic commands, FSDD and
 # wake words, also in noise and rooms, with networks and with Gaussians.
-_SHARES, _EVEN_PLACES, _SLOPE = (0.3, 0.4), (0.4, 0.6), 4.0
+_SHARES, _EVEN_PLACES, _SLOPE = (0.25, 0.4), (0.3, 0.6), 4.0
 # A model has learned nothing if new words have this share of wrong ones' deficit. Chosen on half
 # minutes of LibriSpeech's training speakers, with their own text and with another.
 _UNLEARNED_SHARE = 0.9

@@ -37,7 +37,7 @@ _FREE = Unknown(-1e-3)
 # These were chosen on training speakers of AN4, learners' English, LibriSpeech and wake words.
 _BESIDE_NGRAMS = Unknown(-12.0, -2.0)
 _BESIDE_KEYWORDS = Unknown(-1e-3, -2.0)
-_CONFIDENCE = ConfidenceModel(1.85, 7.0, weights=(-1.6, 0.68, 0.06, 0, 0, 0, 0))
+_CONFIDENCE = ConfidenceModel(2.0, 7.0, weights=(-1.6, 0.68, 0.06, 0, 0, 0, 0))
 # More words than these add nothing to tuning. A model of the transcripts keeps most for itself.
 _TUNING_WORDS, _HELD_SHARE = 1500, 1 / 3
 

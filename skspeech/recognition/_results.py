@@ -12,8 +12,8 @@ from .._core.sequences import Sequences
 from .._core.spans import Span
 
 # Many right words are below 0.5, so a doubt needs a run with these log odds times seconds. At half
-# of it, a tenth of the right sentences of learners' and LibriSpeech's development speakers had one.
-_UNLIKELY = -0.6
+# of it, over 5% of learners' and LibriSpeech's right sentences had one.
+_UNLIKELY = -1.25
 _MARK_SECONDS = 0.05
 _MOST_QUOTED = 12
 

@@ -70,8 +70,8 @@ def _add_wrong_words(state: State) -> None:
     weights = np.array(weights, dtype=float)
     weights[0] += weights[2] * np.log(deficit / right)
     weights[2] /= -slope
-    # Today's odds are even at 0.4 of the way from right to wrong.
-    right, wrong = 0.4 * deficit, 1.9 * deficit
+    # Today's odds are even at 0.3 of the way from right to wrong.
+    right, wrong = 0.49 * deficit, 2.19 * deficit
     state["confidence_model_"] = {"right": right, "wrong": wrong, "weights": weights}
 
 
