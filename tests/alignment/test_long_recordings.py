@@ -91,7 +91,7 @@ def test_frame_targets_of_a_long_recording_keep_their_places():
         for phone in phones
         if phone.label[0] in "AEIOU"
     ]
-    assert np.mean([targets.classes[targets.codes[row]] == name for row, name in middles]) > 0.7
+    assert np.mean([targets.classes[targets.codes[row]] == name for row, name in middles]) > 0.8
 
 
 def test_real_speech_in_one_file_aligns_as_its_sentences_do(corpus, monkeypatch):
