@@ -212,6 +212,9 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         self.subsampling_ = self._chosen("subsampling", step, MAX_SUBSAMPLING)
         self.n_channels_ = 2 ** round(math.log2(size.n_channels)) if rows.sequences.bands else 0
 
+    def _set_pause_classes(self, classes: tuple[int, ...]) -> None:
+        self.pause_classes = classes
+
     def _shorten_schedule(self, new_share: float) -> None:
         """Only the end of the schedule is gone through again."""
         share = float(np.clip(2 * new_share, 0.1, 0.5))

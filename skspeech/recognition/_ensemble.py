@@ -31,6 +31,7 @@ from ._frame_models import (
     frame_log_proba,
     is_deep,
     seed_unseeded,
+    set_pause_classes,
     subsampling_of,
     table_log_proba,
 )
@@ -207,6 +208,10 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
     @property
     def _is_deep(self) -> bool:  # type: ignore[override]
         return all(is_deep(each) for _, each in self._named_estimators())
+
+    def _set_pause_classes(self, classes: tuple[int, ...]) -> None:
+        for _, each in self._named_estimators():
+            set_pause_classes(each, classes)
 
     def _weights(self) -> Array:
         return check_fitted_array("weights_", self.weights_, (len(self.estimators_),))

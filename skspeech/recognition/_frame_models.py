@@ -33,6 +33,12 @@ def is_generative(estimator: Any) -> bool:
     return getattr(estimator, "_is_generative", False)
 
 
+def set_pause_classes(estimator: Any, classes: tuple[int, ...]) -> None:
+    """Say which classes are silence, to a classifier that makes use of that."""
+    if hasattr(estimator, "_set_pause_classes"):
+        estimator._set_pause_classes(classes)
+
+
 def typical_lm_weight(estimator: Any, frame_rate: float | None) -> float:
     """The language model's weight before tuning."""
     weight = 13.0 if is_generative(estimator) else 9.0

@@ -24,7 +24,13 @@ from .._core.types import Array
 from .._search.phones import SILENCE
 from ._acoustic_model import TRAINING_BEAM
 from ._adaptation import adapt_network
-from ._frame_models import continued, fit_frame_model, seed_unseeded, takes_frames
+from ._frame_models import (
+    continued,
+    fit_frame_model,
+    seed_unseeded,
+    set_pause_classes,
+    takes_frames,
+)
 from ._hybrid_model import HybridModel
 from ._recogniser import Recogniser
 from ._state_scorer import StateScorer
@@ -149,9 +155,7 @@ def train(corpus: AlignedCorpus, recipe: Recipe, estimator: Any = None) -> Hybri
     trained = np.flatnonzero(counts)
     if not takes_frames(estimator):  # some libraries insist on labels without gaps
         labels = [np.searchsorted(trained, each) for each in labels]
-    silence = tuple(range(corpus.tying.n_states[SILENCE]))
-    names = [name for name in estimator.get_params() if name.endswith("pause_classes")]
-    estimator.set_params(**dict.fromkeys(names, silence))
+    set_pause_classes(estimator, tuple(range(corpus.tying.n_states[SILENCE])))
     try:
         fit_frame_model(estimator, corpus.frames, labels)
     except ValueError as error:

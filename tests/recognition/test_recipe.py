@@ -8,13 +8,16 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from skspeech import (
+    FrameEnsemble,
     FrameGMMClassifier,
     FrameMLPClassifier,
+    FrameTDNNClassifier,
     HybridHMMDecoder,
     NGramLanguageModel,
     Sequences,
     TDNNClassifier,
 )
+from skspeech.recognition._frame_models import set_pause_classes
 from skspeech.recognition._language_models import tuning_language_model
 
 from .tones import LEXICON, quick_decoder
@@ -127,7 +130,7 @@ class Unsure(FrameGMMClassifier):
     def predict_frame_log_proba(self, X):
         sure = super().predict_frame_log_proba(X)
         priors = np.log(self.class_prior_)
-        return [log_softmax(0.01 * (each - priors) + priors, axis=1) for each in sure]
+        return [log_softmax(0.012 * (each - priors) + priors, axis=1) for each in sure]
 
 
 def test_fit_tunes_the_weights_to_the_acoustic_model():
@@ -140,7 +143,7 @@ def test_fit_tunes_the_weights_to_the_acoustic_model():
         .score(X, Y)
         for share in (0.1, 0)
     )
-    assert usual < 0.6 and tuned > 0.85
+    assert usual < 0.6 and tuned > 0.9
 
 
 @pytest.mark.parametrize("learns", [True, False])
@@ -217,6 +220,13 @@ def test_the_default_network_ends_on_all_the_data_for_a_few_epochs(default_decod
     assert default_decoder.estimator.max_iter == 10
     assert default_decoder.estimator_.n_iter_ == 10 + 2
     assert default_decoder.score(X, Y) == 1
+
+
+def test_a_network_is_told_which_states_are_silence_even_in_an_ensemble(default_decoder):
+    assert default_decoder.estimator_.pause_classes == (0, 1, 2)
+    ensemble = FrameEnsemble([("deep", FrameTDNNClassifier()), ("flat", FrameGMMClassifier())])
+    set_pause_classes(ensemble, (0, 1))
+    assert ensemble.estimators[0][1].pause_classes == (0, 1)
 
 
 def test_a_subsampled_search_finds_fast_speech_and_times_it_to_a_frame(default_decoder):
