@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from .._core.types import Array, Floats
 from .._search.graph import repeat_with_rank
 from .._search.phones import GARBAGE, SILENCE, transcript_graph
 from .aligner import StatePath, count_self_loops, join_paths, per_frame
-from .flat_start import FRAMES_PER_BLOCK, states_per_phone
-from .gaps import USUAL, GapAligner, GapCosts, around_gaps, in_gap, word_visits
+from .flat_start import states_per_phone
+from .gaps import GapAligner, around_gaps, in_gap, word_visits
 from .mixtures import Mixtures, fit_mixtures
 from .pauses import speech_mask
 from .projection import Projection, first_projection
@@ -24,13 +25,14 @@ from .topology import HmmTopology
 from .tying import Tying
 from .units import Transcripts, Units, listing
 
+# The constants were chosen on LibriSpeech's development speakers, three minutes to a file.
 # An even segmentation serves up to about this much sound, or this many words.
 _LONG_SECONDS, _LONG_WORDS = 25, 20
 _PIECE_SECONDS = 8
 _SECONDS_PER_CLASS = 0.1
-# Each pass's components per state, and misfit and cost of a gap. Mixtures would learn misplaced
-# words by heart, so single Gaussians come first, until the gaps have settled.
-_PASSES = ((1, 0.2, 0.2), (1, 0.2, 0.2), (1, 0.2, 0.2), (2, 0.2, 0.15), (4, 0.22, 0.12))
+# Each pass's components per state. Mixtures would learn misplaced words by heart, so single
+# Gaussians come first, until the gaps have settled.
+_PASSES = (1, 1, 1, 2, 4)
 # The most of the short utterances, and of the long recordings, to learn from.
 _SHORT_SECONDS, _LEARNING_SECONDS = 300, 1800
 
@@ -97,26 +99,6 @@ def sample_of(frames: Sequences, indices: Array, seconds: float) -> list[int]:
 
 
 @dataclass(frozen=True)
-class _Monophones:
-    """A rough model, which need only tell where each word is."""
-
-    units: Units
-    aligner: GapAligner
-    projection: Projection
-    mixtures: Mixtures
-
-    def align(self, task: tuple[Floats, Sequence[str]]) -> StatePath | None:
-        values = self.projection(task[0])
-
-        def blocks() -> Iterator[Floats]:
-            for start in range(0, len(values), FRAMES_PER_BLOCK):
-                yield self.mixtures.log_likelihoods(values[start : start + FRAMES_PER_BLOCK])
-
-        graph = transcript_graph([self.units.said_as(task[1])], in_context=False)
-        return self.aligner.align(graph, blocks, len(values))
-
-
-@dataclass(frozen=True)
 class _Locator:
     marked: Sequences
     transcripts: Transcripts
@@ -136,19 +118,17 @@ class _Locator:
         values = [projection(self.marked[index]) for index in sample]
         tying, codes = self._seed(sample, values)
         self_loops, mixtures = np.full(tying.n_tied, 0.7, dtype=np.float32), None
-        for n_components, misfit, cost in _PASSES:
+        for n_components in _PASSES:
             mixtures = fit_mixtures(
                 np.concatenate(values), codes, tying.n_tied, n_components, start=mixtures
             )
-            costs = GapCosts(misfit, cost, USUAL.skips)
-            aligner = GapAligner(HmmTopology(tying, self_loops), self.rate, costs)
-            model = _Monophones(self.units, aligner, projection, mixtures)
-            if n_components == _PASSES[-1][0] or not any(paths := self._align(model, sample)):
+            model = GapAligner(HmmTopology(tying, self_loops), self.rate), projection, mixtures
+            if n_components == _PASSES[-1] or not any(paths := self._align(sample, *model)):
                 break
             joined, lengths = join_paths(paths), self.marked.lengths[sample]
             tied = np.where(in_gap(joined), -1, tying(joined.phones, joined.states))
             codes, self_loops = per_frame(tied, paths, lengths), count_self_loops(joined, tying, 1)
-        return self._align(model, np.flatnonzero(is_long).tolist())
+        return self._align(np.flatnonzero(is_long).tolist(), *model)
 
     def _seed(self, sample: list[int], values: list[Floats]) -> tuple[Tying, Array]:
         """The states, and the first guess at those of the sample's frames."""
@@ -171,10 +151,16 @@ class _Locator:
         codes = classes * n_states + rank * n_states // runs[run]
         return Tying.without_context(sizes * n_states), np.maximum(codes, -1)
 
-    def _align(self, model: _Monophones, indices: list[int]) -> list[StatePath | None]:
+    def _align(
+        self, indices: list[int], aligner: GapAligner, projection: Projection, mixtures: Mixtures
+    ) -> list[StatePath | None]:
+        def align(task: tuple[Floats, Any]) -> StatePath | None:
+            values, graph = projection(task[0]), transcript_graph([task[1]], in_context=False)
+            return aligner.align(graph, partial(mixtures.blocks, values), len(values))
+
         return parallel_map(
-            model.align,
-            [(self.marked[index], self.transcripts[index]) for index in indices],
+            align,
+            [(self.marked[i], self.units.said_as(self.transcripts[i])) for i in indices],
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             description="Cutting long recordings",

@@ -16,16 +16,16 @@ from .._search.phones import GARBAGE, SILENCE
 from .aligner import Aligner, StatePath, count_self_loops, join_paths, per_frame
 from .copies import distinct_hours, first_copies
 from .mixtures import Mixtures, fit_mixtures, rows_by_class
-from .pauses import choose_speech_threshold, mark_speech, speech_mask
-from .projection import Projection, discriminant_projection, first_projection
+from .pauses import speech_mask
+from .projection import discriminant_projection, first_projection
 from .speaker_transforms import TransformEstimator, apply_transform, identity_transform
 from .tying import Tying, grow_tying
 from .units import Transcripts, Units, listing
 
+# The constants were chosen on EmoDB's development speakers, and checked on AN4.
 PHONE_STATES = 3
 # At a lower frame rate three states would outlast many phones, so a phone has two.
 _LEAST_RATE_FOR_THREE_STATES = 70
-FRAMES_PER_BLOCK = 4096
 # Components per state in each pass of the flat start: of whole words; of phones with one state,
 # and then with all.
 _EVEN_PASSES = (1, 1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 8)
@@ -61,11 +61,10 @@ class GaussianTrainer:
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self.frames = mark_speech(frames, choose_speech_threshold(frames, transcripts), transcripts)
-        self.units, self.min_frames = units, min_frames
+        self.frames, self.units, self.min_frames = frames, units, min_frames
         self._rate = frames.rate or DEFAULT_FRAME_RATE
         self.transcripts = [tuple(words) for words in transcripts]
-        self._n_jobs, self._verbose = n_jobs, verbose
+        self._map = partial(parallel_map, n_jobs=n_jobs, verbose=verbose, description="Training")
         self._rows = Rows.from_frames(frames)
         self._graphs = {words: units.graph(words) for words in dict.fromkeys(self.transcripts)}
         self._copies = len(frames) / len(first_copies(frames, transcripts))
@@ -145,21 +144,13 @@ class GaussianTrainer:
 
     def align(self, frames: Sequences, transcripts: Transcripts) -> list[StatePath | None]:
         """The paths of other utterances, which are read one at a time."""
-        return parallel_map(
-            partial(
-                _align_new,
-                self.units,
-                self.tying,
-                self.min_frames,
-                self.projection,
-                self.mixtures,
-                self.self_loops,
-            ),
-            list(zip(frames, transcripts, strict=True)),
-            n_jobs=self._n_jobs,
-            verbose=self._verbose,
-            description=f"Aligning {self.tying.n_tied} states",
-        )
+        units, tying, least, projection = self.units, self.tying, self.min_frames, self.projection
+        align = partial(_align, self.mixtures, self.self_loops)
+
+        def align_new(task: tuple[Floats, Sequence[str]]) -> StatePath | None:
+            return align((Aligner.of(units.graph(task[1]), tying, least), projection(task[0])))
+
+        return self._map(align_new, list(zip(frames, transcripts, strict=True)))
 
     def codes(self) -> Array:
         """The tied state of every frame, or -1 where alignment failed."""
@@ -285,12 +276,9 @@ class GaussianTrainer:
     def _realign(self, chosen: Array | None = None) -> None:
         values = self._rows.split(self._values)
         indices = range(len(values)) if chosen is None else chosen.tolist()
-        found = parallel_map(
+        found = self._map(
             partial(_align, self.mixtures, self.self_loops),
             [(self._aligner(self.transcripts[index]), values[index]) for index in indices],
-            n_jobs=self._n_jobs,
-            verbose=self._verbose,
-            description=f"Aligning {self.tying.n_tied} states",
         )
         by_index = dict(zip(indices, found, strict=True))
         self.paths = [by_index.get(index) for index in range(len(values))]
@@ -308,19 +296,6 @@ def _usual_tied_states(hours: float) -> int:
     return int(1400 * (hours / 3.7) ** (0.75 if hours < 3.7 else 0.32))
 
 
-def _align_new(
-    units: Units,
-    tying: Tying,
-    min_frames: int,
-    projection: Projection,
-    mixtures: Mixtures,
-    self_loops: Floats,
-    task: tuple[Floats, Sequence[str]],
-) -> StatePath | None:
-    aligner = Aligner.of(units.graph(task[1]), tying, min_frames)
-    return _align(mixtures, self_loops, (aligner, projection(task[0])))
-
-
 def warn_unaligned(frames: Sequences, alignments: Sequence[object], outcome: str) -> None:
     """Name the utterances whose alignment is None."""
     failed = [frames._name(index) for index, found in enumerate(alignments) if found is None]
@@ -336,9 +311,4 @@ def _align(
     mixtures: Mixtures, self_loops: Floats, task: tuple[Aligner, Floats]
 ) -> StatePath | None:
     aligner, values = task
-
-    def scores(used: Array) -> Iterator[Floats]:
-        for start in range(0, len(values), FRAMES_PER_BLOCK):
-            yield mixtures.log_likelihoods(values[start : start + FRAMES_PER_BLOCK], used)
-
-    return aligner.align(scores, len(values), self_loops, _BEAM)
+    return aligner.align(partial(mixtures.blocks, values), len(values), self_loops, _BEAM)

@@ -9,10 +9,10 @@ import numpy as np
 from .._core.params import check_fitted_array
 from .._core.types import Array, Floats
 
-FRAMES_PER_COMPONENT = 40
+FRAMES_PER_BLOCK, FRAMES_PER_COMPONENT = 4096, 40
 # A component's variance is its own and this many frames' worth of its class's.
 _PRIOR_FRAMES = 5
-_SPLIT_DISTANCE = 0.2
+_SPLIT_DISTANCE = 0.2  # standard deviations, as in HTK
 _TERMS_PER_BLOCK = 2**17
 _LOWEST_EXPONENT = np.float32(-30)  # below it, exp would be slow and add nothing
 _FARTHEST = 1e6  # standard deviations; the squares of more would overflow
@@ -53,6 +53,11 @@ class Mixtures:
             best += np.log(shares.sum(axis=0))
             result[start : start + size] = best.reshape(n_classes, -1).T
         return result
+
+    def blocks(self, values: Array, classes: Array | None = None) -> Iterator[Floats]:
+        """The log likelihoods, in blocks of a bounded size."""
+        for start in range(0, len(values), FRAMES_PER_BLOCK):
+            yield self.log_likelihoods(values[start : start + FRAMES_PER_BLOCK], classes)
 
     def best_components(self, values: Array, codes: Array) -> Array:
         """Each row's likeliest component of its own class."""

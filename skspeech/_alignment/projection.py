@@ -11,11 +11,9 @@ from .mixtures import moments, rows_by_class
 from .speaker_transforms import maximise_rows
 from .tying import class_sums
 
-_MAX_OUTPUTS = 40
-_CONTEXT = 7
+_MAX_OUTPUTS, _CONTEXT = 40, 7  # as in Kaldi's recipes
 _N_PRINCIPAL = 16
-_MAX_SAMPLE = 400_000
-_BLOCK = 8192
+_MAX_SAMPLE, _BLOCK = 400_000, 8192  # frames; these only bound time and memory
 _MIDDLE = np.array([0, 0, 0, 1, 0, 0, 0])
 _SLOPE = np.array([0, -2, -1, 0, 1, 2, 0]) / 10
 _CURVATURE = np.array([5, 0, -3, -4, -3, 0, 5]) / 42

@@ -2,7 +2,7 @@
 
 After minutes, an even segmentation is seconds away from the truth, and Viterbi training never
 recovers. Baum-Welch training weighs every path, so it does, if the model is too small to learn
-the wrong ones by heart: a mean for each phone and one covariance, on frames of about 40 ms.
+the wrong ones by heart: a mean for each phone and one covariance, on very coarse frames.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from .._search.phones import SILENCE
 from .chain import occupancy
 from .mixtures import moments
 
-_FRAME_SECONDS = 0.04
+# The constants were chosen on LibriSpeech's development speakers, three minutes to a file.
 _WINDOW_SECONDS, _MOST_SECONDS = 32, 300
 _N_FEATURES = 16
 # Neighbouring frames are not independent, and sharper scores lock on to a wrong path.
@@ -24,7 +24,7 @@ _ACOUSTIC_SCALE = 0.5
 _LOWEST_SCORE = -12.0
 # The likelihood of silence during sound, which lets it take untranscribed speech, and vice versa.
 _MISMATCH = 0.02
-_LEAP = 1e-9
+_LEAP, _PAUSES = 1e-9, 0.2  # the probabilities of going anywhere, and of a pause after a word
 # How far the text may drift from an even pace: this many states times the root of their number.
 _DRIFT = 3.0
 _LEAST_REACH = 300
@@ -48,7 +48,6 @@ class _Window:
     is_speech: Array
     chain: Array
     go_on: float  # the share of frames of speech at which a state ends
-    pause_probability: float
 
     def occupancy(self, likelihoods: Floats, lead: float, trail: float) -> tuple[Floats, float]:
         """The posteriors and evidence, if the text leaves these shares of the recording free."""
@@ -63,7 +62,7 @@ class _Window:
         first, last = 1 / (1 + ((near - expected[:, None]) / drift[:, None]) ** 2).astype("f4")
         classes = self.chain[near]
         leaves = np.where(classes == SILENCE, 0.7, min(0.9, self.go_on / covered))
-        passes = np.append(classes[1:] == SILENCE, False) * (1 - self.pause_probability)
+        passes = np.append(classes[1:] == SILENCE, False) * (1 - _PAUSES)
         moves = np.array([1 - leaves, leaves * (1 - passes), leaves * passes], dtype=np.float32)
         return occupancy(likelihoods, classes, moves, first, last, _LEAP)
 
@@ -81,7 +80,7 @@ def seed_classes(
     ``SILENCE`` around each word.
     """
     pace = sum(map(np.count_nonzero, speech)) / sum(map(np.count_nonzero, chains))
-    step = max(1, int(min(_FRAME_SECONDS * rate, 0.75 * pace)))
+    step = max(1, int(0.75 * pace))
     firsts = [_coarse_frames(mask, step) for mask in speech]
     windows = _choose_windows(speech, firsts, chains, rate / step)
     frames = [firsts[each.recording][each.rows.start : each.rows.stop] for each in windows]
@@ -171,13 +170,12 @@ def _choose_windows(
     """Those whose text is best known: whole utterances, then the ends of long recordings."""
     windows = []
     for index, (mask, at, chain) in enumerate(zip(speech, firsts, chains, strict=True)):
-        is_speech, n_states = mask[at], np.count_nonzero(chain)
-        go_on = max(1, int(n_states)) / max(1, int(is_speech.sum()))
-        pauses = float(np.clip(np.count_nonzero(~is_speech) / (len(chain) - n_states), 0.05, 0.8))
+        is_speech = mask[at]
+        go_on = max(1, int(np.count_nonzero(chain))) / max(1, int(is_speech.sum()))
         n_windows = max(1, round(len(at) / rate / _WINDOW_SECONDS))
         for start, stop in pairwise(np.linspace(0, len(at), n_windows + 1).astype(int).tolist()):
             part = is_speech[start:stop]
-            windows.append(_Window(index, range(start, stop), len(at), part, chain, go_on, pauses))
+            windows.append(_Window(index, range(start, stop), len(at), part, chain, go_on))
     windows.sort(key=lambda each: sorted([each.rows.start, each.n_rows - each.rows.stop]))
     before = np.cumsum([0, *(len(each.rows) for each in windows)])
     return windows[: np.searchsorted(before, _MOST_SECONDS * rate)]

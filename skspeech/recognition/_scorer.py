@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from scipy.special import logit
 
-from .._alignment.flat_start import FRAMES_PER_BLOCK
+from .._alignment.mixtures import FRAMES_PER_BLOCK
 from .._alignment.pauses import MARGIN, mark_speech
 from .._core.activity import SPEECH, widened
 from .._core.parallel import parallel_map

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._alignment.flat_start import FRAMES_PER_BLOCK
+from .._alignment.mixtures import FRAMES_PER_BLOCK
 from .._alignment.pauses import near_sound, speech_mask
 from .._alignment.speaker_model import SpeakerModel
 from .._alignment.tying import Tying
