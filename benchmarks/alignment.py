@@ -1,8 +1,12 @@
 """Forced alignment: against people's labels, on long recordings, and with faulty transcripts."""
 
+import re
 import resource
+import sys
 import tempfile
 import time
+from collections import defaultdict
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -10,52 +14,149 @@ import soundfile
 from common import corpus, print_table, run_parts
 from sklearn.metrics import roc_auc_score
 
-from skspeech import Lexicon, Sequences
+from skspeech import AddNoise, AddReverb, Lexicon, Sequences
 from skspeech._cli import main
 from skspeech.datasets import load_audio_folder, load_librispeech, load_transcribed_folder
-from skspeech.io import read_ctm, read_textgrid
-from skspeech.recognition import align, make_aligner
+from skspeech.io import Span, read_audio, read_ctm, read_textgrid
+from skspeech.recognition import align, load_aligner, make_aligner, train_aligner
 
 # The only speakers whose labels were looked at while choosing methods and settings.
 DEVELOPMENT = ("03", "08", "09")
 
 
 def labels():
-    """Word starts by `skspeech align` with no options, against the labels of EmoDB."""
+    """Word times by `skspeech align` with no options, against the labels of EmoDB."""
     truth = read_ctm(corpus("emodb") / "words.ctm")
-    errors = {True: [], False: []}
     with tempfile.TemporaryDirectory() as output:
         start = time.process_time()
         status = main(["align", str(corpus("emodb")), output])
         seconds = time.process_time() - start
-        n_incomplete = 0
-        for path in Path(output).glob("*/*.TextGrid"):
-            words, labelled = read_textgrid(path)["words"], truth.get(path.stem, [])
-            if len(words) == len(labelled):
-                pairs = zip(words, labelled, strict=True)
-                errors[path.parent.name in DEVELOPMENT] += [a.start - b.start for a, b in pairs]
-            else:
-                n_incomplete += bool(labelled)
-    groups = {
-        "three for development": errors[True],
-        "the other seven": errors[False],
-        "all": errors[True] + errors[False],
-    }
-    print_table(
-        ["Speakers", "Words", "Mean error, ms", "Late by, ms", "Within 20 ms", "Within 50 ms"],
-        (
-            [
-                name,
-                len(each),
-                f"{1000 * np.abs(each).mean():.1f}",
-                f"{1000 * np.mean(each):.1f}",
-                within(each, 0.02),
-                within(each, 0.05),
-            ]
-            for name, each in groups.items()
-        ),
+        found = {path.stem: read_textgrid(path)["words"] for path in Path(output).glob("*/*Grid")}
+    whole = [name for name in truth if len(found[name]) == len(truth[name])]
+    errors = {name: differences(found[name], truth[name]) for name in whole}
+    others = [errors[name] for name in whole if name[:2] not in DEVELOPMENT]
+    print_errors(
+        {
+            "Word starts, all speakers": np.concatenate(list(errors.values()))[:, 0],
+            "Word starts, the other seven": np.concatenate(others)[:, 0],
+            "Word ends, the other seven": np.concatenate(others)[:, 1],
+            "Sentence ends, the other seven": [each[-1, 1] for each in others],
+        }
     )
-    print(f"{seconds:.1f} CPU s; exit status {status}; {n_incomplete} files lack a word.\n")
+    print(f"{seconds:.1f} CPU s; exit status {status}; {len(truth) - len(whole)} lack a word.\n")
+
+
+def phone_boundaries():
+    """An aligner trained on EmoDB with the labelled phones as its transcripts."""
+    audio, said = labelled_phones()
+    texts, lexicon = as_words(said)
+    found = align(train_aligner(audio, texts, lexicon=lexicon), audio, texts)
+    others = np.flatnonzero(~np.isin(audio.speakers, DEVELOPMENT))
+    print_errors({"Phones, the other seven": phone_errors((found[i], said[i]) for i in others)})
+
+
+def english():
+    """The built-in aligner: on TIMIT's free sentence, and on German as the nearest phones."""
+    path = corpus("formats") / "timit" / "LDC93S1.wav"
+    rows = map(str.split, path.with_suffix(".wrd").read_text().splitlines())
+    truth = [Span(word, int(start) / 16000, int(end) / 16000) for start, end, word in rows]
+    clean, text = Sequences([read_audio(path)[0]], 16000), [" ".join(w.label for w in truth)]
+    noise, rooms = corpus("noise") / "cafe.flac", sorted(corpus("rooms").glob("*.flac"))[1::2]
+    conditions = {
+        "as recorded": [clean],
+        "at 8 kHz": [Sequences([read_audio(path, sample_rate=8000)[0]], 8000)],
+        "in a cafe at 10 dB": [
+            AddNoise(noise, portion=(0.5, 1), random_state=0).fit_transform(clean)
+        ],
+        "in five new rooms": [AddReverb(room).fit_transform(clean) for room in rooms],
+    }
+    aligner, errors = load_aligner("en"), {}
+    for name, each in conditions.items():
+        found = [differences(align(aligner, audio, text)[0].words, truth) for audio in each]
+        errors[f"TIMIT's words, {name}"] = np.ravel(found)
+
+    sys.path.append(str(Path(__file__).parents[1] / "tools" / "aligner"))
+    from boundaries import ARPABET
+
+    audio, said = labelled_phones(lambda label: ARPABET.get(label) or ARPABET.get(label[0], "AH"))
+    chosen = np.flatnonzero(np.isin(audio.speakers, DEVELOPMENT))
+    audio, said = audio[chosen], [said[index] for index in chosen]
+    texts, lexicon = as_words(said)
+    aligner[-1].add_words(lexicon)
+    adapted = train_aligner(audio, texts, language="en", lexicon=lexicon)
+    for name, found in {
+        "one sentence at a time": align(aligner, Sequences(list(audio), 16000), texts),
+        "adapted to the folder": align(adapted, audio, texts),
+    }.items():
+        errors[f"German phones, {name}"] = phone_errors(zip(found, said, strict=True))
+    print_errors(errors)
+
+
+def labelled_phones(rename=str):
+    """EmoDB's audio, and for each recording the phones of each word.
+
+    A stop's closure, burst and aspiration are one phone, and a glottal stop is part of the next.
+    """
+    phones, words = (read_ctm(corpus("emodb") / f"{tier}.ctm") for tier in ("phones", "words"))
+    names, said = [name for name in words if name in phones], []
+    for name in names:
+        joined, groups, glottal = [], defaultdict(list), None
+        for label, start, end, _ in phones[name]:
+            if label in "?!" or label[0] == "_":  # or a closure, which after a pause is silent
+                glottal = start if label == "?" else None
+                continue
+            phone, start = rename(re.sub("^!|asp$|sap$", "", label)), glottal or start
+            if joined and joined[-1].label == phone and start < joined[-1].end + 0.005:
+                start = joined.pop().start
+            joined, glottal = [*joined, Span(phone, start, end)], None
+        starts = [word.start for word in words[name][1:]]
+        for phone in joined:
+            groups[np.searchsorted(starts, (phone.start + phone.end) / 2)].append(phone)
+        said.append(list(groups.values()))
+    paths = [corpus("emodb") / name[:2] / f"{name}.flac" for name in names]
+    return Sequences(paths, speakers=[name[:2] for name in names]), said
+
+
+def as_words(said):
+    """Transcripts of made-up words, and the lexicon that gives those their phones."""
+    ways = [[" ".join(phone.label for phone in word) for word in words] for words in said]
+    spellings = map("".join, product("qwxyz", repeat=6))
+    spelled = dict(zip(dict.fromkeys(chain(*ways)), spellings, strict=False))
+    return [[spelled[way] for way in each] for each in ways], {w: p for p, w in spelled.items()}
+
+
+def phone_errors(pairs):
+    """Those of the phones' starts, in the recordings that lack no word."""
+    errors, n_lost = [], 0
+    for found, said in pairs:
+        if found.unspoken or found.error:
+            n_lost += 1
+        else:
+            heard = [each for each in found.phones if not each.label.startswith("<")]
+            errors += [*differences(heard, list(chain(*said)))[:, 0]]
+    print(f"{n_lost} recordings lack a word.")
+    return errors
+
+
+def differences(found, truth):
+    return np.subtract([each[1:3] for each in found], [each[1:3] for each in truth])
+
+
+def print_errors(groups):
+    def row(name):
+        errors = np.array(groups[name])
+        means = (f"{1000 * each.mean():.1f}" for each in (np.abs(errors), errors))
+        return [name, len(errors), *means, within(errors, 0.02), within(errors, 0.05)]
+
+    header = [
+        "Boundaries",
+        "Count",
+        "Mean error, ms",
+        "Late by, ms",
+        "Within 20 ms",
+        "Within 50 ms",
+    ]
+    print_table(header, map(row, groups))
 
 
 def long_files():
@@ -270,6 +371,8 @@ if __name__ == "__main__":
     run_parts(
         __doc__,
         labels,
+        phone_boundaries,
+        english,
         long_files,
         missing_sentence,
         gaps,

@@ -28,9 +28,10 @@ from ._gmm import FrameGMMClassifier
 from ._pretrained import PretrainedDecoder
 from ._results import Alignment
 
-# Seconds of speech: with less, times are rough; a checkpoint's own are better; more adds nothing.
-_ROUGH_SECONDS, _SHARPENING_SECONDS, _GUIDED_SECONDS = 120, 20, 600
-_GUIDED_WORDS, _ADAPTING_WORDS = 4, 30
+# Seconds of speech, chosen on EmoDB. With less than the first, a new aligner's times are rough.
+# Given first labels, it beats a checkpoint's own times from the second. The last bounds the work.
+_ROUGH_SECONDS, _SHARPENING_SECONDS, _GUIDED_SECONDS = 120, 15, 600
+_PHRASE_WORDS = 15
 
 
 def train_aligner(
@@ -60,7 +61,7 @@ def train_aligner(
         A code such as "en" or "de", with which numbers are spelled out.
     model : path, str or PretrainedDecoder, optional
         A file from :func:`save_aligner`, which is used as it is. Or a CTC checkpoint, whose
-        times are the first labels of a new aligner, or with under 20 s of speech the result.
+        times are the first labels of a new aligner, or with under 15 s of speech the result.
     lexicon : Lexicon, dict, path or "letters", optional
         Pronunciations, which replace a trained aligner's own for their words. If they have phones
         that it lacks, it only gives the first labels. A new aligner uses letters by default.
@@ -105,22 +106,24 @@ def train_aligner(
         lexicon=lexicon or "letters", language=language, sample_rate=sample_rate, **running
     )
     frames = aligner[:-1].fit_transform(audio)
-    seconds = sum(np.mean(each >= SPEECH) for each in frames.activity) * frames.durations.mean()
+    seconds = sum(np.count_nonzero(each >= SPEECH) for each in frames.activity) / frames.rate
     if isinstance(guide, PretrainedDecoder) and seconds < _SHARPENING_SECONDS:
         return guide
-    if seconds < _ROUGH_SECONDS:
-        warnings.warn(
-            f"{seconds:.0f} s of speech is little to learn from, so times will be rough.",
-            stacklevel=2,
-        )
+    if seconds < (_ROUGH_SECONDS if guide is None else _SHARPENING_SECONDS):
+        problem = f"{seconds:.0f} s of speech is little to learn from, so times will be rough."
+        warnings.warn(f"{problem} Add recordings, or name a model or English.", stacklevel=2)
     if guide is not None:
-        sample = sample_of(frames, np.arange(len(frames)), _GUIDED_SECONDS)
-        found = _quietly_aligned(guide, audio[sample], texts[sample])
-        pieces, said = _trusted(frames[sample], found, _GUIDED_WORDS)
+        # Each word as an utterance pins the flat start, and phrases teach how words run together.
+        sample, found = _first_pass(guide, audio, frames, texts)
+        parts = [_trusted(frames[sample], found, size) for size in (1, _PHRASE_WORDS)]
         rest = np.delete(np.arange(len(frames)), sample)
-        frames, texts = pieces + frames[rest], np.append([*map(" ".join, said)], texts[rest])
+        if len(parts[0][0]):
+            frames = parts[0][0] + parts[1][0] + frames[rest]
+            texts = np.append([" ".join(words) for _, said in parts for words in said], texts[rest])
     # A model of its sentences would give them away with the aligner.
-    aligner[-1].set_params(language_model="uniform").fit(frames, texts)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* could not be aligned")  # as align will say
+        aligner[-1].set_params(language_model="uniform").fit(frames, texts)
     return aligner
 
 
@@ -143,16 +146,20 @@ def _take_words(decoder: Any, texts: Array, lexicon: Any) -> bool:
 
 def _adapted(aligner: Pipeline, audio: Sequences, texts: Array) -> Pipeline:
     frames, decoder = aligner[:-1].transform(audio), aligner[-1]
+    sample, found = _first_pass(decoder, frames, frames, texts)
+    pieces, said = _trusted(frames[sample], found, _PHRASE_WORDS)
+    if not said:
+        return aligner
+    return make_pipeline(*aligner[:-1], decoder.adapt(pieces, said, method="all"))
+
+
+def _first_pass(
+    aligner: Any, X: Sequences, frames: Sequences, texts: Array
+) -> tuple[list[int], list[Alignment]]:
+    """A sample of the utterances, aligned. What goes wrong here is told by the final pass."""
     sample = sample_of(frames, np.arange(len(frames)), _GUIDED_SECONDS)
-    found = _quietly_aligned(decoder, frames[sample], texts[sample])
-    pieces, said = _trusted(frames[sample], found, _ADAPTING_WORDS)
-    return make_pipeline(*aligner[:-1], decoder.adapt(pieces, said, method="input"))
-
-
-def _quietly_aligned(aligner: Any, X: Sequences, texts: Array) -> list[Alignment]:
-    """What goes wrong here is told by the alignment that follows."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return align(aligner, X, texts)
+        return sample, align(aligner, X[sample], texts[sample])
 
 
 def _trusted(
@@ -168,10 +175,9 @@ def _trusted(
         middles = (ends[:-1] + starts[1:]) / 2 * frames.rate
         cuts = [0, *middles.round().astype(int).tolist(), len(frames[index])]
         for start, stop in true_runs(is_sure):
-            edges = np.linspace(start, stop, 2 + (stop - start - 1) // n_words).astype(int)
-            pieces += [
-                Piece(index, slice(cuts[a], cuts[b]), slice(a, b)) for a, b in pairwise(edges)
-            ]
+            edges = np.linspace(start, stop, 2 + (stop - start - 1) // n_words).round().astype(int)
+            parts = [(a, b) for a, b in pairwise(edges) if cuts[a] < cuts[b]]
+            pieces += [Piece(index, slice(cuts[a], cuts[b]), slice(a, b)) for a, b in parts]
     return take_pieces(frames, [[word.label for word in each.words] for each in alignments], pieces)
 
 

@@ -68,7 +68,7 @@ def run(tmp_path_factory):
     turns = {"=ann": [(typed(58), 0, first)], "bob": [(typed(59), first, first + second)]}
     write_textgrid(folder / "talk.TextGrid", turns)
     before = contents(folder)
-    status = main(["align", str(folder), str(output), "--jobs", "1"])
+    status = main(["align", str(folder), str(output), "--jobs", "1", "--format", "vtt"])
     assert contents(folder) == before
     return Bunch(folder=folder, output=output, status=status)
 
@@ -101,6 +101,15 @@ def test_turns_keep_their_speakers_and_their_places_in_the_recording(run):
     table = [row for row in rows(run.output / "phones.csv") if row["recording"] == "talk.wav"]
     assert {row["speaker"] for row in table} == {"'=ann", "bob"}
     assert (table[-1]["word"], float(table[-1]["end"])) == (words[-1].label, words[-1].end)
+
+
+def test_subtitles_hold_the_turns_at_their_places_in_the_recording(run):
+    text = (run.output / "talk.vtt").read_text("utf-8")
+    assert " ".join(line for line in text.splitlines() if line.endswith(".")) == " ".join(
+        map(typed, (58, 59))
+    )
+    last = read_textgrid(run.output / "talk.TextGrid")["bob - words"][-1]
+    assert float(text.split("--> 00:00:")[-1].split()[0]) == pytest.approx(last.end, abs=0.5)
 
 
 def test_nothing_is_ever_replaced(run, capsys):

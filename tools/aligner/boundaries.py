@@ -34,7 +34,7 @@ _NEAREST = (
     "OY:OY p:P t:T k:K b:B d:D g:G 4:D m:M n:N N:NG J:N l:L L:L R:R j:Y f:F s:S S:SH C:SH x:HH "
     "X:HH h:HH H:HH G:HH v:V V:V B:V D:DH z:Z"
 )
-_ARPABET = dict(pair.split(":") for pair in _NEAREST.split())
+ARPABET = dict(pair.split(":") for pair in _NEAREST.split())
 # In frames of 10 ms: what the network sees on each side, and how far a boundary may move.
 CONTEXT, REACH = 7, 9
 _N_BANDS, _WIDTH = 20, 96
@@ -54,7 +54,7 @@ def read_emodb(data):
         phones, edges = ["<sil>"], [0.0, max(spans[0].start, 0.0)]
         for label, start, end, _ in spans:
             bare = re.sub("^[!_]|asp$|sap$", "", label) or "?"
-            phone = _ARPABET.get(bare) or _ARPABET.get(bare[0])
+            phone = ARPABET.get(bare) or ARPABET.get(bare[0])
             if label[0] == "_":
                 phone, start = "<sil>", edges[-1]
             if start > edges[-1] + 0.005:

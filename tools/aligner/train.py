@@ -146,7 +146,7 @@ def assemble(data, names, labels, tying, network, counts):
     loops = count_self_loops(join_paths(each.path() for each in labels.values()), tying, 1)
     names, tying = with_stress(names, tying, lexicon.phones)
     network.weights_ = {name: each.astype(np.float16) for name, each in network.weights_.items()}
-    network.loss_curve_ = []
+    steps[0]._needs_whole_band = False  # it has learned telephone speech too
 
     priors = np.log(counts / counts.sum()).astype(np.float32)
     scorer = StateScorer(network, network.classes_, priors, tying, SPEECH)
