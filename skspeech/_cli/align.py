@@ -78,6 +78,9 @@ def run(options: argparse.Namespace) -> int:
         sample_rate=min(_HIGHEST_RATE, int(np.quantile(corpus.sample_rates, 0.1, method="lower"))),
         **running,
     )
+    decoder = aligner[-1] if isinstance(aligner, Pipeline) else None
+    if decoder is None and (options.save_model or options.lexicon):
+        tell("With so little speech the checkpoint aligns alone: by letters, and nothing is saved.")
     progress("Aligning")
     alignments = align(aligner, corpus.data, corpus.target)
     doubts = doubt_table(alignments, corpus)
@@ -93,14 +96,13 @@ def run(options: argparse.Namespace) -> int:
         if options.format in ("srt", "vtt"):
             for name, words in _words(alignments, corpus).items():
                 write_subtitles((output / name).with_suffix(f".{options.format}"), words)
-        decoder = aligner[-1] if isinstance(aligner, Pipeline) else None
         if decoder and not decoder.uses_letters_ and (guesses := decoder.guessed_words_):
             write_csv(output / "guessed.csv", {"word": guesses.keys(), "phones": guesses.values()})
             progress(f"The lexicon lacks {len(guesses)} word(s); see {output / 'guessed.csv'}")
         progress(f"Wrote {n_recordings} TextGrid(s) and phones.csv to {output}")
         if n_doubtful := len(set(doubts["recording"])):
             progress(f"{n_doubtful} file(s) have places to check; see {output / 'doubtful.csv'}")
-    if options.save_model:
+    if options.save_model and decoder:
         save_aligner(aligner, options.save_model)
     failures = {name: f"left out. {reason}" for name, reason in corpus.skipped.items()}
     least = 0.5 if np.median([each.confidence for each in alignments]) < 0.5 else _SURELY_WRONG

@@ -8,11 +8,18 @@ import numpy as np
 import pytest
 import soxr
 
-from skspeech import AddNoise, AddReverb, Sequences
+from skspeech import AddNoise, AddReverb, PretrainedDecoder, Sequences
 from skspeech._cli import main
 from skspeech.datasets import make_spoken_digits
-from skspeech.io import read_audio, read_textgrid
-from skspeech.recognition import align, load_aligner, make_aligner, save_aligner, train_aligner
+from skspeech.io import Span, read_audio, read_ctm, read_textgrid
+from skspeech.recognition import (
+    Alignment,
+    align,
+    load_aligner,
+    make_aligner,
+    save_aligner,
+    train_aligner,
+)
 from skspeech.recognition._aligner_file import ENGLISH
 
 TEXT = "She had your dark suit in greasy wash water all year."
@@ -79,6 +86,27 @@ def test_other_phones_are_learned_from_the_english_aligners_times(timit):
     [found] = align(aligner, [timit], [TEXT])
     assert "g r e a s y" in " ".join(each.label for each in found.phones)
     assert error_in_ms(found.words, timit) < 40  # without them it is over 100
+
+
+def test_a_checkpoints_rough_times_are_sharpened_if_there_is_enough_speech(corpus):
+    truth = read_ctm(corpus("emodb") / "words.ctm")
+    names = [name for name in truth if name[:2] == "03"][:28:2]
+    paths = [corpus("emodb") / "03" / f"{name}.flac" for name in names]
+    audio = Sequences(paths, ids=names, speakers=["03"] * len(names))
+    texts = [[word.label for word in truth[name]] for name in names]
+
+    class Rough(PretrainedDecoder):
+        """People's labels, to the nearest 0.12 s, which is 30 ms off on average."""
+
+        def align(self, X, y):
+            times = [np.round([np.divide(w[1:3], 0.12) for w in truth[i]]) * 0.12 for i in X.ids]
+            words = [[*map(Span, text.split(), *at.T)] for text, at in zip(y, times, strict=True)]
+            return [Alignment(each, [], [], 0.0) for each in words]
+
+    assert isinstance(train_aligner(audio[:2], texts[:2], model=Rough()), Rough)
+    found = align(train_aligner(audio, texts, model=Rough()), audio, texts)
+    pairs = [zip(each.words, truth[each.id], strict=True) for each in found]
+    assert np.mean([abs(a.start - b.start) for each in pairs for a, b in each]) < 0.026
 
 
 def test_the_command_takes_one_recording_and_reuses_its_aligner(timit, tmp_path, capsys):
