@@ -11,6 +11,7 @@ from skspeech._alignment.pauses import choose_speech_threshold, mark_speech, wit
 from skspeech._alignment.projection import discriminant_projection, first_projection
 from skspeech._alignment.vocabulary import read_training_text
 from skspeech._core.validation import Rows
+from skspeech.datasets import load_librispeech
 from skspeech.io import read_ctm
 from skspeech.recognition import make_aligner
 
@@ -116,3 +117,21 @@ def test_a_long_recording_is_cut_into_short_pieces_without_its_untranscribed_spe
             (5 + 30 * said[own][0], 35 + 30 * said[own][-1]), abs=6
         )
         assert np.ptp(said[own]) == len(said[own]) - 1
+
+
+def test_the_text_is_found_after_a_preface_that_it_lacks(corpus):
+    speech = load_librispeech(corpus("librispeech"), "dev", shuffle=False)
+    audio, texts = speech.data[:16], speech.target[2:16]
+    whole = Sequences([np.concatenate(list(audio))], 16000, speakers=["reader"])
+    transcripts, vocabulary = read_training_text([" ".join(texts)], 1, "letters")
+    frames = make_aligner()[:-1].fit_transform(whole)
+    pieces = cut_recordings(frames, transcripts, vocabulary.units)
+    sentence_of = np.repeat(range(2, 16), [len(text.split()) for text in texts])
+    ends = 100 * np.cumsum(audio.durations)
+    heard_in = [np.searchsorted(ends, (part.start + part.stop) / 2) for _, part, _ in pieces]
+    right = [
+        each.words
+        for each, at in zip(pieces, heard_in, strict=True)
+        if at in sentence_of[each.words]
+    ]
+    assert sum(each.stop - each.start for each in right) > 0.6 * len(sentence_of)
