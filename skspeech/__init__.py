@@ -11,23 +11,13 @@ if find_spec("skspeech._core.cpu") is None:
         "another folder to use an installed copy."
     )
 
+from . import augmentation, evolving, frontends, preprocessing, projection
 from ._core.on_disk import OnDisk
 from ._core.sequences import Sequences
 from ._version import __version__ as __version__
-from .augmentation import AddNoise, AddReverb, Augmented, SpeedPerturbation
-from .evolving import EFuNN, EFuNNClusterer, EFuNNRegressor, FuzzyRule
-from .frontends import (
-    CochlearTransformer,
-    EfferentTransformer,
-    FilterbankTransformer,
-    FormantTransformer,
-    LPCCTransformer,
-    MFCCTransformer,
-    MVDRTransformer,
-    PitchTransformer,
-    PLPTransformer,
-    PretrainedTransformer,
-)
+from .augmentation import *  # noqa: F403
+from .evolving import *  # noqa: F403
+from .frontends import *  # noqa: F403
 from .language import Grammar, Lexicon, NGramLanguageModel, PronunciationModel
 from .networks import (
     BottleneckMLP,
@@ -43,8 +33,8 @@ from .networks import (
     TDNNClassifier,
     TDNNRegressor,
 )
-from .preprocessing import CMVN, Cepstra, Deltas, FrameStacker, FrameUnion, FrameWise, TimePooling
-from .projection import BCMClassifier, BCMProjectionPursuit
+from .preprocessing import *  # noqa: F403
+from .projection import *  # noqa: F403
 from .recognition import (
     Alignment,
     CombinedDecoder,
@@ -62,60 +52,38 @@ if TYPE_CHECKING:
 _LOADED_LATE = ("datasets", "io", "metrics", "model_selection", "plotting")
 
 __all__ = [
-    "CMVN",
-    "AddNoise",
-    "AddReverb",
     "Alignment",
-    "Augmented",
-    "BCMClassifier",
-    "BCMProjectionPursuit",
     "BottleneckMLP",
-    "Cepstra",
-    "CochlearTransformer",
     "CombinedDecoder",
-    "Deltas",
-    "EFuNN",
-    "EFuNNClusterer",
-    "EFuNNRegressor",
-    "EfferentTransformer",
-    "FilterbankTransformer",
-    "FormantTransformer",
     "FrameEnsemble",
     "FrameGMMClassifier",
     "FrameMLPClassifier",
     "FrameMapper",
     "FrameRNNClassifier",
-    "FrameStacker",
     "FrameTDNNClassifier",
-    "FrameUnion",
-    "FrameWise",
-    "FuzzyRule",
     "GammaMLPClassifier",
     "Grammar",
     "HybridHMMClassifier",
     "HybridHMMDecoder",
     "Hypothesis",
-    "LPCCTransformer",
     "Lexicon",
-    "MFCCTransformer",
-    "MVDRTransformer",
     "MetaPiClassifier",
     "ModularTDNNClassifier",
     "MultiStateTDNNClassifier",
     "NGramLanguageModel",
     "OnDisk",
-    "PLPTransformer",
-    "PitchTransformer",
     "PredictiveNetwork",
     "PretrainedDecoder",
-    "PretrainedTransformer",
     "PronunciationModel",
     "Sequences",
-    "SpeedPerturbation",
     "TDNNClassifier",
     "TDNNRegressor",
-    "TimePooling",
 ]
+__all__ += augmentation.__all__
+__all__ += evolving.__all__
+__all__ += frontends.__all__
+__all__ += preprocessing.__all__
+__all__ += projection.__all__
 
 # Pickles name classes by this public path, so saved models outlive any rearrangement.
 for _name in __all__:
