@@ -31,7 +31,8 @@ _LONG_SECONDS, _LONG_WORDS = 25, 20
 _PIECE_SECONDS = 8
 _SECONDS_PER_CLASS = 0.1
 # Each pass's components per state. Mixtures would learn misplaced words by heart, so single
-# Gaussians come first, until the gaps have settled.
+# Gaussians come first, until the gaps have settled. Dearer gaps would be quicker, but would let a
+# wrong text be learned.
 _PASSES = (1, 1, 1, 2, 4)
 # The most of the short utterances, and of the long recordings, to learn from.
 _SHORT_SECONDS, _LEARNING_SECONDS = 300, 1800

@@ -40,7 +40,8 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
         "if some were left out or do not match their transcripts, and 2 if it had to stop.",
     )
     add = command.add_argument
-    add("paths", metavar="PATH", type=Path, nargs="+", help=argparse.SUPPRESS)
+    add("source", metavar="FOLDER or AUDIO", type=Path, help="the recordings")
+    add("paths", metavar="[TEXT] OUTPUT", type=Path, nargs="+", help="the transcript and results")
     add("--language", metavar="CODE", help="such as de, to spell out numbers; en has an aligner")
     add("--lexicon", metavar="FILE", help="a pronouncing dictionary (default: English, or letters)")
     add("--keep-stress", action="store_true", help="keep the digits of ARPAbet's vowels, as in AH0")
@@ -117,10 +118,10 @@ def _check_paths(options: argparse.Namespace) -> tuple[Path, Path | None, Path |
 
     Nothing is ever replaced: neither the input nor TextGrids that someone has corrected.
     """
-    source, *rest = options.paths
+    source, rest = options.source, list(options.paths)
     if not source.exists():
         raise FileNotFoundError(f"{source} does not exist. Check the path.")
-    text = rest.pop(0) if rest and not source.is_dir() else None
+    text = rest.pop(0) if not source.is_dir() else None
     if len(rest) > 1 or not (text.is_file() if text else rest):
         problem = f"There is no file {text}. " * bool(text and not text.is_file())
         raise ValueError(f"{problem}Give FOLDER OUTPUT, or AUDIO TEXT [OUTPUT].")

@@ -92,14 +92,15 @@ def train_aligner(
     if model is None and language is not None and numerals_of(language).language == "en":
         model = "en"
     guide = model
-    if isinstance(model, str | Path) and (model == "en" or Path(model).is_file()):
+    is_named = isinstance(model, str | Path)
+    if is_named and (model == "en" or Path(model).suffix == ".npz" or Path(model).is_file()):
         guide = load_aligner(model, keep_stress=keep_stress)
         guide[0].set_params(**running)
         guide[-1].set_params(language=language or guide[-1].language, **running)
         guide[-1]._record_parameters()
         if _take_words(guide[-1], texts, lexicon):
             return _adapted(guide, audio, texts) if model == "en" else guide
-    elif isinstance(model, str | Path):
+    elif is_named:
         guide = PretrainedDecoder(model, language=language, **running)
 
     aligner = make_aligner(
@@ -110,8 +111,11 @@ def train_aligner(
     if isinstance(guide, PretrainedDecoder) and seconds < _SHARPENING_SECONDS:
         return guide
     if seconds < (_ROUGH_SECONDS if guide is None else _SHARPENING_SECONDS):
-        problem = f"{seconds:.0f} s of speech is little to learn from, so times will be rough."
-        warnings.warn(f"{problem} Add recordings, or name a model or English.", stacklevel=2)
+        warnings.warn(
+            f"{seconds:.0f} s of speech is little to learn from: times will be rough, and a right "
+            "transcript may be doubted. Add recordings, or use a trained aligner or checkpoint.",
+            stacklevel=2,
+        )
     if guide is not None:
         # Each word as an utterance pins the flat start, and phrases teach how words run together.
         sample, found = _first_pass(guide, audio, frames, texts)

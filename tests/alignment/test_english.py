@@ -123,6 +123,8 @@ def test_the_command_takes_one_recording_and_reuses_its_aligner(timit, tmp_path,
     for again in ([str(tmp_path / "a.TextGrid")], ["--save-model", saved], [str(text)]):
         assert main([*files, *again, "--language", "en"]) == 2
     assert capsys.readouterr().err.count("is already there") == 3
+    assert main([*files[:2], "--model", str(tmp_path / "none.npz"), files[2]]) == 2
+    assert "No such file" in capsys.readouterr().err
 
 
 @pytest.fixture(scope="module")
