@@ -13,6 +13,7 @@ from .._alignment.pauses import near_sound, speech_mask
 from .._alignment.speaker_model import SpeakerModel
 from .._alignment.tying import Tying
 from .._core.activity import DEFAULT_FRAME_RATE, bridged
+from .._core.parallel import progress_bar
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
 from .._search.phones import SILENCE
@@ -166,8 +167,14 @@ class _LazyBlocks:
     def __iter__(self) -> Iterator[Floats]:
         n_bytes = sum(block.nbytes for block in self.kept)
         yield from self.kept
-        for piece in self.pieces[len(self.kept) :]:
-            block = next(self.scorer.score_pieces(self.frames, [piece]))
-            if (n_bytes := n_bytes + block.nbytes) <= _KEPT_BYTES:
-                self.kept.append(block)
-            yield block
+        pieces = self.pieces[len(self.kept) :]
+        is_slow = sum(len(piece.rows) for piece in pieces) > 10 * FRAMES_PER_BLOCK
+        with progress_bar(
+            len(pieces), "Long recording", is_slow and bool(self.scorer.verbose)
+        ) as bar:
+            for piece in pieces:
+                block = next(self.scorer.score_pieces(self.frames, [piece]))
+                if (n_bytes := n_bytes + block.nbytes) <= _KEPT_BYTES:
+                    self.kept.append(block)
+                yield block
+                bar.update()

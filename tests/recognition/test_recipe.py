@@ -1,5 +1,7 @@
 """Each stage of training, on synthesised frames where only that stage can give the right answer."""
 
+import copy
+
 import numpy as np
 import pytest
 from scipy.special import log_softmax
@@ -249,6 +251,22 @@ def test_a_long_recording_is_scored_in_pieces_as_if_whole(default_decoder, monke
     [pieces] = scorer.map(lambda scores: list(scores.blocks), frames)
     assert len(whole) == 1 < len(pieces)
     np.testing.assert_allclose(np.concatenate(pieces), whole[0], atol=1e-3)
+
+
+def test_a_long_recording_is_scored_once_and_shows_progress(default_decoder, monkeypatch, capsys):
+    monkeypatch.setattr("skspeech.recognition._scorer.FRAMES_PER_BLOCK", 30)
+    monkeypatch.setattr("skspeech.recognition._state_scorer.FRAMES_PER_BLOCK", 30)
+    decoder, n_frames = copy.deepcopy(default_decoder).set_params(verbose=1), []
+    score = decoder.estimator_.predict_subsampled_log_proba
+    decoder.estimator_.predict_frame_log_proba = None
+    decoder.estimator_.predict_subsampled_log_proba = lambda X: (
+        n_frames.append(len(X[0])) or score(X)
+    )
+    frames = Sequences([np.concatenate(list(X[:16]))], 100)
+    decoder.predict(frames)
+    once = sum(n_frames)
+    assert decoder.decode(frames)[0].text == " ".join(Y[:16]) and sum(n_frames) == 2 * once
+    assert "Long recording" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("activity", "heard"), [(0.3, "mid low low"), (1e-5, "")])
