@@ -41,7 +41,11 @@ def test_one_framing_rule(front_end, rate, hop, extra):
     np.testing.assert_allclose(estimator.frame_times(2) * rate, [0.5 * hop, 1.5 * hop])
 
 
-@every_front_end
+# Formants do not follow the level, so test_formants.py times a change of vowel instead.
+@pytest.mark.parametrize(
+    "front_end",
+    [each for each in every_front_end.args[1] if each is not frontends.FormantTransformer],
+)
 def test_a_burst_peaks_at_its_frame_time(front_end):
     samples = 1e-3 * NOISE[:8000]
     samples[4040:4120] += NOISE[:80]

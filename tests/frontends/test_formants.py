@@ -46,6 +46,17 @@ def test_known_formants_are_found_in_low_and_high_voices(voice, rate):
         assert_allclose(found[:count], truth[:count], rtol=0.1)
 
 
+def test_a_change_of_vowel_is_found_at_its_time():
+    f0, spacing, (heed, hod, _) = VOICES["man"]
+    heed, hod = (vowel(f0, spacing, each) for each in (heed, hod))
+    # The louder vowel reaches further into a window, so both orders are tried.
+    counts = [
+        np.count_nonzero(track(np.concatenate(pair))[5:-5, 0] < 500)
+        for pair in [(heed, hod), (hod, heed)]
+    ]
+    assert counts == pytest.approx([35, 35], abs=1)
+
+
 def test_the_ceiling_follows_a_change_of_speaker():
     turns = [
         np.concatenate([vowel(f0, spacing, each, seconds=1) for each in vowels])
