@@ -23,7 +23,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from skspeech import EFuNN
+from skspeech import EFuNN, FormantTransformer
+from skspeech.datasets import make_syllables
 
 path = Path(os.environ.get("SKSPEECH_DATA", "."), "vowels", "peterson_barney.csv")
 if path.exists():
@@ -87,3 +88,13 @@ plt.show()
 # How much each formant weighs, and the rules that stand for the most examples:
 
 print(net.export_text(["F1", "F2"], max_rules=6))
+
+# %%
+# :class:`~skspeech.FormantTransformer` measures formants in recordings, so the same net can name
+# the vowels of these synthesised syllables.
+
+for vowel in ("AE", "AA", "ER"):
+    audio = make_syllables(6, vowels=[vowel]).data
+    tracks = FormantTransformer(n_formants=2).fit_transform(audio)
+    voiced = [each[is_on > 0.9] for each, is_on in zip(tracks, tracks.activity, strict=True)]
+    print(vowel, net.predict([np.median(each, axis=0) for each in voiced]))
