@@ -93,7 +93,7 @@ print(net.export_text(["F1", "F2"], max_rules=6))
 # :class:`~skspeech.FormantTransformer` measures formants in recordings, so the same net can name
 # the vowels of these synthesised syllables.
 
-for vowel in ("AE", "AA", "ER"):
+for vowel in ("AE", "AA"):
     audio = make_syllables(6, vowels=[vowel]).data
     tracks = FormantTransformer(n_formants=2).fit_transform(audio)
     voiced = [each[is_on > 0.9] for each, is_on in zip(tracks, tracks.activity, strict=True)]
