@@ -270,6 +270,12 @@ def test_padding_is_silence_and_spoils_no_other_utterance():
     assert decoder(tokens=["a", "<pad>"]).predict([[[0, 9.0], [0, 0]]])[0] == ""
 
 
+@pytest.mark.parametrize(("path", "word"), [([2, 3, 3, 0], "to"), ([2, 3, 0, 3], "too")])
+def test_a_double_letter_needs_a_blank_inside(path, word):
+    asr = decoder(Grammar({"to": 1, "too": 3}), tokens=["<pad>", "|", "t", "o"])
+    assert asr.predict([5 * np.eye(4)[path]])[0] == word
+
+
 def test_a_keyword_may_be_one_token():
     [[hit]] = decoder().spot([spikes("the a there", 25)], ["a"])
     assert hit.confidence > 0.9
