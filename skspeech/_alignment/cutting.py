@@ -16,7 +16,7 @@ from .._search.graph import repeat_with_rank
 from .._search.phones import GARBAGE, SILENCE, transcript_graph
 from .aligner import StatePath, count_self_loops, join_paths, per_frame
 from .flat_start import states_per_phone
-from .gaps import GapAligner, around_gaps, in_gap, word_visits
+from .gaps import USUAL, GapAligner, around_gaps, in_gap, word_visits
 from .mixtures import Mixtures, fit_mixtures
 from .pauses import speech_mask
 from .projection import Projection, first_projection
@@ -34,6 +34,7 @@ _SECONDS_PER_CLASS = 0.1
 # Gaussians come first, until the gaps have settled. Dearer gaps would be quicker, but would let a
 # wrong text be learned.
 _PASSES = (1, 1, 1, 2, 4)
+_COSTS = USUAL._replace(max_active=1000)  # half as many lose words in half an hour
 # The most of the short utterances, and of the long recordings, to learn from.
 _SHORT_SECONDS, _LEARNING_SECONDS = 300, 1800
 
@@ -123,7 +124,8 @@ class _Locator:
             mixtures = fit_mixtures(
                 np.concatenate(values), codes, tying.n_tied, n_components, start=mixtures
             )
-            model = GapAligner(HmmTopology(tying, self_loops), self.rate), projection, mixtures
+            aligner = GapAligner(HmmTopology(tying, self_loops), self.rate, _COSTS)
+            model = aligner, projection, mixtures
             if n_components == _PASSES[-1] or not any(paths := self._align(sample, *model)):
                 break
             joined, lengths = join_paths(paths), self.marked.lengths[sample]
