@@ -9,7 +9,7 @@ from ._encoder import MODEL_RATE, Encoder
 from ._pretrained import PretrainedTransformer
 
 
-class TokenScores(PretrainedTransformer):
+class CTCFrontEnd(PretrainedTransformer):
     """A CTC checkpoint's score for each of its ``tokens_``, 50 times a second."""
 
     tokens_: list[str]

@@ -165,12 +165,6 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
     language_model: Any = "bigram"
     language: str | None = None
     guess_pronunciations: bool = True
-    lm_weight: float | str = "auto"
-    word_penalty: float | str = "auto"
-    rejection: float | str = "auto"
-    boost: Any = None
-    beam: float | str = "auto"
-    max_active: int | str = "auto"
     prior_weight: float = 0.8
     n_corrections: int = 0
     learn_pronunciations: bool = True

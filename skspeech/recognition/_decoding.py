@@ -12,7 +12,7 @@ from sklearn.utils import check_array, check_consistent_length
 from .._alignment.flat_start import warn_unaligned
 from .._alignment.units import Transcripts
 from .._alignment.vocabulary import words_of
-from .._core.base import unchanged_on_error
+from .._core.base import shares_parameters, unchanged_on_error
 from .._core.docstrings import documented
 from .._core.normalization import SpokenWord
 from .._core.params import check_integer, check_number
@@ -45,15 +45,23 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
-class DecoderMixin:
+@shares_parameters
+class _SearchParameters:
+    lm_weight: float | str = "auto"
+    word_penalty: float | str = "auto"
+    rejection: float | str = "auto"
+    boost: Any = None
+    beam: float | str = "auto"
+    max_active: int | str = "auto"
+
+
+class DecoderMixin(_SearchParameters):
     """The methods of a decoder. It supplies frames, an acoustic model and a language."""
 
     _run_time_parameters: ClassVar = (*SETTINGS, *LANGUAGE_PARAMETERS, *_RUNNING)
     _as_fitted: Callable[..., Any]
     get_params: Callable[..., dict[str, Any]]
     _change_language: Callable[..., None]  # after these parameters have changed
-    lm_weight: float | str
-    word_penalty: float | str
     _language: Language
     _acoustic_model: Callable[..., Any]
     _check_frames: Callable[..., Sequences]

@@ -16,10 +16,10 @@ from .._core.normalization import SpokenWord
 from .._core.params import check_flag
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
-from .._core.validation import MAX_FEATURE_VALUE, as_sequences, check_audio, check_values
+from .._core.validation import MAX_FEATURE_VALUE, as_sequences, check_values
 from ..frontends._base import Memory
 from ..frontends._checkpoints import Checkpoint
-from ..frontends._token_scores import TokenScores
+from ..frontends._token_scores import CTCFrontEnd
 from ..language._jsgf import read_jsgf
 from ._confidence import ConfidenceModel
 from ._ctc_model import CTCModel, TokenScorer, TokenTopology
@@ -145,12 +145,6 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
     tokens: Any = None
     blank: int | str | None = None
     open_vocabulary: bool = True
-    lm_weight: float | str = "auto"
-    word_penalty: float | str = "auto"
-    rejection: float | str = "auto"
-    boost: Any = None
-    beam: float | str = "auto"
-    max_active: int | str = "auto"
     sample_rate: float | None = None
     device: str = "cpu"
     memory: Memory = None
@@ -276,14 +270,14 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
             running = {
                 name: getattr(self, name) for name in ("device", "memory", "n_jobs", "verbose")
             }
-            front_end = TokenScores(
+            front_end = CTCFrontEnd(
                 fitted.model,
                 fitted.adapter,
                 revision=getattr(self, "revision_", fitted.revision),
                 sample_rate=fitted.sample_rate,
                 **running,
             )
-            return front_end.fit_transform(check_audio(X))
+            return front_end.fit_transform(X)
         for index, shape in enumerate(shapes):
             if shape != (width,):
                 raise ValueError(
