@@ -2,10 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 
+from .._core.devices import check_device
 from .._core.parallel import count_workers
 from .._core.types import Array, Floats
 from .arrays import Buffer, Runs, ranges, replicate
@@ -27,7 +27,7 @@ class TorchStepper:
 
     def __init__(self, training: Training) -> None:
         network, settings = training.network, training.settings
-        self.training, self.device = training, _check_device(settings.device)
+        self.training, self.device = training, check_device(settings.device, "None")
         names = list(takewhile(lambda name: not network[name].parameters, network.layers))
         upper = {name: layer for name, layer in network.layers.items() if name not in names}
         self.module = TorchSeries(Series(upper)).to(self.device)
@@ -120,13 +120,3 @@ class _Shard:
     def judge(self, outputs: Runs, share: float) -> tuple[float, Floats]:
         loss, gradient = self.loss(outputs, self.batch)
         return loss, gradient * np.float32(share)
-
-
-def _check_device(device: Any) -> torch.device:
-    try:
-        return torch.zeros(1, device=torch.device(device)).device
-    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
-        raise ValueError(
-            f'PyTorch cannot use device={device!r} here. Name one that it has, such as "cuda", '
-            f'"mps" or "cpu", or None to train without it. It said: {str(error).splitlines()[0]}'
-        ) from error

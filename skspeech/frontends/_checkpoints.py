@@ -11,6 +11,8 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from .._core.devices import exclusive_use
+
 # The supported architectures, and the attention that each runs with. Naming it keeps a model's
 # own configuration from asking for a kernel from the hub.
 ATTENTION = {
@@ -71,7 +73,7 @@ class Checkpoint:
 
     def load(self, device: str) -> tuple[Any, Any]:
         """The feature extractor and the encoder, shared by all who ask. Do not change them."""
-        with _LOADING:
+        with _LOADING, exclusive_use(device):
             return _load(self, device)
 
 

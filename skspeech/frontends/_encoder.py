@@ -14,6 +14,7 @@ from joblib import parallel_config
 from sklearn.utils import gen_batches
 
 from .._core.audio import resample
+from .._core.devices import exclusive_use
 from .._core.parallel import parallel_map
 from .._core.types import Floats
 from ._checkpoints import Checkpoint
@@ -82,7 +83,7 @@ class Encoder:
         window = np.zeros(n_frames * stride, np.float32)
         piece = samples[start * stride : stop * stride]
         window[delay : delay + len(piece)] = gain * piece
-        with torch.inference_mode(), _single_thread(torch):
+        with torch.inference_mode(), _single_thread(torch), exclusive_use(self.device):
             inputs = extractor(
                 window, sampling_rate=MODEL_RATE, padding="longest", return_tensors="pt"
             )

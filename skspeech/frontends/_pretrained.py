@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.base import stores_parameters, unchanged_on_error
+from .._core.devices import check_device
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
 from ._analysis import Plan
@@ -113,7 +114,7 @@ class PretrainedTransformer(FrontEnd):
         level = self.input_level
         if level is not None:
             level = check_number("input_level (rms)", level, at_least=1e-9, at_most=1e3)
-        device = _check_device(self.device)
+        device = check_device(self.device, '"cpu"')
         return Encoder(
             checkpoint, tuple(layers), device, level, rate, self._hop(rate), self.verbose
         )
@@ -145,16 +146,3 @@ class PretrainedTransformer(FrontEnd):
         if not isinstance(self.layer_, list):
             return numbered("encoder", width)
         return [name for layer in self.layer_ for name in numbered(f"layer{layer}_", width)]
-
-
-def _check_device(device: Any) -> str:
-    import_transformers()
-    import torch
-
-    try:
-        return str(torch.empty(0, device=str(device)).device)
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(
-            f"PyTorch cannot use device={device!r} here: {str(error).splitlines()[0][:200]} "
-            'Set device="cpu".'
-        ) from error
