@@ -64,6 +64,21 @@ def fitted(args, name, make):
     return joblib.load(given) if given else stage(args.work, name, make)[0]
 
 
+def an4_model(args):
+    """The recommended pipeline with a bigram of its training text."""
+    train = load_sphinx(corpus("an4"), "train")
+    fit = partial(recommended(lexicon=train.lexicon).fit, train.data, train.target)
+    return fitted(args, "an4", fit).set_params(hybridhmmdecoder__language_model="bigram")
+
+
+def model_options(*names):
+    """The options of a script that needs the recommended pipeline, trained on these corpora."""
+    options = long_run_options("commands")
+    for name in names:
+        options.add_argument(f"--{name}-model", type=Path, help="a saved Pipeline, to save fitting")
+    return options
+
+
 def digits_and_words():
     fsdd = load_fsdd(corpus("fsdd"))
     frames = make_pipeline(MFCCTransformer(), Deltas()).fit_transform(fsdd.data)
@@ -214,10 +229,7 @@ def few_examples(args):
 
 def grammar(args):
     """AN4's test set with a grammar of its commands, numbers and dates. Percent."""
-    train, test = (load_sphinx(corpus("an4"), subset) for subset in ("train", "test"))
-    model = fitted(
-        args, "an4", lambda: recommended(lexicon=train.lexicon).fit(train.data, train.target)
-    )
+    model, test = an4_model(args), load_sphinx(corpus("an4"), "test")
     audio = in_memory(test.data)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "census.gram")
@@ -339,11 +351,9 @@ def confidences(args):
 
 
 if __name__ == "__main__":
-    options = long_run_options("commands")
+    options = model_options("an4", "librispeech")
     options.add_argument("--subset", default="test", help="test, or dev to tune")
     options.add_argument("--choices", type=int, default=3, help="of six commands, from 1 to 3")
-    for name in ("an4", "librispeech"):
-        options.add_argument(f"--{name}-model", type=Path, help="a saved Pipeline, to save fitting")
     run_parts(
         __doc__,
         rejection,

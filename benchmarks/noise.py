@@ -54,14 +54,12 @@ DROP = FunctionTransformer(drop_lead_in)
 FRONT_ENDS = {
     "closed loop": [EfferentTransformer(), DROP],
     "MFCC, CMVN": [MFCCTransformer(), DROP, CMVN()],
-    "open loop": [EfferentTransformer(closed_loop=False), DROP],
     "open loop, CMVN": [EfferentTransformer(closed_loop=False), DROP, CMVN()],
     "power-law MFCC, CMVN": [MFCCTransformer(compression="power", use_energy=False), DROP, CMVN()],
     "Lyon cepstra, CMVN": [CochlearTransformer(), Cepstra(), DROP, CMVN()],
     "RASTA-PLP, CMVN": [PLPTransformer(rasta=True), DROP, CMVN()],
     "published closed loop": [PUBLISHED, DROP],
 }
-MAIN_ROWS = list(FRONT_ENDS)[:2]
 CONTINUOUS_ROWS = {
     "closed loop, CMVN": [EfferentTransformer(), DROP, CMVN(with_std=False)],
     "MFCC, CMVN": FRONT_ENDS["MFCC, CMVN"],
@@ -105,11 +103,6 @@ def summarise(run):
 def digits_row(name):
     network, gmm_hmm = validate_digits(FRONT_ENDS[name], [TDNN, GMM_HMM], **PROTOCOL)
     return [*summarise(network), *summarise(gmm_hmm)]
-
-
-def trimmed_row(name):
-    steps = [step for step in FRONT_ENDS[name] if step is not DROP]
-    return summarise(*validate_digits(steps, [TDNN], noise_level=PROTOCOL["noise_level"]))
 
 
 def continuous_row(name, train, test, lexicon=None):
@@ -188,10 +181,5 @@ def strings(args):
     print_rows(args, strings_row, CONTINUOUS_ROWS, ["Mismatched WER, %", *noises()])
 
 
-def trimmed(args):
-    """FSDD with no noise alone, so that the efferent loop has only the word to go by."""
-    print_rows(args, trimmed_row, MAIN_ROWS, error_columns("TDNN"))
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, digits, an4, strings, trimmed, options=long_run_options("noise"))
+    run_parts(__doc__, digits, an4, strings, options=long_run_options("noise"))

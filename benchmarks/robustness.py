@@ -1,17 +1,16 @@
-"""Default settings on untidy data: pauses, other sounds, drop-outs and slipped values."""
+"""Default settings on untidy data: pauses, other sounds and drop-outs."""
 
 from functools import partial
 
 import numpy as np
-import streams
 import untidy
-from common import corpus, long_run_options, print_table, run_parts, stage
+from commands import an4_model, model_options
+from common import corpus, print_table, run_parts, stage
 from recognition_common import error_rate
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from tdnn_channel import level_and_tilt
 from untidy import RATE, an4, changed, fsdd, rms, stretch_of
 
 import skspeech as sk
@@ -27,14 +26,9 @@ def recogniser(estimator=None, **options):
     return make_pipeline(sk.MFCCTransformer(), sk.CMVN(), sk.Deltas(), decoder)
 
 
-def fitted_recogniser(args):
-    train = an4("train")
-    return stage(args.work, "default", lambda: recogniser().fit(train.data, train.target))[0]
-
-
 def pauses(args):
     """A default recogniser on AN4's test set, with pauses on each side."""
-    model, test, cafe = fitted_recogniser(args), an4("test"), untidy.unseen_noise("cafe")
+    model, test, cafe = an4_model(args), an4("test"), untidy.unseen_noise("cafe")
 
     def in_background(seconds, x, rng):
         before, after = (untidy.like_its_background(x, seconds * RATE, rng) for _ in range(2))
@@ -64,7 +58,7 @@ def pauses(args):
 
 def farmyard(args):
     """The same recogniser with 4 s of dogs, roosters or a chainsaw on each side."""
-    model, test = fitted_recogniser(args), an4("test")
+    model, test = an4_model(args), an4("test")
     kinds = "dog_bark", "rooster", "chainsaw"
     clips = untidy.waveforms(
         path for kind in kinds for path in corpus("sounds").glob(f"{kind}/2-*")
@@ -168,7 +162,7 @@ def pooled_accuracy(frames, y, groups, margin):
 
 def no_speech(args):
     """How many recordings without speech the same recogniser finds words in."""
-    model = fitted_recogniser(args)
+    model = an4_model(args)
     print_table(
         ["Audio", "Recordings", "With words, %"],
         (
@@ -220,7 +214,7 @@ def advice(args):
         return [name, *(f"{100 - 100 * model[1:].score(each, y):.1f}" for each in (frames, bare))]
 
     def rows():
-        model, test, cafe = fitted_recogniser(args), an4("test"), untidy.unseen_noise("cafe")
+        model, test, cafe = an4_model(args), an4("test"), untidy.unseen_noise("cafe")
         noisy = changed(test.data, lambda x, rng: x + rms(x) * stretch_of(cafe, len(x), rng) / 1.78)
         yield row("AN4", model, test.data, test.target)
         yield row("AN4 in cafe noise at 5 dB", model, noisy, test.target)
@@ -262,23 +256,6 @@ def training(args):
             for index, (name, change) in enumerate(cases.items())
         ),
     )
-
-
-def old_pipeline(args):
-    """A GMM decoder trained with every pause in CMVN's statistics, as those of 0.1.0 were."""
-    train, test = an4("train"), an4("test")
-    model = recogniser(sk.FrameGMMClassifier(), n_realignments=0, validation_fraction=0)
-    model.set_params(cmvn__margin=None)
-    model = stage(args.work, "old", partial(model.fit, train.data, train.target))[0]
-    padded = changed(
-        test.data, lambda x, rng: np.r_[x, untidy.like_its_background(x, 6 * RATE, rng)]
-    )
-    rows = []
-    for margin in (None, 0.5):
-        model["cmvn"].margin_ = margin
-        errors = [error_rate(test.target, model.predict(X)) for X in (test.data, padded)]
-        rows.append([f"margin_={margin}", *errors])
-    print_table(["Word errors, %", "As recorded", "With 6 s of its background"], rows)
 
 
 def digits(args):
@@ -330,25 +307,6 @@ def sounds(_):
     print_table(["TimePooling", "Accuracy, %"], rows)
 
 
-def learners(_):
-    """Learners on untidy training data."""
-    for part in (level_and_tilt, streams.slipped_value, streams.tiny_first_batch):
-        print(part.__doc__, end="\n\n")
-        part()
-
-
 if __name__ == "__main__":
-    parts = (
-        pauses,
-        farmyard,
-        no_speech,
-        beeps,
-        advice,
-        training,
-        old_pipeline,
-        digits,
-        sounds,
-        tags,
-        learners,
-    )
-    run_parts(__doc__, *parts, options=long_run_options("robustness"))
+    parts = pauses, farmyard, no_speech, beeps, advice, training, digits, sounds, tags
+    run_parts(__doc__, *parts, options=model_options("an4"))

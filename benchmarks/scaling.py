@@ -3,13 +3,10 @@
 Each measurement runs in a fresh process, so that one's memory does not hide another's.
 """
 
-import compileall
 import multiprocessing
 import os
 import re
 import signal
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -28,13 +25,11 @@ from skspeech import (
     Deltas,
     FilterbankTransformer,
     FrameGMMClassifier,
-    HybridHMMDecoder,
     MFCCTransformer,
     OnDisk,
     Sequences,
 )
 from skspeech.datasets import load_fsdd, load_librispeech, load_sphinx
-from skspeech.recognition import align
 
 HEADLINE = (
     "CochlearTransformer",
@@ -45,7 +40,6 @@ HEADLINE = (
     "EFuNN",
     "HybridHMMDecoder",
 )
-SCIKIT_LEARN_BASE = "sklearn.base, sklearn.utils.validation, scipy.signal"
 
 
 def in_fresh_process(function, *arguments):
@@ -148,37 +142,6 @@ def disk():
     print_table(["Hours", "Features in", "Features, MB", "Most allocated, MB"], rows)
 
 
-def align_half_an_hour():
-    an4 = load_sphinx(corpus("an4"), "train", shuffle=False)
-    decoder = HybridHMMDecoder(FrameGMMClassifier(), lexicon=an4.lexicon, validation_fraction=0)
-    model = make_pipeline(MFCCTransformer(), Deltas(), decoder).fit(an4.data, an4.target)
-    ends = np.cumsum(an4.data.lengths) / an4.data.rate
-    count = np.searchsorted(ends, 1800) + 1
-    parts, texts = an4.data[:count], an4.target[:count]
-    expected = [
-        (start + word.start, start + word.end)
-        for start, part in zip([0, *ends], align(model, parts, texts), strict=False)
-        for word in part.words
-    ]
-    whole = Sequences([np.concatenate(list(parts))], parts.rate)
-    (found,), seconds, _ = measure(lambda: align(model, whole, [" ".join(texts)]))
-    errors = np.abs(np.array([(word.start, word.end) for word in found.words]) - expected)
-    close = np.mean(errors.max(axis=1) <= 0.05 + 1e-9)
-    peak = megabytes("VmHWM")
-    return (
-        f"{ends[count - 1] / 60:.1f}",
-        len(errors),
-        f"{seconds:.1f}",
-        f"{peak:.0f}",
-        f"{close:.1%}",
-    )
-
-
-def alignment():
-    header = ["Minutes", "Words", "Seconds", "Peak of the process, MB", "Words within 50 ms"]
-    print_table(header, [in_fresh_process(align_half_an_hour)])
-
-
 def seconds_to_stop(name):
     """The longest that an estimator runs on after Ctrl-C, over several moments."""
     estimator, X, y = training_set(name)
@@ -204,19 +167,5 @@ def interrupt():
     print_table(["Estimator", "Seconds from Ctrl-C to stop"], rows)
 
 
-def imports():
-    compileall.compile_dir(skspeech.__path__[0], quiet=1)  # as pip does when it installs
-    code = (
-        f"import time; import {SCIKIT_LEARN_BASE}; base = time.process_time();"
-        "import skspeech; print(base, time.process_time() - base)"
-    )
-    runs = [subprocess.check_output([sys.executable, "-c", code]).split() for _ in range(5)]
-    base, ours = np.array(runs, dtype=float).min(axis=0)
-    print_table(
-        [f"`import {SCIKIT_LEARN_BASE}`", "then `import skspeech`"],
-        [(f"{base:.2f} s", f"{ours:.2f} s")],
-    )
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, growth, paths, disk, alignment, interrupt, imports)
+    run_parts(__doc__, growth, paths, disk, interrupt)

@@ -6,8 +6,8 @@ import tracemalloc
 import numpy as np
 import soxr
 import untidy
-from common import long_run_options, print_table, run_parts
-from robustness import fitted_recogniser
+from commands import an4_model, model_options
+from common import print_table, run_parts
 from untidy import RATE, an4, rms, stretch_of
 
 from skspeech.metrics import word_error_rate
@@ -37,7 +37,7 @@ def listen(stream, audio, size):
 
 def accuracy(args):
     """A default recogniser on AN4's test set as one stream."""
-    model, test = fitted_recogniser(args), an4("test")
+    model, test = an4_model(args), an4("test")
     audio, places = one_stream(test.data)
     apart = model.predict(test.data.with_items([audio[place] for place in places]))
     reference = [" ".join(test.target)]
@@ -57,7 +57,7 @@ def accuracy(args):
 
 def idle(args):
     """A stream of city noise."""
-    model, rows = fitted_recogniser(args), []
+    model, rows = an4_model(args), []
     for rate in (16000, 48000):
         noise = np.resize(0.01 * soxr.resample(untidy.unseen_noise("city"), RATE, rate), 60 * rate)
         stream, began = Stream(model, rate), time.process_time()
@@ -69,7 +69,7 @@ def idle(args):
 
 def memory(args):
     """Ten hours of city noise, with an utterance every five minutes."""
-    model, spoken = fitted_recogniser(args), one_stream(an4("test").data[:1])[0]
+    model, spoken = an4_model(args), one_stream(an4("test").data[:1])[0]
     pause = np.resize(spoken[-2 * RATE :], 60 * RATE)
     minutes = [np.r_[spoken, pause[len(spoken) :]], *[pause] * 4] * 12
     stream, rows, n_results = Stream(model, RATE), [], 0
@@ -81,4 +81,4 @@ def memory(args):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, accuracy, idle, memory, options=long_run_options("robustness"))
+    run_parts(__doc__, accuracy, idle, memory, options=model_options("an4"))

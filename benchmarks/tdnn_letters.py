@@ -100,10 +100,5 @@ def bdg():
     compare("BDG", waibel)
 
 
-def eset():
-    """The same on the E-set: B, C, D, E, G, P, T, V and Z."""
-    compare("BCDEGPTVZ", lambda seed: {})
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, bdg, eset)
+    run_parts(__doc__, bdg)
