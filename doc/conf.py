@@ -32,6 +32,7 @@ myst_heading_anchors = 3
 autodoc_typehints = "none"
 autosummary_ignore_module_all = False
 numpydoc_show_class_members = False
+toc_object_entries_show_parents = "hide"  # with its class, a method overflows the margin
 
 # The gallery begins with the main jobs.
 FIRST_EXAMPLES = ["front_end_comparison", "tdnn", "alignment", "hybrid_decoder", "commands"]
