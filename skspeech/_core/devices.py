@@ -1,7 +1,9 @@
 """PyTorch's devices, for the networks and the pretrained encoders."""
 
 import threading
+import warnings
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
 _MPS_LOCK = threading.RLock()
@@ -14,9 +16,9 @@ def exclusive_use(device: Any) -> AbstractContextManager[Any]:
 
 def check_device(device: Any, instead: str) -> str:
     """The full name of a device that works here. ``instead`` is what the error suggests."""
-    import torch
-
     try:
+        import torch
+
         with exclusive_use(device):
             return str(torch.zeros(1, device=torch.device(device)).device)
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:
@@ -24,3 +26,13 @@ def check_device(device: Any, instead: str) -> str:
             f"PyTorch cannot use device={device!r} here. Set device={instead}, or name one that it "
             f"has. It said: {str(error).splitlines()[0][:200]}"
         ) from error
+
+
+@cache
+def usable_device(device: Any) -> str | None:
+    """The device for a fitted network. One from another machine runs without, and warns once."""
+    try:
+        return None if device is None else check_device(device, "None")
+    except ValueError as error:
+        warnings.warn(f"The network runs without its device. {error}", stacklevel=2)
+        return None

@@ -71,7 +71,9 @@ class Examples:
     def in_order(self) -> Iterator[Array]:
         """The same for one pass without training."""
         passes = (self._runs[1].cumsum() - 1) // _FRAMES_PER_PASS
-        bounds = [0, *np.flatnonzero(np.diff(passes)) + 1, len(passes)]
+        # A long run goes alone, or a device would pad the next ones to its length.
+        ends = (np.diff(passes) > 0) | (self._runs[1][:-1] > _FRAMES_PER_PASS)
+        bounds = [0, *np.flatnonzero(ends) + 1, len(passes)]
         return (np.arange(start, end) for start, end in pairwise(bounds))
 
     def read(
@@ -158,11 +160,12 @@ def forward_passes(network: Network, examples: Examples) -> Iterator[tuple[Runs,
 
 
 @single_blas_thread()
-def run_examples(
-    network: Network, examples: Examples, finish: Callable[[Floats], Floats] = np.asarray
+def run_network(
+    network: Network, rows: Rows, finish: Callable[[Floats], Floats] = np.asarray
 ) -> Floats:
-    """The network's output for each of the examples' targets, after ``finish``."""
-    result = None
+    """The network's output for each row, or if it pools for each utterance, after ``finish``."""
+    require_context(network, rows)
+    examples, result = Examples(rows, run_length=None if network.pools else _FRAMES_PER_PASS), None
     for outputs, batch in forward_passes(network, examples):
         values = finish(outputs.values)
         if result is None:
@@ -170,15 +173,6 @@ def run_examples(
         result[batch.index] = values
     assert result is not None
     return result
-
-
-def run_network(
-    network: Network, rows: Rows, finish: Callable[[Floats], Floats] = np.asarray
-) -> Floats:
-    """The network's output for each row, or if it pools for each utterance, after ``finish``."""
-    require_context(network, rows)
-    run_length = None if network.pools else _FRAMES_PER_PASS
-    return run_examples(network, Examples(rows, run_length=run_length), finish)
 
 
 def require_context(network: Network, rows: Rows) -> None:

@@ -10,6 +10,7 @@ from sklearn.utils import check_array, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import Estimator, shares_parameters, unchanged_on_error
+from .._core.devices import usable_device
 from .._core.docstrings import FITTED, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.holdout import hold_out_samples
@@ -72,8 +73,9 @@ class NetworkEstimator(Estimator):
         Whether ``fit`` goes on from the last fit's weights, with a new learning-rate schedule.
         Any classes may change: those that stay keep their output weights.
     device : str, optional
-        A PyTorch device to train on, such as "cuda", "mps" or "cpu"; it needs the extra ``torch``.
-        The fitted model is the same either way, and predicts without PyTorch.
+        A PyTorch device to train and predict on, such as "cuda"; it needs the extra ``torch``. A
+        seed gives another model there, and on CUDA a slightly different one each time. Where the
+        device or PyTorch is missing, a fitted model warns and runs without.
     random_state : int or RandomState, optional
         Seeds the weights, the order of the data, any distortions and any validation split.
     verbose : int, default=0
@@ -362,7 +364,14 @@ class NetworkEstimator(Estimator):
 
     def _outputs(self, network: Network, rows: Rows, finish: Any = np.asarray) -> Floats:
         """What these of our layers give for each row or utterance, after ``finish``."""
-        return run_network(network, rows, finish)
+        return run_network(self._on_device(network), rows, finish)
+
+    def _on_device(self, network: Network) -> Network:
+        if (device := usable_device(getattr(self, "device", None))) is None:
+            return network
+        from .torch_layers import OnDevice  # PyTorch is an extra
+
+        return OnDevice(network, device)
 
     def _shown_layers(self) -> list[str]:
         layers = self._network.layers

@@ -8,6 +8,7 @@ from .._core.types import Floats
 from . import kernels
 from .arrays import Buffer, Replicable, Runs
 from .batches import Batch
+from .network import Network
 
 
 class Loss(Replicable):
@@ -50,6 +51,25 @@ class CrossEntropy(ClassLoss):
             gradient[rows, first] += weight
             gradient[rows, label] -= weight
         return loss, gradient
+
+
+class AnchoredCrossEntropy(Loss):
+    """Cross-entropy against labels that are blended with another network's posteriors."""
+
+    def __init__(self, reference: Network, anchor: float) -> None:
+        self.reference, self.anchor = reference, anchor
+        self._on_labels = CrossEntropy()
+
+    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
+        loss, gradient = self._on_labels(outputs, batch)
+        if self.anchor == 0:
+            return loss, gradient
+        wanted = np.exp(log_softmax(self.reference.forward(batch.inputs, None).values).clip(-40))
+        log_proba, weights = log_softmax(outputs.values), self.anchor * batch.weights
+        gradient *= 1 - self.anchor
+        gradient += weights[:, None] * (np.exp(log_proba.clip(-40)) - wanted)
+        drift = -float(weights @ np.einsum("ij,ij->i", wanted, log_proba))
+        return (1 - self.anchor) * loss + drift, gradient
 
 
 class BinaryCrossEntropy(ClassLoss):

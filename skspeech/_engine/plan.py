@@ -15,7 +15,7 @@ class Settings:
     """How to train. ``patience`` is None to run every epoch and keep the last.
 
     Each batch is cut into ``n_shards`` parts, which ``n_jobs`` threads share among them. Only the
-    first of these two has an effect on the result. With a ``device``, PyTorch takes the steps.
+    first of these two has an effect on the result. A ``device`` takes batches whole.
     """
 
     n_epochs: int
@@ -40,10 +40,6 @@ class Training(NamedTuple):
     settings: Settings
     rng: np.random.Generator
     validation: Examples | None = None
-
-    def shard_generators(self) -> list[np.random.Generator]:
-        """Random numbers for each shard of a batch."""
-        return self.rng.spawn(self.settings.n_shards) if self.settings.n_shards > 1 else [self.rng]
 
     def stage(self, epochs: float, learning_rate: float = 1.0, **changes: Any) -> "Training":
         """The same with these shares of the epochs and of the rate, and any other changes."""

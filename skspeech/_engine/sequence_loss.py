@@ -81,7 +81,7 @@ class LatticeFreeMMI(Loss):
     ) -> None:
         self.bigram, self.tolerance, self.scale = bigram, tolerance, scale
         self.cross_entropy = cross_entropy
-        self._offsets = np.float32(prior_weight) * np.log(bigram.prior)
+        self.offsets = np.float32(prior_weight) * np.log(bigram.prior)
         self._isa, self._on_frames = instruction_set(), CrossEntropy()
         self._scores, self._scratch = Buffer(), Buffer()
 
@@ -91,7 +91,7 @@ class LatticeFreeMMI(Loss):
         on_frames = batch._replace(weights=np.float32(self.cross_entropy) * batch.weights)
         loss, gradient = self._on_frames(outputs, on_frames)
         # The softmax's denominator is the same for every path, and so is left out.
-        scores = np.subtract(outputs.values, self._offsets, out=self._scores(*gradient.shape))
+        scores = np.subtract(outputs.values, self.offsets, out=self._scores(*gradient.shape))
         scores *= self.scale
         repeats = len(batch.targets) // len(scores)
         n_frames = outputs.lengths * repeats

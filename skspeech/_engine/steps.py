@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -23,12 +23,12 @@ class Stepper:
     """
 
     def __init__(self, training: Training, optimizer: AdamW) -> None:
-        self.training, self.optimizer = training, optimizer
+        self.training, self.network, self.optimizer = training, training.network, optimizer
         n_shards, size = training.settings.n_shards, len(optimizer.weights)
         n_workers = min(count_workers(training.settings.n_jobs), n_shards)
         self._workers = [_Worker(training, optimizer.places) for _ in range(n_workers)]
         self._threads = ThreadPoolExecutor(n_workers)
-        self._rngs = training.shard_generators()
+        self._rngs = training.rng.spawn(n_shards) if n_shards > 1 else [training.rng]
         self._by_shard = aligned_zeros(n_shards * size).reshape(n_shards, size)
         self._gradient = aligned_zeros(size) if n_shards > 1 else self._by_shard[0]
 
@@ -41,8 +41,9 @@ class Stepper:
         self.optimizer.step(self._gradient, rate, self._clipping_gain(), self._map)
         return loss, count
 
-    def synchronise(self) -> None:
-        """Bring the network's weights up to date; here they always are."""
+    def epoch(self, batches: Iterable[Array], rates: Iterable[float]) -> Iterable[Any]:
+        """What ``step`` returns for each batch."""
+        return map(self.step, batches, rates)
 
     def close(self) -> None:
         self._threads.shutdown()
@@ -77,17 +78,12 @@ class Stepper:
     def _map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
         if len(self._workers) == 1:
             return list(map(function, items))
-        return in_threads(self._threads, function, items)
 
+        def call(item: Any) -> Any:  # each thread treats BLAS and overflow as the loop does
+            with single_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+                return function(item)
 
-def in_threads(threads: Executor, function: Callable[..., Any], *items: Iterable[Any]) -> list[Any]:
-    """``map``, with BLAS and overflow treated in each thread as the training loop treats them."""
-
-    def call(*arguments: Any) -> Any:
-        with single_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-            return function(*arguments)
-
-    return list(threads.map(call, *items))
+        return list(self._threads.map(call, items))
 
 
 class _Worker:

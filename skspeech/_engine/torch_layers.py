@@ -7,6 +7,9 @@ network is described once, and PyTorch finds the gradients.
 from collections.abc import Callable
 from functools import singledispatch
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
 
 try:
     import torch
@@ -15,13 +18,18 @@ except ImportError:
 from torch import Tensor
 from torch.nn import functional
 
-from .arrays import replicate
+from .._core.devices import exclusive_use
+from .._core.types import Array, Floats
+from .arrays import Runs, replicate
 from .blocks import Convolution, Dilated, LayerNorm, ResidualBlock
 from .layers import Dense, Dropout, Layer, Scale
-from .network import Series
+from .network import Network, Series
 from .time_layers import Pooling, TimeDelay
 
 Weights = dict[str, Tensor]
+
+# The copies of fitted networks on each device, which last as long as their top layers.
+_UPLOADED: WeakKeyDictionary[Layer, dict[str, "TorchSeries"]] = WeakKeyDictionary()
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "identity": lambda values: values,
@@ -34,7 +42,7 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 class Padded(NamedTuple):
     """``Runs`` with ``values`` of shape (n_runs, n_rows, n_units); padding may hold anything.
 
-    In training, ``drop`` silences a share of a table of ones that has as many rows for each run.
+    In training, ``drop`` silences a share of some ones, and scales up the rest.
     """
 
     values: Tensor
@@ -56,11 +64,11 @@ class Padded(NamedTuple):
         rows = torch.minimum((self.arange(n_rows) + first).clamp(min=0), last)
         return self.values.gather(1, rows[..., None].expand(-1, -1, self.values.shape[2]))
 
-    def dropped(self, values: Tensor, rate: float) -> Tensor:
-        """The values with the same units silenced throughout each run."""
+    def dropped(self, values: Tensor, rate: float, n_masks: int | None = None) -> Tensor:
+        """The values with some units silenced: in each row, or by one mask throughout a run."""
         if self.drop is None or not rate:
             return values
-        return values * self.drop(torch.ones_like(values[:, 0]), rate)[:, None]
+        return values * self.drop(torch.ones_like(values[:, :n_masks]), rate)
 
 
 class TorchSeries(torch.nn.Module):
@@ -82,6 +90,41 @@ class TorchSeries(torch.nn.Module):
             }
             batch = compute(layer, batch, weights)
         return batch
+
+
+class OnDevice(Network):
+    """A network whose passes outside training go through its ``module``, by default a kept copy."""
+
+    def __init__(self, network: Network, device: str, module: TorchSeries | None = None) -> None:
+        vars(self).update(vars(network))
+        with exclusive_use(device):
+            kept = _UPLOADED.setdefault([*network.layers.values()][-1], {})
+            kept[device] = module or kept.get(device) or TorchSeries(network).to(device)
+        self.device, self.module = device, kept[device]
+
+    def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
+        with exclusive_use(self.device), torch.no_grad():
+            values, lengths = upload(self.device, pad(runs.values, runs.lengths), runs.lengths)
+            outputs = self.module(Padded(values, lengths.long()))
+            values = outputs.values[outputs.mask()[..., 0]]
+            return Runs(values.cpu().numpy(), outputs.lengths.cpu().numpy())
+
+
+def pad(values: Array, lengths: Array) -> Floats:
+    """Runs that lie end to end, each as a row that zeros fill up."""
+    padded = np.zeros((len(lengths), lengths.max(), *values.shape[1:]), dtype=np.float32)
+    padded[np.arange(lengths.max()) < lengths[:, None]] = values
+    return padded
+
+
+def upload(device: str, *arrays: Array) -> list[Tensor]:
+    """The arrays on the device as float32, after one copy that CUDA does not wait for."""
+    sizes, pinned = [each.size for each in arrays], device.startswith("cuda")
+    packed = torch.empty(sum(sizes), dtype=torch.float32, device="cpu", pin_memory=pinned)
+    np.concatenate(arrays, axis=None, out=packed.numpy())
+    # Such a copy to "mps" may read memory that has been freed by then.
+    parts = packed.to(device, non_blocking=not device.startswith("mps")).split(sizes)
+    return [part.view(each.shape) for part, each in zip(parts, arrays, strict=True)]
 
 
 @singledispatch
@@ -107,10 +150,7 @@ def _scale(layer: Scale, batch: Padded, weights: Weights) -> Padded:
 
 @compute.register
 def _dropout(layer: Dropout, batch: Padded, weights: Weights) -> Padded:
-    if batch.drop is None or not layer.rate:
-        return batch
-    masks = batch.drop(torch.ones_like(batch.values).flatten(0, 1), layer.rate)
-    return batch._replace(values=batch.values * masks.view_as(batch.values))
+    return batch._replace(values=batch.dropped(batch.values, layer.rate))
 
 
 @compute.register
@@ -165,7 +205,7 @@ def _residual_block(layer: ResidualBlock, batch: Padded, weights: Weights) -> Pa
     values = functional.layer_norm(values.mT, (width,))
     values = functional.silu(values @ weights["expand_coef"] + weights["expand_intercept"])
     values = values @ weights["project_coef"] + weights["project_intercept"]
-    return batch._replace(values=batch.values + batch.dropped(values, layer.dropout))
+    return batch._replace(values=batch.values + batch.dropped(values, layer.dropout, 1))
 
 
 @compute.register

@@ -39,7 +39,13 @@ def train(training: Training, optimizer: AdamW | None = None) -> History:
     n_steps, step = settings.n_epochs * per_epoch, 0
     history, best, ceiling = History([], []), None, 0.0
     # Once validation has stalled: the steps over which the rate falls to zero ahead of schedule.
-    settling = None
+    settling: range | None = None
+
+    def next_rate(step: int) -> float:
+        bar.update()
+        rate = settings.learning_rate * schedule((step + 0.5) / n_steps)
+        return rate * ((settling.stop - step) / len(settling)) if settling else rate
+
     with (
         closing(_stepper(training, optimizer)) as stepper,
         progress_bar(n_steps, settings.description, settings.verbose) as bar,
@@ -48,17 +54,12 @@ def train(training: Training, optimizer: AdamW | None = None) -> History:
     ):
         for epoch in range(settings.n_epochs):
             total, n_targets = 0.0, 0
-            for runs in examples.shuffled(settings.batch_size, rng, epoch / settings.n_epochs):
-                rate = settings.learning_rate * schedule((step + 0.5) / n_steps)
-                if settling:
-                    rate *= (settling.stop - step) / len(settling)
-                value, count = stepper.step(runs, rate)
+            batches = examples.shuffled(settings.batch_size, rng, epoch / settings.n_epochs)
+            for value, count in stepper.epoch(batches, map(next_rate, range(step, n_steps))):
                 if not math.isfinite(value):
                     raise _diverged(epoch, value, settings)
                 ceiling = ceiling or _EXPLOSION * max(abs(value), 1)
                 total, n_targets, step = total + value * count, n_targets + count, step + 1
-                bar.update()
-            stepper.synchronise()
             history.training.append(mean := total / n_targets)
             finite = all(np.isfinite(each.value).all() for each in network.parameters.values())
             if not finite or mean > ceiling:
@@ -66,7 +67,7 @@ def train(training: Training, optimizer: AdamW | None = None) -> History:
             if validation is None:
                 bar.set_postfix(loss=mean)
                 continue
-            history.validation.append(evaluate(network, loss, validation))
+            history.validation.append(evaluate(stepper.network, loss, validation))
             bar.set_postfix(loss=mean, validation=history.validation[-1])
             if settings.patience is None:
                 continue
@@ -92,9 +93,8 @@ def evaluate(network: Network, loss: Loss, examples: Examples) -> float:
 
 def _stepper(training: Training, optimizer: AdamW | None) -> "Stepper | TorchStepper":
     if training.settings.device is None:
-        return Stepper(
-            training, optimizer or AdamW(training.network, training.settings.weight_decay)
-        )
+        optimizer = optimizer or AdamW(training.network, training.settings.weight_decay)
+        return Stepper(training, optimizer)
     from .torch_steps import TorchStepper  # PyTorch is an extra
 
     return TorchStepper(training)

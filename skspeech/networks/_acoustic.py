@@ -7,16 +7,16 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.base import RowTransformerMixin, input_feature_names
+from .._core.devices import usable_device
 from .._core.docstrings import NAMES_IN, NAMES_OUT, documented
 from .._core.params import check_choice, check_integer, check_number, draw_seed
-from .._core.types import Array, Floats, Utterances
+from .._core.types import Array, Utterances
 from .._core.validation import Rows
-from .._engine.arrays import Runs, replicate
-from .._engine.batches import Batch, require_context
+from .._engine.arrays import replicate
+from .._engine.batches import require_context
 from .._engine.estimator import FrameNetworkClassifier
 from .._engine.layers import Dense
-from .._engine.losses import CrossEntropy, Loss, log_softmax
-from .._engine.network import Network
+from .._engine.losses import AnchoredCrossEntropy
 from .._engine.training import Settings, Training, train
 
 # Further down, log posteriors are large and mean little, and would swamp the next step.
@@ -25,25 +25,6 @@ _LEARNING_RATES = {"input": 0.002, "output": 0.0001, "all": 0.0001}
 # Batches grow with the data, so that an epoch moves the weights about as far on any amount.
 _STEPS_PER_EPOCH = 50
 _BATCH_SIZES = (64, 1024)
-
-
-class AnchoredCrossEntropy(Loss):
-    """Cross-entropy against labels that are blended with another network's posteriors."""
-
-    def __init__(self, reference: Network, anchor: float) -> None:
-        self.reference, self.anchor = reference, anchor
-        self._on_labels = CrossEntropy()
-
-    def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
-        loss, gradient = self._on_labels(outputs, batch)
-        if self.anchor == 0:
-            return loss, gradient
-        wanted = np.exp(log_softmax(self.reference.forward(batch.inputs, None).values).clip(-40))
-        log_proba, weights = log_softmax(outputs.values), self.anchor * batch.weights
-        gradient *= 1 - self.anchor
-        gradient += weights[:, None] * (np.exp(log_proba.clip(-40)) - wanted)
-        drift = -float(weights @ np.einsum("ij,ij->i", wanted, log_proba))
-        return (1 - self.anchor) * loss + drift, gradient
 
 
 class AcousticNetwork(RowTransformerMixin, FrameNetworkClassifier):
@@ -96,6 +77,7 @@ class AcousticNetwork(RowTransformerMixin, FrameNetworkClassifier):
             check_integer("max_iter", max_iter, at_least=0),
             int(np.clip(examples.n_targets // _STEPS_PER_EPOCH, *_BATCH_SIZES)),
             check_number("learning_rate_init", rate, above=0),
+            device=usable_device(getattr(self, "device", None)),
         )
         rng = np.random.default_rng(draw_seed(self.random_state))
         loss = AnchoredCrossEntropy(self._network, anchor)

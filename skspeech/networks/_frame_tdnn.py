@@ -180,8 +180,8 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         """
         check_is_fitted(self)
         rows, step = self._check_rows(X, reset=False), self.subsampling_
-        reach = self.context_frames_[0]
-        values, counts = run_subsampled(self._network, rows, step, reach, log_softmax)
+        network, reach = self._on_device(self._network), self.context_frames_[0]
+        values, counts = run_subsampled(network, rows, step, reach, log_softmax)
         frames = rows.sequences
         assert frames is not None
         items = np.split(values, counts.cumsum()[:-1])
@@ -199,7 +199,8 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
                 "This network reads neighbouring frames, but X is a table. Wrap the frames of a "
                 "single utterance in a list: [X]."
             )
-        return run_at_every_frame(network, rows, self.subsampling_, self.context_frames_[0], finish)
+        step, reach = self.subsampling_, self.context_frames_[0]
+        return run_at_every_frame(self._on_device(network), rows, step, reach, finish)
 
     def _fit_input(self, rows: Rows) -> None:
         super()._fit_input(rows)

@@ -15,7 +15,6 @@ from .._core.labels import check_labels, encode_classes, label_matrix
 from .._core.params import check_choice
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
-from .._engine.batches import run_network
 from .._engine.classes import class_indices
 from .._engine.distortion import safe_feature_share
 from .._engine.evidence import EvidenceMixin
@@ -99,7 +98,7 @@ class TDNNClassifier(UtteranceClassifierMixin, EvidenceMixin, TimeDelayNetwork):
     def predict_log_proba(self, X: Utterances) -> Array:
         """The natural logarithm of each class's probability."""
         network, loss = self._network, self._as_fitted()._loss()
-        scores = run_network(network, self._check_rows(X, reset=False), loss.log_proba)
+        scores = self._outputs(network, self._check_rows(X, reset=False), loss.log_proba)
         scores = scores.astype(float)
         return scores if self.multilabel_ else log_softmax(scores, axis=1)
 

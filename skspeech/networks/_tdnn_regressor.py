@@ -11,7 +11,6 @@ from .._core.docstrings import FRAMES, documented
 from .._core.params import check_fitted_array
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import MAX_FEATURE_VALUE, Rows, check_values
-from .._engine.batches import run_network
 from .._engine.layers import Layer
 from .._engine.losses import Loss, SquaredError
 from .._engine.scaling import standardisation
@@ -70,7 +69,7 @@ class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
         ndarray of shape (n_utterances,) or (n_utterances, n_outputs)
             In the units of y.
         """
-        outputs = run_network(self._network, self._check_rows(X, reset=False))
+        outputs = self._outputs(self._network, self._check_rows(X, reset=False))
         scale = check_fitted_array("target_scale_", self.target_scale_, outputs.shape[1:], float)
         mean = check_fitted_array("target_mean_", self.target_mean_, outputs.shape[1:], float)
         estimates = outputs * scale + mean

@@ -22,7 +22,7 @@ from .._engine.architecture import (
     upper_stride,
 )
 from .._engine.arrays import replicate
-from .._engine.batches import Examples, run_network
+from .._engine.batches import Examples
 from .._engine.blocks import along_frequency, residual_stack
 from .._engine.distortion import Distortion
 from .._engine.estimator import NetworkEstimator
@@ -123,7 +123,7 @@ class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEs
         return super().transform(X)
 
     def _summarise(self, X: Utterances) -> Floats:
-        return run_network(self._embedding(), self._check_rows(X, reset=False))
+        return self._outputs(self._embedding(), self._check_rows(X, reset=False))
 
     @property
     def _n_features_out(self) -> int:

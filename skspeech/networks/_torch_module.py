@@ -38,11 +38,8 @@ class SpeechNetwork(torch.nn.Module):
         super().__init__()
         self.layers, self.finish = TorchSeries(network), finish
         self.before, self.after = network.before, network.after
-        self.pads, self.pools, self.cube_root = (
-            network.pads,
-            network.pools,
-            network.scaling.cube_root,
-        )
+        self.pads, self.pools = network.pads, network.pools
+        self.cube_root = network.scaling.cube_root
         self.subsampling, self.every_frame = subsampling, every_frame
         names = "mean", "scale", "target_mean", "target_scale"
         for name, array in zip(names, (*network.scaling[:2], *targets), strict=True):
@@ -59,7 +56,8 @@ class SpeechNetwork(torch.nn.Module):
         if self.cube_root:
             frames = frames.sign() * frames.abs().clamp(min=1e-37) ** (1 / 3)
         scaled = ((frames - self.mean) / self.scale).clamp(-INPUT_LIMIT, INPUT_LIMIT)
-        batch = Padded(scaled, lengths.long(), drop=functional.dropout if self.training else None)
+        lengths = lengths.to(frames.device, torch.long)
+        batch = Padded(scaled, lengths, drop=functional.dropout if self.training else None)
         if self.pools:
             scores = self.layers(self._with_context(batch)).values[:, 0]
         elif self.subsampling == 1:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from skspeech import FrameStacker, Sequences
 from skspeech._core.validation import Rows
 from skspeech._engine.arrays import Buffer
-from skspeech._engine.batches import Examples, run_examples
+from skspeech._engine.batches import Examples, forward_passes, run_network
 from skspeech._engine.scaling import Scaling, blocks, standardisation
 from skspeech._engine.time_layers import TimeDelay
 
@@ -29,13 +29,14 @@ def test_context_equals_stacked_standardised_frames(lengths, taps, dilation, run
     stacked = np.vstack(list(FrameStacker(taps, dilation=dilation).fit_transform(standard)))
     coef, intercept = (each.value for each in network.parameters.values())
     expected = stacked @ coef.reshape(-1, 3) + intercept
-    np.testing.assert_allclose(run_examples(network, examples), expected, atol=1e-4)
+    found = [outputs.values.copy() for outputs, _ in forward_passes(network, examples)]
+    np.testing.assert_allclose(np.vstack(found), expected, atol=1e-4)
 
 
 @given(LENGTHS, st.integers(2, 8), st.integers(1, 4), st.integers(1, 40))
 def test_an_epoch_gives_each_frame_its_own_output_once(lengths, run_length, stride, batch_size):
     network = make_network([TimeDelay(3, "tanh", 4), TimeDelay(2, "tanh", 2, stride)], 2)
-    expected = run_examples(network, make_examples(lengths))
+    expected = run_network(network, make_examples(lengths).rows)
     examples = make_examples(lengths, run_length=run_length, stride=stride, targets=expected)
     seen = []
     for runs in examples.shuffled(batch_size, np.random.default_rng(0)):
@@ -48,9 +49,9 @@ def test_an_epoch_gives_each_frame_its_own_output_once(lengths, run_length, stri
 
 def test_the_cube_root_matches_numpy_over_the_whole_range(instruction_set):
     values = np.outer(np.logspace(-30, 18, 500), [1, -1, 0]).astype(np.float32)
-    examples = Examples(Rows(values, np.arange(501), None))
+    rows = Rows(values, np.arange(501), None)
     network = make_network([], 3, Scaling(*np.float32([[0] * 3, [1] * 3]), cube_root=True))
-    np.testing.assert_allclose(run_examples(network, examples), np.cbrt(values), rtol=1e-6)
+    np.testing.assert_allclose(run_network(network, rows), np.cbrt(values), rtol=1e-6)
 
 
 def test_standardisation_is_exact_far_from_zero_and_spares_constants():

@@ -20,7 +20,7 @@ from skspeech import (
     TimePooling,
 )
 from skspeech._engine.layers import Dense
-from skspeech.networks._acoustic import AnchoredCrossEntropy
+from skspeech._engine.losses import AnchoredCrossEntropy
 from skspeech.networks.classic._predictive import HiddenControl
 from tests.conformance.data import make_corpus
 from tests.engine.gradients import (
