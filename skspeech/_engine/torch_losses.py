@@ -54,9 +54,9 @@ class TorchLoss:
         frames = Padded(labels.view(len(labels), -1, 1), outputs.lengths * repeats)
         nearby = frames.window(-reach, frames.values.shape[1] + 2 * reach)[..., 0]
         # A run that has ended emits 1 from every state, which leaves its likelihood as it is.
-        scores = (outputs.values - offsets) * (self.loss.scale * outputs.mask())
+        scores = (outputs.values - offsets) * (self.loss.scale * outputs.mask().float())
         scores = scores.repeat_interleave(repeats, 1)
-        barred = (_FORBIDDEN * frames.mask()).expand_as(scores)
+        barred = (_FORBIDDEN * frames.mask().float()).expand_as(scores)
         barred = barred.scatter(2, nearby.unfold(1, 2 * reach + 1, 1), 0)
         every, right = _log_likelihoods(torch.cat([scores, scores + barred]), *graph).chunk(2)
         return ((every - right) / frames.lengths)[:, None]
