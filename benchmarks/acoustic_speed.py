@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from itertools import repeat
 from unittest.mock import patch
 
 import numpy as np
@@ -10,9 +11,14 @@ from common import best_times, print_table, run_parts
 from threadpoolctl import threadpool_limits
 from torch import nn
 from torch.nn import functional
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from skspeech import FrameTDNNClassifier, Sequences
-from skspeech._engine import bfloat16, blocks
+from skspeech._engine import bfloat16, blocks, estimator
+from skspeech._engine.optimizer import AdamW
+from skspeech._engine.steps import Stepper
+from skspeech._engine.torch_steps import TorchStepper
+from skspeech._engine.training import History
 from skspeech.networks import _frame_tdnn
 
 N_CHUNKS, N_FRAMES, N_BANDS, N_STATES = 320, 240, 40, 1440
@@ -111,7 +117,80 @@ def two_cores():
     print_table(["n_jobs", "Seconds", "Times one core"], rows)
 
 
+def planned(size, labels=Y, **options):
+    """The training that a recogniser would give a network of this size, and an epoch's batches."""
+    net = FrameTDNNClassifier(pause_classes=(0, 1, 2), random_state=0, **options)
+    labels = np.where(np.arange(N_FRAMES) < 30, labels % 3, labels)  # each chunk has a pause
+    with (
+        patch.object(_frame_tdnn, "_SIZES", [size]),
+        patch.object(estimator, "train", return_value=History([], [])) as loop,
+    ):
+        net.fit(Sequences(X, 100, bands=True), list(labels))
+    training = loop.call_args.args[0]
+    return training, list(training.examples.shuffled(training.settings.batch_size, training.rng))
+
+
+def first_run(batch):
+    """A batch of one run, which is still padded to the longest."""
+    inputs = batch.inputs._replace(values=batch.inputs.values[:1], lengths=batch.inputs.lengths[:1])
+    return batch._replace(inputs=inputs, targets=batch.targets[:1], weights=batch.weights[:1])
+
+
+class Calls(TorchDispatchMode):
+    """Counts PyTorch's operations, other than those that only make a view."""
+
+    count = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.count += not operation.is_view
+        return operation(*args, **kwargs or {})
+
+
+def time_steps(gpu, **options):
+    """Milliseconds for a step and for its parts, and the number of PyTorch's operations in it."""
+    size = _frame_tdnn._Size.of(230)
+    training, batches = planned(size, **options)
+    engine = Stepper(training, AdamW(training.network, training.settings.weight_decay))
+    reader = TorchStepper(planned(size, device=gpu or "cpu", **options)[0])
+    # The same layers with next to no arithmetic show what it costs to call them.
+    tiny = size._replace(n_channels=1)
+    caller = TorchStepper(planned(tiny, Y % 4, width=2, device="cpu", **options)[0])
+    ready, rates = [first_run(caller.read(runs, training.rng)) for runs in batches], repeat(1e-4)
+    parts = {
+        "one core": lambda: list(engine.epoch(batches, rates)),
+        "reading": lambda: [reader.read(runs, training.rng) for runs in batches],
+        "calling": lambda: list(map(caller.step, ready, rates)),
+    }
+    seconds = best_times(parts)
+    if gpu:
+        seconds |= best_times({"GPU": lambda: reader.epoch(batches, rates)}, 5, time.perf_counter)
+    with Calls() as calls:
+        parts["calling"]()
+    return {name: 1000 * s / len(batches) for name, s in seconds.items()}, calls.count / len(ready)
+
+
+def device():
+    """What a step leaves to the CPU when a device trains, and the time on this machine's GPU.
+
+    Reading and distorting run in threads beside the calls to PyTorch. Those are timed on PyTorch's
+    CPU device with one chunk and layers two units wide, as an estimate of their cost on a GPU.
+    """
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    gpu = accelerator and accelerator.type
+    header = ["Loss", "One core, ms", "Reading, ms", "Calls", "Calling, ms", "Share on the CPU"]
+
+    def row(name, sequence_fraction):
+        ms, n_calls = time_steps(gpu, sequence_fraction=sequence_fraction)
+        whole, reading, calling = ms["one core"], ms["reading"], ms["calling"]
+        cells = [name, f"{whole:.0f}", f"{reading:.1f}", f"{n_calls:.0f}", f"{calling:.1f}"]
+        cells.append(f"{reading / whole:.1%} + {calling / whole:.1%}")
+        return cells + ([f"{ms['GPU']:.1f}", f"{whole / ms['GPU']:.1f}"] if gpu else [])
+
+    rows = map(row, ("cross-entropy", "lattice-free MMI"), (0, 1))
+    print_table(header + ([f"On {gpu}, ms", "Times one core"] if gpu else []), rows)
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        run_parts(__doc__, one_core, two_cores)
+        run_parts(__doc__, one_core, two_cores, device)
