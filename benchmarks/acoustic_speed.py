@@ -18,7 +18,6 @@ from skspeech._engine import bfloat16, blocks, estimator
 from skspeech._engine.optimizer import AdamW
 from skspeech._engine.steps import Stepper
 from skspeech._engine.torch_steps import TorchStepper
-from skspeech._engine.training import History
 from skspeech.networks import _frame_tdnn
 
 N_CHUNKS, N_FRAMES, N_BANDS, N_STATES = 320, 240, 40, 1440
@@ -123,7 +122,7 @@ def planned(size, labels=Y, **options):
     labels = np.where(np.arange(N_FRAMES) < 30, labels % 3, labels)  # each chunk has a pause
     with (
         patch.object(_frame_tdnn, "_SIZES", [size]),
-        patch.object(estimator, "train", return_value=History([], [])) as loop,
+        patch.object(estimator, "train", return_value=([], [])) as loop,
     ):
         net.fit(Sequences(X, 100, bands=True), list(labels))
     training = loop.call_args.args[0]

@@ -307,9 +307,9 @@ class NetworkEstimator(Estimator):
 
     def _train(self, training: Training) -> None:
         """Train, and add the epochs to the curves."""
-        history = train(training, self._optimizer(training))
-        self.loss_curve_ = self.loss_curve_ + history.training
-        self.validation_loss_curve_ = self.validation_loss_curve_ + history.validation
+        curve, validation_curve = train(training, self._optimizer(training))
+        self.loss_curve_ = self.loss_curve_ + curve
+        self.validation_loss_curve_ = self.validation_loss_curve_ + validation_curve
         self.n_iter_ = len(self.loss_curve_)
 
     def _keep(self, network: Network) -> None:

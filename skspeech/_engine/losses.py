@@ -17,16 +17,12 @@ class Loss(Replicable):
     def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
         raise NotImplementedError
 
-
-class ClassLoss(Loss):
-    """A loss whose targets are classes."""
-
     def log_proba(self, outputs: Floats) -> Floats:
-        """Read the outputs of a network that was trained with this loss as log probabilities."""
+        """Read the outputs of a classifier that was trained with this loss as log probabilities."""
         return log_softmax(outputs)
 
 
-class CrossEntropy(ClassLoss):
+class CrossEntropy(Loss):
     """Softmax cross-entropy, with a share ``smoothing`` of each target spread over all classes.
 
     Without smoothing, an output may stand for several frames, and have the labels of them all.
@@ -72,7 +68,7 @@ class AnchoredCrossEntropy(Loss):
         return (1 - self.anchor) * loss + drift, gradient
 
 
-class BinaryCrossEntropy(ClassLoss):
+class BinaryCrossEntropy(Loss):
     """The mean over labels of each one's own cross-entropy; a target is a row of 0 and 1."""
 
     def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
@@ -85,8 +81,8 @@ class BinaryCrossEntropy(ClassLoss):
         return log_expit(outputs)
 
 
-class _LogisticOutputLoss(ClassLoss):
-    """A loss on outputs that are squashed into (0, 1), each by itself."""
+class ClassSquaredError(Loss):
+    """Half the squared distance from logistic outputs to a one-hot target."""
 
     def __call__(self, outputs: Runs, batch: Batch) -> tuple[float, Floats]:
         activity = expit(outputs.values)
@@ -96,22 +92,15 @@ class _LogisticOutputLoss(ClassLoss):
 
     def _compare(self, activity: Floats, true: tuple[np.ndarray, ...]) -> tuple[Floats, Floats]:
         """Each row's loss, and its gradient in the activity. ``true`` indexes the right outputs."""
-        raise NotImplementedError
+        error = activity.copy()
+        error[true] -= 1
+        return np.square(error).sum(axis=1) / 2, error
 
     def log_proba(self, outputs: Floats) -> Floats:
         return log_softmax(log_expit(outputs))
 
 
-class ClassSquaredError(_LogisticOutputLoss):
-    """Half the squared distance from logistic outputs to a one-hot target."""
-
-    def _compare(self, activity: Floats, true: tuple[np.ndarray, ...]) -> tuple[Floats, Floats]:
-        error = activity.copy()
-        error[true] -= 1
-        return np.square(error).sum(axis=1) / 2, error
-
-
-class FigureOfMerit(_LogisticOutputLoss):
+class FigureOfMerit(ClassSquaredError):
     """One minus the mean sigmoid of the true output's lead over each rival (alpha 1, zeta 0).
 
     Two outputs that saturate together have no gradient, and their classes would stay confused, so
@@ -145,7 +134,7 @@ class SquaredError(Loss):
         return float(np.vdot(error, gradient)) / 2, gradient
 
 
-CLASS_LOSSES: dict[str, type[ClassLoss]] = {
+CLASS_LOSSES: dict[str, type[Loss]] = {
     "cross_entropy": CrossEntropy,
     "squared_error": ClassSquaredError,
     "cfm": FigureOfMerit,

@@ -70,18 +70,11 @@ class LatticeFreeMMI(Loss):
     so that one course of training can begin with frames and end with sequences.
     """
 
-    def __init__(
-        self,
-        bigram: LabelBigram,
-        tolerance: int,
-        *,
-        scale: float = 0.25,
-        prior_weight: float = 0.8,
-        cross_entropy: float = 0.1,
-    ) -> None:
-        self.bigram, self.tolerance, self.scale = bigram, tolerance, scale
-        self.cross_entropy = cross_entropy
-        self.offsets = np.float32(prior_weight) * np.log(bigram.prior)
+    scale, prior_weight, cross_entropy = 0.25, 0.8, 0.1
+
+    def __init__(self, bigram: LabelBigram, tolerance: int) -> None:
+        self.bigram, self.tolerance = bigram, tolerance
+        self.offsets = np.float32(self.prior_weight) * np.log(bigram.prior)
         self._isa, self._on_frames = instruction_set(), CrossEntropy()
         self._scores, self._scratch = Buffer(), Buffer()
 

@@ -84,10 +84,7 @@ class TorchSeries(torch.nn.Module):
 
     def forward(self, batch: Padded) -> Padded:
         for name, layer in self.layers.items():
-            weights = {
-                inner: self.weights[f"{name}.{inner}".replace(".", "_")]
-                for inner in layer.parameters
-            }
+            weights = {inner: self.weights[f"{name}_{inner}"] for inner in layer.parameters}
             batch = compute(layer, batch, weights)
         return batch
 
@@ -131,10 +128,6 @@ def upload(device: str, *arrays: Array) -> list[Tensor]:
 def compute(layer: Layer, batch: Padded, weights: Weights) -> Padded:
     """The layer's output."""
     raise TypeError(f"The layer {type(layer).__name__} has no counterpart in PyTorch.")
-
-
-def is_supported(layer: Layer) -> bool:
-    return compute.dispatch(type(layer)) is not compute.dispatch(Layer)
 
 
 @compute.register

@@ -30,14 +30,14 @@ class TorchLoss:
         if isinstance(loss, losses.BinaryCrossEntropy):
             return ((1 - targets) * scores - functional.logsigmoid(scores)).mean(2)
         labels = targets.long().unflatten(1, (scores.shape[1], -1))
-        if isinstance(loss, losses.ClassSquaredError):
-            errors = scores.sigmoid() - (labels == outputs.arange(n_classes)).float()
-            return errors.square().sum(2) / 2
         if isinstance(loss, losses.FigureOfMerit):
             lags = scores.sigmoid() - scores.sigmoid().gather(2, labels)
             shortfall = (loss.steepness * lags).sigmoid().sum(2) - 0.5  # less the true output's
             excess = functional.softshrink(scores, loss.free_range)
             return shortfall / (n_classes - 1) + loss.stiffness * excess.square().mean(2) / 2
+        if isinstance(loss, losses.ClassSquaredError):
+            errors = scores.sigmoid() - (labels == outputs.arange(n_classes)).float()
+            return errors.square().sum(2) / 2
         log_proba = scores.log_softmax(2)
         expected = log_proba.gather(2, labels).flatten(1)
         if isinstance(loss, losses.CrossEntropy):

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import closing
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,28 +16,18 @@ from .optimizer import AdamW, schedule
 from .plan import Settings, Training
 from .steps import Stepper
 
-if TYPE_CHECKING:
-    from .torch_steps import TorchStepper
-
 # An epoch whose loss is this many times the first batch's, or than 1, has diverged.
 _EXPLOSION = 100
 # On small data an epoch is a few noisy steps, so patience lasts at least this many steps.
 _LEAST_PATIENCE = 200
 
 
-class History(NamedTuple):
-    """The mean loss in each epoch."""
-
-    training: list[float]
-    validation: list[float]
-
-
-def train(training: Training, optimizer: AdamW | None = None) -> History:
-    """Give the network new weights that lower the loss."""
+def train(training: Training, optimizer: AdamW | None = None) -> tuple[list[float], list[float]]:
+    """Give the network new weights. Return each epoch's mean loss in training and validation."""
     network, loss, examples, settings, rng, validation = training
     per_epoch = examples.count_batches(settings.batch_size)
     n_steps, step = settings.n_epochs * per_epoch, 0
-    history, best, ceiling = History([], []), None, 0.0
+    curve, validation_curve, best, ceiling = [], [], None, 0.0
     # Once validation has stalled: the steps over which the rate falls to zero ahead of schedule.
     settling: range | None = None
 
@@ -60,18 +50,18 @@ def train(training: Training, optimizer: AdamW | None = None) -> History:
                     raise _diverged(epoch, value, settings)
                 ceiling = ceiling or _EXPLOSION * max(abs(value), 1)
                 total, n_targets, step = total + value * count, n_targets + count, step + 1
-            history.training.append(mean := total / n_targets)
+            curve.append(mean := total / n_targets)
             finite = all(np.isfinite(each.value).all() for each in network.parameters.values())
             if not finite or mean > ceiling:
                 raise _diverged(epoch, mean, settings)
             if validation is None:
                 bar.set_postfix(loss=mean)
                 continue
-            history.validation.append(evaluate(stepper.network, loss, validation))
-            bar.set_postfix(loss=mean, validation=history.validation[-1])
+            validation_curve.append(evaluate(stepper.network, loss, validation))
+            bar.set_postfix(loss=mean, validation=validation_curve[-1])
             if settings.patience is None:
                 continue
-            stalled = epoch - np.argmin(history.validation)
+            stalled = epoch - np.argmin(validation_curve)
             if stalled == 0:
                 best = network.weights()
             if settling and step >= settling.stop:
@@ -80,7 +70,7 @@ def train(training: Training, optimizer: AdamW | None = None) -> History:
                 settling = range(step, step + settings.patience * per_epoch)
     if best is not None:
         network.load(best)
-    return history
+    return curve, validation_curve
 
 
 def evaluate(network: Network, loss: Loss, examples: Examples) -> float:
@@ -91,7 +81,7 @@ def evaluate(network: Network, loss: Loss, examples: Examples) -> float:
     return total / examples.n_targets
 
 
-def _stepper(training: Training, optimizer: AdamW | None) -> "Stepper | TorchStepper":
+def _stepper(training: Training, optimizer: AdamW | None) -> Any:
     if training.settings.device is None:
         optimizer = optimizer or AdamW(training.network, training.settings.weight_decay)
         return Stepper(training, optimizer)

@@ -19,7 +19,7 @@ from .._engine.classes import class_indices
 from .._engine.distortion import safe_feature_share
 from .._engine.evidence import EvidenceMixin
 from .._engine.layers import Dropout, Layer, Scale
-from .._engine.losses import CLASS_LOSSES, BinaryCrossEntropy, ClassLoss, CrossEntropy
+from .._engine.losses import CLASS_LOSSES, BinaryCrossEntropy, CrossEntropy, Loss
 from .._engine.time_layers import Pooling
 from .._engine.training import Training
 from ._time_delay import TimeDelayNetwork
@@ -164,7 +164,7 @@ class TDNNClassifier(UtteranceClassifierMixin, EvidenceMixin, TimeDelayNetwork):
             "output": Scale(weight=8, bias=-4),
         }
 
-    def _loss(self) -> ClassLoss:
+    def _loss(self) -> Loss:
         loss = CLASS_LOSSES[check_choice("loss", self.loss, CLASS_LOSSES)]
         if self.multilabel_:
             return BinaryCrossEntropy()

@@ -48,11 +48,11 @@ def to_torch(estimator: Any, method: str | None = None) -> Any:
     >>> np.allclose(outputs, net.predict_log_proba(X), atol=1e-4)
     True
     """
-    from .._engine.torch_layers import is_supported
+    from .._engine.torch_layers import compute
     from ._torch_module import SpeechNetwork
 
     if not isinstance(estimator, _KINDS) or not all(
-        map(is_supported, estimator._network.layers.values())
+        type(layer) in compute.registry for layer in estimator._network.layers.values()
     ):
         raise TypeError(
             f"to_torch takes a fitted {', '.join(kind.__name__ for kind in _KINDS)}; got "

@@ -69,7 +69,8 @@ def test_mmi_matches_a_sum_over_every_path(repeats, tolerance):
         near = [labels[max(t - tolerance, 0) : t + tolerance + 1] for t in range(length)]
         right = np.all([np.isin(paths[:, t], near[t]) for t in range(length)], axis=0)
         expected += batch.weights[start] * (logsumexp(totals) - logsumexp(totals[right]))
-    loss = LatticeFreeMMI(bigram, tolerance, scale=0.4, cross_entropy=0)
+    loss = LatticeFreeMMI(bigram, tolerance)
+    loss.scale, loss.cross_entropy = 0.4, 0
     assert loss(outputs, batch)[0] == pytest.approx(expected, rel=1e-4)
 
 

@@ -23,7 +23,7 @@ from skspeech._engine.layers import Dense
 from skspeech._engine.optimizer import AdamW
 from skspeech._engine.sequence_loss import LabelBigram, LatticeFreeMMI, SequenceBatch
 from skspeech._engine.steps import _Worker
-from skspeech.networks import FrameTDNNClassifier, TDNNRegressor, to_torch
+from skspeech.networks import FrameTDNNClassifier, MultiStateTDNNClassifier, TDNNRegressor, to_torch
 
 torch = pytest.importorskip("torch")
 
@@ -353,6 +353,8 @@ def test_mistakes_are_explained():
         fit("plain", device="cpu", weight_decay="evidence")
     with pytest.raises(TypeError, match="got FrameRNNClassifier"):
         to_torch(FrameRNNClassifier())
+    with pytest.raises(TypeError, match="got MultiStateTDNNClassifier"):
+        to_torch(MultiStateTDNNClassifier((4,), max_iter=1).fit(FRAMES[3:], LABELS[3:]))
     with pytest.raises(NotFittedError):
         to_torch(TDNNClassifier())
     with pytest.raises(ValueError, match=r"frames\[None\]"):
