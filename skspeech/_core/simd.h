@@ -14,16 +14,24 @@ enum { SKS_PORTABLE = 0, SKS_AVX2 = 1, SKS_AVX512 = 2 };
 #define SKS_PREFETCH(address) ((void)(address))
 #endif
 
-#if defined(__x86_64__) && (defined(__GNUC__) || defined(__clang__)) && !defined(_MSC_VER)
+/* Before version 19, clang-cl hides the intrinsics that the whole file is not compiled for. */
+#if defined(__x86_64__) && (defined(__GNUC__) || __clang_major__ >= 19)
 #define SKS_X86_DISPATCH 1
 #define SKS_TARGET_AVX2 __attribute__((target("avx2,fma")))
 #define SKS_TARGET_AVX512 __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,avx2,fma")))
 
+/* __builtin_cpu_supports would need a library that is not linked on Windows. */
 static inline int sks_best_instruction_set(void) {
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return SKS_PORTABLE;
-    int wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-               __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
-    return wide ? SKS_AVX512 : SKS_AVX2;
+    const uint32_t fma_osxsave_avx = 1 << 12 | 1 << 27 | 1 << 28, avx2 = 1 << 5;
+    const uint32_t avx512_f_dq_bw_vl = 1 << 16 | 1 << 17 | 1 << 30 | 1u << 31;
+    const uint32_t ymm = 0x06, zmm = 0xE6; /* the registers that the system must save */
+    uint32_t a, b, c, d, saved;
+    __asm__("cpuid" : "=a"(a), "=b"(b), "=c"(c), "=d"(d) : "a"(1), "c"(0));
+    if (fma_osxsave_avx & ~c) return SKS_PORTABLE;
+    __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+    __asm__("cpuid" : "=a"(a), "=b"(b), "=c"(c), "=d"(d) : "a"(7), "c"(0));
+    if (avx2 & ~b || ymm & ~saved) return SKS_PORTABLE;
+    return avx512_f_dq_bw_vl & ~b || zmm & ~saved ? SKS_AVX2 : SKS_AVX512;
 }
 #else
 #define SKS_X86_DISPATCH 0

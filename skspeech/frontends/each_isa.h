@@ -17,40 +17,37 @@
 #define PORTABLE_LANES 1
 #endif
 
+#define PASTE(first, second) first##second
+#define JOIN(first, second) PASTE(first, second)
+#define ISA(name) JOIN(name##_, LANES)
+#define TARGET JOIN(TARGET_, LANES)
+#define TARGET_1
+#define TARGET_4
+#define TARGET_8 SKS_TARGET_AVX2
+#define TARGET_16 SKS_TARGET_AVX512
+
 #define LANES PORTABLE_LANES
-#define TARGET
-#define ISA(name) name##_portable
 #include "vector.h"
 #include KERNEL
 #undef LANES
-#undef TARGET
-#undef ISA
 
 #if SKS_X86_DISPATCH
 #include <immintrin.h>
 
 #define LANES 8
-#define TARGET SKS_TARGET_AVX2
-#define ISA(name) name##_avx2
 #include "vector.h"
 #include KERNEL
 #undef LANES
-#undef TARGET
-#undef ISA
 
 #define LANES 16
-#define TARGET SKS_TARGET_AVX512
-#define ISA(name) name##_avx512
 #include "vector.h"
 #include KERNEL
 #undef LANES
-#undef TARGET
-#undef ISA
 
-#define CALL_ISA(isa, name, args)               \
-    ((isa) == SKS_AVX512 ? name##_avx512 args   \
-     : (isa) == SKS_AVX2 ? name##_avx2 args     \
-                         : name##_portable args)
+#define CALL_ISA(isa, name, args)         \
+    ((isa) == SKS_AVX512 ? name##_16 args \
+     : (isa) == SKS_AVX2 ? name##_8 args  \
+                         : JOIN(name##_, PORTABLE_LANES) args)
 #else
-#define CALL_ISA(isa, name, args) name##_portable args
+#define CALL_ISA(isa, name, args) JOIN(name##_, PORTABLE_LANES) args
 #endif

@@ -26,12 +26,10 @@
 #define ZIP_4(k) (k), (k) + LANES, (k) + 1, (k) + 1 + LANES
 #define ZIP_8(k) ZIP_4(k), ZIP_4((k) + 2)
 #define ZIP_16(k) ZIP_8(k), ZIP_8((k) + 4)
-#define PASTE(first, second) first##second
-#define INDICES(pattern, lanes, k) PASTE(pattern, lanes)(k)
 #ifdef __clang__
-#define SHUFFLE(a, b, pattern, k) __builtin_shufflevector(a, b, INDICES(pattern, LANES, k))
+#define SHUFFLE(a, b, pattern, k) __builtin_shufflevector(a, b, JOIN(pattern, LANES)(k))
 #else
-#define SHUFFLE(a, b, pattern, k) __builtin_shuffle(a, b, (ivec){INDICES(pattern, LANES, k)})
+#define SHUFFLE(a, b, pattern, k) __builtin_shuffle(a, b, (ivec){JOIN(pattern, LANES)(k)})
 #endif
 
 /* Hands out aligned pieces of one allocation. With no memory, it only adds up sizes. */
