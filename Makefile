@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 KERNELS := $(wildcard skspeech/*/*.pyx skspeech/*/*.pxd skspeech/*/*.h)
 
-.PHONY: demo test lint doc sanitize
+.PHONY: demo test lint doc portability floors sanitize
 
 demo: $(VENV)/has-plot
 	$(BIN)/python examples/demo.py $(if $(DATA),--data "$(DATA)")
@@ -20,6 +20,17 @@ lint: $(VENV)/has-lint
 
 doc: $(VENV)/has-doc
 	$(BIN)/sphinx-build --fail-on-warning --quiet doc doc/_build
+
+portability: $(VENV)/has-portability
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python tools/portability/check.py $(PYTEST_FLAGS)
+
+# The tests with the oldest release of each dependency that is allowed. It needs Python 3.11.
+floors:
+	$(PYTHON) -m venv --clear build/floors
+	build/floors/bin/python -m pip install --quiet --editable ".[test,pretrained]" \
+		$$(sed -n '/^dependencies/,/^dask/p' pyproject.toml | grep -oE '[a-z0-9-]+>=[0-9.]+' | tr '>' '=')
+	touch build/floors/has-test
+	$(MAKE) test VENV=build/floors
 
 # Built in a copy, so that the checkout keeps its fast kernels.
 sanitize: SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
