@@ -10,10 +10,6 @@ import kaldi_native_fbank as kaldi
 import numpy as np
 from common import best_times, corpus, print_table, run_parts
 from lyon.calc import LyonCalc
-from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
 import skspeech
 from skspeech import CochlearTransformer, MFCCTransformer, Sequences, TimePooling
@@ -211,22 +207,5 @@ def memory():
     print_table(["One hour at 16 kHz", "MB beyond input and output", "CPU seconds"], rows)
 
 
-def digits():
-    data = load_fsdd(corpus("fsdd"))
-    front_ends = [MFCCTransformer(), CochlearTransformer()]
-    search = GridSearchCV(
-        make_pipeline(MFCCTransformer(), TimePooling(), StandardScaler(), SVC()),
-        {"mfcctransformer": front_ends, "timepooling__spacing": ["change", "time"]},
-        cv=LeaveOneGroupOut(),
-        refit=False,
-    ).fit(data.data, data.target, groups=data.speakers)
-    scores = search.cv_results_["mean_test_score"].reshape(len(front_ends), -1)
-    rows = [
-        [type(front_end).__name__, *(f"{100 * score:.1f}" for score in row)]
-        for front_end, row in zip(front_ends, scores, strict=True)
-    ]
-    print_table(["Accuracy, %", "TimePooling()", 'TimePooling(spacing="time")'], rows)
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, agreement, cochlea, threads, spectra, pauses, memory, digits)
+    run_parts(__doc__, agreement, cochlea, threads, spectra, pauses, memory)
