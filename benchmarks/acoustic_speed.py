@@ -14,7 +14,8 @@ from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from skspeech import FrameTDNNClassifier, Sequences
-from skspeech._engine import bfloat16, blocks, estimator
+from skspeech._core import products
+from skspeech._engine import blocks, estimator
 from skspeech._engine.optimizer import AdamW
 from skspeech._engine.steps import Stepper
 from skspeech._engine.torch_steps import TorchStepper
@@ -82,10 +83,10 @@ def train(*, in_float32=False, **options):
     size = _frame_tdnn._Size.of(230)
     assert (size.width, size.n_blocks, size.n_channels) == (WIDTH, N_BLOCKS, N_CHANNELS)
     options = {"sequence_fraction": 0, "batch_size": CHUNKS_PER_BATCH * N_FRAMES, **options}
-    is_faster = (lambda isa: False) if in_float32 else bfloat16.is_faster
+    is_faster = (lambda isa: False) if in_float32 else products.is_faster
     with (
         patch.object(_frame_tdnn, "_SIZES", [size]),
-        patch.object(bfloat16, "is_faster", is_faster),
+        patch.object(products, "is_faster", is_faster),
     ):
         FrameTDNNClassifier(max_iter=1, **options).fit(Sequences(X, 100, bands=True), list(Y))
 

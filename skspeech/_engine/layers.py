@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from .._core import products
 from .._core.cpu import instruction_set
 from .._core.params import check_number
 from .._core.types import Array, Floats
-from . import bfloat16, kernels
+from . import kernels
 from .arrays import Buffer, Replicable, Runs
 
 # Variance of the initial weights times the number of inputs, which keeps activity level.
@@ -101,14 +103,14 @@ class Layer(Replicable):
 def matrix_product(isa: int, *, rounded: bool) -> Callable[[Floats, Floats, Floats], object]:
     """A function of (a, b, out) that writes ``a @ b``.
 
-    With ``rounded``, which is precise enough for training, the factors are rounded to bfloat16
+    With ``rounded``, which is precise enough for training, the factors are rounded to 16 bits
     on processors where that is faster.
     """
-    return bfloat16.multiply if rounded and bfloat16.is_faster(isa) else np.matmul
+    return partial(products.multiply, isa) if rounded and products.is_faster(isa) else np.matmul
 
 
 class Dense(Layer):
-    """An affine map and an activation. If ``rounded``, training may multiply in bfloat16."""
+    """An affine map and an activation. If ``rounded``, training may multiply in 16 bits."""
 
     has_units = True
 

@@ -3,18 +3,17 @@ import pytest
 from scipy.signal import correlate
 from scipy.special import expit
 
-from skspeech._core.cpu import instruction_set as isa
-from skspeech._engine import bfloat16, blocks
+from skspeech._core import products
+from skspeech._engine import blocks
 from skspeech._engine.blocks import Convolution, LayerNorm, ResidualBlock, along_frequency
-from skspeech._engine.layers import matrix_product
 
 from .gradients import assert_layer_gradients, make_network, make_runs
 
 
 @pytest.fixture
 def exact_products(monkeypatch):
-    """Finite differences cannot see through rounding to bfloat16."""
-    monkeypatch.setattr(bfloat16, "is_faster", lambda isa: False)
+    """Finite differences cannot see through rounding to 16 bits."""
+    monkeypatch.setattr(products, "is_faster", lambda isa: False)
 
 
 @pytest.fixture
@@ -50,7 +49,7 @@ def test_gradients_match_finite_differences(name):
 
 @pytest.mark.usefixtures("instruction_set")
 def test_a_wide_encoder_has_the_slopes_of_its_float32_outputs():
-    """Wide enough for the vector loops, and trained in bfloat16 where the processor has it."""
+    """Wide enough for the vector loops, and trained in 16 bits where the processor gains by it."""
     layers = [*along_frequency(9, 4, 70, 5, 3).values(), LayerNorm()]
     layers += [ResidualBlock(), ResidualBlock(), LayerNorm()]
     network, runs = make_network(layers, 9), make_runs([70, 2, 31], 9)
@@ -101,20 +100,3 @@ def test_dropout_silences_a_column_throughout_a_run():
     assert np.array_equal(silent.all(axis=1), silent.any(axis=1))
     assert silent.mean() == pytest.approx(0.3, abs=0.07)
     assert not np.array_equal(*silent)
-
-
-@pytest.mark.parametrize("shape", [(1, 1, 1), (9, 33, 31), (130, 257, 515), (40, 600, 17)])
-@pytest.mark.parametrize("orders", ["CC", "CF", "FC"])
-def test_training_products_are_those_of_the_rounded_factors(shape, orders):
-    def rounded(x):
-        bits = x.view(np.uint32)
-        return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
-
-    rng = np.random.default_rng(0)
-    a = np.asarray(rng.standard_normal(shape[:2], dtype=np.float32), order=orders[0])
-    b = np.asarray(rng.standard_normal(shape[1:], dtype=np.float32), order=orders[1])
-    out = np.full((shape[0] + 1, shape[2]), np.nan, dtype=np.float32)
-    matrix_product(isa(), rounded=True)(a, b, out[:-1])
-    expected = rounded(a) @ rounded(b) if bfloat16.is_faster(isa()) else a @ b
-    np.testing.assert_allclose(out[:-1], expected, atol=2e-4)
-    assert np.isnan(out[-1]).all()

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from skspeech._engine import bfloat16
+from skspeech._core import products
 from skspeech._engine.blocks import Convolution, Dilated, ResidualBlock
 from skspeech._engine.layers import Dense, Dropout, Scale
 from skspeech._engine.recurrent import CELLS, Recurrent
@@ -55,7 +55,7 @@ def dilated_layers():
 
 @pytest.mark.parametrize("stride", [1, 3])
 def test_gradients_of_dilated_layers(stride, monkeypatch):
-    monkeypatch.setattr(bfloat16, "is_faster", lambda isa: False)
+    monkeypatch.setattr(products, "is_faster", lambda isa: False)
     assert_layer_gradients(dilated_layers(), make_runs([2, 11], 4, stride=stride))
 
 

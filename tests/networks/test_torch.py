@@ -15,8 +15,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from skspeech import FrameMLPClassifier, FrameRNNClassifier, Sequences, TDNNClassifier
-from skspeech._core import devices
-from skspeech._engine import bfloat16, kernels
+from skspeech._core import devices, products
+from skspeech._engine import kernels
 from skspeech._engine.arrays import Runs
 from skspeech._engine.blocks import Convolution
 from skspeech._engine.layers import Dense
@@ -62,7 +62,7 @@ WITH_DEVICE = [name for name in CASES if name not in ("perceptron", "shards")]
 
 @pytest.fixture(autouse=True)
 def in_float32(monkeypatch):
-    monkeypatch.setattr(bfloat16, "is_faster", lambda isa: False)
+    monkeypatch.setattr(products, "is_faster", lambda isa: False)
 
 
 def fit(name, more=None, **params):
