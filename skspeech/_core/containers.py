@@ -75,8 +75,8 @@ def list_items(X: Any) -> list[Any]:
     return list(X)
 
 
-def per_utterance(name: str, values: Iterable[Any] | None, count: int) -> Array | None:
-    """Check ids or speakers."""
+def per_utterance(name: str, values: Iterable[Any] | None, count: int) -> Any:
+    """Return ids, speakers or labels as a read-only array. None stays."""
     if values is None:
         return None
     expected = f"{name} must hold one value for each of {count} utterances"

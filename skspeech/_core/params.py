@@ -12,6 +12,8 @@ from sklearn.utils import check_random_state
 from .types import Array, Seed
 
 Choice = TypeVar("Choice")
+Default = TypeVar("Default")
+_REQUIRED: Any = object()
 
 
 def check_number(
@@ -22,8 +24,11 @@ def check_number(
     above: float | None = None,
     at_most: float | None = None,
     below: float | None = None,
-) -> float:
+    if_none: Default = _REQUIRED,
+) -> float | Default:
     """Return ``value`` as a float if it is finite and within the bounds."""
+    if value is None and if_none is not _REQUIRED:
+        return if_none
     number: Any = value.item() if isinstance(value, np.generic) else value
     if not (
         isinstance(value, Real)
@@ -40,9 +45,16 @@ def check_number(
 
 
 def check_integer(
-    name: str, value: Any, *, at_least: int | None = None, at_most: int | None = None
-) -> int:
+    name: str,
+    value: Any,
+    *,
+    at_least: int | None = None,
+    at_most: int | None = None,
+    if_none: Default = _REQUIRED,
+) -> int | Default:
     """Return ``value`` as an int if it is one within the bounds."""
+    if value is None and if_none is not _REQUIRED:
+        return if_none
     if not (
         isinstance(value, Integral)
         and not isinstance(value, bool)

@@ -26,6 +26,8 @@ from ..augmentation._noise_sources import is_several, name_of
 from ..frontends._base import analysed
 from ._task import check_task, folds_of
 
+Noises = Sequence[Any] | Mapping[str, Any]
+
 _CLEAN = "clean"
 _TEST_FRACTION = 0.25
 _TRAIN_PORTION, _TEST_PORTION = (0.0, 0.5), (0.5, 1.0)
@@ -36,9 +38,9 @@ def cross_noise_validate(
     X: Utterances,
     y: Any,
     *,
-    noises: Sequence[Any] | Mapping[str, Any] = ("white", "pink", "speech_shaped", "babble"),
+    noises: Noises = ("white", "pink", "speech_shaped", "babble"),
     snrs: Sequence[float] = (5, 10, 15, 20),
-    train_noises: Sequence[Any] | Mapping[str, Any] | None = None,
+    train_noises: Noises | None = None,
     train_snrs: Sequence[float] | None = None,
     lead_in: float = 0.0,
     lead_out: float = 0.0,

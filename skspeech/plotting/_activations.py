@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.base import stores_parameters
 from .._core.types import Array
-from ._figures import COLORS, LITERAL, Axes, Colormap, Display, add_colorbar, time_panels
+from ._figures import COLORS, LITERAL, Axes, Colormap, Display, add_colorbar
 from ._models import channel_frequencies, find_step, one_utterance, one_waveform, run_steps
 from ._signals import check_image, color_scale, draw_frames, draw_input, draw_waveform
 
@@ -16,7 +15,6 @@ _MAX_NAMED_CLASSES = 40
 _MAX_WINNER_RINGS = 400
 
 
-@stores_parameters
 class LayerActivationDisplay(Display):
     """A network's input, hidden layers and frame posteriors, bottom to top on one time axis.
 
@@ -88,15 +86,13 @@ class LayerActivationDisplay(Display):
         layers = [check_image("Each of activations", layer) for layer in self.activations]
         heights = [1.3] * len(layers) + [1.6]
         if self.posteriors is not None:
-            n_classes = np.shape(self.posteriors)[-1]
-            heights.insert(
-                0, max(1.0, 0.17 * n_classes) if n_classes <= _MAX_NAMED_CLASSES else 2.5
-            )
-        axes = self.axes_ = time_panels(ax, heights)
+            count = np.shape(self.posteriors)[-1]
+            heights.insert(0, max(1.0, 0.17 * count) if count <= _MAX_NAMED_CLASSES else 2.5)
+        axes = self._time_panels(ax, heights)
         images = [draw_input(axes[-1], self.frames, self.frame_rate, self.frequencies, cmap)]
         for number, layer in enumerate(layers, 1):
             panel, norm = axes[-1 - number], color_scale([layer], None)
-            images.append(draw_frames(panel, layer, self.frame_rate, None, norm=norm, cmap=cmap))
+            images.append(draw_frames(panel, layer, self.frame_rate, norm=norm, cmap=cmap))
             panel.set_ylabel(f"Layer {number} unit")
             add_colorbar(images[-1], panel, "Activation", stacked=True)
         if self.posteriors is not None:
@@ -106,8 +102,7 @@ class LayerActivationDisplay(Display):
 
     def _draw_posteriors(self, ax: Axes, cmap: Colormap) -> Any:
         posteriors = check_image("posteriors", self.posteriors)
-        image = draw_frames(ax, posteriors, self.frame_rate, None, norm=None, cmap=cmap)
-        image.set_clim(0, 1)
+        image = draw_frames(ax, posteriors, self.frame_rate, vmin=0, vmax=1, cmap=cmap)
         ax.set_ylabel("Class")
         if self.classes is not None and len(self.classes) <= _MAX_NAMED_CLASSES:
             names = [str(name) for name in self.classes]
@@ -116,7 +111,6 @@ class LayerActivationDisplay(Display):
         return image
 
 
-@stores_parameters
 class RuleActivationDisplay(Display):
     """An EFuNN's rule activations and winners, over the waveform and features that cause them.
 
@@ -191,8 +185,8 @@ class RuleActivationDisplay(Display):
             The activations' colours.
         """
         activations = check_image("activations", self.activations)
-        axes = self.axes_ = time_panels(ax, [3, 1.7] if self.waveform is None else [3, 1, 1.7])
-        self.image_ = draw_frames(axes[0], activations, self.frame_rate, None, norm=None, cmap=cmap)
+        axes = self._time_panels(ax, [3, 1.7] if self.waveform is None else [3, 1, 1.7])
+        self.image_ = draw_frames(axes[0], activations, self.frame_rate, cmap=cmap)
         (self.winners_,) = axes[0].plot(
             (np.arange(len(activations)) + 0.5) / self.frame_rate,
             activations.argmax(axis=1),

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
-from .._core.base import stores_parameters
 from .._core.params import check_choice, check_number
 from .._core.sequences import Sequences
 from .._core.spans import Span, check_spans
 from .._core.types import Array
 from ..recognition import align, decode
-from ._figures import LITERAL, Axes, Colormap, Display, time_panels
+from ._figures import LITERAL, Axes, Colormap, Display
 from ._models import one_waveform
 from ._signals import color_scale, draw_frames, draw_waveform, spectrogram
 
@@ -20,7 +19,6 @@ _FONT_POINTS = 9
 _LETTER_POINTS = 0.7 * _FONT_POINTS
 
 
-@stores_parameters
 class AlignmentDisplay(Display):
     """A waveform and its spectrogram over tiers of timed labels, such as words and phones.
 
@@ -131,11 +129,11 @@ class AlignmentDisplay(Display):
         rate = check_number("sample_rate (Hz)", self.sample_rate, above=0)
         duration = len(self.waveform) / rate
         start = check_number("start (s)", start, at_least=0, below=duration)
-        end = duration if end is None else check_number("end (s)", end, above=start)
+        end = check_number("end (s)", end, above=start, if_none=duration)
         shown = Sequences([self.waveform[int(start * rate) : round(end * rate)]], rate)
         frames, frequencies = spectrogram(shown)
 
-        axes = self.axes_ = time_panels(ax, [1, 2] + [0.5] * len(tiers))
+        axes = self._time_panels(ax, [1, 2] + [0.5] * len(tiers))
         draw_waveform(axes[0], shown[0], rate, start)
         norm = color_scale([frames[0]], 1.0)
         self.image_ = draw_frames(

@@ -8,37 +8,21 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._core.base import stores_parameters
+from .._core.containers import per_utterance
 from .._core.docstrings import documented
 from .._core.params import check_number
 from .._core.types import Array, Utterances
 from .._core.validation import check_frames
-from ._figures import (
-    LITERAL,
-    Axes,
-    Colormap,
-    Display,
-    add_colorbar,
-    label_edges,
-    one_axes,
-    panel_grid,
-    wrapped_shape,
-)
-from ._models import check_one_each, one_utterance, one_waveform, run_front_end, run_steps
+from ._figures import LITERAL, Axes, Colormap, Display, add_colorbar, label_edges, wrapped_shape
+from ._models import one_utterance, one_waveform, run_front_end, run_steps
 from ._signals import check_image, color_scale, draw_frames
 
-_SHARED = """estimator : transformer
-    A front end, or a Pipeline of one and frame steps. It need not be fitted.
-y : array-like of shape (n_utterances,)
+_CLASSES = """y : array-like of shape (n_utterances,)
     The classes.
 columns : array-like of shape (n_utterances,), optional
-    A second label, such as the next vowel, for the columns; ``y`` then gives the rows.
-gamma : float, optional
-    Colours follow the values to this power; 1 is linear. By default it is lowered as
-    far as weak channels need. The colour bar always shows the true values."""
+    A second label, such as the next vowel, for the columns; ``y`` then gives the rows."""
 
 
-@stores_parameters
 class CochleagramDisplay(Display):
     """One utterance's cochleagram, or any other frames, against time and frequency.
 
@@ -75,7 +59,6 @@ class CochleagramDisplay(Display):
     offset: float = 0.0
 
     @classmethod
-    @documented(_SHARED)
     def from_estimator(
         cls, estimator: Any, X: Any, *, sample_rate: float | None = None, **options: Any
     ) -> Self:
@@ -94,7 +77,6 @@ class CochleagramDisplay(Display):
         display = cls(frames[0], frame_rate=frames.rate, frequencies=frequencies, offset=offset)
         return display.plot(**options)
 
-    @documented(_SHARED)
     def plot(
         self,
         ax: Axes = None,
@@ -118,28 +100,22 @@ class CochleagramDisplay(Display):
         frames = check_image("frames", self.frames)
         rate = check_number("frame_rate (Hz)", self.frame_rate, above=0)
         offset = check_number("offset (s)", self.offset)
-        limits = offset, offset + len(frames) / rate
-        start = offset if start is None else check_number("start (s)", start, below=limits[1])
-        start = max(start, offset)
-        end = (
-            limits[1] if end is None else min(check_number("end (s)", end, above=start), limits[1])
-        )
+        last = offset + len(frames) / rate
+        start = max(check_number("start (s)", start, below=last, if_none=offset), offset)
+        end = min(check_number("end (s)", end, above=start, if_none=last), last)
         first = min(int((start - offset) * rate), len(frames) - 1)
         frames = frames[first : max(first + 1, math.ceil((end - offset) * rate))]
-        ax = self.ax_ = one_axes(ax, (8, 3.2))
+        ax = self._one_axes(ax, (8, 3.2), name)
         norm = color_scale([frames], gamma)
         self.image_ = draw_frames(
             ax, frames, rate, self.frequencies, norm=norm, cmap=cmap, start=offset + first / rate
         )
         ax.set(xlabel="Time (s)", xlim=(start, end))
-        if name is not None:
-            ax.set_title(name, **LITERAL)
         label = colorbar if isinstance(colorbar, str) else "Response"
         self.colorbar_ = add_colorbar(self.image_, ax, label) if colorbar else None
         return self
 
 
-@stores_parameters
 class ClassAverageDisplay(Display):
     """Each class's average cochleagram, in a grid on one colour scale.
 
@@ -177,7 +153,7 @@ class ClassAverageDisplay(Display):
     frequencies: Any = None
 
     @classmethod
-    @documented(_SHARED)
+    @documented(_CLASSES)
     def from_estimator(
         cls, estimator: Any, X: Utterances, y: Any, *, columns: Any = None, **options: Any
     ) -> Self:
@@ -185,6 +161,8 @@ class ClassAverageDisplay(Display):
 
         Parameters
         ----------
+        estimator : transformer
+            A front end, or a Pipeline of one and frame steps. It need not be fitted.
         X : Sequences, paths or waveforms
             The audio.
         """
@@ -192,7 +170,7 @@ class ClassAverageDisplay(Display):
         return cls.from_frames(frames, y, columns=columns, frequencies=frequencies, **options)
 
     @classmethod
-    @documented(_SHARED)
+    @documented(_CLASSES)
     def from_frames(
         cls, X: Utterances, y: Any, *, columns: Any = None, frequencies: Any = None, **options: Any
     ) -> Self:
@@ -206,23 +184,23 @@ class ClassAverageDisplay(Display):
             The front end's ``center_frequencies_``.
         """
         frames = run_steps([], check_frames(BaseEstimator(), X, reset=True))
-        keys = check_one_each("y", y, len(frames))
+        keys = per_utterance("y", y, len(frames)).tolist()
         if columns is not None:
-            keys = list(zip(keys, check_one_each("columns", columns, len(frames)), strict=True))
+            columns = per_utterance("columns", columns, len(frames)).tolist()
+            keys = list(zip(keys, columns, strict=True))
         members: dict[Any, list[Array]] = {key: [] for key in sorted(set(keys))}
         for key, utterance in zip(keys, frames, strict=True):
             members[key].append(utterance)
         averages = {key: _average(utterances) for key, utterances in members.items()}
         return cls(averages, frame_rate=frames.rate, frequencies=frequencies).plot(**options)
 
-    @documented(_SHARED)
     def plot(
         self, ax: Axes = None, *, cmap: Colormap = "magma", gamma: float | None = None
     ) -> Self:
         """Draw the averages."""
         averages = {key: check_image(f"averages[{key!r}]", v) for key, v in self.averages.items()}
         shape, cells = _arrange(list(averages))
-        axes = self.axes_ = panel_grid(ax, shape, (2 * shape[1] + 1.6, 1.8 * shape[0] + 0.5))
+        axes = self.axes_ = self._panels(ax, shape, (2 * shape[1] + 1.6, 1.8 * shape[0] + 0.5))
         norm = color_scale(list(averages.values()), gamma)
         self.images_ = {}
         for key, cell in zip(averages, cells, strict=True):
@@ -245,10 +223,9 @@ def _arrange(keys: list[Any]) -> tuple[tuple[int, int], list[int]]:
     """The grid's shape, and the cell of each key."""
     if not all(isinstance(key, tuple) for key in keys):
         return wrapped_shape(len(keys), 5), list(range(len(keys)))
-    (rows, row_of), (columns, column_of) = (
-        np.unique(labels, return_inverse=True) for labels in zip(*keys, strict=True)
-    )
-    return (len(rows), len(columns)), (row_of * len(columns) + column_of).tolist()
+    rows, columns = (sorted(set(labels)) for labels in zip(*keys, strict=True))
+    cells = [rows.index(row) * len(columns) + columns.index(column) for row, column in keys]
+    return (len(rows), len(columns)), cells
 
 
 def _average(utterances: list[Array]) -> Array:

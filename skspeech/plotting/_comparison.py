@@ -4,14 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.base import stores_parameters
 from ..model_selection import Comparison
-from ._figures import COLORS, LITERAL, Axes, Display, add_legend, panel_grid
+from ._figures import COLORS, LITERAL, Axes, Display, add_legend
 
 _LEVEL, _BEHIND = {"color": COLORS[0], "marker": "o"}, {"color": "0.45", "marker": "x"}
 
 
-@stores_parameters
 class ComparisonDisplay(Display):
     """Each candidate's score, its difference from the best, and its speed.
 
@@ -60,7 +58,7 @@ class ComparisonDisplay(Display):
             raise TypeError(f"Expected what compare_features returns; got {type(result).__name__}.")
         table, level, scale = result.table, result.level, 100 if result._is_share else 1
         names, marks = table.pop("name"), {}
-        self.axes_ = panel_grid(ax, (1, 3), (10, 1.3 + 0.36 * len(names)))[0]
+        self.axes_ = self._panels(ax, (1, 3), (10, 1.3 + 0.36 * len(names)))[0]
         scores, gaps, speeds = self.axes_
         for row, (name, *values, _, speed) in enumerate(zip(names, *table.values(), strict=True)):
             style, label = (_LEVEL, "level with the best") if name in level else (_BEHIND, "behind")
@@ -81,6 +79,5 @@ class ComparisonDisplay(Display):
         scores.set_yticklabels(list(map(str, names)), **LITERAL)
         scores.set_title(f"On {result.n_units} held-out {result.unit}", fontsize="medium")
         above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2, "frameon": False}
-        legend = add_legend(gaps, list(marks.values()), list(marks), borderaxespad=0, **above)
-        legend.set_in_layout(False)
+        add_legend(gaps, marks, borderaxespad=0, **above).set_in_layout(False)
         return self

@@ -1,11 +1,12 @@
 """Axes, colours and text for every display. Matplotlib is imported only when one draws."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, dataclass_transform
 
 import numpy as np
 
+from .._core.base import stores_parameters
 from .._core.docstrings import documented
 from .._core.types import Array
 
@@ -20,6 +21,7 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, without its faint yellow.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("-", "--", "-.", ":")
 # Below this power, the usual ticks of a colour bar run into each other at its top.
 _CROWDING_GAMMA = 0.7
 _MARKERS = "os^Dv<>PX*"
@@ -39,11 +41,15 @@ ax : matplotlib Axes, optional
 name : str, optional
     A title.
 cmap : str or Colormap, default={default}
-    The colours."""
+    The colours.
+gamma : float, optional
+    Colours follow the values to this power; 1 is linear. By default it is lowered as
+    far as weak channels need. The colour bar always shows the true values."""
 
 
+@dataclass_transform(eq_default=False)
 class Display:
-    """What every display shares. Its ``plot`` and ``from_`` methods are given the ``ENTRIES``.
+    """A display lists its data as fields. Its ``plot`` and ``from_`` methods get the ``ENTRIES``.
 
     Parameters
     ----------
@@ -53,10 +59,8 @@ class Display:
         Each input's frequency in Hz. Without them, each is drawn as a standard score.
     """
 
-    ax_: Axes
-    axes_: Axes
-
     def __init_subclass__(cls) -> None:
+        stores_parameters(cls)
         for name, method in vars(cls).items():
             if name == "plot":
                 documented(ENTRIES, returns="self\n    The display.")(method)
@@ -69,6 +73,43 @@ class Display:
         """The figure that holds the drawing."""
         return (self.axes_.flat[0] if hasattr(self, "axes_") else self.ax_).figure
 
+    def _one_axes(
+        self, ax: Axes, size: tuple[float, float], title: str | None = None, **options: Any
+    ) -> Axes:
+        """Set ``ax_``: the one given, or the only axes of a new figure of this size in inches."""
+        if ax is None:
+            ax = pyplot().figure(figsize=size, layout="constrained").add_subplot(**options)
+        self.ax_ = _check_axes(ax)
+        if title is not None:
+            ax.set_title(title, **LITERAL)
+        return ax
+
+    def _panels(
+        self, ax: Axes, shape: tuple[int, int], size: tuple[float, float], heights: Any = None
+    ) -> Array:
+        """A 2-D array of axes: those given, in the place of the one given, or in a new figure."""
+        if (count := shape[0] * shape[1]) > MAX_PANELS:
+            raise ValueError(f"This takes {count:,} panels; at most {MAX_PANELS} fit. Show fewer.")
+        if ax is None:
+            figure = pyplot().figure(figsize=size, layout="constrained")
+            return figure.subplots(*shape, squeeze=False, height_ratios=heights)
+        given = np.asarray(ax, dtype=object)
+        if given.size == count:
+            return given.reshape(shape)
+        if given.ndim or (place := _check_axes(ax).get_subplotspec()) is None:
+            raise ValueError(f"ax must be one subplot, or {count} axes; got {given.size} axes.")
+        ax.set_axis_off()
+        return place.subgridspec(*shape, height_ratios=heights).subplots(squeeze=False)
+
+    def _time_panels(self, ax: Axes, heights: Sequence[float]) -> Array:
+        """Set ``axes_``: of these heights in inches, one above another, on one time axis."""
+        self.axes_ = self._panels(ax, (len(heights), 1), (8, sum(heights) + 0.7), heights)[:, 0]
+        for upper in self.axes_[:-1]:
+            upper.sharex(self.axes_[-1])
+            upper.tick_params(labelbottom=False)
+        self.axes_[-1].set_xlabel("Time (s)")
+        return self.axes_
+
 
 def pyplot() -> Any:
     try:
@@ -78,44 +119,10 @@ def pyplot() -> Any:
     return matplotlib.pyplot
 
 
-def one_axes(ax: Axes, size: tuple[float, float], **options: Any) -> Axes:
-    """``ax``, or the only axes of a new figure of this size in inches."""
-    if ax is None:
-        return pyplot().figure(figsize=size, layout="constrained").add_subplot(**options)
+def _check_axes(ax: Axes) -> Axes:
     if not isinstance(ax, pyplot().Axes):
         raise TypeError(f"ax must be one matplotlib Axes; got {type(ax).__name__}.")
     return ax
-
-
-def panel_grid(
-    ax: Axes,
-    shape: tuple[int, int],
-    size: tuple[float, float],
-    heights: Sequence[float] | None = None,
-) -> Array:
-    """A 2-D array of axes: those given, in the place of the one given, or in a new figure."""
-    if (count := shape[0] * shape[1]) > MAX_PANELS:
-        raise ValueError(f"This takes {count:,} panels; at most {MAX_PANELS} fit. Show fewer.")
-    if ax is None:
-        figure = pyplot().figure(figsize=size, layout="constrained")
-        return figure.subplots(*shape, squeeze=False, height_ratios=heights)
-    given = np.asarray(ax, dtype=object)
-    if given.size == count:
-        return given.reshape(shape)
-    if given.ndim or one_axes(ax, size).get_subplotspec() is None:
-        raise ValueError(f"ax must be one subplot, or {count} axes; got {given.size} axes.")
-    ax.set_axis_off()
-    return ax.get_subplotspec().subgridspec(*shape, height_ratios=heights).subplots(squeeze=False)
-
-
-def time_panels(ax: Axes, heights: Sequence[float]) -> Array:
-    """Axes of these heights in inches, one above another, on one time axis."""
-    axes = panel_grid(ax, (len(heights), 1), (8, sum(heights) + 0.7), heights)[:, 0]
-    for upper in axes[:-1]:
-        upper.sharex(axes[-1])
-        upper.tick_params(labelbottom=False)
-    axes[-1].set_xlabel("Time (s)")
-    return axes
 
 
 def wrapped_shape(count: int, most_columns: int) -> tuple[int, int]:
@@ -152,15 +159,14 @@ def add_colorbar(
     return colorbar
 
 
-def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[Any], **options: Any) -> Any:
+def add_legend(ax: Axes, lines: Mapping[Any, Any], **options: Any) -> Any:
     # Set afterwards, since matplotlib may drop a label that starts with an underscore.
-    legend = ax.legend(handles, ["label"] * len(handles), **options)
-    for text, label in zip(legend.get_texts(), labels, strict=True):
+    legend = ax.legend(list(lines.values()), ["label"] * len(lines), **options)
+    for text, label in zip(legend.get_texts(), lines, strict=True):
         text.set(text=str(label), **LITERAL)
     return legend
 
 
-def line_styles(count: int) -> list[dict[str, Any]]:
+def line_styles() -> Iterator[dict[str, Any]]:
     """A colour and a marker for each line, so that they differ in print too."""
-    styles = zip(cycle(COLORS), cycle(_MARKERS), range(count))
-    return [{"color": color, "marker": marker} for color, marker, _ in styles]
+    return ({"color": c, "marker": marker} for c, marker in zip(cycle(COLORS), cycle(_MARKERS)))

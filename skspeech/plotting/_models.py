@@ -116,13 +116,3 @@ def channel_frequencies(steps: Sequence[Any], width: int) -> Array | None:
     if frequencies is None or len(frequencies) != width:
         return None
     return None if any(getattr(s, "n_cepstra", None) == width for s in steps) else frequencies
-
-
-def check_one_each(name: str, labels: Any, count: int) -> list[Any]:
-    """Return one label for each utterance, as builtins."""
-    array = np.asarray(labels)
-    if array.shape != (count,):
-        raise ValueError(
-            f"{name} must hold one label for each of {count} utterances; got shape {array.shape}."
-        )
-    return array.tolist()

@@ -1,28 +1,18 @@
 """One utterance in several noises."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Self
 
-from .._core.base import stores_parameters
 from .._core.params import draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Seed, Utterances
-from ..model_selection._cross_noise import _make_noise, _named
+from ..model_selection._cross_noise import Noises, _make_noise, _named
 from ._cochleagram import CochleagramDisplay
-from ._figures import (
-    LITERAL,
-    Axes,
-    Colormap,
-    Display,
-    add_colorbar,
-    label_edges,
-    panel_grid,
-)
+from ._figures import LITERAL, Axes, Colormap, Display, add_colorbar, label_edges
 from ._models import one_waveform, run_front_end, steps_of
 from ._signals import check_image, color_scale, draw_frames, spectrogram
 
 
-@stores_parameters
 class NoiseComparisonDisplay(Display):
     """One utterance in several noises (rows), as each of several front ends sees it (columns).
 
@@ -61,13 +51,7 @@ class NoiseComparisonDisplay(Display):
         estimator: Any,
         X: Any,
         *,
-        noises: Sequence[Any] | Mapping[str, Any] = (
-            "clean",
-            "white",
-            "pink",
-            "speech_shaped",
-            "babble",
-        ),
+        noises: Noises = ("clean", "white", "pink", "speech_shaped", "babble"),
         snr: float = 10,
         lead_in: float = 0.3,
         lead_out: float = 0.1,
@@ -118,7 +102,7 @@ class NoiseComparisonDisplay(Display):
         """Draw the grid."""
         noises = list(next(iter(self.panels.values())))
         shape = len(noises), len(self.panels)
-        axes = self.axes_ = panel_grid(ax, shape, (3.4 * shape[1] + 1, 1.35 * shape[0] + 1.3))
+        axes = self.axes_ = self._panels(ax, shape, (3.4 * shape[1] + 1, 1.35 * shape[0] + 1.3))
         self.colorbars_ = []
         for column, (name, by_noise) in zip(axes.T, self.panels.items(), strict=True):
             images = [check_image("frames", by_noise[noise].frames) for noise in noises]

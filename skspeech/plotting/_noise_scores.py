@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.base import stores_parameters
 from .._core.params import check_choice
 from .._core.types import Array
 from ._figures import (
@@ -16,14 +15,12 @@ from ._figures import (
     add_colorbar,
     add_legend,
     line_styles,
-    one_axes,
     pyplot,
 )
 
 _CONDITIONS = {"mismatched": "mismatched noise", "matched": "matched noise", "all": "all noises"}
 
 
-@stores_parameters
 class CrossNoiseDisplay(Display):
     """The score for each pair of a training noise and a test noise. Matched pairs are framed.
 
@@ -105,7 +102,7 @@ class CrossNoiseDisplay(Display):
         shape = len(self.train_noises), len(self.test_noises)
         if scores.shape != shape:
             raise ValueError(f"scores has shape {scores.shape}, but the names make {shape}.")
-        ax = self.ax_ = one_axes(ax, (0.65 * shape[1] + 2.8, 0.55 * shape[0] + 1.5))
+        ax = self._one_axes(ax, (0.65 * shape[1] + 2.8, 0.55 * shape[0] + 1.5), name)
         image = self.image_ = ax.imshow(scores, vmin=vmin, vmax=vmax, cmap=cmap, aspect="auto")
         self.texts_ = np.empty(shape, dtype=object)
         for (row, column), score in np.ndenumerate(scores):
@@ -121,13 +118,10 @@ class CrossNoiseDisplay(Display):
         ax.set_xticks(range(shape[1]), self.test_noises, **slanted, **LITERAL)
         ax.set_yticks(range(shape[0]), self.train_noises, **LITERAL)
         ax.set(xlabel="Test noise", ylabel="Training noise")
-        if name is not None:
-            ax.set_title(name, **LITERAL)
         self.colorbar_ = add_colorbar(image, ax, score_name) if colorbar else None
         return self
 
 
-@stores_parameters
 class SNRCurveDisplay(Display):
     """Score against signal-to-noise ratio: the mean over noises, in a band of one deviation.
 
@@ -194,9 +188,9 @@ class SNRCurveDisplay(Display):
         """
         ticks = np.unique(np.concatenate([snrs for snrs, _ in self.curves.values()]))
         places = _places(ticks)
-        ax = self.ax_ = one_axes(ax, (6, 4))
+        ax = self._one_axes(ax, (6, 4))
         self.lines_ = {}
-        for name, style in zip(self.curves, line_styles(len(self.curves)), strict=True):
+        for name, style in zip(self.curves, line_styles(), strict=False):
             snrs, scores = self.curves[name][0], np.atleast_2d(self.curves[name][1])
             if scores.shape[1:] != np.shape(snrs):
                 raise ValueError(f"{name!r} has {len(snrs)} ratios, but {scores.shape} scores.")
@@ -210,7 +204,7 @@ class SNRCurveDisplay(Display):
         ax.set_xlabel("Signal-to-noise ratio (dB)")
         ax.set_ylabel(score_name, **LITERAL)
         ax.grid(alpha=0.3)
-        add_legend(ax, list(self.lines_.values()), list(self.lines_))
+        add_legend(ax, self.lines_)
         return self
 
 

@@ -3,20 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY
 from itertools import cycle
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._core.base import stores_parameters
 from .._core.docstrings import documented
 from .._core.params import check_number
 from .._core.sequences import Sequences
 from .._core.types import Array
 from ..frontends._auditory import AuditoryModel
-from ._figures import COLORS, LITERAL, Axes, Display, add_legend, one_axes
+from ._figures import COLORS, DASHES, LITERAL, Axes, Display, add_legend
 from ._models import fitted_on, one_waveform, steps_of
 
-_DASHES = ("-", "--", "-.", ":")
 _USUAL_RATE = 16000
 _N_FREQUENCIES = 400
 _N_CHANNELS_SHOWN = 12
@@ -37,27 +35,24 @@ class _CurveDisplay(Display):
         The curves under each name.
     """
 
-    _curves: Callable[..., dict[str, tuple[Any, Any]]]
-    _label: Callable[..., None]
+    _curves: ClassVar[Callable[..., dict[str, tuple[Any, Any]]]]
+    _label: ClassVar[Callable[..., None]]
 
     def plot(self, ax: Axes = None, *, name: str | None = None) -> Self:
         """Draw the curves."""
         if not (curves := self._curves()):
             raise ValueError("There is nothing to draw: give at least one curve.")
-        ax = self.ax_ = one_axes(ax, (6.5, 4))
-        styles = zip(curves.items(), cycle(COLORS), cycle(_DASHES))
+        ax = self._one_axes(ax, (6.5, 4), name)
+        styles = zip(curves.items(), cycle(COLORS), cycle(DASHES))
         lines = self.lines_ = {key: ax.plot(*xy, c=c, ls=ls) for (key, xy), c, ls in styles}
         if list(lines) != [""]:
-            add_legend(ax, [each[0] for each in lines.values()], list(lines), fontsize="small")
-        if name is not None:
-            ax.set_title(name, **LITERAL)
+            add_legend(ax, {key: each[0] for key, each in lines.items()}, fontsize="small")
         ax.grid(alpha=0.3)
         ax.margins(x=0)
         self._label(ax)
         return self
 
 
-@stores_parameters
 class FrequencyResponseDisplay(_CurveDisplay):
     """The shapes of an ear's filters: the gain of some channels against a tone's frequency.
 
@@ -102,12 +97,9 @@ class FrequencyResponseDisplay(_CurveDisplay):
             tones are weak enough for the filters to be linear.
         """
         ear = _ear_of(estimator)
-        n_channels = len(ear.center_frequencies_)
-        if centers is None:
-            channels = np.unique(
-                np.linspace(0, n_channels - 1, _N_CHANNELS_SHOWN).round().astype(int)
-            )
-        else:
+        spread = np.linspace(0, len(ear.center_frequencies_) - 1, _N_CHANNELS_SHOWN)
+        channels = np.unique(spread.round().astype(int))
+        if centers is not None:
             channels = np.array([_nearest_channel(ear, each) for each in np.ravel(centers)])
         shown = ear.center_frequencies_[channels]
         highest = min(3 * shown.max(), 0.499 * ear.sample_rate_)
@@ -125,15 +117,12 @@ class FrequencyResponseDisplay(_CurveDisplay):
         return {key: (self.frequencies, np.transpose(v)) for key, v in self.responses.items()}
 
     def _label(self, ax: Axes) -> None:
-        peaks = np.concatenate(
-            [np.max(each, axis=-1, keepdims=True).ravel() for each in self.responses.values()]
-        )
+        peaks = np.hstack([np.max(each, axis=-1) for each in self.responses.values()])
         bottom = min(peaks.max() - _DECIBELS_SHOWN, peaks.min() - _DECIBELS_SHOWN / 3)
         ax.set(ylabel="Gain (dB)", ylim=(bottom, peaks.max() + 5))
         _frequency_axis(ax, "Frequency of the tone (Hz)")
 
 
-@stores_parameters
 class InputOutputDisplay(_CurveDisplay):
     """How one channel's output grows with a tone's level. A slope below 1 is compression.
 
@@ -185,11 +174,8 @@ class InputOutputDisplay(_CurveDisplay):
         """
         ear = _ear_of(estimator)
         channel = _nearest_channel(ear, center)
-        tones = (
-            ear.center_frequencies_[channel] / [1, 2]
-            if frequencies is None
-            else np.ravel(frequencies)
-        )
+        own = ear.center_frequencies_[channel]
+        tones = np.ravel([own, own / 2] if frequencies is None else frequencies)
         inputs = _LEVELS[ear._LEVEL_UNIT] if levels is None else np.ravel(levels)
         gains = np.array([ear.frequency_response(tones, level=each)[channel] for each in inputs])
         outputs = {
@@ -205,7 +191,6 @@ class InputOutputDisplay(_CurveDisplay):
         ax.set_ylabel(f"Output ({self.unit})", **LITERAL)
 
 
-@stores_parameters
 class GainDisplay(_CurveDisplay):
     """The gain that an ear's feedback gives each channel, for one or more recordings.
 

@@ -28,22 +28,15 @@ def check_image(name: str, values: Any) -> Array:
     return array
 
 
-def show_matrix(ax: Axes, values: Array, left: float, right: float, **options: Any) -> Any:
+def show_matrix(ax: Axes, values: Array, left: float, right: float, **colors: Any) -> Any:
     """Draw (n_frames, n_features) with time to the right and the first feature at the bottom."""
     from matplotlib.ticker import MaxNLocator
 
-    extent = (left, right, -0.5, values.shape[1] - 0.5)
+    place = {"origin": "lower", "extent": (left, right, -0.5, values.shape[1] - 0.5)}
     ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     # Smoothing blurs cells into each other, but without it those under a pixel would be lost.
     interpolation = "nearest" if (ax.bbox.size >= values.shape).all() else "antialiased"
-    return ax.imshow(
-        values.T,
-        origin="lower",
-        aspect="auto",
-        extent=extent,
-        interpolation=interpolation,
-        **options,
-    )
+    return ax.imshow(values.T, aspect="auto", interpolation=interpolation, **place, **colors)
 
 
 def mark_frequencies(ax: Axes, frequencies: Any, n_channels: int) -> str:
@@ -87,18 +80,11 @@ def color_scale(images: Sequence[Array], gamma: float | None) -> Any:
 
 
 def draw_frames(
-    ax: Axes,
-    frames: Array,
-    frame_rate: float,
-    frequencies: Any,
-    *,
-    norm: Any,
-    cmap: Colormap,
-    start: float = 0.0,
+    ax: Axes, frames: Array, rate: float, frequencies: Any = None, start: float = 0.0, **colors: Any
 ) -> Any:
     """Draw frames against seconds; frame ``i`` covers ``i`` to ``i + 1`` frame shifts."""
-    duration = len(frames) / check_number("frame_rate (Hz)", frame_rate, above=0)
-    image = show_matrix(ax, frames, start, start + duration, norm=norm, cmap=cmap)
+    duration = len(frames) / check_number("frame_rate (Hz)", rate, above=0)
+    image = show_matrix(ax, frames, start, start + duration, **colors)
     ax.set_ylabel(mark_frequencies(ax, frequencies, frames.shape[1]))
     return image
 

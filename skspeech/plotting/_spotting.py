@@ -12,7 +12,7 @@ from .._core.transcripts import check_count, transcript_texts
 from .._core.types import Array, Utterances
 from ..language import normalize_text
 from ..recognition._functions import reach
-from ._figures import Axes, Display, add_legend, one_axes
+from ._figures import Axes, Display, add_legend
 
 
 class SpottingDisplay(Display):
@@ -113,7 +113,7 @@ class SpottingDisplay(Display):
         **line_options
             Passed to matplotlib's ``step``.
         """
-        self.ax_ = ax = one_axes(ax, (5, 3.6))
+        ax = self._one_axes(ax, (5, 3.6))
         [self.line_] = ax.step(
             self.false_alarms, 100 * self.miss_rates, where="post", **line_options
         )
@@ -126,8 +126,7 @@ class SpottingDisplay(Display):
         ax.grid(alpha=0.3)
         if name is not None:
             self.line_.set_gid(str(name))
-            named = [line for line in ax.lines if line.get_gid() is not None]
-            add_legend(ax, named, [line.get_gid() for line in named])
+            add_legend(ax, {each.get_gid(): each for each in ax.lines if each.get_gid()})
         return self
 
 

@@ -5,13 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.base import stores_parameters
 from .._core.params import check_choice
-from ._figures import Axes, Display, add_legend, line_styles, one_axes
+from ._figures import Axes, Display, add_legend, line_styles
 from ._models import find_step
 
 
-@stores_parameters
 class TrainingCurveDisplay(Display):
     """Training and validation loss in each epoch, for one network or several.
 
@@ -67,9 +65,9 @@ class TrainingCurveDisplay(Display):
             The scale of the loss.
         """
         yscale = check_choice("yscale", yscale, ("linear", "log"))
-        ax = self.ax_ = one_axes(ax, (6, 4))
+        ax = self._one_axes(ax, (6, 4))
         self.lines_ = {}
-        for name, style in zip(self.curves, line_styles(len(self.curves)), strict=True):
+        for name, style in zip(self.curves, line_styles(), strict=False):
             validation = (self.validation_curves or {}).get(name, ())
             kinds = ("training", self.curves[name], "-"), ("validation", validation, "--")
             for kind, losses, dashes in kinds:
@@ -80,5 +78,5 @@ class TrainingCurveDisplay(Display):
         ax.set(xlabel="Epoch", ylabel="Loss", yscale=yscale)
         ax.locator_params(axis="x", integer=True)
         ax.grid(alpha=0.3)
-        add_legend(ax, list(self.lines_.values()), list(self.lines_))
+        add_legend(ax, self.lines_)
         return self

@@ -7,18 +7,16 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._core.base import stores_parameters
+from .._core.containers import per_utterance
 from .._core.docstrings import documented
 from .._core.params import check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import check_frames
-from ._figures import COLORS, LITERAL, Axes, Display, add_legend, one_axes
-from ._models import check_one_each, fitted_on
+from ..frontends._base import numbered
+from ._figures import COLORS, DASHES, LITERAL, Axes, Display, add_legend
+from ._models import fitted_on
 
-_DASHES = ("-", "--", ":", "-.")
 
-
-@stores_parameters
 class TrajectoryDisplay(Display):
     """Utterances as paths through three features. A square marks where each starts.
 
@@ -107,8 +105,7 @@ class TrajectoryDisplay(Display):
         """
         frames = check_frames(BaseEstimator(), X, reset=True)
         width = frames[0].shape[1]
-        numbered = [f"Feature {index}" for index in range(width)]
-        names = numbered if feature_names is None else list(feature_names)
+        names = numbered("Feature ", width) if feature_names is None else list(feature_names)
         if len(names) != width:
             raise ValueError(f"feature_names has {len(names)} names for {width} features.")
         if np.shape(features) != (3,):
@@ -126,15 +123,15 @@ class TrajectoryDisplay(Display):
             Where to draw; by default in a new figure.
         """
         count = len(self.paths)
-        labels = range(count) if self.labels is None else check_one_each("y", self.labels, count)
-        ax = self.ax_ = one_axes(ax, (6, 5.2), projection="3d")
+        labels = per_utterance("y", range(count) if self.labels is None else self.labels, count)
+        ax = self._one_axes(ax, (6, 5.2), projection="3d")
         if ax.name != "3d":
             raise ValueError("ax must be three-dimensional: add_subplot(projection='3d').")
         number_of = {label: number for number, label in enumerate(sorted(set(labels)))}
         self.lines_ = []
         for path, label in zip(self.paths, labels, strict=True):
             number = number_of[label]
-            style = {"color": COLORS[number % len(COLORS)], "ls": _DASHES[number % len(_DASHES)]}
+            style = {"color": COLORS[number % len(COLORS)], "ls": DASHES[number % len(DASHES)]}
             self.lines_ += ax.plot(*np.transpose(path), marker="s", markevery=[0], **style)
         for axis, name in zip((ax.xaxis, ax.yaxis, ax.zaxis), self.axis_names, strict=True):
             axis.set_label_text(name, **LITERAL)
@@ -143,9 +140,7 @@ class TrajectoryDisplay(Display):
         ax.set_box_aspect(None, zoom=0.88)  # or the layout crops the vertical axis's name
         if self.labels is not None:
             line_of = dict(zip(labels, self.lines_, strict=True))
-            add_legend(
-                ax, [line_of[label] for label in number_of], list(number_of), loc="upper left"
-            )
+            add_legend(ax, {label: line_of[label] for label in number_of}, loc="upper left")
         return self
 
 

@@ -5,16 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.base import stores_parameters
 from .._core.params import check_integer
 from .._core.types import Array
 from ..preprocessing import FrameStacker, TimePooling
-from ._figures import Axes, Colormap, Display, add_colorbar, label_edges, panel_grid, wrapped_shape
+from ._figures import Axes, Colormap, Display, add_colorbar, label_edges, wrapped_shape
 from ._models import channel_frequencies, find_step
 from ._signals import check_image, mark_frequencies, show_matrix
 
 
-@stores_parameters
 class WeightsDisplay(Display):
     """Each unit's weights as an image over time and frequency.
 
@@ -104,7 +102,7 @@ class WeightsDisplay(Display):
         strongest = np.argsort([-np.linalg.norm(unit) for unit in weights], kind="stable")
         units = np.sort(strongest[: check_integer("max_units", max_units, at_least=1)])
         shape = wrapped_shape(len(units), 8)
-        axes = self.axes_ = panel_grid(ax, shape, (1.15 * shape[1] + 1.7, 1.9 * shape[0] + 0.5))
+        axes = self.axes_ = self._panels(ax, shape, (1.15 * shape[1] + 1.7, 1.9 * shape[0] + 0.5))
         self.images_ = []
         for unit, panel in zip(units, axes.flat, strict=False):
             scaled = weights[unit] / (_typical_peak(weights[unit]) or 1)

@@ -77,7 +77,7 @@ def test_bad_requests(digits):
         CochleagramDisplay([[np.nan]], frame_rate=100).plot()
     with pytest.raises(ValueError, match="frequencies must rise"):
         CochleagramDisplay([[1, 2]], frame_rate=100, frequencies=[2000, 1000]).plot()
-    with pytest.raises(ValueError, match="y must hold one label for each of 24"):
+    with pytest.raises(ValueError, match="y must hold one value for each of 24"):
         ClassAverageDisplay.from_estimator(cochlea, digits.data, ["a"])
     with pytest.raises(ValueError, match="300 panels"):
         ClassAverageDisplay.from_frames(Sequences(np.ones((300, 1, 1)), 100), range(300))
