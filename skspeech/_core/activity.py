@@ -39,8 +39,7 @@ def settle_margin(margin: Any, frames: Sequences, for_speech: float) -> tuple[fl
         check_choice("margin", margin, ("auto",))
         n_spoken = sum(activity.max() >= SPEECH for activity in frames.activity or ())
         return (for_speech if n_spoken > len(frames) / 2 else None), SPEECH
-    if margin is not None:
-        margin = check_number("margin (seconds)", margin, at_least=0, at_most=1e6)
+    margin = check_number("margin (seconds)", margin, at_least=0, at_most=1e6, if_none=None)
     return margin, ANY_SOUND
 
 

@@ -55,7 +55,7 @@ def parallel_map(
 
 def count_workers(n_jobs: int | None) -> int:
     """How many workers ``n_jobs`` stands for."""
-    if n_jobs is not None and check_integer("n_jobs", n_jobs) == 0:
+    if check_integer("n_jobs", n_jobs, if_none=None) == 0:
         raise ValueError("n_jobs must not be 0. Use None or 1 for one core, or -1 for all.")
     return int(effective_n_jobs(n_jobs))
 

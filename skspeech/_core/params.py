@@ -66,6 +66,16 @@ def check_integer(
     return int(value)
 
 
+def check_range(name: str, value: Any, least_width: float, **limits: Any) -> tuple[float, float]:
+    """Return a pair of numbers within the limits, which rises by ``least_width`` or more."""
+    if np.shape(value) != (2,):
+        raise ValueError(f"The range of {name} must be a pair (low, high); got {value!r}.")
+    low, high = value
+    low = check_number(f"The low end of {name}", low, **limits)
+    limits["at_least"] = low + least_width
+    return low, check_number(f"The high end of {name}", high, **limits)
+
+
 def check_choice(name: str, value: Any, choices: Collection[Choice]) -> Choice:
     """Return the one of ``choices`` that ``value`` equals."""
     if value is None or np.isscalar(value):

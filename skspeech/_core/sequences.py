@@ -128,8 +128,7 @@ class Sequences:
             durations = items._durations if durations is None else durations
             self._feature_names = items._feature_names
             items = items._items
-        if rate is not None:
-            rate = check_number("rate (Hz)", rate, above=0)
+        rate = check_number("rate (Hz)", rate, above=0, if_none=None)
         items, ids, speakers = split_table(items, ids, speakers)
         items = list_items(items)
         if ids is None and items and all(map(is_path, items)):

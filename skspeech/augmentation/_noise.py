@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from .._core.base import stores_parameters
-from .._core.params import check_fitted_array, check_number
+from .._core.params import check_fitted_array, check_number, check_range
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
-from .._core.waveforms import map_waveforms
 from . import _noise_sources as sources
 from ._base import Perturb, Perturbation, as_choices
 
@@ -83,41 +82,22 @@ class AddNoise(Perturbation):
     def _fit_sounds(self, audio: Sequences) -> None:
         if not (noises := sources.list_noises(self.noise)):
             raise ValueError("noise is empty. Give at least one, such as 'white'.")
-        rate = self.sample_rate_
-
-        def read(index: int) -> Floats:
-            one = audio[index : index + 1]
-            return map_waveforms(np.asarray, one, rate, bare_rate=self.sample_rate)[0]
-
-        speech = cache(lambda: sources.sample_speech(read, len(audio), rate, self.seed_))
+        portion = check_range("portion", self.portion, 1e-9, at_least=0, at_most=1)
+        rate, seed = self.sample_rate_, self.seed_
+        speech = cache(lambda: sources.sample_speech(audio, rate, seed))
         spectra, recordings = [], []
         for noise in noises:
             name = sources.name_of(noise)
             if name is None:
-                recordings.append(self._cut(sources.read_recording(noise, rate), noise))
+                recordings.append(_cut(sources.read_recording(noise, rate), portion, noise))
             elif name == "babble":
-                recordings.append(self._cut(sources.make_babble(speech(), rate, self.seed_), name))
+                recordings.append(_cut(sources.make_babble(speech(), rate, seed), portion, name))
             else:
                 spectra.append(sources.design_spectrum(name, rate, speech))
         self.spectra_ = np.array(spectra, dtype=np.float32).reshape(-1, sources.SPECTRUM_POINTS)
         self.recordings_ = np.concatenate([[], *recordings], dtype=np.float32)
         self.recording_lengths_ = np.array(list(map(len, recordings)), dtype=np.int64)
         self.n_noises_ = len(noises)
-        self._portion()
-
-    def _portion(self) -> tuple[float, float]:
-        if np.shape(self.portion) != (2,):
-            raise ValueError(f"portion must be a pair such as (0, 0.5); got {self.portion!r}.")
-        first = check_number("The start of portion", self.portion[0], at_least=0, below=1)
-        return first, check_number("The end of portion", self.portion[1], above=first, at_most=1)
-
-    def _cut(self, recording: Floats, noise: Any) -> Floats:
-        first, last = (round(fraction * len(recording)) for fraction in self._portion())
-        part = recording[first:last]
-        if not len(part) or (deviation := part.std(dtype=np.float64)) == 0:
-            name = "array" if isinstance(noise, np.ndarray | list | tuple) else noise
-            raise ValueError(f"The noise {name} is silent in portion {self.portion}. Use another.")
-        return ((part - part.mean()) / deviation).astype(np.float32)
 
     def _perturbation(self) -> Perturb:
         limits = {"at_least": -_MAX_DECIBELS, "at_most": _MAX_DECIBELS}
@@ -172,6 +152,15 @@ class _Mixer:
             return sources.looped_stretch(self.recordings[index], length, rng), 1.0
         noise = sources.shaped_noise(self.spectra[index - len(self.recordings)], length, rng)
         return noise, _power(noise)
+
+
+def _cut(recording: Floats, portion: tuple[float, float], noise: Any) -> Floats:
+    """That portion of the recording, at unit power."""
+    part = recording[slice(*(round(fraction * len(recording)) for fraction in portion))]
+    if not len(part) or (deviation := part.std(dtype=np.float64)) == 0:
+        name = "array" if isinstance(noise, np.ndarray | list | tuple) else noise
+        raise ValueError(f"The noise {name} is silent in portion {portion}. Use another.")
+    return ((part - part.mean()) / deviation).astype(np.float32)
 
 
 def _power(samples: Floats) -> float:

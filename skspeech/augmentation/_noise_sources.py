@@ -62,15 +62,13 @@ def read_recording(noise: Any, rate: int, name: str = "noise") -> Floats:
     return map_waveforms(np.asarray, check_audio(noise), rate, bare_rate=rate)[0]
 
 
-def sample_speech(
-    read: Callable[[int], Floats], n_utterances: int, rate: int, seed: int
-) -> list[Floats]:
+def sample_speech(audio: Sequences, rate: int, seed: int) -> list[Floats]:
     """A few minutes of the utterances, in random order and at equal power."""
     speech: list[Floats] = []
     rng = np.random.default_rng(seed)
     n_samples, longest = 0, _BABBLE_SECONDS * rate
-    for index in rng.permutation(n_utterances):
-        samples = read(index)
+    for index in rng.permutation(len(audio)):
+        samples = read_recording(audio[[index]], rate)
         start = rng.integers(max(len(samples) - longest, 0) + 1)
         samples = samples[start : start + longest]
         if (deviation := samples.std(dtype=np.float64)) > 0:

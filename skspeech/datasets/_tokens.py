@@ -10,7 +10,7 @@ from scipy.signal import butter, sosfilt
 from sklearn.base import clone
 
 from .._core.parallel import parallel_map
-from .._core.params import check_choice, check_number
+from .._core.params import check_choice, check_range
 from .._core.sequences import Sequences
 from .._core.spans import Span, check_spans
 from .._core.types import Floats, Utterances
@@ -100,7 +100,10 @@ def cut_tokens(
     )
     source = X if is_frames else check_audio(X, any_scale=True)
     anchor = check_choice("anchor", anchor, _ANCHORS)
-    window = _check_window(window, anchor)
+    if window is not None:
+        window = check_range("window (s)", window, 1e-6, at_least=-MAX_WINDOW, at_most=MAX_WINDOW)
+    elif anchor == "end":
+        raise ValueError("anchor='end' needs a window, such as window=(-0.075, 0.075).")
     if is_frames and (anchor == "burst" or front_end is not None):
         raise ValueError(
             "X holds frames, but anchor='burst' and front_end need audio. Pass the audio as X, "
@@ -141,17 +144,6 @@ def locate_burst(samples: Floats, rate: float, span: Span) -> float:
     later = (energy[now + after] - energy[now]) / after
     floor = _BURST_FLOOR * later.max() + np.finfo(np.float32).tiny
     return (first + int(np.argmax((later + floor) / (earlier + floor)))) / rate
-
-
-def _check_window(window: Any, anchor: str) -> tuple[float, float] | None:
-    if window is None:
-        if anchor == "end":
-            raise ValueError("anchor='end' needs a window, such as window=(-0.075, 0.075).")
-        return None
-    if np.shape(window) != (2,):
-        raise ValueError(f"window must be (first, last), in seconds; got {window!r}.")
-    first = check_number("The start of window (s)", window[0], at_least=-MAX_WINDOW)
-    return first, check_number("The end of window (s)", window[1], above=first, at_most=MAX_WINDOW)
 
 
 def _spans_per_utterance(source: Sequences, spans: Any) -> Iterator[list[Span]]:

@@ -212,8 +212,8 @@ class EvolvingNet(RowLearner):
         names = self._feature_names() if feature_names is None else list(feature_names)
         if len(set(names)) != len(names) or len(names) != self.n_features_in_:
             raise ValueError(f"feature_names must be {self.n_features_in_} names; got {names}.")
-        for name, limit in (("max_rules", max_rules), ("max_features", max_features)):
-            check_integer(name, 1 if limit is None else limit, at_least=1)
+        max_rules = check_integer("max_rules", max_rules, at_least=1, if_none=None)
+        max_features = check_integer("max_features", max_features, at_least=1, if_none=None)
         threshold = check_number("threshold", threshold, at_least=0, at_most=1)
         decimals = check_integer("decimals", decimals, at_least=0)
         shown = [names[column] for column in self._ranking()[:max_features]]
@@ -302,22 +302,21 @@ class EvolvingNet(RowLearner):
     def _settings(self) -> Settings:
         memory = check_number("memory", self.memory, at_least=0, at_most=1)
         name, size = self._size_parameter, getattr(self, self._size_parameter)
-        size = sys.maxsize if size is None else check_integer(name, size, at_least=1)
+        size = check_integer(name, size, at_least=1, if_none=sys.maxsize)
         if memory and size > MAX_LINKED_NODES:
             raise ValueError(
                 f"With memory, {name} must be at most {MAX_LINKED_NODES}, since every pair of "
                 f"nodes has a link; got {getattr(self, name)}."
             )
-        max_radius = 0 if self.max_radius is None else self.max_radius
-        if self.prune_age is not None:
-            check_integer("prune_age", self.prune_age, at_least=1)
         return Settings(
             radius=1 - check_number("sensitivity", self.sensitivity, at_least=0, at_most=1),
-            max_radius=check_number("max_radius", max_radius, at_least=0, at_most=1),
+            max_radius=check_number(
+                "max_radius", self.max_radius, at_least=0, at_most=1, if_none=0
+            ),
             max_nodes=size,
             learning_rate=check_number("learning_rate", self.learning_rate, at_least=0, at_most=1),
             memory=memory,
-            prune_age=self.prune_age,
+            prune_age=check_integer("prune_age", self.prune_age, at_least=1, if_none=None),
             prune_rate=check_number("prune_rate", self.prune_rate, at_least=0, at_most=1),
         )
 

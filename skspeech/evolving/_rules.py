@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.params import check_number
+from .._core.params import check_number, check_range
 from .._core.types import Array
 from ._fuzzy import ranges_of, refuzzify, term_names
 from ._nodes import BIRTH, COUNT, RADIUS, STATISTICS, Nodes
@@ -168,9 +168,8 @@ def with_rules(
     for index, (rule, ranges) in enumerate(zip(rules, own_ranges, strict=True)):
         degrees[index] = refuzzify(degrees[index][None], np.nan_to_num(ranges), nodes.ranges)[0]
         statistics[index, COUNT] = check_number(f"The count of rule {index}", rule.count, above=0)
-        reach = radius if rule.radius is None else rule.radius
         statistics[index, RADIUS] = check_number(
-            f"The radius of rule {index}", reach, at_least=0, at_most=1
+            f"The radius of rule {index}", rule.radius, at_least=0, at_most=1, if_none=radius
         )
     grown = replace(
         nodes,
@@ -232,14 +231,7 @@ def _ranges(rule: FuzzyRule, index: int, columns: Mapping[str, int], present: Ar
     """The ranges that the rule's terms refer to; NaN where neither it nor the net has one."""
     ranges = present.copy()
     for name, ends in (rule.ranges or {}).items():
-        if np.shape(ends) != (2,):
-            raise ValueError(
-                f"The range of {name} in rule {index} must be (low, high); got {ends!r}."
-            )
-        low, high = ends
-        low = check_number(f"The low end of {name} in rule {index}", low)
-        high = check_number(f"The high end of {name} in rule {index}", high, at_least=low)
-        ranges[_column(name, index, columns)] = low, high
+        ranges[_column(name, index, columns)] = check_range(f"{name} in rule {index}", ends, 0)
     for name in rule.conditions:
         if np.isnan(ranges[columns[name], 0]):
             raise ValueError(

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._core.base import stores_parameters
-from .._core.params import check_choice, check_flag, check_integer, check_number
+from .._core.docstrings import AUDIO, documented
+from .._core.params import check_choice, check_flag, check_integer, check_number, check_range
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import check_audio
 from ._auditory import AuditoryModel, check_frequencies, decibels
@@ -156,13 +157,9 @@ class EfferentTransformer(AuditoryModel):
     reference_gain: float = 48.0
     frame_length: float | None = None
 
+    @documented(AUDIO)
     def tuned_gains(self, X: Utterances) -> Floats:
         """The gains that ``transform`` uses for each utterance, as a mean over time.
-
-        Parameters
-        ----------
-        X : Sequences, paths or waveforms
-            One item per utterance.
 
         Returns
         -------
@@ -198,7 +195,7 @@ class EfferentTransformer(AuditoryModel):
         loop = self._as_fitted()._design_loop(rate)
         if gains is None:
             gains = loop.gain_range[1] if loop.fixed_gains is None else loop.fixed_gains
-        level = _INAUDIBLE if level is None else check_number("level (dB SPL)", level, **_LEVELS_DB)
+        level = check_number("level (dB SPL)", level, if_none=_INAUDIBLE, **_LEVELS_DB)
         gains = _check_gains("gains", gains, len(loop.smoother))
         return decibels(loop.ear.tone_gains(check_frequencies(frequencies, rate), level, gains))
 
@@ -227,9 +224,9 @@ class EfferentTransformer(AuditoryModel):
             centers,
             min(cutoff, _USABLE_BAND * rate),
             check_number("exponent", self.exponent, at_least=0.2, at_most=1),
-            _check_range("dynamic_range", self.dynamic_range, _LEVELS_DB),
+            check_range("dynamic_range (dB)", self.dynamic_range, least_width=1, **_LEVELS_DB),
         )
-        gain_range = _check_range("gain_range", self.gain_range, _GAINS_DB)
+        gain_range = check_range("gain_range (dB)", self.gain_range, least_width=1, **_GAINS_DB)
         fixed_gains = _check_gains("open_loop_gain", self.open_loop_gain, len(centers))
         lead_in = adaptation_time = None
         if self.lead_in is not None:
@@ -258,11 +255,8 @@ class EfferentTransformer(AuditoryModel):
 
     def _centers(self, rate: int) -> Array:
         count = check_integer("n_channels", self.n_channels, at_least=1, at_most=MAX_CHANNELS)
-        high = min(_USABLE_BAND * rate, 8000.0)
-        if self.max_frequency is not None:
-            high = check_number(
-                "max_frequency (Hz)", self.max_frequency, at_least=10, below=rate / 2
-            )
+        name, usual = "max_frequency (Hz)", min(_USABLE_BAND * rate, 8000.0)
+        high = check_number(name, self.max_frequency, at_least=10, below=rate / 2, if_none=usual)
         low = check_number("min_frequency (Hz)", self.min_frequency, at_least=10, at_most=high)
         return erb_spaced(low, high, count)
 
@@ -273,15 +267,6 @@ class EfferentTransformer(AuditoryModel):
         if self.output != "cepstra":
             return numbered("channel", self.n_channels)
         return numbered("efferent", self.n_cepstra)
-
-
-def _check_range(name: str, value: Any, limits: dict[str, int]) -> tuple[float, float]:
-    if not isinstance(value, tuple | list | np.ndarray) or np.shape(value) != (2,):
-        raise ValueError(f"{name} must be a pair (low, high) in dB; got {value!r}.")
-    low, high = (check_number(f"Each end of {name}", end, **limits) for end in value)
-    if high < low + 1:
-        raise ValueError(f"{name} must rise by at least 1 dB; got {value!r}.")
-    return low, high
 
 
 def _check_gains(name: str, value: Any, n_channels: int) -> Floats:

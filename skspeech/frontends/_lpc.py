@@ -13,9 +13,7 @@ MAX_ORDER = 256
 
 def check_order(order: Any, default: int) -> int:
     """The ``order`` parameter, for which None stands for ``default``."""
-    return (
-        default if order is None else check_integer("order", order, at_least=1, at_most=MAX_ORDER)
-    )
+    return check_integer("order", order, at_least=1, at_most=MAX_ORDER, if_none=default)
 
 
 def require_longer_window(order: int, length: int) -> None:

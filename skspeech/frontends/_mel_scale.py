@@ -24,15 +24,13 @@ def mel_band_edges(
     rate: int, n_bands: Any, min_frequency: Any, max_frequency: Any, warp_factor: Any
 ) -> Array:
     """``n_bands + 2`` frequencies in Hz; band ``i`` spans ``edges[i:i + 3]``."""
-    nyquist = rate / 2
+    top = rate / 2
     n_bands = check_integer("n_bands", n_bands, at_least=1, at_most=MAX_CHANNELS)
-    high = nyquist
-    if max_frequency is not None:
-        high = check_number("max_frequency (Hz)", max_frequency, above=0, at_most=nyquist)
+    high = check_number("max_frequency (Hz)", max_frequency, above=0, at_most=top, if_none=top)
     low = check_number("min_frequency (Hz)", min_frequency, at_least=0, below=high)
     factor = check_number("warp_factor", warp_factor, at_least=0.5, at_most=2)
     edges = to_hertz(np.linspace(to_mel(low), to_mel(high), n_bands + 2))
-    return edges if factor == 1 else _warp(edges, factor, low, high, nyquist)
+    return edges if factor == 1 else _warp(edges, factor, low, high, top)
 
 
 def _warp(edges: Array, factor: float, low: float, high: float, nyquist: float) -> Array:

@@ -154,10 +154,9 @@ class PLPTransformer(FrontEnd):
 
     def _centers(self, rate: int) -> Array:
         top = _to_bark(rate / 2)
-        n_bands = int(np.ceil(top)) + 1
-        if self.n_bands is not None:
-            n_bands = check_integer("n_bands", self.n_bands, at_least=3, at_most=MAX_CHANNELS)
-        return 600 * np.sinh(np.linspace(0, top, n_bands) / 6)
+        usual = int(np.ceil(top)) + 1
+        n = check_integer("n_bands", self.n_bands, at_least=3, at_most=MAX_CHANNELS, if_none=usual)
+        return 600 * np.sinh(np.linspace(0, top, n) / 6)
 
     def _feature_names(self) -> list[str]:
         return numbered("plp", self.n_cepstra)

@@ -73,9 +73,7 @@ def find_speech(
     >>> [(span.label, int(span.start)) for span in stretches]
     [('speech', 0), ('speech', 5)]
     """
-    longest = np.inf
-    if max_duration is not None:
-        longest = check_number("max_duration (seconds)", max_duration, at_least=0.1)
+    longest = check_number("max_duration (seconds)", max_duration, at_least=0.1, if_none=np.inf)
     find = partial(
         _stretches,
         shortest_gap=check_number("min_pause (seconds)", min_pause, at_least=0) * _FRAME_RATE,

@@ -134,8 +134,7 @@ def write_textgrid(path: FilePath, tiers: Any, *, duration: float | None = None)
         tiers = {"words": tiers}
     tiers = {str(name): _check_tier(str(name), spans) for name, spans in tiers.items()}
     end = max((span.end for spans in tiers.values() for span in spans), default=0.0)
-    if duration is not None:
-        end = check_number("duration (s)", duration, at_least=end - _FRAME_OVERHANG)
+    end = check_number("duration (s)", duration, at_least=end - _FRAME_OVERHANG, if_none=end)
     if not tiers or round(end, 6) <= 0:
         raise ValueError("There is no span to write. Pass a tier and the recording's duration.")
     grid = textgrid.Textgrid(0, end)

@@ -103,8 +103,7 @@ class NGramLanguageModel(TextEstimator):
             words in different letter case are different words.
         """
         min_counts = self._min_counts()
-        if self.max_words is not None:
-            check_integer("max_words", self.max_words, at_least=1)
+        max_words = check_integer("max_words", self.max_words, at_least=1, if_none=None)
         normalize = check_choice("normalize", self.normalize, ("auto", True, False))
         allowed = None if self.vocabulary is None else check_words("vocabulary", self.vocabulary)
         seen, tokens = tokenize(X)
@@ -113,7 +112,7 @@ class NGramLanguageModel(TextEstimator):
         if normalize:
             seen, tokens = normalized(seen, tokens, self.language, allowed)
         counts = np.bincount(tokens, minlength=len(seen))
-        vocabulary = choose_vocabulary(seen, counts, allowed, self.max_words, min_counts[0])
+        vocabulary = choose_vocabulary(seen, counts, allowed, max_words, min_counts[0])
         if len(vocabulary) == len(MARKS):
             raise ValueError(
                 f"The text has no word that is seen at least {min_counts[0]} time(s). Give more "
@@ -230,10 +229,9 @@ class NGramLanguageModel(TextEstimator):
         new = [word for word, id_ in zip(words, self.word_ids(words), strict=True) if not id_]
         if not new:
             return copy.copy(self)
-        if probability is None:
-            probability = 1 / (trie.n_words - 2 + len(new))
-        probability = check_number("probability", probability, above=0, below=1 / len(new))
-        trie = trie.with_words(len(new), probability)
+        usual = 1 / (trie.n_words - 2 + len(new))
+        each = check_number("probability", probability, above=0, below=1 / len(new), if_none=usual)
+        trie = trie.with_words(len(new), each)
         return copy.copy(self)._store([*self.vocabulary_, *new], trie, normalized=self.normalized_)
 
     def automaton(self) -> Automaton:

@@ -90,8 +90,7 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
         """Check the parameters and record the shape of the input."""
         self._statistic_names()
         check_choice("spacing", self.spacing, ("change", "time"))
-        if self.n_segments is not None:
-            check_integer("n_segments", self.n_segments, at_least=1, at_most=10_000)
+        check_integer("n_segments", self.n_segments, at_least=1, at_most=10_000, if_none=None)
         frames = check_frames(self, X, reset=True)
         self.frame_names_ = frames._feature_names
         self.n_segments_ = int(self.n_segments or len(frames[0]))

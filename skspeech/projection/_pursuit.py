@@ -230,13 +230,12 @@ class BCMProjectionPursuit(RowLearner):
         n_init = check_integer("n_init", self.n_init, at_least=1, at_most=MAX_STARTS)
         max_iter = check_integer("max_iter", self.max_iter, at_least=1)
         tol = check_number("tol", self.tol, at_least=0)
-        if self.max_samples is not None:
-            check_integer("max_samples", self.max_samples, at_least=2)
+        most = check_integer("max_samples", self.max_samples, at_least=2, if_none=len(rows))
         n_units = self._count_units()
         rng = check_random_state(self.random_state)
 
         sphering, _ = self._maps(spread)
-        sphered = _sphere(rows[rng.permutation(len(rows))[: self.max_samples]], spread, sphering)
+        sphered = _sphere(rows[rng.permutation(len(rows))[:most]], spread, sphering)
         objective = objectives[0]
         fallback = check_choice("fallback", self.fallback, ("auto", "variance", None))
         suits = objective.index == "bcm" and objective.saturating and n_units <= rows.shape[1]
@@ -294,9 +293,8 @@ class BCMProjectionPursuit(RowLearner):
         return check_integer("n_components", self.n_components, at_least=1, at_most=MAX_COMPONENTS)
 
     def _max_axes(self) -> int:
-        if self.n_axes is None:
-            return max(_DEFAULT_MAX_AXES, self._count_units())
-        return check_integer("n_axes", self.n_axes, at_least=1)
+        usual = max(_DEFAULT_MAX_AXES, self._count_units())
+        return check_integer("n_axes", self.n_axes, at_least=1, if_none=usual)
 
     def _maps(self, spread: Spread) -> tuple[Array, Array]:
         supported = len(spread.factor)

@@ -108,7 +108,7 @@ def test_a_label_without_tokens_warns():
         ({"spans": [[Span("T", 0.2, 0.1)], []]}, ValueError, "start <= end"),
         ({"spans": [[Span("T", 0, 80)], []]}, ValueError, "outside utterance 'u'.*seconds"),
         ({"anchor": "end"}, ValueError, "needs a window"),
-        ({"window": 0.05}, ValueError, r"\(first, last\)"),
+        ({"window": 0.05}, ValueError, r"window.*\(low, high\)"),
         ({"window": (0, 800)}, ValueError, "end of window"),
         ({"X": list(RAMPS), "spans": SPANS.values()}, ValueError, r"Sequences\(X, rate\)"),
         (

@@ -66,10 +66,8 @@ class AudioSegment:
             return
         name = name_of(self.path)
         check_number(f"The start in {name}", self.start, at_least=0)
-        if self.stop is not None:
-            check_number(f"The stop in {name}", self.stop, above=self.start)
-        if self.channel is not None:
-            check_integer(f"The channel in {name}", self.channel, at_least=0)
+        check_number(f"The stop in {name}", self.stop, above=self.start, if_none=None)
+        check_integer(f"The channel in {name}", self.channel, at_least=0, if_none=None)
 
     def __str__(self) -> str:
         text = name_of(self.path) if isinstance(self.path, bytes) else os.fspath(self.path)
