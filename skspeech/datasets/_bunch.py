@@ -12,7 +12,8 @@ from .._core.docstrings import documented
 from .._core.params import check_flag
 from .._core.sequences import Sequences
 from .._core.spelling import compose
-from .._core.types import Array, Floats, Seed
+from .._core.types import Array, Seed
+from .._core.waveforms import resolve_sample_rate
 
 # A Bunch, or with return_X_y the pair (data, target).
 Corpus: TypeAlias = Any
@@ -31,9 +32,7 @@ shuffle : bool, default=True
 random_state : int, RandomState instance or None, default=0
     Seeds the shuffle.
 return_X_y : bool, default=False
-    Return ``(data, target)`` instead of a Bunch.
-verbose : int, default=0
-    Whether to show progress."""
+    Return ``(data, target)`` instead of a Bunch."""
 )
 
 
@@ -84,32 +83,18 @@ def load_corpus(
     if check_flag("shuffle", shuffle):
         rows = [rows[index] for index in check_random_state(random_state).permutation(len(rows))]
     rate = None if sample_rate is None else check_sample_rate("sample_rate", sample_rate)
-    files = [row.audio for row in rows]
-    for row, file in zip(rows, files, strict=True):
+    for row in rows:
         # However its accents were typed, a name is one speaker, who must stay in one fold.
         row.speaker = compose(row.speaker) if isinstance(row.speaker, str) else row.speaker
-        row.details["filenames"] = file if isinstance(file, AudioSegment) else str(file)
+        row.details["filenames"] = (
+            row.audio if isinstance(row.audio, AudioSegment) else str(row.audio)
+        )
     if check_flag("load_content", load_content):
-        waveforms, rate = _read_at_one_rate(files, rate)
-        for row, waveform in zip(rows, waveforms, strict=True):
+        read = [read_audio(row.audio, sample_rate=rate) for row in rows]
+        rate = resolve_sample_rate(Sequences(read, ids=[str(row.audio) for row in rows]), rate)
+        for row, (waveform, _) in zip(rows, read, strict=True):
             row.audio = waveform
     return as_bunch(rows, rate, return_X_y, **shared)
-
-
-def _read_at_one_rate(files: Sequence[Any], sample_rate: int | None) -> tuple[list[Floats], int]:
-    waveforms = []
-    rates: dict[int, Any] = {}
-    for file in files:
-        waveform, rate = read_audio(file, sample_rate=sample_rate)
-        waveforms.append(waveform)
-        rates.setdefault(rate, file)
-        if len(rates) > 1:
-            found = " and ".join(f"{path} is at {each} Hz" for each, path in rates.items())
-            raise ValueError(
-                f"The audio has mixed sample rates: {found}. Pass sample_rate={min(rates)} to "
-                "resample all of it."
-            )
-    return waveforms, rate
 
 
 def _column(values: list[Any]) -> Array | None:

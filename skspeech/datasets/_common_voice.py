@@ -64,8 +64,6 @@ def load_common_voice(
         three seconds for each hour of speech.
     encoding : str, optional
         Such as ``"cp1251"``, for a table that is not in UTF-8, UTF-16 or Latin-1.
-    n_jobs : int, optional
-        Threads that check the clips.
 
     Returns
     -------

@@ -58,8 +58,6 @@ def fetch_fsdd(
         ``~/skspeech_data``. A copy that is already there is used as it is, and may be read-only.
     download_if_missing : bool, default=True
         If False, a missing corpus is an error.
-    verbose : int, default=0
-        Show the download's progress.
 
     Returns
     -------

@@ -1,8 +1,8 @@
 """Kaldi's data directories."""
 
-import os
 import re
 from collections.abc import Collection
+from os.path import isfile  # Path.is_file raises on an overlong name
 from pathlib import Path
 
 from .._core.audio import AudioSegment, file_duration, one_line
@@ -91,18 +91,14 @@ def _read_recordings(path: Path, audio_root: FilePath | None) -> dict[str, Path]
         roots = [check_folder(audio_root)]
     # One root serves all lines, so that a missing file is never replaced by a namesake.
     relative = next((entry for _, entry in table.values() if not Path(entry).is_absolute()), "")
-    root = next((root for root in roots if _is_file(root / relative)), roots[0])
+    root = next((root for root in roots if isfile(root / relative)), roots[0])  # noqa: PTH113
     for number, entry in table.values():
-        if not _is_file(root / entry):
+        if not isfile(root / entry):  # noqa: PTH113
             remedy = "Correct the path, or set audio_root to where relative paths start."
             raise line_error(
                 path, number, f"there is no audio file {one_line(root / entry)}. {remedy}"
             )
     return {key: root / entry for key, (_, entry) in table.items()}
-
-
-def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on an overlong name)
 
 
 def _read_segments(path: Path, recordings: dict[str, Path]) -> dict[str, AudioSegment]:

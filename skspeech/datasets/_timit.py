@@ -69,7 +69,7 @@ def load_timit(
     files = {
         name: path
         for path in walk(root)
-        if (name := _lower(path)).stem not in left_out
+        if (name := Path(str(path).lower())).stem not in left_out
         and subset in ("all", *name.parts[len(root.parts) - 1 : -1])
     }
     audio = audio_by_stem(files)
@@ -100,10 +100,6 @@ def load_timit(
     originals = {files[name] for stem, name in audio.items() if not is_audio_name(stem)}
     warn_left_out(originals - {row.audio for row in rows}, "they have no .phn file")
     return load_corpus(rows, load_content, sample_rate, shuffle, random_state, return_X_y)
-
-
-def _lower(path: Path) -> Path:
-    return Path(str(path).lower())
 
 
 def _read_spans(path: Path, rate: int) -> list[Span]:

@@ -73,8 +73,6 @@ def cut_tokens(
     front_end : transformer, optional
         Cut frames from what a clone of this makes of each whole utterance. Unlike a front
         end after the cutting, it has then adapted to the speech before the token.
-    n_jobs : int, optional
-        Utterances worked on at once.
 
     Returns
     -------

@@ -68,8 +68,6 @@ def load_transcribed_folder(
         its tiers. A tier called "words" is cut into utterances at pauses of a second.
     encoding : str, optional
         Such as ``"cp1251"``, for transcripts that are not in UTF-8, UTF-16 or Latin-1.
-    n_jobs : int, optional
-        Threads that check the recordings.
 
     Returns
     -------

@@ -2,13 +2,14 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._alignment.units import SPECIAL_UNITS
+from .._core.docstrings import documented
 from .._core.spans import Span
 from .._core.text import check_output_path
 from .._core.types import Array, FilePath
@@ -16,16 +17,7 @@ from .._search.phones import SILENCE
 from ..recognition import Alignment
 from ._textgrid import write_textgrid
 
-_PHONE_COLUMNS = {
-    **dict.fromkeys(["recording", "speaker", "word", "phone"], object),
-    **dict.fromkeys(
-        ["start", "end", "word_start", "word_end", "word_confidence", "confidence"], float
-    ),
-}
-_DOUBT_COLUMNS = {
-    **dict.fromkeys(["recording", "speaker", "problem"], object),
-    **dict.fromkeys(["start", "end"], float),
-}
+_TEXT_COLUMNS = ("recording", "speaker", "word", "phone", "problem")
 
 
 class _Placed(NamedTuple):
@@ -81,31 +73,19 @@ def phone_table(alignments: Sequence[Alignment], corpus: Any = None) -> dict[str
     """
     rows = []
     for each in _place(alignments, corpus):
-        words = each.tier("words")
+        who, words = (each.recording, each.speaker), each.tier("words")
         starts = [word.start for word in words]
         for phone in each.tier("phones"):
             index = bisect_right(starts, phone.start) - 1
             if index >= 0 and phone.start < (word := words[index]).end:
-                rows.append(
-                    (
-                        each.recording,
-                        each.speaker,
-                        word.label,
-                        *phone[:3],
-                        *word[1:],
-                        phone.confidence,
-                    )
-                )
-    return _table(_PHONE_COLUMNS, rows)
+                rows.append((*who, word.label, *phone[:3], *word[1:], phone.confidence))
+    word_columns = "word_start", "word_end", "word_confidence"
+    return _table(rows, "word", "phone", "start", "end", *word_columns, "confidence")
 
 
+@documented(like=phone_table)
 def doubt_table(alignments: Sequence[Alignment], corpus: Any = None) -> dict[str, Array]:
     """Make a table of what to check by ear: each of ``Alignment.doubts``, and each file left out.
-
-    Parameters
-    ----------
-    alignments, corpus
-        As for :func:`phone_table`.
 
     Returns
     -------
@@ -127,7 +107,7 @@ def doubt_table(alignments: Sequence[Alignment], corpus: Any = None) -> dict[str
     rows = [(name, "", f"left out: {reason}", 0.0, 0.0) for name, reason in skipped.items()]
     for each in _place(alignments, corpus):
         rows += [(each.recording, each.speaker, *doubt[:3]) for doubt in each.tier("doubts")]
-    return _table(_DOUBT_COLUMNS, rows)
+    return _table(rows, "problem", "start", "end")
 
 
 def write_textgrids(folder: FilePath, alignments: Sequence[Alignment], corpus: Any) -> None:
@@ -219,8 +199,9 @@ def _place(alignments: Sequence[Alignment], corpus: Any) -> list[_Placed]:
     return sorted(placed, key=lambda each: each[:2] if "recordings" in corpus else 0)
 
 
-def _table(columns: Mapping[str, type], rows: Sequence[tuple[Any, ...]]) -> dict[str, Array]:
+def _table(rows: Sequence[tuple[Any, ...]], *columns: str) -> dict[str, Array]:
+    """Each row has its recording and speaker before these columns."""
     return {
-        name: np.array([row[index] for row in rows], dtype=kind)
-        for index, (name, kind) in enumerate(columns.items())
+        name: np.array([row[index] for row in rows], object if name in _TEXT_COLUMNS else float)
+        for index, name in enumerate(("recording", "speaker", *columns))
     }

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from .._core.activity import ANY_SOUND, SPEECH, stretches
+from .._core.docstrings import documented
 from .._core.params import check_flag, check_number
 from .._core.spans import Span
 from .._core.types import Floats, Utterances
@@ -19,6 +20,7 @@ _RATE, _HOP = 16000, 160
 _FRAME_RATE = _RATE / _HOP
 
 
+@documented()
 def find_speech(
     X: Utterances,
     *,
@@ -50,10 +52,6 @@ def find_speech(
         Whether to include foreground sounds that are not speech, such as barks and tones.
     sample_rate : int, optional
         The rate of bare arrays, in Hz.
-    n_jobs : int, optional
-        The number of threads over recordings; -1 uses all cores.
-    verbose : int, default=0
-        Show a progress bar if positive.
 
     Returns
     -------

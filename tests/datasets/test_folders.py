@@ -56,7 +56,7 @@ def test_sample_rate_resamples(words, load_content):
 
 def test_mixed_rates_are_an_error(words):
     write_audio(words / "no/ann_1.wav", rate=8000)
-    with pytest.raises(ValueError, match=r"ann_1.wav is at 8000 Hz.*sample_rate=8000"):
+    with pytest.raises(ValueError, match=r"ann_1.wav' at 8000 Hz.*sample_rate=8000"):
         load_audio_folder(words)
 
 
