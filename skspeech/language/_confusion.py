@@ -59,8 +59,6 @@ def from_hypothesis(words: Hypothesis, *, certain: bool = False) -> Network:
 
 def from_nbest(hypotheses: Sequence[Hypothesis], scores: Sequence[float], scale: float) -> Network:
     """Merge hypotheses, weighted by the softmax of ``scale`` times their log scores."""
-    if not len(hypotheses):
-        return []
     scaled = scale * np.asarray(scores, dtype=np.float64)
     # The rivals that lower a word's confidence are in the list, and must not count twice.
     networks = [from_hypothesis(words, certain=True) for words in hypotheses]
@@ -70,14 +68,6 @@ def from_nbest(hypotheses: Sequence[Hypothesis], scores: Sequence[float], scale:
 def combine(networks: Sequence[Network], weights: Sequence[float] | None = None) -> Network:
     """The weighted mean of aligned networks. The heaviest, or else the first, breaks ties."""
     weights = [1.0] * len(networks) if weights is None else weights
-    if (
-        len(weights) != len(networks)
-        or not all(0 <= w < np.inf for w in weights)
-        or not any(weights)
-    ):
-        raise ValueError(
-            f"weights must be {len(networks)} numbers, none negative and not all 0; got {weights}."
-        )
     (merged, total), *others = sorted(zip(networks, weights, strict=True), key=lambda p: -p[1])
     for network, weight in others:
         if weight > 0:

@@ -39,13 +39,10 @@ def determinize(network: Network) -> tuple[list[str], Automaton]:
         finals.append(math.log(stops.pop(FINAL) / total) if FINAL in stops else -math.inf)
         after: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
         for node, probability in stops.items():
-            after[spelled[fold(network.words[node] or "")]][network.links[node][0][0]] += (
-                probability
-            )
-        for word in sorted(after):
-            arcs.append(
-                (word, math.log(sum(after[word].values()) / total), states.find(after[word]))
-            )
+            word, [(then, _)] = network.words[node] or "", network.links[node]
+            after[spelled[fold(word)]][then] += probability
+        for word, masses in sorted(after.items()):
+            arcs.append((word, math.log(sum(masses.values()) / total), states.find(masses)))
         offsets.append(len(arcs))
 
     vocabulary = [*MARKS, *sorted({word for word, _, _ in arcs})]

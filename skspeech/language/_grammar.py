@@ -54,8 +54,6 @@ class Grammar:
     """
 
     is_closed = True
-    _vocabulary: list[str]
-    _automaton: Automaton
 
     def __init__(self, phrases: Any, *, language: str | None = None) -> None:
         if isinstance(phrases, str) or hasattr(phrases, "__fspath__"):
@@ -84,11 +82,6 @@ class Grammar:
         if not any(text.strip() for text in texts):
             raise ValueError("phrases is empty: at least 1 phrase is needed.")
         self._compile(Alternatives(items, weights), {}, language)
-
-    @property
-    def vocabulary_(self) -> list[str]:
-        """The word of each id: ``<unk>``, ``<s>``, ``</s>``, then the words."""
-        return self._vocabulary
 
     def automaton(self) -> Automaton:
         """Give the grammar in the form that a decoder searches.
@@ -121,30 +114,30 @@ class Grammar:
 
     def __repr__(self) -> str:
         n_states = len(self._automaton.backoff_state)
-        return f"Grammar({len(self._vocabulary) - len(MARKS)} words, {n_states} states)"
+        return f"Grammar({len(self.vocabulary_) - len(MARKS)} words, {n_states} states)"
 
     def __sklearn_clone__(self) -> Self:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        words = self._vocabulary[len(MARKS) :]
+        words = self.vocabulary_[len(MARKS) :]
         return {"words": words, "language": self._language, "automaton": self._automaton._asdict()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._vocabulary = [*MARKS, *check_words("words", state["words"])]
-        self._automaton = check_automaton(state["automaton"], len(self._vocabulary))
+        self.vocabulary_ = [*MARKS, *check_words("words", state["words"])]
+        self._automaton = check_automaton(state["automaton"], len(self.vocabulary_))
         self._language = state["language"]
 
     def _compile(self, root: Expansion, rules: dict[str, Expansion], language: str | None) -> Self:
-        self._vocabulary, self._automaton = determinize(expand(root, rules))
+        self.vocabulary_, self._automaton = determinize(expand(root, rules))
         self._language = language
-        if len(self._vocabulary) == len(MARKS):
+        if len(self.vocabulary_) == len(MARKS):
             raise GrammarError("The grammar has no word that can be said.")
         return self
 
     @cached_property
     def _ids(self) -> dict[str, int]:
-        return {word: index for index, word in enumerate(self._vocabulary)}
+        return {word: index for index, word in enumerate(self.vocabulary_)}
 
     @cached_property
     def _index(self) -> WordIndex:

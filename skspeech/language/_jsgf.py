@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from .._core.normalization import Normalizer
@@ -191,15 +192,11 @@ class _Parser:
 
     def _weight(self) -> float:
         token = self._take()
-        try:
+        with suppress(ValueError):
             if 0 <= (weight := float(token.text.strip("/ \t").rstrip("fF"))) <= MAX_WEIGHT:
                 return weight
-        except ValueError:
-            pass
-        problem = (
-            f"{token.text[:80]} is no weight, such as /2/ or /0.5/. Quote a word with a slash."
-        )
-        raise GrammarError(problem, token.line)
+        advice = "is no weight, such as /2/ or /0.5/. Quote a word with a slash."
+        raise GrammarError(f"{token.text[:80]} {advice}", token.line)
 
     def _concatenation(self, depth: int) -> Expansion:
         items: list[Expansion] = []

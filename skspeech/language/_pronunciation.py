@@ -11,12 +11,12 @@ import numpy as np
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import TextEstimator
+from .._core.base import TextEstimator, stores_parameters
 from .._core.docstrings import FITTED, documented
 from .._core.params import check_integer
 from .._core.spelling import folded_letters
 from .._core.types import Array
-from ._automaton import Automaton, backoff_automaton, check_automaton
+from ._automaton import backoff_automaton, check_automaton
 from ._graphone_alignment import MAX_LETTERS, align_lexicon, offsets_of
 from ._graphones import search
 from ._kneser_ney import estimate
@@ -30,6 +30,7 @@ _FILLER = re.compile(r"[<\[{+!].*[>\]}+]|!sil")
 _DIGIT = re.compile(r"\d")
 
 
+@stores_parameters
 class PronunciationModel(TextEstimator):
     """Learns from a lexicon to pronounce the words that it lacks (grapheme to phoneme).
 
@@ -60,8 +61,7 @@ class PronunciationModel(TextEstimator):
     ['B AE T', 'T IH K', '']
     """
 
-    def __init__(self, order: int = 7) -> None:
-        self.order = order
+    order: int = 7
 
     @documented(returns=FITTED)
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -109,7 +109,7 @@ class PronunciationModel(TextEstimator):
             letter or digit that was never seen, with no sound, or with over 64 letters.
         """
         check_is_fitted(self)
-        automaton = self._automaton()
+        automaton = check_automaton(self.automaton_, len(MARKS) + len(self.graphones_))
         alphabet, firsts = np.unique([each[0] for each in self.graphones_], return_index=True)
         ids = {letter: index for index, letter in enumerate(alphabet.tolist())}
         bounds = (len(MARKS) + np.append(firsts, len(self.graphones_))).astype(np.int32)
@@ -128,15 +128,9 @@ class PronunciationModel(TextEstimator):
             ]
         return np.array(guesses, dtype=object)
 
+    @documented(like=fit)
     def score(self, X: Any, y: Any = None) -> float:
         """Give the share of words whose guess is exactly one of their pronunciations.
-
-        Parameters
-        ----------
-        X : Lexicon, dict or path; or list of str
-            As for ``fit``.
-        y : list of str, optional
-            As for ``fit``.
 
         Returns
         -------
@@ -146,9 +140,6 @@ class PronunciationModel(TextEstimator):
         lexicon = _as_lexicon(X, y)
         pairs = zip(self.predict(lexicon), lexicon.values(), strict=True)
         return float(np.mean([tuple(guess.split()) in ways for guess, ways in pairs]))
-
-    def _automaton(self) -> Automaton:
-        return check_automaton(self.automaton_, len(MARKS) + len(self.graphones_))
 
 
 def _as_lexicon(X: Any, y: Any) -> Lexicon:

@@ -14,7 +14,7 @@ import numpy as np
 from .._core.normalization import Normalizer, has_punctuation
 from .._core.spelling import WordIndex, compose, lower_case
 from .._core.text import read_lines
-from .._core.transcripts import iterate_transcripts
+from .._core.transcripts import iterate_texts
 from .._core.types import Array
 from ._trie import END, MARKS, START, UNKNOWN
 
@@ -33,9 +33,9 @@ def tokenize(X: Any) -> tuple[list[str], Array]:
         X = (line for _, line in read_lines(Path(X)))
     ids = defaultdict(count(len(MARKS)).__next__, _MARK_IDS)
     tokens = array("i")
-    for words in iterate_transcripts(X, "X"):
+    for text in iterate_texts(X, "X"):
         tokens.append(START)
-        tokens.extend(map(ids.__getitem__, words))
+        tokens.extend(map(ids.__getitem__, text.split()))
         tokens.append(END)
     if not tokens:
         raise ValueError("X is empty: at least 1 sentence is needed.")

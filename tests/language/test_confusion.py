@@ -5,13 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skspeech import CombinedDecoder, HybridHMMDecoder
 from skspeech.io import Span
-from skspeech.language._confusion import (
-    combine,
-    consensus,
-    from_hypothesis,
-    from_nbest,
-)
+from skspeech.language._confusion import combine, consensus, from_hypothesis, from_nbest
 from skspeech.metrics import word_error_rate
 
 words = st.lists(st.sampled_from("abc"), max_size=8)
@@ -74,9 +70,13 @@ def test_ties_go_to_the_first_or_heaviest_system():
     assert labels(vote("a b", "a c d")) == "a b"
     assert labels(vote("a b", "a c d", weights=[1, 2])) == "a c d"
     assert labels(vote("a", "b", "b", weights=[1, 0, 0])) == "a"
-    for weights in ([1], [0, 0], [1, -1], [1, np.nan]):
-        with pytest.raises(ValueError, match="weights"):
-            vote("a", "b", weights=weights)
+
+
+@pytest.mark.parametrize("weights", [[1], [0, 0], [1, -1], [1, np.nan]])
+def test_bad_weights_never_reach_a_vote(weights):
+    decoders = [(name, HybridHMMDecoder()) for name in "ab"]
+    with pytest.raises(ValueError, match="weights"):
+        CombinedDecoder(decoders, weights=weights).fit([np.ones((9, 1))], ["a"])
 
 
 def test_confidences_outvote_a_doubtful_word():
