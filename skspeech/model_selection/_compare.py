@@ -17,7 +17,7 @@ from .._core.types import Utterances
 from ..frontends._base import analysed, front_ends_of
 from ._candidate import Candidate
 from ._comparison import Comparison
-from ._task import Fold, Task, check_task
+from ._task import Task, check_task
 
 _TIMED_SECONDS = 30
 
@@ -106,7 +106,8 @@ def compare_features(
         prepare = partial(Candidate.prepared, audio=ready)
         with parallel_config("threading"):  # another process would get the audio without its frames
             candidates = parallel_map(prepare, candidates, description="Pooling", **running)
-        done = parallel_map(_run, list(product(candidates, folds)), description="Folds", **running)
+        jobs = list(product(candidates, folds))
+        done = parallel_map(lambda job: job[0].run(job[1]), jobs, description="Folds", **running)
 
     order, (sample, seconds), rows = np.argsort(tested, kind="stable"), _sample(audio, firsts), []
     for index, candidate in enumerate(candidates):
@@ -124,10 +125,6 @@ def compare_features(
     fields: list[Any] = [dict(zip(names, column, strict=True)) for column in columns]
     fields += [tested[order], task.score_name, task.unit, n_units, task.notes, task.widening]
     return Comparison(*fields)
-
-
-def _run(job: tuple[Candidate, Fold]) -> Any:
-    return job[0].run(job[1])
 
 
 def _sample(audio: Sequences, firsts: list[Any]) -> tuple[Sequences, float]:

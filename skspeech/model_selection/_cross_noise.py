@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from itertools import product
+from itertools import chain, cycle, product
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,6 @@ Noises = Sequence[Any] | Mapping[str, Any]
 
 _CLEAN = "clean"
 _TEST_FRACTION = 0.25
-_TRAIN_PORTION, _TEST_PORTION = (0.0, 0.5), (0.5, 1.0)
 
 
 def cross_noise_validate(
@@ -131,48 +130,34 @@ def cross_noise_validate(
     """
     estimators = dict(estimator) if isinstance(estimator, Mapping) else {None: estimator}
     audio = check_task("estimator", estimators, X, y, groups, scoring)
-    scorers = {name: check_scoring(each, scoring) for name, each in estimators.items()}
+    scorers = [check_scoring(each, scoring) for each in estimators.values()]
     tested = _named("noises", noises)
     trained = tested if train_noises is None else _named("train_noises", train_noises)
     snrs = as_choices("snrs", snrs)
     train_snrs = snrs if train_snrs is None else as_choices("train_snrs", train_snrs)
     seed = draw_seed(random_state)
-    make_noise = partial(
-        _make_noise,
-        lead_in=lead_in,
-        lead_out=lead_out,
-        noise_level=noise_level,
-        sample_rate=sample_rate,
-    )
+    mixing = {"noise_level": noise_level, "lead_in": lead_in, "lead_out": lead_out}
+    make_noise = partial(_make_noise, mixing | {"sample_rate": sample_rate, "random_state": seed})
+    run = partial(parallel_map, n_jobs=n_jobs, verbose=verbose)
     stratify = all(map(is_classifier, estimators.values()))
 
     per_split = []
     for train, test in _splits(cv, audio, y, groups, stratify, seed):
         # All noises are read first, so that a bad one is reported before any training.
-        train_mixers = [
-            make_noise(noise, audio[train], train_snrs, _TRAIN_PORTION, seed)
-            for noise in trained.values()
-        ]
-        test_mixers = [
-            make_noise(noise, audio[train], snrs, _TEST_PORTION, seed) for noise in tested.values()
-        ]
+        known = audio[train]
+        train_mixers = [make_noise(n, known, train_snrs, (0, 0.5)) for n in trained.values()]
+        test_mixers = [make_noise(n, known, snrs, (0.5, 1)) for n in tested.values()]
         for mixer in test_mixers:
             mixer.seed_ += 1  # the same babble, but never the noise that training drew
-        run = partial(parallel_map, n_jobs=n_jobs, verbose=verbose)
-        fitted = run(
-            partial(_train, estimators, audio[train], take(y, train)),
-            train_mixers,
-            description="Training",
-        )
-        models = {(name, row): each[name] for row, each in enumerate(fitted) for name in each}
-        per_split.append(
-            run(
-                partial(_test, models, scorers, audio[test], take(y, test)),
-                list(product(test_mixers, snrs)),
-                description="Testing",
-            )
-        )
-    results = {name: _summarise(name, per_split, trained, tested, snrs) for name in estimators}
+        fit = partial(_train, list(estimators.values()), known, take(y, train))
+        fitted = run(fit, train_mixers, description="Training")
+        score = partial(_test, fitted, scorers, audio[test], take(y, test))
+        per_split.append(run(score, list(product(test_mixers, snrs)), description="Testing"))
+    # The axes are the estimator, the split, the training noise, the test noise and the ratio.
+    shape = len(per_split), len(tested), len(snrs), len(trained), len(estimators)
+    table = np.reshape(per_split, shape).transpose(4, 0, 3, 1, 2)
+    summaries = (_summarise(each.copy(), trained, tested, snrs) for each in table)
+    results = dict(zip(estimators, summaries, strict=True))
     return results if isinstance(estimator, Mapping) else results[None]
 
 
@@ -210,31 +195,28 @@ def _splits(
 
 
 def _make_noise(
-    noise: Any, speech: Sequences, snrs: Any, portion: tuple[float, float], seed: int, **params: Any
+    params: dict[str, Any], noise: Any, speech: Sequences, snrs: Any, portion: tuple[float, float]
 ) -> AddNoise:
     if isinstance(noise, str) and noise == _CLEAN:
         noise, snrs = "white", math.inf
-    return AddNoise(noise, snr=snrs, portion=portion, random_state=seed, **params).fit(speech)
+    return AddNoise(noise, snr=snrs, portion=portion, **params).fit(speech)
 
 
-def _train(estimators: dict[Any, Any], audio: Sequences, y: Any, mixer: AddNoise) -> dict[Any, Any]:
-    fresh = {name: clone(each) for name, each in estimators.items()}
-    noisy = analysed(mixer.transform(audio), fresh.values())
-    return {name: each.fit(noisy, y) for name, each in fresh.items()}
+def _train(estimators: list[Any], audio: Sequences, y: Any, mixer: AddNoise) -> list[Any]:
+    fresh = clone(estimators)
+    noisy = analysed(mixer.transform(audio), fresh)
+    return [each.fit(noisy, y) for each in fresh]
 
 
 def _test(
-    models: dict[Any, Any],
-    scorers: dict[Any, Any],
-    audio: Sequences,
-    y: Any,
-    condition: tuple[AddNoise, float],
-) -> dict[Any, float]:
-    mixer, snr = condition
+    fitted: list[Any], scorers: list[Any], audio: Sequences, y: Any, task: tuple[AddNoise, float]
+) -> list[float]:
+    """The score of each estimator that each training noise gave, in this noise at this ratio."""
+    (mixer, snr), models = task, list(chain(*fitted))
     if mixer.snr != math.inf:  # "clean" stays so
         mixer = copy.copy(mixer).set_params(snr=snr)
-    noisy = analysed(mixer.transform(audio), models.values())
-    return {key: float(scorers[key[0]](model, noisy, y)) for key, model in models.items()}
+    noisy = analysed(mixer.transform(audio), models)
+    return [float(scorer(model, noisy, y)) for scorer, model in zip(cycle(scorers), models)]
 
 
 def _is_same(one: Any, other: Any) -> bool:
@@ -245,25 +227,11 @@ def _is_same(one: Any, other: Any) -> bool:
 
 
 def _summarise(
-    name: Any,
-    per_split: list[list[dict[Any, float]]],
-    trained: dict[str, Any],
-    tested: dict[str, Any],
-    snrs: Sequence[float],
+    split_scores: Array, trained: dict[str, Any], tested: dict[str, Any], snrs: Sequence[float]
 ) -> Bunch:
-    split_scores = np.array(
-        [
-            [[cell[name, row] for cell in cells] for row in range(len(trained))]
-            for cells in per_split
-        ]
-    ).reshape(-1, len(trained), len(tested), len(snrs))
     scores = split_scores.mean(axis=0)
-    matched = np.array(
-        [
-            [train == test or _is_same(trained[train], tested[test]) for test in tested]
-            for train in trained
-        ]
-    )
+    are_same = [a == b or _is_same(trained[a], tested[b]) for a, b in product(trained, tested)]
+    matched = np.reshape(are_same, scores.shape[:2])
     same, other = (scores[mask] if mask.any() else np.nan for mask in (matched, ~matched))
     return Bunch(
         scores=scores,

@@ -83,7 +83,7 @@ class NoiseComparisonDisplay(Display):
         speech, seed = audio if speech is None else speech, draw_seed(random_state)
         settings = {"lead_in": lead_in, "lead_out": lead_out, "sample_rate": audio.rate}
         mixers = {
-            name: _make_noise(noise, speech, snr, (0, 1), seed, **settings)
+            name: _make_noise(settings | {"random_state": seed}, noise, speech, snr, (0, 1))
             for name, noise in _named("noises", noises).items()
         }
         noisy = Sequences([mixer.transform(audio)[0] for mixer in mixers.values()], audio.rate)
