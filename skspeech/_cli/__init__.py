@@ -1,6 +1,7 @@
 """The ``skspeech`` command. Each subcommand is a module with ``add_parser`` and ``run``."""
 
 import argparse
+import sys
 import warnings
 from collections.abc import Sequence
 
@@ -15,12 +16,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
     for module in (compare, transcribe, align):
-        module.add_parser(commands).set_defaults(run=module.run)
+        (command := module.add_parser(commands)).set_defaults(run=module.run)
+        add = command.add_argument
+        add("-j", "--jobs", metavar="N", type=int, default=-1, help="cores to use (default: all)")
+        add("-q", "--quiet", action="store_true", help="report only results and problems")
     options = parser.parse_args(arguments)
+    running = {"n_jobs": options.jobs, "verbose": int(sys.stderr.isatty() and not options.quiet)}
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
         try:
-            return options.run(options)
+            return options.run(options, running)
         except (ImportError, OSError, ValueError) as error:
             tell(f"skspeech {options.command}: {error}")
             return STOPPED

@@ -1,7 +1,6 @@
 """``skspeech align``."""
 
 import argparse
-import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
@@ -49,17 +48,14 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     add("--adapter", metavar="CODE", help="the language of an MMS checkpoint, such as fra")
     add("--save-model", metavar="FILE", type=Path, help="keep the aligner for --model")
     add("--format", choices=_FORMATS, type=str.lower, help="srt or vtt adds subtitles to OUTPUT")
-    add("-j", "--jobs", metavar="N", type=int, default=-1, help="cores to use (default: all)")
     add("--speaker-pattern", metavar="REGEX", help="finds the speaker in a path, as in '(.+?)_'")
     add("--tier", action="append", metavar="NAME", help="a TextGrid tier to read; may be repeated")
     add("--encoding", metavar="NAME", help="of the transcripts, such as cp1251 (default: detected)")
-    add("-q", "--quiet", action="store_true", help="report only problems")
     return command
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace, running: dict[str, Any]) -> int:
     progress = (lambda _: None) if options.quiet else tell
-    running = {"n_jobs": options.jobs, "verbose": int(sys.stderr.isatty() and not options.quiet)}
     source, text, output, is_one_file = _check_paths(options)
     progress(f"Reading {source}")
     corpus, model = _read(source, text, options, running), options.model

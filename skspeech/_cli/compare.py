@@ -4,7 +4,6 @@ import argparse
 import csv
 import io
 import re
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -60,13 +59,10 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     add("--pretrained", action="append", default=[], metavar="MODEL", help="also try this encoder")
     add("--memory", metavar="FOLDER", help="keep the features here for the next run")
     add("--figure", metavar="FILE", type=Path, help="draw the result, as PNG, SVG or PDF")
-    add("-j", "--jobs", metavar="N", type=int, default=-1, help="cores to use (default: all)")
-    add("-q", "--quiet", action="store_true", help="report only the result and problems")
     return command
 
 
-def run(options: argparse.Namespace) -> int:
-    running = {"n_jobs": options.jobs, "verbose": int(sys.stderr.isatty() and not options.quiet)}
+def run(options: argparse.Namespace, running: dict[str, Any]) -> int:
     if options.figure:
         pyplot()  # its lack should show before the work
     X, y, rates, skipped = read_corpus(options, running)

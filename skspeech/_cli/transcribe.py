@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -46,17 +45,14 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     language("--language-model", metavar="FILE", type=Path, help="an n-gram model in ARPA format")
     add("--language", metavar="CODE", help="such as en or de, to spell out a grammar's numbers")
     add("--device", default="cpu", help="where the network runs, such as cuda (default: cpu)")
-    add("-j", "--jobs", metavar="N", type=int, default=-1, help="cores to use (default: all)")
-    add("-q", "--quiet", action="store_true", help="report only problems")
     return command
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace, running: dict[str, Any]) -> int:
     files = list(dict.fromkeys(each for path in options.files for each in _recordings(path)))
     if options.language and not options.grammar:
         raise ValueError("--language is for a grammar's numbers. --model chooses the language.")
     targets = _targets(files, options.output, options.format)
-    running = {"n_jobs": options.jobs, "verbose": int(sys.stderr.isatty() and not options.quiet)}
     decoder = PretrainedDecoder(
         options.model,
         options.language_model or _grammar(options.grammar, options.language),
