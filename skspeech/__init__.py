@@ -11,7 +11,7 @@ if find_spec("skspeech._core.cpu") is None:
         "another folder to use an installed copy."
     )
 
-from . import augmentation, evolving, frontends, preprocessing, projection
+from . import augmentation, evolving, frontends, networks, preprocessing, projection
 from ._core.on_disk import OnDisk
 from ._core.sequences import Sequences
 from ._version import __version__ as __version__
@@ -19,20 +19,7 @@ from .augmentation import *  # noqa: F403
 from .evolving import *  # noqa: F403
 from .frontends import *  # noqa: F403
 from .language import Grammar, Lexicon, NGramLanguageModel, PronunciationModel
-from .networks import (
-    BottleneckMLP,
-    FrameMapper,
-    FrameMLPClassifier,
-    FrameRNNClassifier,
-    FrameTDNNClassifier,
-    GammaMLPClassifier,
-    MetaPiClassifier,
-    ModularTDNNClassifier,
-    MultiStateTDNNClassifier,
-    PredictiveNetwork,
-    TDNNClassifier,
-    TDNNRegressor,
-)
+from .networks import *  # noqa: F403
 from .preprocessing import *  # noqa: F403
 from .projection import *  # noqa: F403
 from .recognition import (
@@ -53,37 +40,27 @@ _LOADED_LATE = ("datasets", "io", "metrics", "model_selection", "plotting")
 
 __all__ = [
     "Alignment",
-    "BottleneckMLP",
     "CombinedDecoder",
     "FrameEnsemble",
     "FrameGMMClassifier",
-    "FrameMLPClassifier",
-    "FrameMapper",
-    "FrameRNNClassifier",
-    "FrameTDNNClassifier",
-    "GammaMLPClassifier",
     "Grammar",
     "HybridHMMClassifier",
     "HybridHMMDecoder",
     "Hypothesis",
     "Lexicon",
-    "MetaPiClassifier",
-    "ModularTDNNClassifier",
-    "MultiStateTDNNClassifier",
     "NGramLanguageModel",
     "OnDisk",
-    "PredictiveNetwork",
     "PretrainedDecoder",
     "PronunciationModel",
     "Sequences",
-    "TDNNClassifier",
-    "TDNNRegressor",
 ]
 __all__ += augmentation.__all__
 __all__ += evolving.__all__
 __all__ += frontends.__all__
+__all__ += networks.__all__
 __all__ += preprocessing.__all__
 __all__ += projection.__all__
+__all__.remove("to_torch")  # functions stay in their own parts
 
 # Pickles name classes by this public path, so saved models outlive any rearrangement.
 for _name in __all__:

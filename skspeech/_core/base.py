@@ -243,7 +243,15 @@ class NumberedOutputMixin:
 
 
 class RowLearner(NumberedOutputMixin, RowTransformerMixin, Estimator):
-    """Learns numbered features from frames, or from a table in the table's own precision."""
+    """Learns numbered features from frames, or from a table in the table's own precision.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had them.
+    """
 
     def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
         dtype = np.float32 if holds_utterances(X) else TABLE_DTYPES

@@ -10,6 +10,12 @@ Target = TypeVar("Target", bound=Callable[..., object])
 _HEADING = re.compile(r"\n\n(\w[\w ]*)\n-+\n")
 _ENTRY = re.compile(r"^\**(\S.*?)(?: :.*)?(?:\n .*)*$", re.MULTILINE)
 
+# What these mean wherever a docstring does not say more.
+_USUAL = """n_jobs : int, optional
+    Threads over utterances; -1 uses all cores.
+verbose : int, default={default}
+    Whether to show progress."""
+
 # Parameters.
 AUDIO = """X : Sequences, paths or waveforms
     One item per utterance; a waveform has shape (n_samples,) and full scale 1.0."""
@@ -51,7 +57,8 @@ def documented(*parameters: str, returns: str = "", like: Any = None) -> Callabl
         summary, own = _sections(target.__doc__)
         models = [like] if like else getattr(target, "__mro__", ())[:0:-1]
         bases = [_sections(each.__doc__)[1] for each in models]
-        known = _entries("Parameters", *bases, {"Parameters": "\n".join(parameters)}, own)
+        usual, given = {"Parameters": _USUAL}, {"Parameters": "\n".join(parameters)}
+        known = _entries("Parameters", usual, *bases, given, own)
         described = [
             known[name].replace("{default}", repr(each.default).replace("'", '"'))
             for name, each in inspect.signature(target).parameters.items()

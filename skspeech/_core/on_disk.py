@@ -50,8 +50,6 @@ class OnDisk(MetaEstimatorMixin, SequenceTransformer):
     max_fit_duration : float, default=1800
         ``transformer`` is fitted on utterances drawn at random, with a fixed seed, until they last
         this many seconds. It matters only for steps that learn, which front ends do not.
-    verbose : int, default=0
-        Whether to show progress.
 
     Attributes
     ----------

@@ -23,15 +23,11 @@ def check_count(name: str, n_transcripts: int, n_utterances: int) -> None:
 
 def transcript_texts(y: Any, name: str) -> list[str]:
     """Return each transcript as one string, without sentence marks."""
-    return list(_iterate_texts(y, name))
+    return list(iterate_texts(y, name))
 
 
-def iterate_transcripts(y: Any, name: str) -> Iterator[list[str]]:
-    """Yield the words of each transcript, holding no more than one."""
-    return map(str.split, _iterate_texts(y, name))
-
-
-def _iterate_texts(y: Any, name: str) -> Iterator[str]:
+def iterate_texts(y: Any, name: str) -> Iterator[str]:
+    """The same, holding no more than one."""
     if hasattr(y, "to_numpy"):
         y = y.to_numpy()
         if y.ndim == 2 and y.shape[1] != 1:

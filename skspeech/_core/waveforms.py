@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -45,23 +45,16 @@ def map_waveforms(
     rate: int,
     *,
     bare_rate: float | None,
-    n_jobs: int | None = None,
-    verbose: int = 0,
-    description: str = "",
     needs_whole_band: bool = True,
+    **running: Any,
 ) -> list[Result]:
     """Apply ``function`` to each waveform at ``rate``. Files are read inside the workers.
 
     ``bare_rate`` is the rate of arrays that carry none: the estimator's ``sample_rate``.
+    ``running`` is for ``parallel_map``.
     """
-    array_rate = rate_of_arrays(audio, rate, bare_rate)
-    done = parallel_map(
-        partial(apply_to_waveform, function, array_rate, rate),
-        _tasks(audio),
-        n_jobs=n_jobs,
-        verbose=verbose,
-        description=description,
-    )
+    apply = partial(apply_to_waveform, function, rate_of_arrays(audio, rate, bare_rate), rate)
+    done = parallel_map(apply, _tasks(audio), **running)
     if needs_whole_band:
         warn_if_upsampled(min(source_rate for _, source_rate in done), rate)
     return [result for result, _ in done]

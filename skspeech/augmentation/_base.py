@@ -29,8 +29,6 @@ class Perturbation(SequenceTransformer):
         The rate to work at, in Hz; by default the audio's own. Bare arrays need it.
     random_state : int, RandomState or None, default=None
         Seeds the changes. Once fitted, a waveform always gets the same, whatever its batch.
-    n_jobs : int, optional
-        Threads over utterances.
 
     Attributes
     ----------

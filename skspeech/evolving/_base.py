@@ -62,8 +62,6 @@ class EvolvingNet(RowLearner):
         of a class stays. By default nothing is pruned.
     prune_rate : float, default=0.001
         A node is idle if it has won less than this share of the examples in its lifetime.
-    verbose : int, default=0
-        Show a progress bar.
 
     Attributes
     ----------
@@ -88,10 +86,6 @@ class EvolvingNet(RowLearner):
         How many examples the net had seen when each feature was added.
     n_samples_seen_ : int
         The number of rows or frames learned from, and of rules inserted.
-    n_features_in_ : int
-        The number of features.
-    feature_names_in_ : ndarray of shape (n_features,)
-        Their names, if X had them.
     """
 
     _size_parameter = "max_nodes"

@@ -69,10 +69,6 @@ class FrontEnd(SequenceTransformer):
         Seconds between frames.
     memory : str, path or joblib.Memory, optional
         A folder that keeps each utterance's frames, so that they are computed once.
-    n_jobs : int, optional
-        The number of threads over utterances; -1 uses all cores.
-    verbose : int, default=0
-        Show a progress bar if positive.
 
     Attributes
     ----------

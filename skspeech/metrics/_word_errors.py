@@ -103,11 +103,6 @@ def wer_scorer(estimator: Any, X: Utterances, y: Any) -> float:
     return -word_error_rate(references, estimator.predict(X), normalize=is_typed)
 
 
-def count_errors(reference: Sequence[str], hypothesis: Sequence[str]) -> int:
-    """The fewest edits that turn one list of words into the other."""
-    return Levenshtein.distance(reference, hypothesis)
-
-
 def list_errors(
     reference: Sequence[str], hypothesis: Sequence[str]
 ) -> Iterator[tuple[str | None, str | None]]:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import SequenceTransformer
+from .._core.base import SequenceTransformer, stores_parameters
 from .._core.composition import NamedEstimators
 from .._core.docstrings import FITTED, NAMES_IN, NAMES_OUT, documented
 from .._core.sequences import Sequences
@@ -24,6 +24,7 @@ _JOINED = """Sequences
     Utterances of shape (n_frames, the sum of the transformers' widths)."""
 
 
+@stores_parameters
 class FrameUnion(SequenceTransformer, NamedEstimators):
     """Join the features of several transformers, frame by frame.
 
@@ -55,8 +56,7 @@ class FrameUnion(SequenceTransformer, NamedEstimators):
     _list_parameter = "transformer_list"
     _passes_on_samples = True
 
-    def __init__(self, transformer_list: list[tuple[str, Any]]) -> None:
-        self.transformer_list = transformer_list
+    transformer_list: list[tuple[str, Any]]
 
     @documented(_X, _Y, returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:

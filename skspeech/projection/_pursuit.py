@@ -83,8 +83,6 @@ class BCMProjectionPursuit(RowLearner):
         Step of ``partial_fit`` for each 32 rows, in the sphered space.
     random_state : int, RandomState or None, default=None
         Seeds the starting directions and the draw of rows.
-    verbose : int, default=0
-        Show a progress bar.
 
     Attributes
     ----------
@@ -111,10 +109,6 @@ class BCMProjectionPursuit(RowLearner):
         The number of rows or frames seen.
     n_iter_ : int
         The most iterations that a unit took.
-    n_features_in_ : int
-        The number of features.
-    feature_names_in_ : ndarray of shape (n_features,)
-        Their names, if X had them.
 
     References
     ----------

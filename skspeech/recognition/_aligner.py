@@ -13,6 +13,7 @@ from .._alignment.cutting import Piece, sample_of, take_pieces
 from .._alignment.units import Transcripts, Units
 from .._alignment.vocabulary import Vocabulary, is_letters, words_of
 from .._core.activity import SPEECH, true_runs
+from .._core.docstrings import documented
 from .._core.numerals import numerals_of
 from .._core.sequences import Sequences
 from .._core.transcripts import check_count, transcript_texts
@@ -185,6 +186,7 @@ def _trusted(
     return take_pieces(frames, [[word.label for word in each.words] for each in alignments], pieces)
 
 
+@documented()
 def make_aligner(
     *,
     lexicon: Any = "letters",
@@ -209,10 +211,6 @@ def make_aligner(
         The rate in Hz that all audio is brought to. Use 8000 for telephone speech.
     per : {"speaker", "utterance"}, default="speaker"
         What features are normalised over. Recordings without speakers are taken one at a time.
-    n_jobs : int, optional
-        Threads over recordings.
-    verbose : int, default=0
-        Whether to show progress bars.
 
     Returns
     -------

@@ -43,12 +43,8 @@ class HybridHMM(SequenceInputMixin, Estimator):
     n_realignments : int or "auto", default="auto"
         How often the acoustic model realigns the data and is trained again. "auto" is 0 for
         :class:`FrameTDNNClassifier`, and 1 for others.
-    n_jobs : int, optional
-        Threads over utterances.
     random_state : int or RandomState, optional
         Seeds the held-out split, and ``estimator`` if that has no seed.
-    verbose : int, default=0
-        Whether to show progress bars.
     """
 
     estimator: Any = None

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 from sklearn.utils import check_array, check_consistent_length
 
 from .._alignment.flat_start import warn_unaligned
@@ -22,7 +23,6 @@ from .._core.spelling import fold
 from .._core.transcripts import transcript_texts
 from .._core.types import Array, Utterances
 from ..metrics._pairs import iterate_pairs
-from ..metrics._word_errors import count_errors
 from ._acoustic_model import SearchSettings
 from ._confidence import ConfidenceModel
 from ._language import Language
@@ -282,5 +282,5 @@ def word_accuracy(
     if sample_weight is not None:
         weights = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
         check_consistent_length(weights, y_pred)
-    errors, n_words = weights @ [(count_errors(*pair), len(pair[0])) for pair in pairs]
+    errors, n_words = weights @ [(Levenshtein.distance(*pair), len(pair[0])) for pair in pairs]
     return float(1 - errors / (n_words or 1))

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from .._alignment.units import Transcripts
 from .._alignment.vocabulary import read_transcripts
 from .._core.base import Estimator, SequenceInputMixin, stores_parameters, unchanged_on_error
+from .._core.docstrings import FITTED, documented
 from .._core.normalization import SpokenWord
 from .._core.params import check_flag
 from .._core.sequences import Sequences
@@ -103,10 +104,6 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
         Where PyTorch runs the network, such as "cuda" or "mps".
     memory : str, path or joblib.Memory, optional
         A folder that keeps each utterance's scores, so that a parameter search computes them once.
-    n_jobs : int, optional
-        Threads over utterances.
-    verbose : int, default=0
-        Whether to show progress bars.
 
     Attributes
     ----------
@@ -151,6 +148,7 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
     n_jobs: int | None = None
     verbose: int = 0
 
+    @documented(returns=FITTED)
     def fit(self, X: Utterances, y: Any = None) -> Self:
         """Tune the search's weights and the confidences. The network does not change.
 
@@ -161,11 +159,6 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
         y : array-like of shape (n_utterances,), optional
             Transcripts: strings or lists of words. Without them nothing is tuned, and
             ``lm_weight_`` is not if the language model was made from them.
-
-        Returns
-        -------
-        self
-            The fitted decoder.
         """
         with unchanged_on_error(self):
             utterances = as_sequences(X)

@@ -12,7 +12,6 @@ from .._alignment.units import Transcripts
 from .._core.sequences import Sequences
 from .._core.spelling import fold
 from .._core.types import Array
-from ..metrics._word_errors import count_errors
 from ._acoustic_model import SearchSettings
 from ._calibration import calibrate
 from ._confidence import ConfidenceModel
@@ -102,7 +101,7 @@ def _candidates(data: TuningSet, weights: dict[str, float]) -> list[Array]:
     tables = []
     for said, sentences in zip(data.transcripts, found, strict=True):
         rows = [
-            (acoustic, lm, n_penalties, count_errors(scored_as(said), scored_as(words)))
+            (acoustic, lm, n_penalties, Levenshtein.distance(scored_as(said), scored_as(words)))
             for words, acoustic, lm, n_penalties in sentences
         ]
         tables.append(np.array(rows))
