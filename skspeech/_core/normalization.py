@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from reprlib import repr as short_repr
 from typing import NamedTuple
 
@@ -45,6 +45,10 @@ _WORD_WITH_COLON = regex.compile(_WORD_PATTERN.replace("--:", ""))
 # Arabic keyboards give other code points for two letters, and short vowels are optional.
 _PERSIAN = {0x64A: 0x6CC, 0x649: 0x6CC, 0x643: 0x6A9, **dict.fromkeys(range(0x64B, 0x653))}
 _MOST_EDGE_MARKS = 4
+# A token of punctuation that is not spoken.
+LONE_MARKS = regex.compile(r"(?V1)[\p{P}--[%&\u066a]]+")
+# An opening bracket or quotation mark, or the dash that brings in another speaker.
+_OPENS = regex.compile(r"(?: [\p{Ps}\p{Pi}¿¡]+|\p{STerm}\p{P}* \p{Pd}+)$")
 _ENDS_CLAUSE = re.compile(
     r"[^\W\d_][.\u0300-\u036f\u0900-\u0dff]*[,;:?!\"…”»“،؟।。、\uff0c\uff1f\uff01]"
     r"|(?<![\w.])[^\W\d_]{2,}\.$|[\u0900-\u0dff]\s?[।.]$|\S[?!]|\d\.$"
@@ -69,32 +73,46 @@ class Normalizer:
         self._numerals = None if language is None else numerals_of(language)
         self._language = self._numerals and self._numerals.language
         self._known = known
-        self._words_of: dict[str, tuple[str, ...]] = {}
+        self._seen: dict[str, tuple[str, ...]] = {}
 
     def spoken_words(self, text: str) -> list[SpokenWord]:
-        """Each word with its token. A token may give several words, or none."""
+        """Each word with its token. A token may give several words, or none.
+
+        Punctuation that stands alone, as in "Quoi ?", joins the token that it belongs to.
+        """
         text = self._gathered(text)
-        pairs = zip(text.split(), self._words_by_token(text), strict=True)
+        spoken: list[tuple[tuple[str, ...], list[str], int]] = []
+        opening: list[str] = []
+        for position, (typed, token) in enumerate(
+            zip(text.split(), self._tokens(text), strict=True)
+        ):
+            if words := self._words_of(token):
+                spoken.append((words, [*opening, typed], position))
+                opening = []
+            elif LONE_MARKS.fullmatch(token):
+                opens = opening or not spoken or _OPENS.search(f"{spoken[-1][1][-1]} {typed}")
+                (opening if opens else spoken[-1][1]).append(typed)
+        if spoken:
+            spoken[-1][1].extend(opening)
         return [
-            SpokenWord(word, typed, position)
-            for position, (typed, words) in enumerate(pairs)
-            for word in words
+            SpokenWord(word, " ".join(parts), at) for words, parts, at in spoken for word in words
         ]
 
     def words(self, text: str) -> list[str]:
         """The words alone."""
-        return [word for words in self._words_by_token(self._gathered(text)) for word in words]
+        tokens = self._tokens(self._gathered(text))
+        return [word for token in tokens for word in self._words_of(token)]
 
     def _gathered(self, text: str) -> str:
         return text if self._numerals is None else self._numerals.gather(text)
 
-    def _words_by_token(self, text: str) -> Iterator[tuple[str, ...]]:
-        if _HAS_BRACKET.search(text):
-            text = _NOTE.sub(self._blank_out, text)
-        for token in text.split():
-            if token not in self._words_of:
-                self._words_of[token] = tuple(self._split(compose(token)))
-            yield self._words_of[token]
+    def _tokens(self, text: str) -> list[str]:
+        return (_NOTE.sub(self._blank_out, text) if _HAS_BRACKET.search(text) else text).split()
+
+    def _words_of(self, token: str) -> tuple[str, ...]:
+        if token not in self._seen:
+            self._seen[token] = tuple(self._split(compose(token)))
+        return self._seen[token]
 
     def _blank_out(self, note: re.Match[str]) -> str:
         """A note's tokens as bare punctuation, so that the others keep their positions."""

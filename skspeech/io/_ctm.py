@@ -4,10 +4,12 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
+from .._core.normalization import LONE_MARKS
 from .._core.spans import Span, check_spans
 from .._core.text import check_output_path, line_error, read_lines, write_text
 from .._core.types import FilePath
@@ -194,7 +196,9 @@ def _format(name: str, channel: str, result: Any, tier: str) -> Iterator[str]:
             )
         result = getattr(result, tier)
     for span in check_spans(result, f"Utterance {name!r}"):
-        if not _is_field(span.label):
+        parts = span.label.split(" ")  # align keeps "Quoi ?" together
+        label = " ".join(filterfalse(LONE_MARKS.fullmatch, parts)) or parts[0]
+        if not _is_field(label):
             raise ValueError(
                 f"A CTM file cannot hold the label {span.label!r} of utterance {name!r}. Use "
                 "one word without ';;', or write a TextGrid."
@@ -202,7 +206,7 @@ def _format(name: str, channel: str, result: Any, tier: str) -> Iterator[str]:
         start, end = round(span.start, 6), round(span.end, 6)
         confidence = "" if span.confidence is None else f" {_decimal(span.confidence)}"
         times = f"{_decimal(start)} {_decimal(end - start)}"
-        yield f"{name} {channel} {times} {span.label}{confidence}\n"
+        yield f"{name} {channel} {times} {label}{confidence}\n"
 
 
 def _decimal(value: float) -> str:

@@ -20,9 +20,11 @@ from .._core.types import FilePath
 _SHORTEST, _LONGEST, _LONG_PAUSE, _SHORT_PAUSE = 1.0, 7.0, 1.0, 0.15
 _UNSPACED = regex.compile(r"[\p{lb=ID}\p{lb=CJ}\p{lb=SA}\u3000-\u30ff\uff01-\uff60]{2}")
 _WIDE, _NO_WIDTH = regex.compile(r"[\p{ea=W}\p{ea=F}]"), regex.compile(r"[\p{Mn}\p{Cf}]")
+# No line begins with the "?" of "Quoi ?", or ends with an opening mark.
+_WORD = regex.compile(r"(?:\p{P}{1,3} ){0,2}[^\s\p{Cc}]+(?: \p{P}{1,3}(?!\S)){0,2}")
 _LETTER = regex.compile(r"[\p{Ps}\p{Pi}]{0,2}(?:[a-zA-Z\d]{1,10}|\X)[\p{P}--\p{Ps}]{0,3}", regex.V1)
 # A title or an initial, such as "Mrs.", ends no sentence.
-_ENDS_SENTENCE = regex.compile(r"(?<!^\p{Lu}\p{Ll}{0,2}(?=\.$))[\p{STerm}…]\p{P}{0,3}$")
+_ENDS_SENTENCE = regex.compile(r"(?<!^\p{Lu}\p{Ll}{0,2}(?=\.$))[\p{STerm}…](?: ?\p{P}){0,3}$")
 _ENDS_CLAUSE = regex.compile(r"[\p{Term}\p{Pd}](?<!\.)\p{P}{0,3}$")
 _SUBRIP_MARKUP = regex.compile(r"(?<=[<\\]|&(?=#?\w+;)|--(?=>))")
 
@@ -80,7 +82,7 @@ def _pieces(spans: list[Span], line_length: int) -> Iterator[Span]:
     last = Span(" ", 0, 0)
     for label, start, end, _ in spans:
         parts: list[str] = []
-        for word in regex.findall(r"[^\s\p{Cc}]+", label):
+        for word in _WORD.findall(label):
             letters = [word] if _width(word) <= line_length else _LETTER.findall(word)
             is_joined = not parts and _UNSPACED.match(last.label[-1] + word[0])
             is_pause = start - last.end >= _SHORT_PAUSE and not _ending(last.label)

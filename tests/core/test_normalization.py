@@ -131,17 +131,36 @@ def test_normalising_twice_changes_nothing(text, language):
 @given(typed)
 def test_each_word_points_to_its_token(text):
     words = Normalizer("en").spoken_words(text)
-    assert all(text.split()[word.position] == word.typed for word in words)
+    assert all(text.split()[word.position] in word.typed.split() for word in words)
     assert [word.word for word in words] == Normalizer("en").words(text)
 
 
 def test_words_keep_their_case_and_their_tokens():
     assert Normalizer("en").spoken_words("Go, [a long pause] 21 -- London.") == [
         ("Go", "Go,", 0),
-        ("twenty", "21", 4),
-        ("one", "21", 4),
+        ("twenty", "21 --", 4),
+        ("one", "21 --", 4),
         ("London", "London.", 6),
     ]
+
+
+@pytest.mark.parametrize(
+    "tokens",
+    [
+        ["Quoi ?", "Rien !"],
+        ["Il", "dit :", "« Non ! »", "et", "part."],
+        ["- Hello.", "- Hi -", "you."],
+        ["¿ Qué ?", "5", "% ."],
+        ["( a", "b ) ("],
+    ],
+)
+def test_punctuation_that_stands_alone_joins_its_neighbour(tokens):
+    assert [word.typed for word in Normalizer().spoken_words(" ".join(tokens))] == tokens
+
+
+def test_a_note_s_punctuation_goes_with_the_note():
+    assert Normalizer().spoken_words("Go [ ... ] !") == [("Go", "Go !", 0)]
+    assert Normalizer().spoken_words("... !") == []
 
 
 def test_a_lexicon_s_words_stay_as_typed():

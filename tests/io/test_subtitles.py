@@ -149,6 +149,13 @@ def test_any_words_give_readable_cues_and_lose_nothing(tmp_path_factory, suffix,
             assert sum(1 + (unicodedata.east_asian_width(each) == "W") for each in line) <= 42
 
 
+def test_a_mark_after_a_space_stays_with_its_word(tmp_path):
+    labels = ["« Vraiment ? »", "Comment ?", "Pourquoi ?", "Ah !"] * 4
+    words = [Span(label, 0.5 * at, 0.5 * at + 0.5) for at, label in enumerate(labels)]
+    write_subtitles(tmp_path / "a.srt", words, line_length=20)
+    assert not re.search(r"^[?!»]|«$", (tmp_path / "a.srt").read_text("utf-8"), re.MULTILINE)
+
+
 def test_no_words_give_no_cues(tmp_path):
     for name, expected in {"a.srt": "", "a.VTT": "WEBVTT\n\n"}.items():
         write_subtitles(tmp_path / name, Hypothesis([]))

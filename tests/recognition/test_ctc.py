@@ -13,6 +13,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.model_selection import GridSearchCV
 
 from skspeech import Grammar, NGramLanguageModel, PretrainedDecoder, Sequences
+from skspeech.io import read_ctm, write_ctm, write_subtitles
 
 LETTERS = ["<pad>", "<unk>", "|", *"ABCDEFGHIJKLMNOPQRSTUVWXYZ'"]
 SUBWORDS = ["<blank>", "\u2581", "\u2581a", "\u2581ab", "\u2581b", "a", "b", "ab"]
@@ -142,6 +143,15 @@ def test_a_grammar_takes_its_phrases_however_they_are_spaced_and_rejects_others(
     assert asr.set_params(rejection=0).predict([spikes("light of")])[0] == "Lights on"
     with pytest.raises(ValueError, match=r"\['да'\].*only the characters"):
         decoder(Grammar(["yes", "да"])).predict([spikes("yes")])
+
+
+def test_punctuation_that_stands_alone_reaches_the_subtitles(tmp_path):
+    [aligned] = decoder().align([spikes("go _on")], ["« Go , on ! »"])
+    assert [word.label for word in aligned.words] == ["« Go ,", "on ! »"]
+    write_subtitles(tmp_path / "a.srt", aligned)
+    assert "« Go , on ! »" in (tmp_path / "a.srt").read_text("utf-8")
+    write_ctm(tmp_path / "a.ctm", [aligned])
+    assert [word.label for word in read_ctm(tmp_path / "a.ctm")["0"]] == ["Go", "on"]
 
 
 def test_times_surround_the_spikes_and_follow_the_rate():
