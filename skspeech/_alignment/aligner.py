@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._core.types import Array, Floats
-from .._search.expansion import StateGraph, expand
+from .._search.expansion import StateGraph
 from .._search.paths import search
 from .._search.phones import PhoneGraph
+from .topology import Topology
 from .tying import Tying
 
 # Alignment is exact up to this many frames times states, about a minute of dense speech.
@@ -39,12 +40,8 @@ class Aligner:
     used: Array
 
     @classmethod
-    def of(cls, phones: PhoneGraph, tying: Tying, min_frames: int) -> "Aligner":
-        states = expand(phones, tying.n_states, tying, min_frames=min_frames, for_alignment=True)
-        return cls.over(states)
-
-    @classmethod
-    def over(cls, states: StateGraph) -> "Aligner":
+    def of(cls, topology: Topology, phones: PhoneGraph) -> "Aligner":
+        states = topology.expand(phones, for_alignment=True)
         graph, used = states.graph.compacted()
         return cls(StateGraph(graph, states.phones, states.phone_of, states.state_of), used)
 

@@ -19,6 +19,7 @@ from .mixtures import Mixtures, fit_mixtures, rows_by_class
 from .pauses import speech_mask
 from .projection import discriminant_projection, first_projection
 from .speaker_transforms import TransformEstimator, apply_transform, identity_transform
+from .topology import HmmTopology
 from .tying import Tying, grow_tying
 from .units import Transcripts, Units, listing
 
@@ -144,11 +145,11 @@ class GaussianTrainer:
 
     def align(self, frames: Sequences, transcripts: Transcripts) -> list[StatePath | None]:
         """The paths of other utterances, which are read one at a time."""
-        units, tying, least, projection = self.units, self.tying, self.min_frames, self.projection
+        units, topology, projection = self.units, self._topology(), self.projection
         align = partial(_align, self.mixtures, self.self_loops)
 
         def align_new(task: tuple[Floats, Sequence[str]]) -> StatePath | None:
-            return align((Aligner.of(units.graph(task[1]), tying, least), projection(task[0])))
+            return align((Aligner.of(topology, units.graph(task[1])), projection(task[0])))
 
         return self._map(align_new, list(zip(frames, transcripts, strict=True)))
 
@@ -262,9 +263,12 @@ class GaussianTrainer:
         self.tying, self.min_frames = tying, min_frames or self.min_frames
         self._aligners: dict[tuple[str, ...], Aligner] = {}
 
+    def _topology(self) -> HmmTopology:
+        return HmmTopology(self.tying, self.self_loops, self.min_frames)
+
     def _aligner(self, words: tuple[str, ...]) -> Aligner:
         if words not in self._aligners:
-            self._aligners[words] = Aligner.of(self._graphs[words], self.tying, self.min_frames)
+            self._aligners[words] = Aligner.of(self._topology(), self._graphs[words])
         return self._aligners[words]
 
     def _estimate(self, n_components: int, *, afresh: bool = False) -> None:

@@ -99,7 +99,7 @@ class GapAligner:
             unit = self._usual_spread(blocks) * self.rate
             skips = {n_words: -unit * cost for n_words, cost in self.costs.skips.items()}
             phones = with_gaps(phones, -unit * self.costs.gap, skips)
-        aligner = Aligner.over(self.topology.expand(phones, for_alignment=True))
+        aligner = Aligner.of(self.topology, phones)
         return aligner.align(scores, n_frames, self._self_loops, max_active=self.costs.max_active)
 
     def judge(
@@ -109,7 +109,7 @@ class GapAligner:
 
         Deficits match those of a search that makes a transition every ``step`` frames.
         """
-        columns, done, rows = self.topology.columns(path), 0, []
+        columns, done, rows = self.topology.columns(path.phones, path.states), 0, []
         tied = np.repeat(columns, path.lengths)
         for block in blocks():
             here, done = tied[done : done + len(block)], done + len(block)

@@ -7,7 +7,6 @@ from typing import Protocol
 from .._core.types import Array, Floats
 from .._search.expansion import StateGraph, expand
 from .._search.phones import SILENCE, PhoneGraph, Pronunciation
-from .aligner import StatePath
 from .tying import Tying
 
 
@@ -30,8 +29,8 @@ class Topology(Protocol):
 
     def expand(self, phones: PhoneGraph, *, for_alignment: bool) -> StateGraph: ...
 
-    def columns(self, path: StatePath) -> Array:
-        """The column of each visit."""
+    def columns(self, phones: Array, states: Array) -> Array:
+        """The column of each visit to a state of a phone node."""
 
     def least_frames(self, way: Pronunciation) -> int: ...
 
@@ -63,8 +62,8 @@ class HmmTopology:
             skips=self.skips,
         )
 
-    def columns(self, path: StatePath) -> Array:
-        return self.tying(path.phones, path.states)
+    def columns(self, phones: Array, states: Array) -> Array:
+        return self.tying(phones, states)
 
     def least_frames(self, way: Sequence[int]) -> int:
         return int(self.tying.n_states[list(way)].sum()) * self.min_frames

@@ -124,7 +124,7 @@ class AcousticModel(ABC):
 
         if (n_rows := scores.n_rows * step) < len(words) * self.topology.min_frames:
             return None
-        aligner = Aligner.over(self.topology.expand(self.units.graph(words), for_alignment=True))
+        aligner = Aligner.of(self.topology, self.units.graph(words))
         return aligner.align(scores_of, n_rows, self.topology.self_loops, beam)
 
 

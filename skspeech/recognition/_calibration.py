@@ -88,7 +88,7 @@ def _tokens(
     def cut(scores: Scores, path: StatePath | None, words: Sequence[str]) -> list[_Token]:
         if path is None:
             return []
-        states = model.topology.columns(path)
+        states = model.topology.columns(path.phones, path.states)
         rows = (np.append(0, np.cumsum(path.lengths)) + step // 2) // step
         visits = [*zip(*word_visits(path), strict=True)][:n_words]
         blocks = iter(scores.blocks)

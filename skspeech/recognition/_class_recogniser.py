@@ -25,9 +25,7 @@ class ClassRecogniser:
 
     @classmethod
     def compile(cls, model: HybridModel, phrases: Transcripts) -> "ClassRecogniser":
-        aligner = Aligner.over(
-            model.topology.expand(model.units.graph(*phrases), for_alignment=True)
-        )
+        aligner = Aligner.of(model.topology, model.units.graph(*phrases))
         return cls(model, phrases, aligner, max(map(model.least_frames, phrases)))
 
     def first_pass(self) -> "ClassRecogniser":

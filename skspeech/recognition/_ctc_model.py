@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, groupby, pairwise
-from operator import itemgetter
+from itertools import groupby, pairwise
 from typing import Self
 
 import numpy as np
@@ -54,8 +53,8 @@ class TokenTopology:
     def expand(self, phones: PhoneGraph, *, for_alignment: bool) -> StateGraph:
         return with_blanks(phones, for_alignment=for_alignment)
 
-    def columns(self, path: StatePath) -> Array:
-        return np.where(path.states, BLANK, path.phones["unit"])
+    def columns(self, phones: Array, states: Array) -> Array:
+        return np.where(states, BLANK, phones["unit"])
 
     def least_frames(self, way: Pronunciation) -> int:
         return len(way) + sum(first == second for first, second in pairwise(way))
@@ -92,16 +91,14 @@ class TokenScores(Scores):
         return replace(self, blocks=[block], starts=starts, best=self.best[rows])
 
     def spell(self, start: int, end: int) -> tuple[str, int, float]:
-        """A word is as sure as its least sure token."""
-        texts, rows = self.units.texts, next(iter(self.blocks))[start:end]
-        log_probs = rows[np.arange(len(rows)), N_SPECIAL + self.best[start:end]].tolist()
-        text, last, least = "", start, 0.0
-        for token, run in groupby(
-            zip(self.best[start:end].tolist(), count(start + 1), log_probs), itemgetter(0)
-        ):
+        """A token is as sure as its best row, and a word as its least sure token."""
+        rows, tokens = next(iter(self.blocks)), self.best[start:end].tolist()
+        text, last, least, stop = "", start, 0.0, start
+        for token, run in groupby(tokens):
+            first, stop = stop, stop + len(list(run))
             if self.units.spells[token]:
-                _, ends, values = zip(*run, strict=True)
-                text, last, least = text + texts[token], ends[-1], min(least, max(values))
+                text, last = text + self.units.texts[token], stop
+                least = min(least, max(rows[first:stop, N_SPECIAL + token].tolist()))
         return text.replace(" ", ""), last, math.exp(least)
 
 
@@ -201,8 +198,7 @@ class CTCModel(AcousticModel):
 
     def best_score(self, columns: Array, rows: Floats) -> float:
         word = transcript_graph([[[tuple(columns[columns != BLANK])]]], in_context=False)
-        aligner = Aligner.over(self.topology.expand(word, for_alignment=True))
-        path = aligner.align(lambda used: [rows[:, used]], len(rows), None)
+        path = Aligner.of(self.topology, word).align(lambda used: [rows[:, used]], len(rows), None)
         return -np.inf if path is None else path.score
 
     def size(self, text: str, n_frames: int) -> int:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._alignment.aligner import StatePath
+from .._alignment.gaps import word_visits
 from .._alignment.letters import join_letters, letter_of
 from .._alignment.units import Transcripts
 from .._core.spelling import WordIndex, fold
-from .._core.types import Array
 from .._search.graph import Graph
 from .._search.leaf_automaton import LeafAutomaton, make_leaf_automaton
 from ..language import Lexicon
@@ -38,7 +38,7 @@ class WordCounts:
         counts: dict[str, list[int]] = {}
         n_pauses = n_boundaries = 0
         for words, path in zip(transcripts, paths, strict=True):
-            starts = _word_starts(path)
+            starts = word_visits(path)[1]
             n_pauses += int(np.sum(path.phones["word"][starts[1:] - 1] < 0))
             n_boundaries += len(starts[1:])
             for word, variant in zip(words, path.phones["variant"][starts], strict=True):
@@ -143,11 +143,6 @@ class DecodingGraph:
         if self.spells:
             return list(join_letters(entries))
         return [(word, slice(index, index + 1)) for index, word in enumerate(entries)]
-
-
-def _word_starts(path: StatePath) -> Array:
-    words, starts = np.unique(path.phones["word"], return_index=True)
-    return starts[words >= 0]
 
 
 def _case_of(words: Iterable[str]) -> Callable[[str], str]:

@@ -1,9 +1,10 @@
 """From transcripts to the times of their words, phones and states."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -55,7 +56,7 @@ def align_with_gaps(
     transcripts = [[each.word for each in words] for words in spoken]
     sound = model.mark_sound(frames, transcripts)
     speech = mark_speech(frames, model.scorer.speech_threshold, transcripts)
-    paths, results = _GapSearch(model, sound, transcripts, frames.rate).paths(), []
+    paths, results = _search_with_retries(model, sound, transcripts, frames.rate), []
     confidence = confidence.among([_totals(path, *word_visits(path)[1:]) for path in paths if path])
     for index, path in enumerate(paths):
         words = transcripts[index]
@@ -69,67 +70,58 @@ def align_with_gaps(
     return results
 
 
-@dataclass(frozen=True)
-class _GapSearch:
+def _search_with_retries(
+    model: AcousticModel, marked: Sequences, transcripts: Transcripts, rate: float
+) -> list[JudgedPath | None]:
     """A search with gaps, and further ones wherever both words and sound are left over."""
 
-    model: AcousticModel
-    marked: Sequences
-    transcripts: Transcripts
-    rate: float
+    def search(costs: GapCosts | None, *task: Any) -> list[JudgedPath | None]:
+        return model.scorer.map(partial(_search, model, rate, costs), *task, description="Aligning")
 
-    def paths(self) -> list[JudgedPath | None]:
-        paths = self._search(self.marked, self.transcripts, _QUICK)
-        for costs in _RETRIES:
-            gaps = [
-                (index, *gap)
-                for index, path in enumerate(paths)
-                if path is not None
-                for gap in self._worth_retrying(path, self.transcripts[index], costs is None)
-            ]
-            if not gaps:
-                continue
-            pieces = [
-                Piece(i, part, slice(gap.words.start, gap.words.stop)) for i, gap, part in gaps
-            ]
-            found = self._search(*take_pieces(self.marked, self.transcripts, pieces), costs)
-            for index, group in groupby(zip(gaps, found, strict=True), lambda pair: pair[0][0]):
-                if path := paths[index]:
-                    paths[index] = path.spliced((gap[1], new) for gap, new in group if new)
-        return paths
+    paths = search(_QUICK, marked, transcripts)
+    for costs in _RETRIES:
+        gaps = [
+            (index, *gap)
+            for index, path in enumerate(paths)
+            if path is not None
+            for gap in _worth_retrying(model, rate, path, transcripts[index], costs is None)
+        ]
+        if not gaps:
+            continue
+        pieces = [Piece(i, part, slice(gap.words.start, gap.words.stop)) for i, gap, part in gaps]
+        found = search(costs, *take_pieces(marked, transcripts, pieces))
+        for index, group in groupby(zip(gaps, found, strict=True), lambda pair: pair[0][0]):
+            if path := paths[index]:
+                paths[index] = path.spliced((gap[1], new) for gap, new in group if new)
+    return paths
 
-    def _search(
-        self, frames: Sequences, transcripts: Transcripts, costs: GapCosts | None
-    ) -> list[JudgedPath | None]:
-        search = partial(_search, self.model, self.rate, costs)
-        return self.model.scorer.map(search, frames, transcripts, description="Aligning")
 
-    def _worth_retrying(
-        self, path: StatePath, words: Sequence[str], by_force: bool
-    ) -> Iterator[tuple[Stretch, slice]]:
-        """Stretches and their frames.
+def _worth_retrying(
+    model: AcousticModel, rate: float, path: StatePath, words: Sequence[str], by_force: bool
+) -> Iterator[tuple[Stretch, slice]]:
+    """Stretches and their frames.
 
-        Many missed words may lie beyond the beam's reach. Words about as long as the sound left
-        over may only sound strange to the model, and a single word may be swallowed: those are
-        forced in, and their confidence tells the rest.
-        """
-        if not (is_gap := in_gap(path)).any():
-            return
-        times = np.append(0, np.cumsum(path.lengths))
-        found = set(word_visits(path)[0].tolist())
-        # A search that is lost matches longer runs of words by chance.
-        for gap in around_gaps(path, len(words), 3 if by_force else _WORDS_IN_REACH):
-            if not (missed := [words[index] for index in gap.words if index not in found]):
-                continue
-            sound = (path.lengths[gap.visits] @ is_gap[gap.visits]) / self.rate
-            text = self.model.usual_frames(missed) / self.rate
-            if by_force:
-                is_alike = sound <= 2 * text and (text <= 2 * sound or len(missed) == 1)
-                is_worth = (is_alike or not found) and sound <= _MOST_FORCED_SECONDS
-            else:
-                is_worth = len(missed) > _WORDS_IN_REACH and sound > _SHORTEST_LOST_SECONDS
-            if is_worth:
-                yield gap, slice(times[gap.visits.start], times[gap.visits.stop])
+    Many missed words may lie beyond the beam's reach. Words about as long as the sound left
+    over may only sound strange to the model, and a single word may be swallowed: those are
+    forced in, and their confidence tells the rest.
+    """
+    if not (is_gap := in_gap(path)).any():
+        return
+    times = np.append(0, np.cumsum(path.lengths))
+    found = set(word_visits(path)[0].tolist())
+    # A search that is lost matches longer runs of words by chance.
+    for gap in around_gaps(path, len(words), 3 if by_force else _WORDS_IN_REACH):
+        if not (missed := [words[index] for index in gap.words if index not in found]):
+            continue
+        sound = (path.lengths[gap.visits] @ is_gap[gap.visits]) / rate
+        text = model.usual_frames(missed) / rate
+        if by_force:
+            is_alike = sound <= 2 * text and (text <= 2 * sound or len(missed) == 1)
+            is_worth = (is_alike or not found) and sound <= _MOST_FORCED_SECONDS
+        else:
+            is_worth = len(missed) > _WORDS_IN_REACH and sound > _SHORTEST_LOST_SECONDS
+        if is_worth:
+            yield gap, slice(times[gap.visits.start], times[gap.visits.stop])
 
 
 def _search(
