@@ -58,6 +58,12 @@ class Units:
             return [(self._index[name],) for name in self._whole_words.find(word)[:1]]
         return [tuple(map(self._index.__getitem__, way)) for way in self.lexicon.get(word, ())]
 
+    def why_unknown(self, words: Iterable[str]) -> str:
+        """What keeps these words from being said, if it is more than a gap in a lexicon."""
+        if self.lexicon is None:
+            return "Whole-word models know only the words that they were trained on."
+        return ""
+
     def phones_as_words(self, *phones: str) -> list[Pronunciation]:
         """Each of these phones that has a model, as a word of its own."""
         return [(self._index[phone],) for phone in phones if phone in self._index]
@@ -85,7 +91,8 @@ class Units:
         )
         if strict and 2 * unknown.total() > counts.total():
             raise ValueError(f"{problem} {self._likely_cause(unknown)}")
-        warnings.warn(f"{problem} A garbage model stands in for them.", stacklevel=4)
+        why = self.why_unknown(unknown)
+        warnings.warn(f"{problem} A garbage model stands in for them. {why}".strip(), stacklevel=4)
 
     def _likely_cause(self, unknown: Counter[str]) -> str:
         if (

@@ -36,12 +36,22 @@ def read_training_text(
     letters: bool = False,
     may_guess: bool = True,
 ) -> tuple[Transcripts, "Vocabulary"]:
-    """The words of y, and how they are said. With ``letters``, words are never modelled whole."""
+    """The words of y, and how they are said, with a warning about those that cannot be.
+
+    With ``letters``, words are never modelled whole.
+    """
     given = None if lexicon is None or is_letters(lexicon) else Lexicon(lexicon)
     transcripts = words_of(read_transcripts(y, n_utterances, language, given))
-    return transcripts, Vocabulary.for_training(
-        given, transcripts, letters=letters or is_letters(lexicon), may_guess=may_guess
+    letters = given is None and (
+        letters or is_letters(lexicon) or not _suits_whole_words(transcripts)
     )
+    lexicon = letter_lexicon(transcripts) if letters else given
+    vocabulary, words = Vocabulary(Units([], lexicon), letters, may_guess), [*chain(*transcripts)]
+    # A lexicon that lacks most is for another language or spelling: guesses would hide that.
+    if lexicon is not None and 2 * sum(word in lexicon for word in words) >= len(words):
+        vocabulary = vocabulary.knowing(words)
+    vocabulary.units = Units.for_training(transcripts, vocabulary.units.lexicon)
+    return transcripts, vocabulary
 
 
 def read_transcripts(
@@ -77,23 +87,9 @@ class Vocabulary:
     """Units and a lexicon that can guess the words it lacks. Without one, each word is a unit."""
 
     units: Units
-    uses_letters: bool
-    may_guess: bool
+    uses_letters: bool = False
+    may_guess: bool = False
     guesses: dict[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def for_training(
-        cls, lexicon: Lexicon | None, transcripts: Transcripts, *, letters: bool, may_guess: bool
-    ) -> "Vocabulary":
-        """That of these transcripts, with a warning about words that have no pronunciation."""
-        letters = lexicon is None and (letters or not _suits_whole_words(transcripts))
-        lexicon = letter_lexicon(transcripts) if letters else lexicon
-        vocabulary, words = cls(Units([], lexicon), letters, may_guess), [*chain(*transcripts)]
-        # A lexicon that lacks most is for another language or spelling: guesses would hide that.
-        if lexicon is not None and 2 * sum(word in lexicon for word in words) >= len(words):
-            vocabulary = vocabulary.knowing(words)
-        vocabulary.units = Units.for_training(transcripts, vocabulary.units.lexicon)
-        return vocabulary
 
     def spoken_words(self, y: Any, count: int, language: str | None) -> list[list[SpokenWord]]:
         return read_transcripts(y, count, language, self.units.lexicon or set(self.units.names))
@@ -120,18 +116,17 @@ class Vocabulary:
     def requiring(self, words: Sequence[str]) -> "Vocabulary":
         """This vocabulary with all the words, or an error."""
         larger = self.knowing(words)
-        if unknown := [repr(word) for word in words if not larger.units.pronunciations(word)]:
-            raise ValueError(f"There is no pronunciation for {listing(unknown)}. {self.remedy}")
+        if unknown := [word for word in words if not larger.units.pronunciations(word)]:
+            listed = listing([*map(repr, unknown)])
+            raise ValueError(f"There is no pronunciation for {listed}. {self.remedy(unknown)}")
         return larger
 
-    @property
-    def remedy(self) -> str:
-        """What to do about a word without a pronunciation."""
-        if self.units.lexicon is None:
-            return "Whole-word models know only the words that they were trained on."
+    def remedy(self, words: Iterable[str]) -> str:
+        """What to do about these words without a pronunciation."""
         if self.uses_letters:
             return "Only the letters of the training transcripts have models."
-        return "Add them to the lexicon, or give their phones to add_words."
+        usual = "Add them to the lexicon, or give their phones to add_words."
+        return self.units.why_unknown(words) or usual
 
     def with_words(self, pronunciations: Any) -> "Vocabulary":
         if self.units.lexicon is None:

@@ -37,9 +37,11 @@ class Language:
     _made: dict[str, Any] = field(default_factory=dict, init=False)  # what takes time to make
 
     @classmethod
-    def make(cls, vocabulary: Vocabulary, transcripts: list[str], language_model: Any) -> Self:
+    def make(
+        cls, vocabulary: Vocabulary, transcripts: list[str], given: Any, language: str | None = None
+    ) -> Self:
         """From the decoder's ``language_model``, whose words join the vocabulary if they can."""
-        model, source = make_language_model(language_model, transcripts), source_of(language_model)
+        model, source = make_language_model(given, transcripts, (), language), source_of(given)
         if not is_letters(source):
             vocabulary = vocabulary.knowing(model.vocabulary_)
             check_vocabulary(model, vocabulary, transcripts)
@@ -115,12 +117,8 @@ class Language:
     def with_boost(self, boost: Any) -> Self:
         """With a factor on some words, if this language can favour them all."""
         boost = {} if boost is None else boost
-        is_word = (
-            [isinstance(w, str) and w.split() == [w] for w in boost]
-            if isinstance(boost, Mapping)
-            else [False]
-        )
-        if not all(is_word):
+        is_dict = isinstance(boost, Mapping)
+        if not (is_dict and all(isinstance(w, str) and w.split() == [w] for w in boost)):
             raise ValueError(
                 f'boost must be a dict of words, as in {{"zed": 20}}; got {short_repr(boost)}.'
             )

@@ -40,16 +40,19 @@ def learns_from_transcripts(language_model: Any) -> bool:
 
 
 def make_language_model(
-    language_model: Any, transcripts: Sequence[str], unseen: Sequence[str] = ()
+    language_model: Any,
+    transcripts: Sequence[str],
+    unseen: Sequence[str] = (),
+    language: str | None = None,
 ) -> LanguageModel:
     """The fitted model. One made of ``transcripts`` has the words of ``unseen`` too."""
     source = source_of(language_model)
     if not learns_from_transcripts(language_model):
-        if source is not None and not os.path.exists(source):  # noqa: PTH110
-            raise ValueError(_expected(language_model) + " There is no such file.")
         if source is None:
             return language_model
-        return read_jsgf(source) if is_jsgf(source) else read_arpa(source)
+        if not os.path.exists(source):  # noqa: PTH110
+            raise ValueError(_expected(language_model) + " There is no such file.")
+        return read_jsgf(source, language=language) if is_jsgf(source) else read_arpa(source)
     if source == "letters":
         transcripts, unseen = (
             [" ".join(letter_tokens(text.split())) for text in part]
@@ -72,7 +75,7 @@ def check_vocabulary(
     """Refuse a model with no word that can be said, and warn if that is true of most."""
     words = model.vocabulary_[len(MARKS) :]
     missing = [word for word in words if not vocabulary.units.pronunciations(word)]
-    remedy = vocabulary.remedy
+    remedy = vocabulary.remedy(missing)
     if missing and all(map(str.isdigit, missing)):
         remedy = 'Write numbers as words, or give the language model a language, such as "en".'
     problem = (

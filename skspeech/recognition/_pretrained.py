@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from .._alignment.units import Transcripts
-from .._alignment.vocabulary import read_transcripts
+from .._alignment.vocabulary import Vocabulary, read_transcripts
 from .._core.base import Estimator, SequenceInputMixin, stores_parameters, unchanged_on_error
 from .._core.docstrings import FITTED, documented
 from .._core.normalization import SpokenWord
@@ -21,15 +21,14 @@ from .._core.validation import MAX_FEATURE_VALUE, as_sequences, check_values
 from ..frontends._base import Memory
 from ..frontends._checkpoints import Checkpoint
 from ..frontends._token_scores import CTCFrontEnd
-from ..language._jsgf import read_jsgf
 from ._confidence import ConfidenceModel
 from ._ctc_model import CTCModel, TokenScorer, TokenTopology
 from ._decoding import SETTINGS, DecoderMixin
 from ._decoding_graph import Unknown
 from ._language import Language
-from ._language_models import has_seen, is_jsgf, learns_from_transcripts, tuning_language_model
+from ._language_models import has_seen, learns_from_transcripts, tuning_language_model
 from ._recogniser import Recogniser
-from ._tokens import AnyWord, TokenUnits, TokenVocabulary, check_tokens
+from ._tokens import AnyWord, TokenUnits, check_tokens
 from ._tuning import TuningSet
 
 _FRAME_RATE = 50.0
@@ -223,10 +222,8 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
                 f"language_model={model!r} is made from transcripts. Pass them to fit, or give a "
                 "fitted model, a Grammar or the path of a file."
             )
-        if is_jsgf(model):
-            model = read_jsgf(model, language=self._as_fitted().language)
-        vocabulary = TokenVocabulary(self._units)
-        language = _SpelledLanguage.make(vocabulary, texts, AnyWord() if model is None else model)
+        given, code = AnyWord() if model is None else model, self._as_fitted().language
+        language = _SpelledLanguage.make(Vocabulary(self._units), texts, given, code)
         is_open = check_flag("open_vocabulary", self.open_vocabulary) and not language.is_closed
         unknown = _FREE if model is None else _BESIDE_NGRAMS if is_open else None
         return replace(language, unknown=unknown).with_boost(self.boost)

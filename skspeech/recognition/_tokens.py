@@ -2,18 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from reprlib import repr as short_repr
 from typing import Any
 
 import numpy as np
 import regex
 
-from .._alignment.units import SPECIAL_UNITS, Units, spellings
-from .._alignment.vocabulary import Vocabulary
+from .._alignment.units import SPECIAL_UNITS, Units, listing, spellings
 from .._core.params import check_integer
 from .._core.spelling import fold
 from .._core.types import Array
@@ -104,6 +103,14 @@ class TokenUnits(Units):
             dict.fromkeys(ways + self._shortest_cuts(text) if _UNSPACED.match(text) else ways)
         )
 
+    def why_unknown(self, words: Iterable[str]) -> str:
+        used = sorted({*fold("".join(filterfalse(_MARK.fullmatch, words)))})
+        lacking = [repr(each) for each in used if {*self._stand_in(each)} - self._alphabet]
+        letters = "".join(sorted(self._alphabet - {" "}))
+        shown = letters if len(letters) < 100 else f"{letters[:100]}..."
+        lacks = f"lacks {listing(lacking)}, and " if lacking else ""
+        return f"The network {lacks}has only the characters {shown!r}. Write the word with those."
+
     def _merged_pairs(self, text: str) -> list[Pronunciation]:
         """Byte-pair encoding lists its tokens in the order in which it joins them."""
         parts, column_of = list(text), self._column_of
@@ -136,19 +143,6 @@ class TokenUnits(Units):
         return "".join(
             c for c in parts if c in self._alphabet or unicodedata.category(c)[0] not in "MP"
         )
-
-
-class TokenVocabulary(Vocabulary):
-    """Any word that the tokens can spell."""
-
-    def __init__(self, units: TokenUnits) -> None:
-        super().__init__(units, uses_letters=False, may_guess=False)
-
-    @property
-    def remedy(self) -> str:
-        letters = "".join(sorted({*"".join(self.units.names[N_SPECIAL:])} - {"\u2581"}))
-        shown = letters if len(letters) < 100 else f"{letters[:100]}..."
-        return f"The network has only the characters {shown!r}. Write the word with those."
 
 
 @dataclass(frozen=True)

@@ -145,6 +145,16 @@ def test_a_grammar_takes_its_phrases_however_they_are_spaced_and_rejects_others(
         decoder(Grammar(["yes", "да"])).predict([spikes("yes")])
 
 
+def test_the_characters_that_the_network_lacks_are_named():
+    lacks = r"The network lacks 'ø', 'ж', and has only the characters"
+    with pytest.raises(ValueError, match=lacks):
+        decoder(Grammar(["café", "Øl", "aж"])).predict([spikes("yes")])
+    with pytest.raises(ValueError, match=lacks):
+        decoder().spot([spikes("yes")], ["øl", "aж"])
+    with pytest.warns(UserWarning, match=lacks):
+        decoder().align([spikes("go _on")], ["go øl aж"])
+
+
 def test_punctuation_that_stands_alone_reaches_the_subtitles(tmp_path):
     [aligned] = decoder().align([spikes("go _on")], ["« Go , on ! »"])
     assert [word.label for word in aligned.words] == ["« Go ,", "on ! »"]
