@@ -87,10 +87,8 @@ def test_a_table_is_refused(fitted):
 
 
 def test_sequence_training_takes_the_last_epochs():
-    curves = [
-        FrameTDNNClassifier(16, 1, sequence_fraction=share, **QUICK).fit(*peaks(12)).loss_curve_
-        for share in (0, 0.5)
-    ]
+    net = partial(FrameTDNNClassifier, 16, 1, augmentation=0, **QUICK)
+    curves = [net(sequence_fraction=share).fit(*peaks(12)).loss_curve_ for share in (0, 0.5)]
     assert curves[0][:2] == curves[1][:2]
     assert curves[1][3] < curves[1][2] < 0.5 * curves[0][2]
 
