@@ -13,15 +13,15 @@ cdef extern from * nogil:
         Py_ssize_t lines, depth, line_step, depth_step
 
     int ROWS, COLUMNS, DEPTH
-    int fastest_format(int isa)
-    void product(int isa, Factor a, Factor b, float *out, char *scratch, char *kept, int format)
+    bint gains_by_rounding(int isa)
+    void product(int isa, Factor a, Factor b, float *out, char *scratch, char *kept, int bits)
 
-cdef int[3] formats = [fastest_format(0), fastest_format(1), fastest_format(2)]
+GAINS = [gains_by_rounding(isa) for isa in range(3)]
 
 
 def is_faster(int isa):
     """Whether this processor can run these products, and gains by them."""
-    return formats[isa] > 0
+    return GAINS[isa]
 
 
 cdef Factor rows_of(const float[:, :] x) except *:
@@ -32,18 +32,18 @@ cdef Factor rows_of(const float[:, :] x) except *:
 
 cdef room(Py_ssize_t lines, Py_ssize_t depth):
     """Bytes for packed lines and their scales, with enough over to pad and align them."""
-    return np.empty((lines + 48) * (2 * depth + 4 * (depth // DEPTH + 2)), np.int8)
+    return np.empty((lines + 48) * (2 * depth + 8 * (depth // DEPTH + 2)), np.int8)
 
 
 def pack(int isa, b):
-    """``b`` rounded to integers, for a factor that is used again and again."""
+    """``b`` rounded to 16 bits, for a factor that is used again and again."""
     cdef char[::1] kept = room(b.shape[1], b.shape[0])
-    product(isa, Factor(NULL, 0, 0, 0, 0), rows_of(b.T), NULL, NULL, &kept[0], formats[isa])
+    product(isa, Factor(NULL, 0, 0, 0, 0), rows_of(b.T), NULL, NULL, &kept[0], 16)
     return kept.base
 
 
-def multiply(int isa, const float[:, :] a, b, float[:, ::1] out):
-    """Write ``a @ b``. ``b`` may come from ``pack``."""
+def multiply(int isa, const float[:, :] a, b, float[:, ::1] out, int bits=16):
+    """Write ``a @ b``. ``b`` may come from ``pack``. 8 bits need AVX-512, or else 16 are used."""
     cdef bint packed = b.ndim == 1
     cdef Factor left = rows_of(a)
     cdef Factor right = Factor(NULL, out.shape[1], left.depth, 0, 0) if packed else rows_of(b.T)
@@ -52,4 +52,4 @@ def multiply(int isa, const float[:, :] a, b, float[:, ::1] out):
     cdef char[::1] scratch = room(ROWS + COLUMNS, DEPTH), kept = b if packed else None
     cdef char *panels = &kept[0] if packed else NULL
     with nogil:
-        product(isa, left, right, &out[0, 0], &scratch[0], panels, formats[isa])
+        product(isa, left, right, &out[0, 0], &scratch[0], panels, 16 if packed else bits)

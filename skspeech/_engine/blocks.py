@@ -156,7 +156,7 @@ class ResidualBlock(Layer):
 
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
         isa, x, lengths = self._isa, runs.values, runs.lengths
-        multiply = self._multiply = matrix_product(isa, rounded=rng is not None)
+        multiply = self._multiply = matrix_product(isa, rounded=rng is not None, bits=8)
         normalised, gains = self._normalised(*x.shape), self._gains(len(x), 1)
         filters = self.depthwise_coef.value, self.depthwise_intercept.value
         block_kernels.depthwise(isa, x, lengths, *filters, normalised, gains)

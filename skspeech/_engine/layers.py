@@ -100,13 +100,14 @@ class Layer(Replicable):
             parameter.trainable = False
 
 
-def matrix_product(isa: int, *, rounded: bool) -> Callable[[Floats, Floats, Floats], object]:
+def matrix_product(isa: int, *, rounded: bool, bits: int = 16) -> Callable[..., object]:
     """A function of (a, b, out) that writes ``a @ b``.
 
-    With ``rounded``, which is precise enough for training, the factors are rounded to 16 bits
-    on processors where that is faster.
+    With ``rounded``, which is precise enough for training, the factors are rounded to as few as
+    ``bits`` on processors where that is faster.
     """
-    return partial(products.multiply, isa) if rounded and products.is_faster(isa) else np.matmul
+    is_faster = rounded and products.is_faster(isa)
+    return partial(products.multiply, isa, bits=bits) if is_faster else np.matmul
 
 
 class Dense(Layer):

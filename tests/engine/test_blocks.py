@@ -12,7 +12,7 @@ from .gradients import assert_layer_gradients, make_network, make_runs
 
 @pytest.fixture
 def exact_products(monkeypatch):
-    """Finite differences cannot see through rounding to 16 bits."""
+    """Finite differences cannot see through rounded factors."""
     monkeypatch.setattr(products, "is_faster", lambda isa: False)
 
 
@@ -49,7 +49,7 @@ def test_gradients_match_finite_differences(name):
 
 @pytest.mark.usefixtures("instruction_set")
 def test_a_wide_encoder_has_the_slopes_of_its_float32_outputs():
-    """Wide enough for the vector loops, and trained in 16 bits where the processor gains by it."""
+    """Wide enough for the vector loops, and trained in integers where the processor gains by it."""
     layers = [*along_frequency(9, 4, 70, 5, 3).values(), LayerNorm()]
     layers += [ResidualBlock(), ResidualBlock(), LayerNorm()]
     network, runs = make_network(layers, 9), make_runs([70, 2, 31], 9)
