@@ -109,7 +109,9 @@ def _project(within: Array, between: Array, n_free: Array, is_wide: bool) -> tup
     else:
         basis = np.diag(scale)
     root = cholesky(within.T @ within + np.eye(len(basis)))
-    whitening = solve_triangular(root, basis, lower=True, check_finite=False).T
+    if basis.size:  # SciPy refuses empty matrices before version 1.14
+        basis = solve_triangular(root, basis, lower=True, check_finite=False)
+    whitening = basis.T
     _, ratios, directions = svd(between @ whitening, full_matrices=False)
     explained, telling = ratios**2 / (1 + ratios**2), whitening @ directions.T
     gains = np.sqrt(explained + _LEAST_WEIGHT) - np.sqrt(_LEAST_WEIGHT)

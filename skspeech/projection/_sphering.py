@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh, null_space
+from scipy.linalg import null_space
 from sklearn.utils import gen_batches
 
 from .._core.types import Array
@@ -55,7 +55,7 @@ class Spread:
         They keep their relative spreads, with a mean variance of 1. Those beyond the rank are 0.
         """
         weight = _standardising_weight(self.mean, self.variance)
-        free = null_space(taken)
+        free = null_space(taken) if taken.size else np.eye(taken.shape[1])  # before SciPy 1.14
         lengths = np.linalg.norm(self.factor[:n_axes] * weight, axis=1)
         axes, spreads, _ = np.linalg.svd(free.T * lengths, full_matrices=False)
         axes = (free @ axes[:, :count] * spreads[:count]).T
@@ -73,7 +73,7 @@ class Spread:
         stacked = np.vstack([self.factor, new])
         scaled = stacked * _standardising_weight(mean, variance)
         wide = len(scaled) < scaled.shape[1]
-        values, vectors = eigh(scaled @ scaled.T if wide else scaled.T @ scaled, driver="evd")
+        values, vectors = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)
         kept = np.flatnonzero(values > _MIN_RELATIVE_EIGENVALUE * values[-1])[::-1][:max_axes]
         if wide:
             factor = vectors[:, kept].T @ stacked

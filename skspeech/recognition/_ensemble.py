@@ -242,7 +242,7 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
         for weight, (columns, log_proba) in zip(weights, scores, strict=True):
             if log_proba.shape[1] != len(columns):
                 raise ValueError("The fitted model is damaged: a member lacks classes.")
-            log_proba = np.maximum(log_proba, _LOWEST)
+            log_proba = np.maximum(log_proba, _LOWEST, dtype=total.dtype)
             where = slice(None) if len(columns) == len(support) else columns
             total[:, where] += weight * (log_proba if is_geometric else np.exp(log_proba))
             support[where] += weight

@@ -28,7 +28,7 @@ def test_a_tone_appears_at_its_time_and_frequency(front_end):
     tone = 0.1 * np.sin(2 * np.pi * 2000 * seconds) * (np.abs(seconds - 0.75) < 0.05)
     display = CochleagramDisplay.from_estimator(front_end, tone, sample_rate=16000)
     image, ax = display.image_.get_array(), display.ax_
-    assert display.image_.get_extent()[:2] == [0, 1] and display.image_.origin == "lower"
+    assert list(display.image_.get_extent()[:2]) == [0, 1] and display.image_.origin == "lower"
     assert 0.69 < image.sum(axis=0).argmax() / image.shape[1] < 0.81
     ticks = {label.get_text(): label.get_position()[1] for label in ax.get_yticklabels()}
     assert image[:, 75].argmax() == pytest.approx(ticks["2000"], abs=1.5)

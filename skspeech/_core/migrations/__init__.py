@@ -4,12 +4,21 @@ Each migration changes the saved attributes of one class, or of all that derive 
 format to the next.
 """
 
+import sys
+from importlib import import_module
+
+import numpy as np
+
 from ..types import State
 from . import learners, recognisers, steps
 
 # Format 1 is release 0.1.0, whose files name no format. Format 2 is release 0.2.0.
 FORMAT = 3
 _MIGRATIONS = learners.MIGRATIONS | recognisers.MIGRATIONS | steps.MIGRATIONS
+
+# NumPy 1.26 answers to the modules that NumPy 2's pickles name, except for this one.
+if np.__version__.startswith("1."):
+    sys.modules.setdefault("numpy._core.numeric", import_module("numpy.core.numeric"))
 
 
 def migrate(kind: type, state: State, saved_format: int) -> None:
