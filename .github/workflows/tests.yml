@@ -14,7 +14,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.14"]
         compiler: [default]
         include:
           - { os: ubuntu-24.04-arm, python: "3.13", compiler: default }
