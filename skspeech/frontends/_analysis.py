@@ -17,6 +17,9 @@ from . import _memory
 from ._detector import design_detector
 from ._memory import Analysis
 
+# From a waveform to its frames.
+Extractor = Callable[[Floats], Floats]
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -26,7 +29,7 @@ class Plan:
     The front end's own are those of the ``wanted`` shelves.
     """
 
-    extractor: Callable[[Floats], Floats]
+    extractor: Extractor
     hop: int
     shelves: Sequence[str] = ()
     wanted: Sequence[int] = ()

@@ -23,7 +23,7 @@ from .._core.sequences import Sequences
 from .._core.types import Array, FilePath, Floats, Utterances
 from .._core.validation import check_audio
 from .._core.waveforms import map_waveforms, rate_of_arrays, resolve_sample_rate
-from ._analysis import Plan, analyse
+from ._analysis import Extractor, Plan, analyse
 from ._framing import to_samples
 from ._memory import Analysis, key_of, load_source_rate, memory_folder, shelf_of
 
@@ -159,7 +159,7 @@ class FrontEnd(SequenceTransformer):
         """Name a frame's features, whatever the input is called."""
         return np.asarray(self._as_fitted()._feature_names(), dtype=object)
 
-    def _design(self, rate: int) -> Callable[[Floats], Floats]:
+    def _design(self, rate: int) -> Extractor:
         """Check the parameters, and design what turns a waveform at this rate into frames."""
         raise NotImplementedError
 

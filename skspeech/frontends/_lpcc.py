@@ -1,31 +1,15 @@
 """Cepstra of linear prediction."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 
 from .._core.base import stores_parameters
 from .._core.params import check_integer
 from .._core.types import Array, Floats
+from ._analysis import Extractor
 from ._base import MAX_CHANNELS, FrontEnd, numbered
 from ._cepstrum import LOG_FLOOR, check_floor, sine_lifter
 from ._lpc import MAX_ORDER, autocorrelation_matrix, check_order, lpc_cepstra, require_longer_window
 from ._spectrum import Bands, Framer
-
-
-@dataclass(frozen=True)
-class _LPCCExtractor:
-    framer: Framer
-    bins: Bands
-    to_lags: Array
-    floor: float
-    lifter: Array
-
-    def __call__(self, samples: Floats) -> Floats:
-        return self.framer.map_bands(self._features, samples, self.bins, len(self.lifter))
-
-    def _features(self, power: Floats, energies: Floats) -> Array:
-        lags = power @ self.to_lags
-        lags[:, 0] += self.floor
-        return lpc_cepstra(lags, len(self.lifter)) * self.lifter
 
 
 @stores_parameters
@@ -57,7 +41,7 @@ class LPCCTransformer(FrontEnd):
     preemphasis: float = 0.97
     floor: float = LOG_FLOOR
 
-    def _design(self, rate: int) -> _LPCCExtractor:
+    def _design(self, rate: int) -> Extractor:
         order = check_order(self.order, min(MAX_ORDER, 2 + round(rate / 1000)))
         # With this padding, the FFT's circular autocorrelation is the linear one.
         framer = Framer.design(
@@ -66,13 +50,15 @@ class LPCCTransformer(FrontEnd):
         require_longer_window(order, len(framer.window))
         angles = framer.bin_angles()
         n_cepstra = check_integer("n_cepstra", self.n_cepstra, at_least=1, at_most=MAX_CHANNELS)
-        return _LPCCExtractor(
-            framer,
-            Bands.each_bin(len(angles)),
-            autocorrelation_matrix(angles, order),
-            check_floor(self.floor),
-            sine_lifter(n_cepstra, self.lifter),
-        )
+        bins, to_lags = Bands.each_bin(len(angles)), autocorrelation_matrix(angles, order)
+        floor, lifter = check_floor(self.floor), sine_lifter(n_cepstra, self.lifter)
+
+        def cepstra(power: Floats, energies: Floats) -> Array:
+            lags = power @ to_lags
+            lags[:, 0] += floor
+            return lpc_cepstra(lags, n_cepstra) * lifter
+
+        return lambda samples: framer.map_bands(cepstra, samples, bins, n_cepstra)
 
     def _feature_names(self) -> list[str]:
         return numbered("lpcc", self.n_cepstra)

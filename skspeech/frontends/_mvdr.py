@@ -1,6 +1,6 @@
 """Cepstra of the warped minimum-variance (MVDR) spectral envelope."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +10,7 @@ from scipy.optimize import minimize_scalar
 from .._core.base import stores_parameters
 from .._core.params import check_integer, check_number
 from .._core.types import Array, Floats
+from ._analysis import Extractor
 from ._base import MAX_CHANNELS, FrontEnd, numbered
 from ._cepstrum import LOG_FLOOR, check_compression, compress, cosine_transform, dct_matrix
 from ._lpc import autocorrelation_matrix, check_order, fit_all_pole, require_longer_window
@@ -23,29 +24,15 @@ _MIN_POINTS = 256
 _LOADING = 1e-10
 
 
-@dataclass(frozen=True)
-class _MVDRExtractor:
-    framer: Framer
-    bins: Bands
-    to_lags: Array
-    cosines: Array
-    weights: Array
-    compression: tuple[str | None, float, float]
-    dct: Floats
-
-    def __call__(self, samples: Floats) -> Floats:
-        return self.framer.map_bands(self._features, samples, self.bins, self.dct.shape[1])
-
-    def _features(self, power: Floats, energies: Floats) -> Array:
-        lags = power @ self.to_lags
-        lags[:, 0] += _LOADING * lags[:, 0] + np.finfo(np.float32).tiny
-        coefficients = np.empty_like(lags)
-        mvdr_coefficients(fit_all_pole(lags)[0], coefficients)
-        inverse = coefficients @ self.cosines
-        np.maximum(inverse, np.finfo(np.float64).eps * coefficients[:, :1], out=inverse)
-        # The envelope's peak is set to the FFT's, which noise moves least.
-        envelope = (inverse.min(axis=1) * power.max(axis=1))[:, None] / inverse
-        return cosine_transform(compress(envelope @ self.weights, *self.compression), self.dct)
+def _envelopes(power: Floats, to_lags: Array, cosines: Array) -> Array:
+    lags = power @ to_lags
+    lags[:, 0] += _LOADING * lags[:, 0] + np.finfo(np.float32).tiny
+    coefficients = np.empty_like(lags)
+    mvdr_coefficients(fit_all_pole(lags)[0], coefficients)
+    inverse = coefficients @ cosines
+    np.maximum(inverse, np.finfo(np.float64).eps * coefficients[:, :1], out=inverse)
+    # The envelope's peak is set to the FFT's, which noise moves least.
+    return (inverse.min(axis=1) * power.max(axis=1))[:, None] / inverse
 
 
 def _warp(angles: Array, alpha: float) -> Array:
@@ -118,7 +105,7 @@ class MVDRTransformer(FrontEnd):
     preemphasis: float = 0.97
     floor: float = LOG_FLOOR
 
-    def _design(self, rate: int) -> _MVDRExtractor:
+    def _design(self, rate: int) -> Extractor:
         order, alpha = check_order(self.order, min(60, 60 * rate // 16000)), self._alpha(rate)
         # Padding holds the impulse response of `order` all-passes, so that it does not wrap round.
         longest_delay = (1 + abs(alpha)) / (1 - abs(alpha))
@@ -131,15 +118,16 @@ class MVDRTransformer(FrontEnd):
         points = np.linspace(0, np.pi, 1 + max(_MIN_POINTS, 2 * len(edges)))
         cosines = 2 * np.cos(np.outer(np.arange(order + 1), points))
         cosines[0] = 1
-        return _MVDRExtractor(
-            framer,
-            Bands.each_bin(len(angles)),
-            autocorrelation_matrix(_warp(angles, alpha), order),
-            cosines,
-            triangles(points, edges),
-            check_compression(self.compression, self.exponent, self.floor),
-            dct_matrix(self.n_bands, self.n_cepstra, self.lifter),
-        )
+        bins, weights = Bands.each_bin(len(angles)), triangles(points, edges)
+        to_lags = autocorrelation_matrix(_warp(angles, alpha), order)
+        compression = check_compression(self.compression, self.exponent, self.floor)
+        dct = dct_matrix(self.n_bands, self.n_cepstra, self.lifter)
+
+        def cepstra(power: Floats, energies: Floats) -> Array:
+            bands = _envelopes(power, to_lags, cosines) @ weights
+            return cosine_transform(compress(bands, *compression), dct)
+
+        return lambda samples: framer.map_bands(cepstra, samples, bins, dct.shape[1])
 
     def _describe(self, rate: int) -> dict[str, Any]:
         alpha = self._alpha(rate)

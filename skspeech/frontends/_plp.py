@@ -1,6 +1,6 @@
 """Perceptual linear prediction, with RASTA filtering."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 from .._core.base import stores_parameters
 from .._core.params import check_flag, check_integer, check_number
 from .._core.types import Array, Floats
+from ._analysis import Extractor
 from ._base import MAX_CHANNELS, FrontEnd, numbered
 from ._cepstrum import LOG_FLOOR, check_floor, compress
 from ._lpc import autocorrelation_matrix, check_order, lpc_cepstra
@@ -17,30 +18,6 @@ from ._spectrum import Bands, Framer
 
 _LOUDNESS_EXPONENT = 0.33
 _BLOCK_FRAMES = 4096
-
-
-@dataclass(frozen=True)
-class _PLPExtractor:
-    framer: Framer
-    bands: Bands
-    floor: float
-    rasta_pole: float | None
-    to_lags: Array
-    lifter: Array
-
-    def __call__(self, samples: Floats) -> Floats:
-        levels = self.framer.map_bands(self._log_bands, samples, self.bands, len(self.to_lags))
-        if self.rasta_pole is not None:
-            levels = _rasta_filter(levels, self.rasta_pole)
-        cepstra = np.empty((len(levels), len(self.lifter)), np.float32)
-        for start in range(0, len(levels), _BLOCK_FRAMES):
-            rows = slice(start, start + _BLOCK_FRAMES)
-            lags = np.exp(_LOUDNESS_EXPONENT * levels[rows].astype(np.float64)) @ self.to_lags
-            cepstra[rows] = lpc_cepstra(lags, len(self.lifter)) * self.lifter
-        return cepstra
-
-    def _log_bands(self, bands: Floats, energies: Floats) -> Floats:
-        return compress(bands, "log", 1, self.floor, out=bands)
 
 
 def _rasta_filter(levels: Floats, pole: float) -> Floats:
@@ -121,7 +98,7 @@ class PLPTransformer(FrontEnd):
     preemphasis: float = 0.0
     floor: float = LOG_FLOOR
 
-    def _design(self, rate: int) -> _PLPExtractor:
+    def _design(self, rate: int) -> Extractor:
         framer = Framer.design(
             rate, self._hop(rate), self.frame_length, self.window, self.preemphasis
         )
@@ -137,17 +114,27 @@ class PLPTransformer(FrontEnd):
         to_lags = autocorrelation_matrix(np.linspace(0, np.pi, len(centers)), order)
         to_lags[1] += to_lags[0]
         to_lags[-2] += to_lags[-1]
+        to_lags = to_lags[1:-1] * _equal_loudness(inner)[:, None] ** _LOUDNESS_EXPONENT
         pole = check_number("rasta_pole", self.rasta_pole, at_least=0, below=1)
         n_cepstra = check_integer("n_cepstra", self.n_cepstra, at_least=1, at_most=MAX_CHANNELS)
         exponent = check_number("lifter_exponent", self.lifter_exponent, at_least=0, at_most=4)
-        return _PLPExtractor(
-            framer,
-            Bands.pack(_critical_bands(framer.bin_frequencies(rate), inner)),
-            check_floor(self.floor),
-            pole if check_flag("rasta", self.rasta) else None,
-            to_lags[1:-1] * _equal_loudness(inner)[:, None] ** _LOUDNESS_EXPONENT,
-            np.maximum(1, np.arange(n_cepstra)) ** exponent,
-        )
+        floor, rasta = check_floor(self.floor), check_flag("rasta", self.rasta)
+        bands = Bands.pack(_critical_bands(framer.bin_frequencies(rate), inner))
+        lifter = np.maximum(1, np.arange(n_cepstra)) ** exponent
+
+        def extract(samples: Floats) -> Floats:
+            levels = framer.map_bands(lambda energies, _: energies, samples, bands, len(inner))
+            compress(levels, "log", 1, floor, out=levels)
+            if rasta:
+                levels = _rasta_filter(levels, pole)
+            cepstra = np.empty((len(levels), n_cepstra), np.float32)
+            for start in range(0, len(levels), _BLOCK_FRAMES):
+                rows = slice(start, start + _BLOCK_FRAMES)
+                lags = np.exp(_LOUDNESS_EXPONENT * levels[rows].astype(np.float64)) @ to_lags
+                cepstra[rows] = lpc_cepstra(lags, n_cepstra) * lifter
+            return cepstra
+
+        return extract
 
     def _describe(self, rate: int) -> dict[str, Any]:
         return {"center_frequencies_": self._centers(rate)}
