@@ -1,7 +1,7 @@
 """Cutting long recordings into utterances, so that training can start from an even segmentation."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -48,11 +48,7 @@ class Piece(NamedTuple):
 
 
 def cut_recordings(
-    marked: Sequences,
-    transcripts: Transcripts,
-    units: Units,
-    n_jobs: int | None = None,
-    verbose: int = 0,
+    marked: Sequences, transcripts: Transcripts, units: Units, **running: Any
 ) -> list[Piece]:
     """Short utterances whole, and the parts of long ones where speech and text agree."""
     rate = marked.rate or DEFAULT_FRAME_RATE
@@ -61,7 +57,8 @@ def cut_recordings(
     if not is_long.any():
         return whole
     long = np.flatnonzero(is_long).tolist()
-    paths = _Locator(marked, transcripts, units, n_jobs, verbose).locate(is_long)
+    run = partial(parallel_map, description="Cutting long recordings", **running)
+    paths = _Locator(marked, transcripts, units, run).locate(is_long)
     cut = {
         index: list(_pieces(index, path, len(transcripts[index]), rate)) if path else []
         for index, path in zip(long, paths, strict=True)
@@ -105,8 +102,7 @@ class _Locator:
     marked: Sequences
     transcripts: Transcripts
     units: Units
-    n_jobs: int | None
-    verbose: int
+    map: Callable[..., list[Any]]
 
     @property
     def rate(self) -> float:
@@ -157,17 +153,12 @@ class _Locator:
     def _align(
         self, indices: list[int], aligner: GapAligner, projection: Projection, mixtures: Mixtures
     ) -> list[StatePath | None]:
-        def align(task: tuple[Floats, Any]) -> StatePath | None:
-            values, graph = projection(task[0]), transcript_graph([task[1]], in_context=False)
+        def align(frames: Floats, said: Any) -> StatePath | None:
+            values, graph = projection(frames), transcript_graph([said], in_context=False)
             return aligner.align(graph, partial(mixtures.blocks, values), len(values))
 
-        return parallel_map(
-            align,
-            [(self.marked[i], self.units.said_as(self.transcripts[i])) for i in indices],
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
-            description="Cutting long recordings",
-        )
+        said = [self.units.said_as(self.transcripts[index]) for index in indices]
+        return self.map(align, self.marked[indices], said)
 
 
 def _pieces(recording: int, path: StatePath, n_words: int, rate: float) -> Iterator[Piece]:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,8 @@ _SECONDS_PER_WORD_STATE = 0.04
 class GaussianTrainer:
     """The stages of training. Each leaves ``paths`` and the model that made them.
 
-    If the frames are a sample of a larger corpus, ``hours`` is that one's length.
+    If the frames are a sample of a larger corpus, ``hours`` is that one's length. ``running``
+    is for ``parallel_map``.
     """
 
     tying: Tying
@@ -56,16 +58,14 @@ class GaussianTrainer:
         frames: Sequences,
         transcripts: Transcripts,
         units: Units,
-        *,
         min_frames: int = 1,
         hours: float | None = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
+        **running: Any,
     ) -> None:
         self.frames, self.units, self.min_frames = frames, units, min_frames
         self._rate = frames.rate or DEFAULT_FRAME_RATE
         self.transcripts = [tuple(words) for words in transcripts]
-        self._map = partial(parallel_map, n_jobs=n_jobs, verbose=verbose, description="Training")
+        self._map: Any = partial(parallel_map, description="Training", **running)
         self._rows = Rows.from_frames(frames)
         self._graphs = {words: units.graph(words) for words in dict.fromkeys(self.transcripts)}
         self._copies = len(frames) / len(first_copies(frames, transcripts))
@@ -148,10 +148,10 @@ class GaussianTrainer:
         units, topology, projection = self.units, self._topology(), self.projection
         align = partial(_align, self.mixtures, self.self_loops)
 
-        def align_new(task: tuple[Floats, Sequence[str]]) -> StatePath | None:
-            return align((Aligner.of(topology, units.graph(task[1])), projection(task[0])))
+        def align_new(values: Floats, words: Sequence[str]) -> StatePath | None:
+            return align(Aligner.of(topology, units.graph(words)), projection(values))
 
-        return self._map(align_new, list(zip(frames, transcripts, strict=True)))
+        return self._map(align_new, frames, transcripts)
 
     def codes(self) -> Array:
         """The tied state of every frame, or -1 where alignment failed."""
@@ -280,10 +280,9 @@ class GaussianTrainer:
     def _realign(self, chosen: Array | None = None) -> None:
         values = self._rows.split(self._values)
         indices = range(len(values)) if chosen is None else chosen.tolist()
-        found = self._map(
-            partial(_align, self.mixtures, self.self_loops),
-            [(self._aligner(self.transcripts[index]), values[index]) for index in indices],
-        )
+        aligners = [self._aligner(self.transcripts[index]) for index in indices]
+        align = partial(_align, self.mixtures, self.self_loops)
+        found = self._map(align, aligners, [values[index] for index in indices])
         by_index = dict(zip(indices, found, strict=True))
         self.paths = [by_index.get(index) for index in range(len(values))]
 
@@ -312,7 +311,6 @@ def warn_unaligned(frames: Sequences, alignments: Sequence[object], outcome: str
 
 
 def _align(
-    mixtures: Mixtures, self_loops: Floats, task: tuple[Aligner, Floats]
+    mixtures: Mixtures, self_loops: Floats, aligner: Aligner, values: Floats
 ) -> StatePath | None:
-    aligner, values = task
     return aligner.align(partial(mixtures.blocks, values), len(values), self_loops, _BEAM)

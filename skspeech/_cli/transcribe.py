@@ -62,9 +62,8 @@ def run(options: argparse.Namespace, running: dict[str, Any]) -> int:
     )
     # A fault of the model stops the command, and is not blamed on each file.
     decoder.predict(Sequences([np.zeros(1600)], 16000))
-    tasks = list(zip(files, targets, strict=True))
     transcribe = partial(_transcribe, decoder, len(files) > 1)
-    results = parallel_map(transcribe, tasks, description="Files", **running)
+    results = parallel_map(transcribe, files, targets, description="Files", **running)
     return ALL_WELL if all(results) else SOME_FAILED
 
 
@@ -110,9 +109,10 @@ def _grammar(path: Path | None, language: str | None) -> Grammar | None:
     return Grammar(lines, language=language)
 
 
-def _transcribe(decoder: PretrainedDecoder, is_named: bool, task: tuple[Path, Path | None]) -> bool:
+def _transcribe(
+    decoder: PretrainedDecoder, is_named: bool, file: Path, target: Path | None
+) -> bool:
     """Each result is given at once, so that an interruption loses none."""
-    file, target = task
     try:
         [heard] = decoder.decode([file])
     except (OSError, ValueError) as error:

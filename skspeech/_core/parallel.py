@@ -1,6 +1,6 @@
 """Work over utterances: threads by default, or whichever joblib back end is active."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -12,7 +12,6 @@ from tqdm.auto import tqdm
 from .blas import single_blas_thread
 from .params import check_integer
 
-Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 # Enough batches to balance the load; few and short enough to hide dispatch and to stop soon.
@@ -21,23 +20,23 @@ _MAX_BATCH = 64
 
 
 def parallel_map(
-    function: Callable[[Task], Result],
-    tasks: Sequence[Task],
-    *,
+    function: Callable[..., Result],
+    *arguments: Iterable[Any],
     n_jobs: int | None = None,
     verbose: int = 0,
     description: str = "",
 ) -> list[Result]:
-    """Apply ``function`` to each task, keeping their order, with BLAS held to one thread.
+    """As ``map``, in the same order, with BLAS held to one thread.
 
-    Under a process or Dask back end both are pickled, so a task should hold only its own data.
+    A process or Dask back end pickles the arguments, so each should hold only its own data.
     """
+    tasks = list(zip(*arguments, strict=True))
     workers = min(count_workers(n_jobs), len(tasks))
     results: list[Result] = []
     with progress_bar(len(tasks), description, verbose) as bar, single_blas_thread():
         if workers <= 1:
             for task in tasks:
-                results.append(function(task))
+                results.append(function(*task))
                 bar.update()
             return results
         size = min(_MAX_BATCH, -(-len(tasks) // (workers * _BATCHES_PER_WORKER)))
@@ -88,5 +87,5 @@ def progress_bar(total: int, description: str, verbose: int) -> Iterator[Any]:
 
 
 @single_blas_thread()
-def _run_batch(function: Callable[[Task], Result], batch: Iterable[Task]) -> list[Result]:
-    return [function(task) for task in batch]
+def _run_batch(function: Callable[..., Result], batch: Iterable[tuple[Any, ...]]) -> list[Result]:
+    return [function(*task) for task in batch]

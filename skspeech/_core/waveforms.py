@@ -54,7 +54,7 @@ def map_waveforms(
     ``running`` is for ``parallel_map``.
     """
     apply = partial(apply_to_waveform, function, rate_of_arrays(audio, rate, bare_rate), rate)
-    done = parallel_map(apply, _tasks(audio), **running)
+    done = parallel_map(apply, audio._items, map(audio._name, range(len(audio))), **running)
     if needs_whole_band:
         warn_if_upsampled(min(source_rate for _, source_rate in done), rate)
     return [result for result, _ in done]
@@ -65,17 +65,12 @@ def defer_waveforms(
 ) -> Sequences:
     """As ``map_waveforms``, but each new waveform is computed whenever it is read, and not kept."""
     apply = partial(apply_to_waveform, function, rate_of_arrays(audio, rate, bare_rate), rate)
-    return audio.with_items(
-        [Deferred(partial(_result, apply, task), rate) for task in _tasks(audio)], rate
-    )
+    calls = (partial(_waveform, apply, item, audio._name(i)) for i, item in enumerate(audio._items))
+    return audio.with_items([Deferred(call, rate) for call in calls], rate)
 
 
-def _tasks(audio: Sequences) -> list[tuple[Item, str]]:
-    return [(item, audio._name(index)) for index, item in enumerate(audio._items)]
-
-
-def _result(apply: Callable[..., tuple[Floats, int]], task: tuple[Item, str]) -> Floats:
-    return apply(task)[0]
+def _waveform(apply: Callable[..., tuple[Floats, int]], item: Item, name: str) -> Floats:
+    return apply(item, name)[0]
 
 
 def rate_of_arrays(audio: Sequences, rate: int, bare_rate: float | None) -> int:
@@ -97,10 +92,9 @@ def _require_known_rate(audio: Sequences) -> None:
 
 
 def apply_to_waveform(
-    function: Callable[[Floats], Result], array_rate: int, rate: int, task: tuple[Item, str]
+    function: Callable[[Floats], Result], array_rate: int, rate: int, item: Item, name: str
 ) -> tuple[Result, int]:
     """The result for one named item, and that item's own rate."""
-    item, name = task
     samples, source_rate = load_audio(item, rate, array_rate)
     if not isinstance(item, np.ndarray | tuple):
         check_samples(samples, name)

@@ -118,12 +118,10 @@ def cut_tokens(
         )
     source = Sequences(source, source.rate)
     fitted = None if front_end is None else clone(front_end).fit(source)
+    cut = partial(_cut_utterance, anchor, window, fitted)
+    utterances = [source[[index]] for index in range(len(source))]
     pieces = parallel_map(
-        partial(_cut_utterance, anchor, window, fitted),
-        [(source[[index]], tokens) for index, tokens in enumerate(chosen.values())],
-        n_jobs=n_jobs,
-        verbose=verbose,
-        description="cut_tokens",
+        cut, utterances, chosen.values(), n_jobs=n_jobs, verbose=verbose, description="cut_tokens"
     )
     return as_bunch([row for rows, _ in pieces for row in rows], pieces[0][1], return_X_y)
 
@@ -193,12 +191,8 @@ def _choose(
 
 
 def _cut_utterance(
-    anchor: str,
-    window: tuple[float, float] | None,
-    front_end: Any,
-    task: tuple[Any, list[_Token]],
+    anchor: str, window: Any, front_end: Any, utterance: Any, tokens: list[_Token]
 ) -> tuple[list[Utterance], float]:
-    utterance, tokens = task
     utterance = utterance.with_items(utterance)  # a file is read once
     cut_from = utterance if front_end is None else front_end.transform(utterance)
     if not isinstance(cut_from, Sequences) or cut_from.rate is None:

@@ -64,15 +64,15 @@ def analyse(
     if any(plan.shelves for plan in plans):
         # A search's workers start together. In one order, each would compute every utterance.
         np.random.default_rng().shuffle(order)
-    tasks = [(audio._items[index], audio._name(index)) for index in order.tolist()]
-    done = parallel_map(partial(_analyse_one, plans, rate, array_rate), tasks, **running)
+    items, names = [audio._items[i] for i in order.tolist()], map(audio._name, order.tolist())
+    done = parallel_map(partial(_analyse_one, plans, rate, array_rate), items, names, **running)
     return list(zip(*(done[place] for place in np.argsort(order).tolist()), strict=True))
 
 
 def _analyse_one(
-    plans: Sequence[Plan], rate: int, array_rate: int, task: tuple[Item, str]
+    plans: Sequence[Plan], rate: int, array_rate: int, item: Item, name: str
 ) -> list[Any]:
-    (item, name), key = task, ""
+    key = ""
     if any(plan.shelves for plan in plans):
         if isinstance(item, Deferred):
             item = item.compute(), item.rate
@@ -83,7 +83,7 @@ def _analyse_one(
         if key:
             _memory.let_settle(item)
         extract = partial(_extract, [plans[index] for index in missing], rate)
-        outputs, source_rate = apply_to_waveform(extract, array_rate, rate, (item, name))
+        outputs, source_rate = apply_to_waveform(extract, array_rate, rate, item, name)
         for index, output in zip(missing, outputs, strict=True):
             found[index] = plans[index].keep(key, Analysis(*output, rate, source_rate))
     return found

@@ -106,8 +106,8 @@ def compare_features(
         prepare = partial(Candidate.prepared, audio=ready)
         with parallel_config("threading"):  # another process would get the audio without its frames
             candidates = parallel_map(prepare, candidates, description="Pooling", **running)
-        jobs = list(product(candidates, folds))
-        done = parallel_map(lambda job: job[0].run(job[1]), jobs, description="Folds", **running)
+        jobs = zip(*product(candidates, folds), strict=True)
+        done = parallel_map(Candidate.run, *jobs, description="Folds", **running)
 
     order, (sample, seconds), rows = np.argsort(tested, kind="stable"), _sample(audio, firsts), []
     for index, candidate in enumerate(candidates):

@@ -152,7 +152,8 @@ def cross_noise_validate(
         fit = partial(_train, list(estimators.values()), known, take(y, train))
         fitted = run(fit, train_mixers, description="Training")
         score = partial(_test, fitted, scorers, audio[test], take(y, test))
-        per_split.append(run(score, list(product(test_mixers, snrs)), description="Testing"))
+        conditions = zip(*product(test_mixers, snrs), strict=True)
+        per_split.append(run(score, *conditions, description="Testing"))
     # The axes are the estimator, the split, the training noise, the test noise and the ratio.
     shape = len(per_split), len(tested), len(snrs), len(trained), len(estimators)
     table = np.reshape(per_split, shape).transpose(4, 0, 3, 1, 2)
@@ -209,10 +210,10 @@ def _train(estimators: list[Any], audio: Sequences, y: Any, mixer: AddNoise) -> 
 
 
 def _test(
-    fitted: list[Any], scorers: list[Any], audio: Sequences, y: Any, task: tuple[AddNoise, float]
+    fitted: list[Any], scorers: list[Any], audio: Sequences, y: Any, mixer: AddNoise, snr: float
 ) -> list[float]:
     """The score of each estimator that each training noise gave, in this noise at this ratio."""
-    (mixer, snr), models = task, list(chain(*fitted))
+    models = list(chain(*fitted))
     if mixer.snr != math.inf:  # "clean" stays so
         mixer = copy.copy(mixer).set_params(snr=snr)
     noisy = analysed(mixer.transform(audio), models)

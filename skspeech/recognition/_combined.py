@@ -87,7 +87,7 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
         decoders = [clone(decoder) for _, decoder in self._named_estimators()]
         weights = check_weights(self.weights, self.decoders)
         check_integer("n_best", self.n_best, at_least=1, at_most=MAX_N_BEST)
-        self.decoders_ = parallel_map(partial(_fit, X, y), decoders, n_jobs=self.n_jobs)
+        self.decoders_ = parallel_map(lambda each: each.fit(X, y), decoders, n_jobs=self.n_jobs)
         self.weights_ = weights
         return self
 
@@ -108,9 +108,8 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
         check_is_fitted(self)
         check_integer("n_best", n_best, at_least=1, at_most=1)
         weights = check_fitted_array("weights_", self.weights_, (len(self.decoders_),), float)
-        systems = parallel_map(
-            partial(_networks, X, self.n_best), self.decoders_, n_jobs=self.n_jobs
-        )
+        hear = partial(_networks, X, self.n_best)
+        systems = parallel_map(hear, self.decoders_, n_jobs=self.n_jobs)
         results = []
         for votes in zip(*systems, strict=True):
             words = consensus(combine([network for _, network in votes], weights.tolist()))
@@ -118,15 +117,9 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
             results.append(replace(unscored, id=votes[0][0].id, duration=votes[0][0].duration))
         return results
 
-    @documented(_X)
+    @documented(_X, like=DecoderMixin.predict)
     def predict(self, X: Utterances) -> Array:
-        """Recognise the words.
-
-        Returns
-        -------
-        ndarray of str, of shape (n_utterances,)
-            Words joined by spaces.
-        """
+        """Recognise the words."""
         return np.array([hypothesis.text for hypothesis in self.decode(X)], dtype=object)
 
     @documented(_X, like=DecoderMixin.score)
@@ -138,10 +131,6 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def _fit(X: Utterances, y: Any, decoder: Any) -> Any:
-    return decoder.fit(X, y)
 
 
 def _networks(X: Utterances, n_best: int, model: Any) -> list[tuple[Hypothesis, Any]]:

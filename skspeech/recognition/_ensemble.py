@@ -133,10 +133,8 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
                 if len(parts[0]) < len(members):
                     raise ValueError(f"Cannot split {len(parts[0])} samples among {len(members)}.")
                 parts = list(map(np.sort, np.array_split(rng.permutation(parts[0]), len(members))))
-            tasks = [
-                (each, *_take(rows, codes, part)) for each, part in zip(members, parts, strict=True)
-            ]
-            self.estimators_ = parallel_map(_fit_member, tasks, n_jobs=self.n_jobs)
+            data = zip(*(_take(rows, codes, part) for part in parts), strict=True)
+            self.estimators_ = parallel_map(_fit_member, members, *data, n_jobs=self.n_jobs)
             self.weights_ = self._best_weights(rows, codes, held) if held.any() else weights
         return self
 
@@ -272,8 +270,7 @@ def _take(rows: Rows, codes: Array, samples: Array) -> tuple[Any, Any]:
     return rows.sequences[samples], [labels[index] for index in samples]
 
 
-def _fit_member(task: tuple[Any, Any, Any]) -> Any:
-    member, X, y = task
+def _fit_member(member: Any, X: Any, y: Any) -> Any:
     return fit_frame_model(member, X, y) if isinstance(X, Sequences) else member.fit(X, y)
 
 

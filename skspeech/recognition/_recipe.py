@@ -95,20 +95,14 @@ def bootstrap(
     """Align the transcripts and tie the states, with Gaussian mixtures from a flat start."""
     threshold = choose_speech_threshold(frames, transcripts)
     frames = without_long_pauses(mark_speech(frames, threshold, transcripts))
-    pieces = cut_recordings(frames, transcripts, units, recipe.n_jobs, recipe.verbose)
+    running: dict[str, Any] = {"n_jobs": recipe.n_jobs, "verbose": recipe.verbose}
+    pieces = cut_recordings(frames, transcripts, units, **running)
     frames, transcripts = take_pieces(frames, transcripts, pieces)
     # Speakers' transforms are learned together with the Gaussians, so then all take part.
     every = 1 if recipe.normalises_speakers else -(-frames.lengths.sum() // _MAX_GAUSSIAN_FRAMES)
     sample = np.sort(np.random.RandomState(0).permutation(len(frames))[::every])
-    gaussians = GaussianTrainer(
-        frames[sample],
-        [transcripts[index] for index in sample],
-        units,
-        min_frames=recipe.min_frames,
-        hours=distinct_hours(frames, transcripts),
-        n_jobs=recipe.n_jobs,
-        verbose=recipe.verbose,
-    )
+    said, hours = [transcripts[index] for index in sample], distinct_hours(frames, transcripts)
+    gaussians = GaussianTrainer(frames[sample], said, units, recipe.min_frames, hours, **running)
     gaussians.train_monophones(recipe.n_states)
     gaussians.train_triphones(recipe.max_tied_states)
     speaker_model = None

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -79,21 +78,16 @@ class Scorer(ABC):
     ) -> list[Result]:
         """Call ``function`` with each utterance's ``Scores`` and its entries of ``arguments``."""
         marked = mark_speech(frames, self.speech_threshold)
-        tasks = [
-            (marked[batch], *(each[batch] for each in arguments))
-            for batch in _batches(frames.lengths)
-        ]
+        parts = list(_batches(frames.lengths))
         batches = parallel_map(
-            partial(self._map_batch, function),
-            tasks,
+            lambda batch, *entries: list(map(function, self.score(batch), *entries)),
+            [marked[part] for part in parts],
+            *([each[part] for part in parts] for each in arguments),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             description=description,
         )
         return [result for batch in batches for result in batch]
-
-    def _map_batch(self, function: Callable[..., Result], task: tuple[Any, ...]) -> list[Result]:
-        return list(map(function, self.score(task[0]), *task[1:]))
 
 
 def slack_of_silence(activity: Array, rate: float) -> Array:
