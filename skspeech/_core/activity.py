@@ -69,7 +69,7 @@ def without_pauses(frames: Sequences, index: int, margin: float | None, threshol
 
 
 def sound_of(
-    frames: Sequences, indices: list[int], margin: float | None, threshold: float
+    frames: Sequences, indices: Any, margin: float | None, threshold: float
 ) -> list[Floats]:
     """The frames of these utterances that count in their statistics: no digital silence does."""
     # A speaker's recordings that are all pause must not count beside the others.

@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, fields
+from copy import copy
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property, wraps
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -57,6 +58,24 @@ class Estimator(BaseEstimator):
         fitted.__dict__ = vars(self) | getattr(self, "_fitted_params", {})
         return fitted
 
+    def _input_names(self: Any, input_features: Iterable[str] | None = None) -> Array:
+        """For ``get_feature_names_out``: the names given, those seen, or x0, x1, ..."""
+        check_is_fitted(self, "n_features_in_")
+        seen = getattr(self, "feature_names_in_", None)
+        names = None if input_features is None else np.asarray(input_features, dtype=object)
+        # A ColumnTransformer gives the name of the one column that holds the utterances.
+        if names is None or (seen is None and len(names) == 1 < self.n_features_in_):
+            numbered = [f"x{index}" for index in range(self.n_features_in_)]
+            return np.asarray(numbered if seen is None else seen, dtype=object)
+        if seen is not None and not np.array_equal(names, seen):
+            raise ValueError("input_features is not equal to feature_names_in_")
+        if len(names) != self.n_features_in_:
+            raise ValueError(
+                "input_features should have length equal to number of features "
+                f"({self.n_features_in_}), got {len(names)}"
+            )
+        return names
+
     def __getstate__(self) -> dict[str, Any]:
         state = {
             name: value
@@ -109,27 +128,34 @@ def shares_parameters(cls: Kind) -> Kind:
     return cls
 
 
+def tagged(**values: Any) -> Callable[[Kind], Kind]:
+    """Set these of scikit-learn's tags for a class, each in the group that has it."""
+
+    def decorate(cls: Any) -> Any:
+        def __sklearn_tags__(self: Any) -> Tags:
+            tags = super(cls, self).__sklearn_tags__()
+            groups = [tags, *filter(is_dataclass, (getattr(tags, f.name) for f in fields(tags)))]
+            for name, value in values.items():
+                setattr(next(each for each in groups if hasattr(each, name)), name, copy(value))
+            return tags
+
+        cls.__sklearn_tags__ = __sklearn_tags__
+        return cls
+
+    return decorate
+
+
+@tagged(two_d_array=False, string=True)
 class TextEstimator(Estimator):
     """An estimator of words or sentences, whose ``score`` takes no weights."""
 
     # With metadata routing on, Pipeline.score always offers sample_weight, even as None.
     __metadata_request__score: ClassVar[dict[str, Any]] = {"sample_weight": None}
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.string = True
-        return tags
 
-
+@tagged(two_d_array=False, three_d_array=True)
 class SequenceInputMixin:
     """Tags an estimator that takes utterances and no table."""
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()  # type: ignore[misc]
-        tags.input_tags.two_d_array = False
-        tags.input_tags.three_d_array = True
-        return tags
 
 
 def _naming_frames(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -207,7 +233,6 @@ class _SequenceBypass:
     @documented(ROWS, returns=_NEW_ROWS)
     def transform(self: Any, X: Utterances) -> Array | Sequences:
         """Transform each row or frame."""
-        check_is_fitted(self)
         if not holds_utterances(X):
             return _TableTransformer.transform(self, X)
         rows: Rows = self._check_rows(X, reset=False)
@@ -219,16 +244,12 @@ class _SequenceBypass:
         return self.fit(X, y, **fit_params).transform(X)
 
 
+@tagged(preserves_dtype=["float32"])
 class RowTransformerMixin(_SequenceBypass, _TableTransformer):
     """For a transformer of tables or frames: pandas output applies to tables only.
 
     A subclass defines ``_transform_rows`` and ``get_feature_names_out``, but not ``transform``.
     """
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
 
 class NumberedOutputMixin:
@@ -237,7 +258,7 @@ class NumberedOutputMixin:
     @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self: Any, input_features: Iterable[str] | None = None) -> Array:
         """Name the columns of ``transform`` by the class's name in lower case, with a number."""
-        input_feature_names(self, input_features)
+        self._input_names(input_features)
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{index}" for index in range(self._n_features_out)], dtype=object)
 
@@ -256,25 +277,6 @@ class RowLearner(NumberedOutputMixin, RowTransformerMixin, Estimator):
     def _check_rows(self, X: Utterances, *, reset: bool) -> Rows:
         dtype = np.float32 if holds_utterances(X) else TABLE_DTYPES
         return check_rows(self, X, reset=reset, dtype=dtype)
-
-
-def input_feature_names(estimator: Any, input_features: Iterable[str] | None) -> Array:
-    """The input's names, for ``get_feature_names_out``: those given, those seen, or x0, x1, ..."""
-    check_is_fitted(estimator, "n_features_in_")
-    seen = getattr(estimator, "feature_names_in_", None)
-    names = None if input_features is None else np.asarray(input_features, dtype=object)
-    # A ColumnTransformer gives the name of the one column that holds the utterances.
-    if names is None or (seen is None and len(names) == 1 < estimator.n_features_in_):
-        numbered = [f"x{index}" for index in range(estimator.n_features_in_)]
-        return np.asarray(numbered if seen is None else seen, dtype=object)
-    if seen is not None and not np.array_equal(names, seen):
-        raise ValueError("input_features is not equal to feature_names_in_")
-    if len(names) != estimator.n_features_in_:
-        raise ValueError(
-            "input_features should have length equal to number of features "
-            f"({estimator.n_features_in_}), got {len(names)}"
-        )
-    return names
 
 
 @contextmanager

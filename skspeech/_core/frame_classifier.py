@@ -100,7 +100,6 @@ class FrameClassifierMixin(ClassifierMixin):
     @documented(ROWS, returns=_BY_SAMPLE)
     def predict_log_proba(self, X: Utterances) -> Array | Sequences:
         """Natural-log posteriors of the classes."""
-        check_is_fitted(self)
         if self._predicts_frames(X):
             return self.predict_frame_log_proba(X)
         return log_softmax(self._sample_scores(X).astype(np.float64), axis=1)
@@ -108,7 +107,6 @@ class FrameClassifierMixin(ClassifierMixin):
     @documented(ROWS, returns=_BY_SAMPLE)
     def predict_proba(self, X: Utterances) -> Array | Sequences:
         """Posteriors; an utterance's are the normalised geometric mean of its frames'."""
-        check_is_fitted(self)
         if self._predicts_frames(X):
             return self.predict_frame_proba(X)
         return np.exp(self.predict_log_proba(X))
@@ -123,7 +121,6 @@ class FrameClassifierMixin(ClassifierMixin):
             One label per sample. For utterances, if the fit was on frame labels or on a table,
             each entry is an array of shape (n_frames,).
         """
-        check_is_fitted(self)
         if not self._predicts_frames(X):
             return self.classes_[self._sample_scores(X).argmax(axis=1)]
         frames = check_frames(self, X, reset=False)
@@ -144,7 +141,6 @@ class FrameClassifierMixin(ClassifierMixin):
         float
             The share that is right, from 0 to 1.
         """
-        check_is_fitted(self)
         if not self._predicts_frames(X):
             return float(super().score(X, y, sample_weight))
         rows = check_rows(self, X, reset=False)
@@ -166,10 +162,10 @@ class FrameClassifierMixin(ClassifierMixin):
         return np.array(self._map(frames, lambda scores: scores.mean(axis=0)))
 
     def _predicts_frames(self, X: Utterances) -> bool:
+        check_is_fitted(self)
         return holds_utterances(X) and self.label_unit_ == "frame"
 
     def _map_to_sequences(self, X: Utterances, function: Callable[[Array], Array]) -> Sequences:
-        check_is_fitted(self)
         frames = check_frames(self, X, reset=False)
         return frames.with_items(self._map(frames, function))
 

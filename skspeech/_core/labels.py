@@ -33,7 +33,7 @@ def target_kind(y: Any, frames: Sequences, *, has_lexicon: bool = False) -> Targ
 
 def check_labels(y: Any, n_samples: int) -> Array:
     """Return one class label per sample."""
-    _require_y(y)
+    require_y(y)
     if isinstance(y, list | tuple) or getattr(y, "dtype", None) == np.dtype(object):
         lengths = {np.size(entry) for entry in y}
         if len(lengths) > 1:
@@ -96,7 +96,7 @@ def encode_classes(labels: Array) -> tuple[Array, Array]:
 
 
 def _entries(y: Any, n_utterances: int) -> list[Any]:
-    _require_y(y)
+    require_y(y)
     if getattr(y, "shape", ())[1:] == (1,):
         y = column_or_1d(y)
     entries = list(y.to_numpy() if hasattr(y, "to_numpy") else y)
@@ -104,9 +104,9 @@ def _entries(y: Any, n_utterances: int) -> list[Any]:
     return entries
 
 
-def _require_y(y: Any) -> None:
+def require_y(y: Any, owner: str = "This estimator", advice: str = "") -> None:
     if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        raise ValueError(f"{owner} requires y to be passed, but the target y is None.{advice}")
 
 
 def _require_count(n_targets: int, n_samples: int) -> None:

@@ -460,6 +460,14 @@ class Sequences:
         )
 
 
+def speakers_of(utterances: Sequences) -> list[Array]:
+    """The indices of each speaker's utterances; without speakers, each utterance's."""
+    speakers = utterances.speakers
+    names = np.arange(len(utterances)) if speakers is None else speakers.astype(str)
+    order = np.argsort(names, kind="stable")
+    return np.split(order, np.unique(names[order], return_index=True)[1][1:])
+
+
 def row_labels_of(X: Any) -> Any:
     """The pandas index that belongs to X, or None."""
     if isinstance(X, Sequences):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .audio import is_file
 from .containers import container_error, unwrap
@@ -67,9 +67,8 @@ def _has_one_channel(item: Any) -> bool:
 
 def check_frames(estimator: Any, X: Utterances, *, reset: bool) -> Sequences:
     """Return X as frames of one width; set (``reset``) or check ``n_features_in_``."""
-    frames = as_sequences(X)
-    owner = type(estimator).__name__
-    width = None if reset else estimator.n_features_in_
+    width = None if reset else _fitted_width(estimator)
+    frames, owner = as_sequences(X), type(estimator).__name__
     for index, item in enumerate(frames._items):
         name = frames._name(index)
         if not isinstance(item, np.ndarray) or item.ndim != 2:
@@ -156,14 +155,21 @@ def check_rows(
 
 def _is_plain_table(estimator: Any, X: Any) -> bool:
     """Whether X is sure to pass ``validate_data``, which takes longer than predicting a row."""
+    width = _fitted_width(estimator)
     return (
         type(X) is np.ndarray
         and X.dtype.kind == "f"
         and X.size > 0
-        and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+        and X.shape[1:] == (width,)
         and not hasattr(estimator, "feature_names_in_")
         and -MAX_FEATURE_VALUE <= float(X.min()) <= float(X.max()) <= MAX_FEATURE_VALUE
     )
+
+
+def _fitted_width(estimator: Any) -> int:
+    if not hasattr(estimator, "n_features_in_"):
+        check_is_fitted(estimator, "n_features_in_")
+    return estimator.n_features_in_
 
 
 def batches_of_rows(frames: Sequences, dtype: DTypeLike = np.float32) -> Iterator[Rows]:

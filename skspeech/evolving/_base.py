@@ -143,7 +143,7 @@ class EvolvingNet(RowLearner):
         nodes = self._nodes
         if hasattr(self, "feature_names_in_"):
             new = list(features) if isinstance(features, Iterable) else []
-            names = [*self._feature_names(), *([features] if isinstance(features, str) else new)]
+            names = [*self._input_names(), *([features] if isinstance(features, str) else new)]
             count = len(names) - self.n_features_in_
             if count == 0 or len({name for name in names if isinstance(name, str)}) < len(names):
                 raise ValueError(
@@ -171,7 +171,7 @@ class EvolvingNet(RowLearner):
             One for each node, with its weightiest conditions first. Features are named as in
             ``feature_names_in_``, or x0, x1, ...
         """
-        return self._rules(self._feature_names())
+        return self._rules(self._input_names().tolist())
 
     def export_text(
         self,
@@ -202,8 +202,8 @@ class EvolvingNet(RowLearner):
             where 7 is the node's column in ``transform``. A line with ``feature_importances_``
             comes first, if the net has them.
         """
-        check_is_fitted(self)
-        names = self._feature_names() if feature_names is None else list(feature_names)
+        known = self._input_names()
+        names = list(known if feature_names is None else feature_names)
         if len(set(names)) != len(names) or len(names) != self.n_features_in_:
             raise ValueError(f"feature_names must be {self.n_features_in_} names; got {names}.")
         max_rules = check_integer("max_rules", max_rules, at_least=1, if_none=None)
@@ -235,7 +235,7 @@ class EvolvingNet(RowLearner):
         """
         rules, settings = check_rules(rules), self._settings()
         if self.__sklearn_is_fitted__():
-            names, nodes = self._feature_names(), self._nodes
+            names, nodes = self._input_names().tolist(), self._nodes
         else:
             names = list(
                 dict.fromkeys(name for rule in rules for name in rule.features or rule.ranges or ())
@@ -250,7 +250,7 @@ class EvolvingNet(RowLearner):
         nodes = with_rules(nodes, rules, names, codes, values, settings.radius)
         if not self.__sklearn_is_fitted__():
             self.n_features_in_, self.feature_births_ = len(names), np.zeros(len(names))
-            if names != self._feature_names():
+            if names != self._input_names().tolist():
                 self.feature_names_in_ = np.array(names, dtype=object)
         return self._store(nodes, **learned)
 
@@ -284,10 +284,6 @@ class EvolvingNet(RowLearner):
     ) -> tuple[Nodes, Array, Array, Mapping[str, Any]]:
         """The nodes made ready for these rules, the rules' codes and values, and new state."""
         return nodes, np.zeros(len(rules), np.int64), np.zeros((len(rules), 0)), {}
-
-    def _feature_names(self) -> list[str]:
-        numbered = [f"x{index}" for index in range(self.n_features_in_)]
-        return list(getattr(self, "feature_names_in_", numbered))
 
     def _count_terms(self) -> int:
         name, value = "n_membership_functions", self.n_membership_functions
@@ -362,10 +358,6 @@ class EvolvingNet(RowLearner):
     def _activations(self, rows: Rows) -> Iterator[Array]:
         nodes, settings = self._nodes, self._as_fitted()._settings()
         return activations(for_reading(nodes, settings).activate, nodes, rows, settings.memory)
-
-    def _rows(self, X: Any) -> Rows:
-        check_is_fitted(self)
-        return self._check_rows(X, reset=False)
 
     @cached_property
     def _nodes(self) -> Nodes:

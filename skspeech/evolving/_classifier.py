@@ -14,7 +14,7 @@ from .._core.base import TABLE_DTYPES, stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
 from .._core.docstrings import FITTED, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
-from .._core.labels import target_kind
+from .._core.labels import require_y, target_kind
 from .._core.params import check_fitted_array, check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
@@ -33,6 +33,7 @@ _TRIALS = {
     "fuzzy": (0.6 * 1.5 ** np.arange(7), MAX_SPACING, 1.75, 1e-4),
 }
 _FEWEST_IN_CLUSTER = 6
+_WITHOUT_LABELS = " To learn without labels, use EFuNNClusterer."
 
 
 @stores_parameters
@@ -98,7 +99,7 @@ class EFuNN(FrameClassifierMixin, VotingNet):
             One label per sample. For utterances, also one array of frame labels each, or
             transcripts, whose aligned units become the classes.
         """
-        _require_labels(y)
+        require_y(y, "EFuNN", _WITHOUT_LABELS)
         with unchanged_on_error(self):
             rows, nodes = self._begin(X, reset=True)
             targets = frame_targets(rows, y, n_states=self.n_states, lexicon=self.lexicon)
@@ -116,7 +117,7 @@ class EFuNN(FrameClassifierMixin, VotingNet):
         classes : array-like, optional
             Never needed. Classes to have a column in ``predict_proba`` before they are seen.
         """
-        _require_labels(y)
+        require_y(y, "EFuNN", _WITHOUT_LABELS)
         n_states = check_integer("n_states", self.n_states, at_least=1, at_most=MAX_STATES)
         rows, nodes = self._begin(X, reset=not self.__sklearn_is_fitted__())
         frames, has_lexicon = rows.sequences, self.lexicon is not None
@@ -237,11 +238,3 @@ class EFuNN(FrameClassifierMixin, VotingNet):
 
 def _codes(class_index: Array, state: Array) -> Array:
     return class_index.astype(np.int64) * MAX_STATES + state
-
-
-def _require_labels(y: Any) -> None:
-    if y is None:
-        raise ValueError(
-            "EFuNN requires y to be passed, but the target y is None. To learn without labels, "
-            "use EFuNNClusterer."
-        )

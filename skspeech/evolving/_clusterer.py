@@ -95,7 +95,7 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
         ndarray of shape (n_samples,)
             Columns of ``transform``. For utterances, each entry is a path of shape (n_frames,).
         """
-        return self._per_sample(self._rows(X), _winners)
+        return self._per_sample(self._check_rows(X, reset=False), _winners)
 
     @documented(ROWS)
     def predict_n_best(self, X: Utterances, n_best: int = 3) -> Array:
@@ -111,7 +111,7 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
         ndarray of shape (n_samples, n_best) or (n_samples,)
             For utterances, each entry is an array of shape (n_frames, n_best).
         """
-        rows = self._rows(X)
+        rows = self._check_rows(X, reset=False)
         n_best = check_integer("n_best", n_best, at_least=1, at_most=self.n_nodes_)
         return self._per_sample(
             rows, lambda block: np.argsort(-block, axis=1, kind="stable")[:, :n_best].copy()
@@ -126,7 +126,7 @@ class EFuNNClusterer(ClusterMixin, EvolvingNet):
         float
             From 0 to 1; higher where the nodes lie closer to the data.
         """
-        best = self._per_row(self._rows(X), lambda block: block.max(axis=1))
+        best = self._per_row(self._check_rows(X, reset=False), lambda block: block.max(axis=1))
         return float(best.mean(dtype=np.float64))
 
     def _fit(self, X: Utterances, *, reset: bool) -> Self:

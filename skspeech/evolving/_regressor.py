@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags, check_array, check_consistent_length
+from sklearn.utils import check_array, check_consistent_length
 
-from .._core.base import stores_parameters, unchanged_on_error
+from .._core.base import stores_parameters, tagged, unchanged_on_error
 from .._core.blas import single_blas_thread
 from .._core.docstrings import FITTED, ROWS, documented
+from .._core.labels import require_y
 from .._core.params import check_fitted_array, check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
@@ -32,6 +33,7 @@ _TARGETS = """y : array-like of shape (n_samples,) or (n_samples, n_outputs)
 
 
 @stores_parameters
+@tagged(multi_output=True)
 class EFuNNRegressor(RegressorMixin, VotingNet):
     """An evolving fuzzy neural network for one or more numeric outputs, learned in one pass.
 
@@ -85,7 +87,7 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
             For utterances, if the fit was on frame targets or on a table: an array of shape
             (n_frames,) for each, or ``Sequences`` of (n_frames, n_outputs).
         """
-        rows = self._rows(X)
+        rows = self._check_rows(X, reset=False)
         predicted = self._predict_rows(rows)
         if rows.sequences is None or self.label_unit_ == "utterance":
             return predicted
@@ -107,7 +109,7 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
         float
             At most 1; predicting the mean gives 0.
         """
-        rows = self._rows(X)
+        rows = self._check_rows(X, reset=False)
         targets, unit = _row_targets(rows, y)
         if rows.sequences is not None:
             self._require_unit(unit)
@@ -116,11 +118,6 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
         elif sample_weight is not None:
             sample_weight = np.repeat(sample_weight, rows.lengths)
         return float(r2_score(targets, self._predict_rows(rows), sample_weight=sample_weight))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
     def _fit(self, X: Utterances, y: Any, *, reset: bool) -> Self:
         with unchanged_on_error(self):
@@ -228,8 +225,7 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
 
 def _row_targets(rows: Rows, y: Any) -> tuple[Array, str]:
     """Return each row's targets, and whether y had one for each "frame" or each "utterance"."""
-    if y is None:
-        raise ValueError("EFuNNRegressor requires y to be passed, but the target y is None.")
+    require_y(y, "EFuNNRegressor")
     frames = rows.sequences
     is_table = getattr(y, "ndim", None) == 2 or frames is None
     entries = _check_targets(y, "y") if is_table else [np.asarray(entry) for entry in y]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.base import RowTransformerMixin, input_feature_names
+from .._core.base import RowTransformerMixin
 from .._core.devices import usable_device
 from .._core.docstrings import NAMES_IN, NAMES_OUT, documented
 from .._core.params import check_choice, check_integer, check_number, draw_seed
@@ -64,7 +64,7 @@ class AcousticNetwork(RowTransformerMixin, FrameNetworkClassifier):
         Returns
         -------
         estimator
-            The adapted copy. This network is unchanged.
+            The adapted copy. This one is unchanged.
         """
         network = replicate(self._network)
         method = check_choice("method", method, _LEARNING_RATES)
@@ -108,7 +108,7 @@ class AcousticNetwork(RowTransformerMixin, FrameNetworkClassifier):
     @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the columns of ``transform``, the log posteriors, as ``log_p_`` and each label."""
-        input_feature_names(self, input_features)
+        self._input_names(input_features)
         return np.array([f"log_p_{label}" for label in self.classes_], dtype=object)
 
 

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY
 from typing import Any
 
 from scipy.special import logsumexp
-from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from sklearn.utils.validation import check_consistent_length
 
 from .._alignment.targets import frame_targets
 from .._core.base import NumberedOutputMixin, RowTransformerMixin, stores_parameters
@@ -85,7 +85,6 @@ class BottleneckMLP(NumberedOutputMixin, RowTransformerMixin, FrameNetworkClassi
         return len(self.weights_["bottleneck.intercept"])
 
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
-        check_is_fitted(self)
         if self._predicts_frames(X):
             frames = check_frames(self, X, reset=False)
             has_lexicon = self._as_fitted().lexicon is not None

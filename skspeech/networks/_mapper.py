@@ -7,12 +7,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags
 
 from .._core.base import (
     NumberedOutputMixin,
     SequenceTransformer,
     stores_parameters,
+    tagged,
     unchanged_on_error,
 )
 from .._core.docstrings import FRAMES, NEW_FRAMES, documented
@@ -38,6 +38,7 @@ class _Target(BaseEstimator):
 
 
 @stores_parameters
+@tagged(required=True)
 class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
     """A network that maps frames to other frames: noisy to clean, or one speaker to another.
 
@@ -151,11 +152,6 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
     @property
     def _n_features_out(self) -> int:
         return len(self.target_mean_)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
 
     def _layers(self) -> dict[str, Layer]:
         sizes = check_sizes(self.hidden_layer_sizes)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import get_tags
 
-from .._core.base import stores_parameters
+from .._core.base import stores_parameters, tagged
 from .._core.docstrings import BY_CLASS, FRAMES, documented
 from .._core.frame_classifier import UtteranceClassifierMixin
 from .._core.labels import check_labels, encode_classes, label_matrix
@@ -28,6 +28,7 @@ _LABEL_SMOOTHING = 0.1
 
 
 @stores_parameters
+@tagged(multi_label=True)
 class TDNNClassifier(UtteranceClassifierMixin, EvidenceMixin, TimeDelayNetwork):
     """A time-delay neural network: one label for an utterance of any length.
 
@@ -114,11 +115,6 @@ class TDNNClassifier(UtteranceClassifierMixin, EvidenceMixin, TimeDelayNetwork):
         if getattr(self, "multilabel_", False):
             return (self.predict_proba(X) > 0.5).astype(int)
         return super().predict(X)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags
 
     def _fit_targets(self, rows: Rows, y: Any) -> Array:
         matrix = (

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils import Tags, check_array, check_consistent_length
+from sklearn.utils import check_array, check_consistent_length
 
-from .._core.base import stores_parameters
+from .._core.base import stores_parameters, tagged
 from .._core.docstrings import FRAMES, documented
+from .._core.labels import require_y
 from .._core.params import check_fitted_array
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import MAX_FEATURE_VALUE, Rows, check_values
@@ -18,6 +19,7 @@ from ._time_delay import TimeDelayNetwork
 
 
 @stores_parameters
+@tagged(multi_output=True, poor_score=True)  # on a table, whose columns it takes for a series
 class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
     """A time-delay neural network: one number, or several, for an utterance of any length.
 
@@ -75,12 +77,6 @@ class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
         estimates = outputs * scale + mean
         return estimates[:, 0] if self.y_ndim_ == 1 else estimates
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        tags.regressor_tags.poor_score = True  # on a table, whose columns it takes for a series
-        return tags
-
     def _fit_targets(self, rows: Rows, y: Any) -> Floats:
         targets = _check_numbers(rows, y)
         if not hasattr(self, "weights_"):
@@ -107,8 +103,7 @@ class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
 
 
 def _check_numbers(rows: Rows, y: Any) -> Array:
-    if y is None:
-        raise ValueError("TDNNRegressor requires y to be passed, but the target y is None.")
+    require_y(y, "TDNNRegressor")
     targets = check_array(y, ensure_2d=False, dtype=float, input_name="y")
     check_consistent_length(rows.lengths, targets)
     check_values(targets, "y", MAX_FEATURE_VALUE)

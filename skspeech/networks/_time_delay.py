@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Tags, check_array
+from sklearn.utils import check_array
 
 from .._core.activity import DEFAULT_FRAME_RATE
-from .._core.base import NumberedOutputMixin, UtteranceTransformerMixin, shares_parameters
+from .._core.base import NumberedOutputMixin, UtteranceTransformerMixin, shares_parameters, tagged
 from .._core.docstrings import FRAMES, documented
 from .._core.params import check_choice, check_integer, check_number
 from .._core.types import Floats, Utterances
@@ -48,6 +48,7 @@ _FRAMES_PER_SHARD, _MOST_SHARDS = 2000, 8
 
 
 @shares_parameters
+@tagged(three_d_array=True, preserves_dtype=["float32"])
 class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEstimator):
     """Time-delay layers, with any residual blocks after the first, pooled over the utterance.
 
@@ -128,12 +129,6 @@ class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEs
     @property
     def _n_features_out(self) -> int:
         return replicate(self._embedding()).build(self.n_features_in_)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
     def _embedding(self) -> Network:
         layers = self._network.layers

@@ -69,8 +69,6 @@ class CochleagramDisplay(Display):
         estimator : transformer
             A front end, or a Pipeline of one and frame steps. It need not be fitted. An
             ``EfferentTransformer`` by itself shows its spectrum in place of its cepstra.
-        X : path, AudioSegment, ndarray of shape (n_samples,) or Sequences
-            One utterance.
         """
         frames, frequencies = run_front_end(estimator, one_waveform(X, sample_rate, estimator))
         offset = getattr(one_utterance(X, sample_rate)._items[0], "start", 0.0)

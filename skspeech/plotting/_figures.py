@@ -27,7 +27,7 @@ _CROWDING_GAMMA = 0.7
 _MARKERS = "os^Dv<>PX*"
 
 
-ENTRIES = """X : path, ndarray of shape (n_samples,) or Sequences
+ENTRIES = """X : path, AudioSegment, ndarray of shape (n_samples,) or Sequences
     One utterance.
 rate : float, optional
     The sample rate or frame rate of a bare array, in Hz.

@@ -7,16 +7,7 @@ import numpy as np
 
 from .._core.params import check_choice
 from .._core.types import Array
-from ._figures import (
-    LITERAL,
-    Axes,
-    Colormap,
-    Display,
-    add_colorbar,
-    add_legend,
-    line_styles,
-    pyplot,
-)
+from ._figures import LITERAL, Axes, Colormap, Display, add_colorbar, add_legend, line_styles
 
 _CONDITIONS = {"mismatched": "mismatched noise", "matched": "matched noise", "all": "all noises"}
 
@@ -103,6 +94,8 @@ class CrossNoiseDisplay(Display):
         if scores.shape != shape:
             raise ValueError(f"scores has shape {scores.shape}, but the names make {shape}.")
         ax = self._one_axes(ax, (0.65 * shape[1] + 2.8, 0.55 * shape[0] + 1.5), name)
+        from matplotlib.patches import Rectangle
+
         image = self.image_ = ax.imshow(scores, vmin=vmin, vmax=vmax, cmap=cmap, aspect="auto")
         self.texts_ = np.empty(shape, dtype=object)
         for (row, column), score in np.ndenumerate(scores):
@@ -113,7 +106,7 @@ class CrossNoiseDisplay(Display):
             )
             if self.train_noises[row] == self.test_noises[column]:
                 corner = column - 0.44, row - 0.44
-                ax.add_patch(pyplot().Rectangle(corner, 0.88, 0.88, fill=False, edgecolor=color))
+                ax.add_patch(Rectangle(corner, 0.88, 0.88, fill=False, edgecolor=color))
         slanted = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
         ax.set_xticks(range(shape[1]), self.test_noises, **slanted, **LITERAL)
         ax.set_yticks(range(shape[0]), self.train_noises, **LITERAL)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
-from .._core.base import SequenceTransformer, input_feature_names, unchanged_on_error
+from .._core.base import SequenceTransformer, unchanged_on_error
 from .._core.docstrings import FITTED, FRAMES, NAMES_IN, NAMES_OUT, NEW_FRAMES, NO_Y, documented
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Utterances
@@ -40,7 +40,7 @@ class FrameStep(SequenceTransformer):
     @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the output's features."""
-        return self._as_fitted()._names(input_feature_names(self, input_features))
+        return self._as_fitted()._names(self._input_names(input_features))
 
     def _names(self, names: Array) -> Array:
         return names

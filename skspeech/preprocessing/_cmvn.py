@@ -1,17 +1,15 @@
 """Mean and variance normalisation."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import KW_ONLY
-from typing import Any
 
 import numpy as np
 
 from .._core.activity import DEFAULT_FRAME_RATE, settle_margin, sound_of
 from .._core.base import stores_parameters
 from .._core.params import check_choice, check_fitted_array, check_flag, check_number
-from .._core.sequences import Sequences
+from .._core.sequences import Sequences, speakers_of
 from .._core.types import Array, Floats
 from ._base import FrameStep
 
@@ -127,14 +125,9 @@ class CMVN(FrameStep):
                     results[index] /= spread
         return frames.with_items((results[i] for i in range(len(frames))), bands=frames.bands)
 
-    def _groups(self, frames: Sequences) -> Iterable[list[int]]:
+    def _groups(self, frames: Sequences) -> Iterable[Array]:
         """The indices of the utterances that share statistics."""
-        if self.per == "utterance" or frames.speakers is None:
-            return ([index] for index in range(len(frames)))
-        members: dict[Any, list[int]] = defaultdict(list)
-        for index, speaker in enumerate(frames.speakers.astype(str)):
-            members[speaker].append(index)
-        return members.values()
+        return speakers_of(frames) if self._pools_speakers else np.arange(len(frames))[:, None]
 
     def _shrink(self, mean: Array, variance: Array, share: float) -> tuple[Array, Array]:
         """A speaker's statistics, moved this share of the way to those of training."""

@@ -10,15 +10,9 @@ from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from .._alignment.targets import frame_targets
-from .._core.base import (
-    SequenceTransformer,
-    input_feature_names,
-    stores_parameters,
-    unchanged_on_error,
-)
+from .._core.base import SequenceTransformer, stores_parameters, unchanged_on_error
 from .._core.docstrings import FITTED, FRAMES, NAMES_IN, NAMES_OUT, NEW_FRAMES, documented
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
@@ -87,7 +81,6 @@ class FrameWise(MetaEstimatorMixin, SequenceTransformer):
     @documented(FRAMES, returns=NEW_FRAMES)
     def transform(self, X: Utterances) -> Sequences:
         """Transform each frame."""
-        check_is_fitted(self)
         frames = check_frames(self, X, reset=False)
         results: list[Array] = []
         for rows in batches_of_rows(frames, np.float64):
@@ -101,7 +94,7 @@ class FrameWise(MetaEstimatorMixin, SequenceTransformer):
     @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
         """Name the output as the transformer does."""
-        names = input_feature_names(self, input_features)
+        names = self._input_names(input_features)
         return self.estimator_.get_feature_names_out(names)
 
 

@@ -10,13 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.activity import has_other_sounds, settle_margin, without_pauses
-from .._core.base import (
-    Estimator,
-    SequenceInputMixin,
-    UtteranceTransformerMixin,
-    input_feature_names,
-    stores_parameters,
-)
+from .._core.base import Estimator, SequenceInputMixin, UtteranceTransformerMixin, stores_parameters
 from .._core.docstrings import FITTED, FRAMES, NAMES_OUT, NO_Y, documented
 from .._core.params import check_choice, check_integer
 from .._core.sequences import Sequences
@@ -123,7 +117,7 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
         """
         check_is_fitted(self)
         given = self.frame_names_ if input_features is None else input_features
-        names = input_feature_names(self, given)
+        names = self._input_names(given)
         return np.concatenate(
             [
                 names + f"_{statistic}{'_' * statistic[-1].isdigit()}{segment}"

@@ -1,12 +1,11 @@
 """Fitting the acoustic model to one speaker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._alignment.mixtures import rows_by_class
 from .._alignment.pauses import mark_speech, without_long_pauses
 from .._alignment.units import Transcripts
 from .._core.params import check_choice
@@ -41,12 +40,6 @@ def check_adaptable(methods: Sequence[str], estimator: Any, is_normalised: bool)
             f"{type(estimator).__name__} has no adapt method, which adaptation by {methods} "
             'needs. Use a network as estimator, or fit with adaptation="fmllr".'
         )
-
-
-def speakers_of(frames: Sequences) -> Iterator[Array]:
-    """The indices of each speaker's utterances; without speakers, each utterance's."""
-    speakers = np.arange(len(frames)) if frames.speakers is None else frames.speakers.astype(str)
-    return (indices for _, indices in rows_by_class(np.unique(speakers, return_inverse=True)[1]))
 
 
 def adapt(

@@ -8,18 +8,17 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import check_random_state
 
 from .._alignment.units import Transcripts
 from .._core.activity import DEFAULT_FRAME_RATE
-from .._core.base import Estimator, SequenceInputMixin, shares_parameters
+from .._core.base import Estimator, SequenceInputMixin, shares_parameters, tagged
 from .._core.params import check_integer, check_number
-from .._core.sequences import Sequences
+from .._core.sequences import Sequences, speakers_of
 from .._core.types import Array, Seed, Utterances
 from .._core.validation import check_frames
 from ..networks import FrameTDNNClassifier
-from ._adaptation import adapt, check_adaptable, check_methods, speakers_of
+from ._adaptation import adapt, check_adaptable, check_methods
 from ._decoding import is_auto
 from ._frame_models import check_frame_model, is_deep
 from ._hybrid_model import MAX_MIN_FRAMES, HybridModel
@@ -29,6 +28,7 @@ MAX_STATES_PER_UNIT = 100
 
 
 @shares_parameters
+@tagged(required=True)
 class HybridHMM(SequenceInputMixin, Estimator):
     """HMMs whose states a frame classifier scores. A subclass says what may be spoken.
 
@@ -95,11 +95,6 @@ class HybridHMM(SequenceInputMixin, Estimator):
             params["estimator"] = FrameTDNNClassifier()
         return super().set_params(**params)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
 
@@ -159,8 +154,6 @@ class HybridHMM(SequenceInputMixin, Estimator):
 
     def _check_frames(self, X: Utterances, *, reset: bool = False) -> Sequences:
         """The frames, which from here on always have a rate."""
-        if not reset:
-            check_is_fitted(self)
         frames = check_frames(self, X, reset=reset)
         if reset:
             self.frame_rate_ = frames.rate

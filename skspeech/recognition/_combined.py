@@ -7,10 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.base import SequenceInputMixin, stores_parameters
+from .._core.base import SequenceInputMixin, stores_parameters, tagged
 from .._core.composition import NamedEstimators
 from .._core.docstrings import FITTED, documented
 from .._core.parallel import parallel_map
@@ -27,6 +26,7 @@ _X = """X : utterances
 
 
 @stores_parameters
+@tagged(required=True)
 class CombinedDecoder(SequenceInputMixin, NamedEstimators):
     """A vote among recognisers, word by word.
 
@@ -126,11 +126,6 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
     def score(self, X: Utterances, y: Any, sample_weight: Any = None) -> float:
         """Word accuracy: 1 less the word error rate, pooled and blind to case and punctuation."""
         return word_accuracy(y, self.predict(X), sample_weight, normalize=True)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
 
 
 def _networks(X: Utterances, n_best: int, model: Any) -> list[tuple[Hypothesis, Any]]:

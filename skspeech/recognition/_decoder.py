@@ -198,11 +198,8 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
                 recogniser = self._recogniser(model, unboosted)
                 # Weights that suit a stand-in for the user's model would not suit that model.
                 is_alike = fair is language.model or learns_from_transcripts(self.language_model)
-                self._tune(
-                    [TuningSet(recogniser, held_out.frames, held_out.transcripts)],
-                    is_alike,
-                    is_alike,
-                )
+                tuning_set = TuningSet(recogniser, held_out.frames, held_out.transcripts)
+                self._tune([tuning_set], weight=is_alike, penalty=is_alike)
             corpus, model = retrain(corpus, recipe, model, training)
 
             self._keep_language(replace(language, counts=self._count(corpus)))
@@ -214,6 +211,7 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
             self._keep(model.with_scorer(speaker_model=corpus.speaker_model))
         return self
 
+    @documented(returns="self\n    This decoder.")
     def add_words(self, pronunciations: Any) -> Self:
         """Make more words recognisable, without training.
 
@@ -224,11 +222,6 @@ class HybridHMMDecoder(DecoderMixin, HybridHMM):
         pronunciations : dict, Lexicon, path or list of str
             Words and their phones, as in ``{"zed": "Z EH D"}``. Or a list of words alone, which
             are looked up in the lexicon, or guessed.
-
-        Returns
-        -------
-        self
-            This decoder.
         """
         check_is_fitted(self)
         self._keep_language(self._language.with_words(pronunciations))

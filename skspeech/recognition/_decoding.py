@@ -14,7 +14,8 @@ from .._alignment.flat_start import warn_unaligned
 from .._alignment.units import Transcripts
 from .._alignment.vocabulary import words_of
 from .._core.base import shares_parameters, unchanged_on_error
-from .._core.docstrings import documented
+from .._core.containers import take
+from .._core.docstrings import FITTED, documented
 from .._core.normalization import SpokenWord
 from .._core.params import check_integer, check_number
 from .._core.sequences import Sequences
@@ -122,13 +123,10 @@ class DecoderMixin(_SearchParameters):
         frames = self._check_frames(X)
         spoken = self._spoken(y, len(frames))
         found = self._for_each(
-            frames,
-            lambda recogniser, own: recogniser.align(frames[own], [spoken[i] for i in own]),
-            words_of(spoken),
+            frames, lambda each, own: each.align(frames[own], take(spoken, own)), words_of(spoken)
         )
-        warn_unaligned(
-            frames, [None if each.error else each for each in found], "have empty results"
-        )
+        aligned = [None if each.error else each for each in found]
+        warn_unaligned(frames, aligned, "have empty results")
         return name_results(found, frames)
 
     @documented(_X)
@@ -189,31 +187,22 @@ class DecoderMixin(_SearchParameters):
             )
         return word_accuracy(references, self.predict(frames), sample_weight)
 
-    @documented(_X)
+    @documented(_X, returns=FITTED)
     def tune(self, X: Utterances, y: Any) -> Self:
         """Choose ``lm_weight_`` and ``word_penalty_``, and calibrate confidences, on new data.
 
         Use it after changing the language model, or when the speech to be recognised differs
-        from that of training. X must not have been trained on.
+        from that of training. X must not have been trained on. Only what is "auto" is chosen.
 
         Parameters
         ----------
         y : array-like of shape (n_utterances,)
             Their transcripts.
-
-        Returns
-        -------
-        self
-            This decoder. Parameters that are not "auto" stay as they are.
         """
         frames = self._check_frames(X)
-        transcripts = self._transcripts(y, frames)
-        self._tune(
-            [
-                TuningSet(recogniser, frames[indices], [transcripts[index] for index in indices])
-                for indices, recogniser in self._by_speaker(frames)
-            ]
-        )
+        said = self._transcripts(y, frames)
+        speakers = self._by_speaker(frames)
+        self._tune([TuningSet(each, frames[own], take(said, own)) for own, each in speakers])
         return self
 
     def set_params(self, **params: Any) -> Self:

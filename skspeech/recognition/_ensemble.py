@@ -11,11 +11,10 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import stores_parameters, unchanged_on_error
 from .._core.composition import NamedEstimators
-from .._core.docstrings import FITTED, FRAMES, LABELS, ROWS, documented
+from .._core.docstrings import FITTED, LABELS, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.holdout import hold_out_samples
 from .._core.parallel import parallel_map
@@ -23,6 +22,7 @@ from .._core.params import check_choice, check_fitted_array, check_flag, check_n
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import Rows, check_frames, check_rows
+from ..networks import FrameTDNNClassifier
 from ._frame_models import (
     check_frame_model,
     context_frames,
@@ -39,10 +39,6 @@ from ._frame_models import (
 _VALIDATION_FRACTION = 0.1
 _MAX_VALIDATION_SCORES = 4_000_000
 _LOWEST = -80.0  # its exp is still a normal float32
-
-
-def _some_member_adapts(ensemble: "FrameEnsemble") -> bool:
-    return any(hasattr(each, "adapt") for _, each in ensemble._named_estimators())
 
 
 @stores_parameters
@@ -138,25 +134,10 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
             self.weights_ = self._best_weights(rows, codes, held) if held.any() else weights
         return self
 
-    @available_if(_some_member_adapts)
+    @available_if(lambda self: any(hasattr(each, "adapt") for _, each in self._named_estimators()))
+    @documented(like=FrameTDNNClassifier.adapt)
     def adapt(self, X: Utterances, y: Any, method: str = "input") -> Self:
-        """Return a copy in which each member that can has been adapted.
-
-        Parameters
-        ----------
-        X : frames
-            One speaker's utterances, of shape (n_frames, n_features).
-        y : list of ndarray of shape (n_frames,)
-            Their labels, all among ``classes_``.
-        method : {"input", "output", "all"}, default="input"
-            As for the members' ``adapt``.
-
-        Returns
-        -------
-        FrameEnsemble
-            The adapted copy.
-        """
-        check_is_fitted(self)
+        """Return a copy in which each member that can has been adapted."""
         rows = check_rows(self, X, reset=False)
         labels = row_labels(rows, y)[0]
         if unknown := np.setdiff1d(labels, self.classes_).tolist():
@@ -188,16 +169,9 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
         """The most frames for which a member gives one output."""
         return max(map(subsampling_of, self.estimators_))
 
-    @documented(FRAMES)
+    @documented(like=FrameTDNNClassifier.predict_subsampled_log_proba)
     def predict_subsampled_log_proba(self, X: Utterances) -> Sequences:
-        """Natural-log posteriors at the slowest member's rate, which is what a search needs.
-
-        Returns
-        -------
-        Sequences
-            Utterances of ``ceil(n_frames / subsampling_)`` rows of classes.
-        """
-        check_is_fitted(self)
+        """Natural-log posteriors at the slowest member's rate, which is what a search needs."""
         frames, step = check_frames(self, X, reset=False), self.subsampling_
         values = self._combined(self._member_scores(frames, step), self._weights())
         items = np.split(values, np.cumsum(-(-frames.lengths // step))[:-1])

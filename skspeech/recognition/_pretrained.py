@@ -7,11 +7,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import Tags
 
 from .._alignment.units import Transcripts
 from .._alignment.vocabulary import Vocabulary, read_transcripts
-from .._core.base import Estimator, SequenceInputMixin, stores_parameters, unchanged_on_error
+from .._core.base import Estimator, stores_parameters, tagged, unchanged_on_error
 from .._core.docstrings import FITTED, documented
 from .._core.normalization import SpokenWord
 from .._core.params import check_flag
@@ -32,6 +31,7 @@ from ._tokens import AnyWord, TokenUnits, check_tokens
 from ._tuning import TuningSet
 
 _FRAME_RATE = 50.0
+_RUNNING = ("device", "memory", "n_jobs", "verbose")
 # With no language model a word is all but free, so that a repeated token is not two words.
 _FREE = Unknown(-1e-3)
 # These were chosen on training speakers of AN4, learners' English, LibriSpeech and wake words.
@@ -50,7 +50,8 @@ class _SpelledLanguage(Language):
 
 
 @stores_parameters
-class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
+@tagged(two_d_array=False, three_d_array=True, requires_fit=False)
+class PretrainedDecoder(DecoderMixin, Estimator):
     """A speech recogniser that needs no training: a pretrained CTC network behind the search.
 
     A network that was trained with connectionist temporal classification (CTC) gives each frame a
@@ -178,11 +179,6 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
                 self._recogniser()
         return self
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
-
     def _tune_on_a_sample(self, utterances: Sequences, said: Transcripts) -> None:
         language, order = self._language, np.random.RandomState(0).permutation(len(said))
         learns = self.language_model is not None and learns_from_transcripts(self.language_model)
@@ -233,7 +229,7 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
 
     def _change_language(self, changed: set[str]) -> None:
         """Searching again with other weights should not compile the graph again."""
-        if not changed - {*SETTINGS, "device", "memory", "n_jobs", "verbose"}:
+        if not changed - {*SETTINGS, *_RUNNING}:
             return
         for name in ("_units", "_language", *["language_model_"] * ("language_model" in changed)):
             self.__dict__.pop(name, None)
@@ -257,15 +253,12 @@ class PretrainedDecoder(DecoderMixin, SequenceInputMixin, Estimator):
         self._recogniser()  # so that a bad parameter is refused before the network runs
         shapes = [item.shape[1:] if isinstance(item, np.ndarray) else () for item in given._items]
         if fitted.tokens is None and set(shapes) != {(width,)}:
-            running = {
-                name: getattr(self, name) for name in ("device", "memory", "n_jobs", "verbose")
-            }
             front_end = CTCFrontEnd(
                 fitted.model,
                 fitted.adapter,
                 revision=getattr(self, "revision_", fitted.revision),
                 sample_rate=fitted.sample_rate,
-                **running,
+                **{name: getattr(self, name) for name in _RUNNING},
             )
             return front_end.fit_transform(X)
         for index, shape in enumerate(shapes):

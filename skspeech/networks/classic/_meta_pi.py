@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.utils.validation import check_is_fitted
 
 from ..._core.base import stores_parameters, unchanged_on_error
 from ..._core.docstrings import BY_CLASS, FITTED, FRAMES, documented
@@ -136,7 +135,6 @@ class MetaPiClassifier(TDNNComposite):
     @documented(FRAMES, returns=BY_CLASS)
     def predict_proba(self, X: Utterances) -> Array:
         """The experts' probabilities, weighted by the gate."""
-        check_is_fitted(self, "experts_")
         frames = check_frames(self, X, reset=False)
         opinions = _opinions(self.experts_, frames)
         if self.gate_ is None:

@@ -5,9 +5,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Tags
 
-from ..._core.base import stores_parameters
+from ..._core.base import stores_parameters, tagged
 from ..._core.params import check_integer
 from ..._core.types import Array, Floats
 from ..._core.validation import Rows
@@ -119,6 +118,7 @@ class EvenStates(CrossEntropy):
 
 
 @stores_parameters
+@tagged(multi_label=False)
 class MultiStateTDNNClassifier(TDNNClassifier):
     """A time-delay network that scores each word as a sequence of states.
 
@@ -167,11 +167,6 @@ class MultiStateTDNNClassifier(TDNNClassifier):
     n_states: int = 3
     loss: str = "cross_entropy"
     weight_decay: float = 0.3
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = False
-        return tags
 
     def _layers(self) -> dict[str, Layer]:
         n_states = check_integer("n_states", self.n_states, at_least=1, at_most=MAX_STATES)
