@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core.types import Array, Floats
 from .._search.expansion import StateGraph
 from .._search.paths import search
-from .._search.phones import PhoneGraph
+from .._search.phones import GARBAGE, PhoneGraph
 from .topology import Topology
 from .tying import Tying
 
@@ -16,6 +17,13 @@ from .tying import Tying
 MAX_EXACT_CELLS = 50_000_000
 # Beyond that: this beam, and if no path then reaches the end, none.
 _WIDE_BEAM, _LAST_RESORT = 500.0, (np.inf, 8000)
+
+
+class Stretch(NamedTuple):
+    """Some visits of a path, and the words of the transcript that belong there."""
+
+    visits: range
+    words: range
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,32 @@ class StatePath:
     def tied(self, tying: Tying) -> Array:
         """The tied state at each frame."""
         return np.repeat(tying(self.phones, self.states), self.lengths)
+
+    def edges(self) -> Array:
+        """The first frame of each visit, and then the number of frames."""
+        return np.append(0, np.cumsum(self.lengths))
+
+    def in_gap(self) -> Array:
+        """Mask the visits that belong to a gap."""
+        return (self.phones["unit"] == GARBAGE) & (self.phones["word"] < 0)
+
+    def word_visits(self) -> tuple[Array, Array, Array]:
+        """The index of each word on the path, its first visit, and the visit after its last."""
+        spoken = self.phones["word"]
+        words, firsts, counts = np.unique(spoken, return_index=True, return_counts=True)
+        return words[words >= 0], firsts[words >= 0], (firsts + counts)[words >= 0]
+
+    def around_gaps(self, n_words: int, by_chance: int = 3) -> list[Stretch]:
+        """Each group of gaps, with a word on each side, since a gap's edges are uncertain.
+
+        Up to ``by_chance`` words between two gaps do not part them.
+        """
+        words, firsts, ends = self.word_visits()
+        places = np.unique(np.searchsorted(firsts, np.flatnonzero(self.in_gap())))
+        runs = np.split(places, np.flatnonzero(np.diff(places) > by_chance) + 1)
+        starts = np.c_[np.r_[0, firsts], np.r_[0, words]].tolist()
+        stops = np.c_[np.r_[ends, len(self.states)], np.r_[words + 1, n_words]].tolist()
+        return [Stretch(*map(range, starts[run[0]], stops[run[-1]])) for run in runs if len(run)]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.activity import DEFAULT_FRAME_RATE
+from .._core.activity import rate_of
 from .._core.sequences import Sequences
 from .._core.types import Array
 from .units import Transcripts
@@ -22,4 +22,4 @@ def first_copies(frames: Sequences, transcripts: Transcripts) -> Array:
 def distinct_hours(frames: Sequences, transcripts: Transcripts) -> float:
     """The length of a corpus without its copies."""
     n_frames = frames.lengths[first_copies(frames, transcripts)].sum()
-    return float(n_frames / (frames.rate or DEFAULT_FRAME_RATE) / 3600)
+    return float(n_frames / rate_of(frames) / 3600)

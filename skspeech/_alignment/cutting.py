@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.activity import DEFAULT_FRAME_RATE
+from .._core.activity import rate_of
 from .._core.parallel import parallel_map
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -16,9 +16,9 @@ from .._search.graph import repeat_with_rank
 from .._search.phones import GARBAGE, SILENCE, transcript_graph
 from .aligner import StatePath, count_self_loops, join_paths, per_frame
 from .flat_start import states_per_phone
-from .gaps import USUAL, GapAligner, around_gaps, in_gap, word_visits
+from .gaps import USUAL, GapAligner
 from .mixtures import Mixtures, fit_mixtures
-from .pauses import speech_mask
+from .pauses import parts_of, speech_mask
 from .projection import Projection, first_projection
 from .seed import seed_classes
 from .topology import HmmTopology
@@ -51,7 +51,7 @@ def cut_recordings(
     marked: Sequences, transcripts: Transcripts, units: Units, **running: Any
 ) -> list[Piece]:
     """Short utterances whole, and the parts of long ones where speech and text agree."""
-    rate = marked.rate or DEFAULT_FRAME_RATE
+    rate = rate_of(marked)
     is_long = (marked.lengths > _LONG_SECONDS * rate) & [len(w) > _LONG_WORDS for w in transcripts]
     whole = [Piece(index, slice(None), slice(None)) for index in range(len(marked))]
     if not is_long.any():
@@ -81,19 +81,14 @@ def take_pieces(
 ) -> tuple[Sequences, Transcripts]:
     """The pieces as utterances, each under the id and the speaker of its recording."""
     sources = marked[[piece.recording for piece in pieces]]
-    parts = [piece.frames for piece in pieces]
-    frames = sources.with_items(
-        [values[part] for values, part in zip(sources, parts, strict=True)],
-        activity=sources.activity and [a[p] for a, p in zip(sources.activity, parts, strict=True)],
-        bands=marked.bands,
-    )
+    frames = parts_of(sources, [piece.frames for piece in pieces])
     return frames, [transcripts[piece.recording][piece.words] for piece in pieces]
 
 
 def sample_of(frames: Sequences, indices: Array, seconds: float) -> list[int]:
     """Some of these utterances, which together last just over so many seconds if they can."""
     order = np.random.RandomState(0).permutation(indices)
-    before = np.cumsum([0, *frames.lengths[order]]) / (frames.rate or DEFAULT_FRAME_RATE)
+    before = np.cumsum([0, *frames.lengths[order]]) / rate_of(frames)
     return order[: np.searchsorted(before, seconds)].tolist()
 
 
@@ -103,10 +98,6 @@ class _Locator:
     transcripts: Transcripts
     units: Units
     map: Callable[..., list[Any]]
-
-    @property
-    def rate(self) -> float:
-        return self.marked.rate or DEFAULT_FRAME_RATE
 
     def locate(self, is_long: Array) -> list[StatePath | None]:
         """Train on a sample of the recordings, and give each long one's path with its gaps."""
@@ -120,12 +111,12 @@ class _Locator:
             mixtures = fit_mixtures(
                 np.concatenate(values), codes, tying.n_tied, n_components, start=mixtures
             )
-            aligner = GapAligner(HmmTopology(tying, self_loops), self.rate, _COSTS)
+            aligner = GapAligner(HmmTopology(tying, self_loops), rate_of(self.marked), _COSTS)
             model = aligner, projection, mixtures
             if n_components == _PASSES[-1] or not any(paths := self._align(sample, *model)):
                 break
             joined, lengths = join_paths(paths), self.marked.lengths[sample]
-            tied = np.where(in_gap(joined), -1, tying(joined.phones, joined.states))
+            tied = np.where(joined.in_gap(), -1, tying(joined.phones, joined.states))
             codes, self_loops = per_frame(tied, paths, lengths), count_self_loops(joined, tying, 1)
         return self._align(np.flatnonzero(is_long).tolist(), *model)
 
@@ -134,7 +125,8 @@ class _Locator:
         speech = [speech_mask(self.marked, index) for index in sample]
         said = [[ways[0] for ways in self.units.said_as(self.transcripts[i])] for i in sample]
         # A phone is one class of sound, and a whole word or a syllable is several.
-        seconds = sum(map(np.count_nonzero, speech)) / self.rate
+        rate = rate_of(self.marked)
+        seconds = sum(map(np.count_nonzero, speech)) / rate
         pace = seconds / sum(len(way) for words in said for way in words)
         sizes = np.full(len(self.units.names), np.clip(int(pace / _SECONDS_PER_CLASS), 1, 5))
         sizes[: GARBAGE + 1] = 1
@@ -143,10 +135,10 @@ class _Locator:
             row = np.array([SILENCE, *(unit for way in words for unit in (*way, SILENCE))])
             place, rank = repeat_with_rank(sizes[row])
             chains.append(((np.cumsum(sizes) - sizes)[row[place]] + rank).astype(np.int32))
-        classes = np.concatenate(seed_classes(values, speech, chains, sizes.sum(), self.rate))
+        classes = np.concatenate(seed_classes(values, speech, chains, sizes.sum(), rate))
         runs = np.diff(np.flatnonzero(np.diff(classes, prepend=-2, append=-2)))
         run, rank = repeat_with_rank(runs)
-        n_states = states_per_phone(self.rate)
+        n_states = states_per_phone(rate)
         codes = classes * n_states + rank * n_states // runs[run]
         return Tying.without_context(sizes * n_states), np.maximum(codes, -1)
 
@@ -163,15 +155,13 @@ class _Locator:
 
 def _pieces(recording: int, path: StatePath, n_words: int, rate: float) -> Iterator[Piece]:
     """The stretches between the gaps, halved at their longest pauses until they are short."""
-    words, firsts, ends = word_visits(path)
-    times = np.append(0, np.cumsum(path.lengths))
+    words, firsts, ends = path.word_visits()
+    times = path.edges()
     # Where to cut before each word and after the last, and how long the pause is there.
     before, after = np.append(0, times[ends]), np.append(times[firsts], times[-1])
     cuts, pauses = (before + after) // 2, after - before
     cuts[0], cuts[-1] = 0, times[-1]
-    edges = [
-        edge for gap in around_gaps(path, n_words) for edge in (gap.words.start, gap.words.stop)
-    ]
+    edges = [edge for _, gap in path.around_gaps(n_words) for edge in (gap.start, gap.stop)]
     pending = np.searchsorted(words, [0, *edges, n_words]).reshape(-1, 2).tolist()[::-1]
     while pending:
         first, stop = pending.pop()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.activity import DEFAULT_FRAME_RATE
+from .._core.activity import rate_of
 from .._core.parallel import parallel_map
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -63,7 +63,7 @@ class GaussianTrainer:
         **running: Any,
     ) -> None:
         self.frames, self.units, self.min_frames = frames, units, min_frames
-        self._rate = frames.rate or DEFAULT_FRAME_RATE
+        self._rate = rate_of(frames)
         self.transcripts = [tuple(words) for words in transcripts]
         self._map: Any = partial(parallel_map, description="Training", **running)
         self._rows = Rows.from_frames(frames)

@@ -13,8 +13,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .._core.types import Array, Floats
-from .._search.phones import GARBAGE, PhoneGraph, with_gaps
-from .aligner import Aligner, StatePath
+from .._search.phones import PhoneGraph, with_gaps
+from .aligner import Aligner, StatePath, Stretch
 from .topology import Topology
 
 # Called for each reading, it yields the scores of all tied states, in blocks of frames.
@@ -39,13 +39,6 @@ class GapCosts(NamedTuple):
 # Cheap skips would let a beam run ahead after chance matches, and it cannot turn back.
 USUAL = GapCosts(0.2, 0.08, {1: 0.01, 4: 0.02, 16: 0.04, 64: 0.08})
 FAR_REACHING = GapCosts(0.2, 0.16, {1: 0.02, 4: 0.03, 16: 0.04, 64: 0.001})
-
-
-class Stretch(NamedTuple):
-    """Some visits of a path, and the words of the transcript that belong there."""
-
-    visits: range
-    words: range
 
 
 @dataclass(frozen=True)
@@ -116,8 +109,7 @@ class GapAligner:
             own, is_garbage = block[np.arange(len(here)), here], self._is_garbage(here)
             own[is_garbage] = self._levels(block[is_garbage])[2]
             rows.append([own, filler(block)])
-        starts = np.cumsum(path.lengths) - path.lengths
-        scores, fillers = np.add.reduceat(np.hstack(rows), starts, axis=1, dtype=float)
+        scores, fillers = np.add.reduceat(np.hstack(rows), path.edges()[:-1], axis=1, dtype=float)
         moves = 0.0
         if self._self_loops is not None:
             loops = self._self_loops[columns]
@@ -159,29 +151,3 @@ class GapAligner:
             if len(spreads) >= _FRAMES_FOR_SCALE:
                 break
         return float(np.median(spreads if len(spreads) else spread))
-
-
-def in_gap(path: StatePath) -> Array:
-    """Mask the visits that belong to a gap."""
-    return (path.phones["unit"] == GARBAGE) & (path.phones["word"] < 0)
-
-
-def word_visits(path: StatePath) -> tuple[Array, Array, Array]:
-    """The index of each word on the path, its first visit, and the visit after its last."""
-    words, firsts, counts = np.unique(path.phones["word"], return_index=True, return_counts=True)
-    return words[words >= 0], firsts[words >= 0], (firsts + counts)[words >= 0]
-
-
-def around_gaps(path: StatePath, n_words: int, by_chance: int = 3) -> list[Stretch]:
-    """Each group of gaps, with a word on each side, since a gap's edges are uncertain.
-
-    Up to ``by_chance`` words between two gaps do not part them.
-    """
-    words, firsts, ends = word_visits(path)
-    places = np.unique(np.searchsorted(firsts, np.flatnonzero(in_gap(path))))
-    groups = np.split(places, np.flatnonzero(np.diff(places) > by_chance) + 1)
-    starts = [(0, 0), *zip(firsts.tolist(), words.tolist(), strict=True)]
-    stops = [*zip(ends.tolist(), (words + 1).tolist(), strict=True), (len(path.states), n_words)]
-    return [
-        Stretch(*map(range, starts[group[0]], stops[group[-1]])) for group in groups if len(group)
-    ]

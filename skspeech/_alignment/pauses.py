@@ -1,15 +1,11 @@
 """Which frames are likely to hold words, and which lie so deep in a pause that none can."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
-from .._core.activity import (
-    ANY_SOUND,
-    DEFAULT_FRAME_RATE,
-    SPEECH,
-    bridged,
-    digital_silence,
-    widened,
-)
+from .._core.activity import ANY_SOUND, SPEECH, bridged, digital_silence, rate_of, widened
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
 from .units import Transcripts
@@ -66,7 +62,7 @@ def training_frames(marked: Sequences, index: int) -> Array | slice:
     """Those of an utterance to train on, which is a second of it if there is no sound."""
     if marked.activity is None:
         return slice(None)
-    activity, rate = marked.activity[index], marked.rate or DEFAULT_FRAME_RATE
+    activity, rate = marked.activity[index], rate_of(marked)
     near = np.flatnonzero(near_sound(bridged(marked[index], activity, rate), activity, rate))
     if len(near) == 0:
         return slice(round(rate))
@@ -78,14 +74,17 @@ def without_long_pauses(marked: Sequences) -> Sequences:
     """What to train on. Long pauses would cost time, and digital silence swamps variances."""
     if marked.activity is None:
         return marked
-    kept = [training_frames(marked, index) for index in range(len(marked))]
+    return parts_of(marked, [training_frames(marked, index) for index in range(len(marked))])
+
+
+def parts_of(marked: Sequences, parts: Sequence[Any]) -> Sequences:
+    """These frames of each utterance, with their activity."""
     return marked.with_items(
-        [values[part] for values, part in zip(marked, kept, strict=True)],
-        activity=[marks[part] for marks, part in zip(marked.activity, kept, strict=True)],
+        [values[part] for values, part in zip(marked, parts, strict=True)],
+        activity=marked.activity and [a[p] for a, p in zip(marked.activity, parts, strict=True)],
         bands=marked.bands,
     )
 
 
 def _frames_needed(frames: Sequences, transcripts: Transcripts) -> Array:
-    rate = frames.rate or DEFAULT_FRAME_RATE
-    return np.array([len(words) for words in transcripts]) * _SECONDS_PER_WORD * rate
+    return np.array([len(words) for words in transcripts]) * _SECONDS_PER_WORD * rate_of(frames)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.labels import TargetKind, check_frame_labels, check_labels, encode_classes, target_kind
+from .._core.frame_classifier import row_labels
+from .._core.labels import encode_classes, target_kind
 from .._core.params import check_integer
 from .._core.sequences import Sequences
 from .._core.types import Array
@@ -28,30 +29,21 @@ class FrameTargets:
     codes: Array
     classes: Array
     n_states: int
-    kind: TargetKind
-
-    @property
-    def label_unit(self) -> str:
-        """A frame classifier's ``label_unit_``."""
-        return "utterance" if self.kind == "labels" else "frame"
+    label_unit: str = "frame"  # a frame classifier's ``label_unit_``
 
 
 def frame_targets(rows: Rows, y: Any, *, n_states: int, lexicon: Any = None) -> FrameTargets:
     """Keep row labels; cut a labelled utterance into ``n_states`` parts; align a transcript."""
     n_states = check_integer("n_states", n_states, at_least=1, at_most=MAX_STATES)
-    if rows.sequences is None:
-        classes, codes = encode_classes(check_labels(y, rows.n_samples))
-        return FrameTargets(codes, classes, 1, "frame_labels")
-    kind = target_kind(y, rows.sequences, has_lexicon=lexicon is not None)
-    if kind == "frame_labels":
-        classes, codes = encode_classes(check_frame_labels(y, rows.sequences))
-        return FrameTargets(codes, classes, 1, kind)
-    if kind == "transcripts":
-        return _aligned_targets(rows.sequences, y, n_states, lexicon)
-    classes, codes = encode_classes(check_labels(y, rows.n_samples))
+    frames, has_lexicon = rows.sequences, lexicon is not None
+    if frames is not None and target_kind(y, frames, has_lexicon=has_lexicon) == "transcripts":
+        return _aligned_targets(frames, y, n_states, lexicon)
+    labels, unit = row_labels(rows, y)
+    classes, codes = encode_classes(labels)
+    if unit == "frame":
+        return FrameTargets(codes, classes, 1)
     states = [np.arange(length) * n_states // length for length in rows.lengths]
-    codes = np.repeat(codes, rows.lengths) * n_states + np.concatenate(states)
-    return FrameTargets(codes, classes, n_states, kind)
+    return FrameTargets(codes * n_states + np.concatenate(states), classes, n_states, unit)
 
 
 def _aligned_targets(frames: Sequences, y: Any, n_states: int, lexicon: Any) -> FrameTargets:
@@ -76,4 +68,4 @@ def _aligned_targets(frames: Sequences, y: Any, n_states: int, lexicon: Any) -> 
     codes[trained] = per_frame(per_visit, trainer.paths, trainer.frames.lengths)
     codes[codes < 0] = GARBAGE * n_states
     classes, index = encode_classes(np.array(units.names)[codes // n_states])
-    return FrameTargets(index * n_states + codes % n_states, classes, n_states, "transcripts")
+    return FrameTargets(index * n_states + codes % n_states, classes, n_states)

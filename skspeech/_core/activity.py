@@ -29,6 +29,10 @@ _STRAY_SOUND = 0.06
 _LEAST_SOUND = 10
 
 
+def rate_of(frames: Sequences) -> float:
+    return frames.rate or DEFAULT_FRAME_RATE
+
+
 def settle_margin(margin: Any, frames: Sequences, for_speech: float) -> tuple[float | None, float]:
     """Check the parameter of this name, and return it with the least activity that counts.
 
@@ -45,7 +49,7 @@ def settle_margin(margin: Any, frames: Sequences, for_speech: float) -> tuple[fl
 
 def has_other_sounds(frames: Sequences) -> bool:
     """Whether sounds apart from speech are the rule, as when a spoken tag names each bird call."""
-    rate = frames.rate or DEFAULT_FRAME_RATE
+    rate = rate_of(frames)
     sample = (frames.activity or ())[:: len(frames) // 200 + 1]
     counts = [np.count_nonzero(each[~widened(each >= FAINT, 0.1 * rate)]) for each in sample]
     return bool(counts and np.median(counts) > _STRAY_SOUND * rate)
@@ -56,7 +60,7 @@ def without_pauses(frames: Sequences, index: int, margin: float | None, threshol
     values = frames[index]
     if frames.activity is None or margin is None:
         return values
-    activity, rate = frames.activity[index], frames.rate or DEFAULT_FRAME_RATE
+    activity, rate = frames.activity[index], rate_of(frames)
     peak, levels = activity.max(), (_CLEAR, SPEECH) if threshold >= SPEECH else ()
     threshold = next((level for level in levels if level <= peak), ANY_SOUND)
     reach, kept = round(margin * rate), np.zeros(len(values), bool)

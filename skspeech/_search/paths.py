@@ -108,7 +108,7 @@ def search(
 
 
 def left_to_right_path(
-    scores: ArrayLike, self_loops: Floats | None = None, *, max_step: int = 1, beam: float = np.inf
+    scores: ArrayLike, self_loops: Floats | None = None, *, max_step: int = 1
 ) -> tuple[Array | None, float]:
     """The best way through the columns of ``scores`` (n_frames, n_states), first to last.
 
@@ -122,5 +122,5 @@ def left_to_right_path(
     targets = np.concatenate([[1], *(np.arange(1 + step, n_states + 1) for step in steps)])
     final = np.append(np.full(n_states, -np.inf), 0)
     graph = make_graph(np.arange(NULL, n_states), sources, targets, final=final)
-    paths = search(graph, [scores], self_loops, beam=beam)
+    paths = search(graph, [scores], self_loops)
     return (paths.node_per_frame() - 1, paths.score) if paths.ends else (None, -np.inf)

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -87,27 +87,26 @@ def index_lines(path: Path, rows: Iterable[tuple[int, str, Value]]) -> dict[str,
     return table
 
 
-def check_speaker_pattern(speaker_pattern: str | None) -> re.Pattern[str] | None:
-    if speaker_pattern is None:
-        return None
+def speaker_finder(pattern: str | None) -> Callable[[str, Path], str | None]:
+    """Check ``speaker_pattern``, and return what finds the speaker in the name of a file."""
+
+    def find(name: str, path: Path) -> str:
+        if (found := compiled.search(name)) is None or not found[1]:
+            raise ValueError(
+                f"speaker_pattern {compiled.pattern!r} finds no speaker in {name!r} ({path}). "
+                "Change the pattern or rename the file."
+            )
+        return found[1]
+
+    if pattern is None:
+        return lambda name, path: None
     with suppress(re.error, TypeError):
-        if (pattern := re.compile(speaker_pattern)).groups == 1:
-            return pattern
+        if (compiled := re.compile(pattern)).groups == 1:
+            return find
     raise ValueError(
         "speaker_pattern must be a regular expression with one group, such as '(.+?)_'; got "
-        f"{speaker_pattern!r}."
+        f"{pattern!r}."
     )
-
-
-def find_speaker(pattern: re.Pattern[str] | None, name: str, path: Path) -> str | None:
-    if pattern is None:
-        return None
-    if (found := pattern.search(name)) is None or not found[1]:
-        raise ValueError(
-            f"speaker_pattern {pattern.pattern!r} finds no speaker in {name!r} ({path}). Change "
-            "the pattern or rename the file."
-        )
-    return found[1]
 
 
 class Recording(NamedTuple):

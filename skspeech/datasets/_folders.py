@@ -9,14 +9,7 @@ from .._core.params import check_choice
 from .._core.spelling import compose
 from .._core.types import FilePath, Seed
 from ._bunch import DIGITS, Corpus, Utterance, corpus_parameters, load_corpus
-from ._files import (
-    audio_by_stem,
-    check_folder,
-    check_speaker_pattern,
-    find_speaker,
-    walk,
-    warn_left_out,
-)
+from ._files import audio_by_stem, check_folder, speaker_finder, walk, warn_left_out
 
 _FSDD_NAME = re.compile(r"([0-9])_(.+)_([0-9]+)")
 _FSDD_TEST_TAKES = 5
@@ -130,7 +123,7 @@ def load_audio_folder(
     ['no' 'yes'] ['ann' 'ann']
     """
     root = check_folder(folder)
-    pattern = check_speaker_pattern(speaker_pattern)
+    find_speaker = speaker_finder(speaker_pattern)
     files = set(filter(is_audio_name, walk(root)))
     recordings = set(audio_by_stem(sorted(files)).values())
     warn_left_out(files - recordings, "each has a namesake in another format, which is loaded")
@@ -150,7 +143,7 @@ def load_audio_folder(
             raise ValueError(f"categories must be among {list(classes)[:50]}; got {names!r}.")
         classes = {label: classes[label] for label in wanted}
     utterances = [
-        Utterance(f"{label}/{name}", path, label, find_speaker(pattern, name, path))
+        Utterance(f"{label}/{name}", path, label, find_speaker(name, path))
         for label, members in classes.items()
         for name, path in members.items()
     ]

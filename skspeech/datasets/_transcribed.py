@@ -17,10 +17,9 @@ from ._files import (
     Recording,
     audio_by_stem,
     check_folder,
-    check_speaker_pattern,
-    find_speaker,
     report_skipped,
     scan_recordings,
+    speaker_finder,
     walk,
 )
 from ._sidecars import TRANSCRIPT_SUFFIXES, Stretch, read_transcript
@@ -122,7 +121,7 @@ def read_pairs(
     verbose: int,
 ) -> list[Utterance]:
     """The utterances of these recordings and their transcripts. Others are added to ``skipped``."""
-    pattern = check_speaker_pattern(speaker_pattern)
+    find_speaker = speaker_finder(speaker_pattern)
     wanted = None if tiers is None else [tiers] if isinstance(tiers, str) else list(tiers)
     texts = _read_transcripts(root, pairs, wanted, encoding, skipped)
     scans = scan_recordings([root / name for name in texts], n_jobs, verbose)
@@ -132,7 +131,7 @@ def read_pairs(
         if isinstance(scan, str):
             skipped[name] = scan
             continue
-        named = find_speaker(pattern, compose(name), root / name)
+        named = find_speaker(compose(name), root / name)
         for utterance in _utterances(root, name, texts[name], scan, skipped):
             utterance.speaker = named or utterance.speaker or folder_speakers[name]
             utterances.append(utterance)

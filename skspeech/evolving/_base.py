@@ -15,20 +15,7 @@ from .._core.parallel import progress_bar
 from .._core.params import check_fitted_array, check_integer, check_number
 from .._core.types import Array
 from .._core.validation import Rows
-from ._nodes import (
-    BIRTH,
-    COUNT,
-    RADIUS,
-    Nodes,
-    Settings,
-    activations,
-    aggregate,
-    for_reading,
-    learn,
-    making_room,
-    survivors,
-    with_borrowed_features,
-)
+from ._nodes import BIRTH, COUNT, RADIUS, Nodes, Settings, activations, learn
 from ._rules import FuzzyRule, check_rules, describe, to_rules, with_rules
 
 MAX_MEMBERSHIP_FUNCTIONS = 100
@@ -113,7 +100,7 @@ class EvolvingNet(RowLearner):
             The most nodes to keep.
         """
         n_nodes = check_integer("n_nodes", n_nodes, at_least=1)
-        return self._store(aggregate(self._nodes, n_nodes, self._settings()))
+        return self._store(self._nodes.aggregate(n_nodes, self._settings()))
 
     @documented(returns=_CHANGED)
     def prune(self, min_count: float = 2) -> Self:
@@ -126,7 +113,7 @@ class EvolvingNet(RowLearner):
         """
         min_count = check_number("min_count", min_count, at_least=0)
         nodes = self._nodes
-        return self._store(nodes.select(survivors(nodes, nodes.statistics[:, COUNT] < min_count)))
+        return self._store(nodes.select(nodes.survivors(nodes.statistics[:, COUNT] < min_count)))
 
     @documented(returns=_CHANGED)
     def add_features(self, features: int | Iterable[str]) -> Self:
@@ -335,7 +322,7 @@ class EvolvingNet(RowLearner):
         values = np.zeros((n_rows, 0)) if values is None else np.ascontiguousarray(values)
         births = self.feature_births_ if len(nodes) else np.zeros(self.n_features_in_)
         settings = self._settings()
-        nodes = making_room(nodes, rows.values, codes, values, nodes.n_rows_seen - births)
+        nodes = nodes.making_room(rows.values, codes, values, nodes.n_rows_seen - births)
         with progress_bar(n_rows, type(self).__name__, self.verbose) as bar:
             nodes = learn(nodes, rows, codes, values, settings, bar)
         self.feature_births_ = births
@@ -343,7 +330,7 @@ class EvolvingNet(RowLearner):
             return nodes
         settled = nodes.n_rows_seen - births >= self._rows_before_borrowing(nodes)
         wanted = settled & (nodes.statistics[:, [BIRTH]] < births)
-        return with_borrowed_features(nodes, wanted, settings)
+        return nodes.with_borrowed_features(wanted, settings)
 
     def _rows_before_borrowing(self, nodes: Nodes) -> int:
         return 30
@@ -357,7 +344,7 @@ class EvolvingNet(RowLearner):
 
     def _activations(self, rows: Rows) -> Iterator[Array]:
         nodes, settings = self._nodes, self._as_fitted()._settings()
-        return activations(for_reading(nodes, settings).activate, nodes, rows, settings.memory)
+        return activations(nodes.for_reading(settings).activate, nodes, rows, settings.memory)
 
     @cached_property
     def _nodes(self) -> Nodes:

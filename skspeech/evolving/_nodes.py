@@ -133,34 +133,79 @@ class Nodes:
         statistics[:, columns] = 0
         return replace(self, statistics=statistics)
 
+    def making_room(self, rows: Array, codes: Array, values: Array, ages: Array) -> "Nodes":
+        """Fit the membership functions to a new batch, but not to its wild values.
 
-def making_room(nodes: Nodes, rows: Array, codes: Array, values: Array, ages: Array) -> Nodes:
-    """Fit the membership functions to a new batch, but not to its wild values.
+        A small batch cannot show which of its values are wild, so the recent examples are judged
+        with it. While they are all that a feature has seen (``ages``), its range may also shrink.
+        """
+        latest = np.column_stack([each[-_RECENT_EXAMPLES:] for each in (rows, codes, values)])
+        recent = np.concatenate([self.recent, latest])[-_RECENT_EXAMPLES:]
+        young = ages <= len(self.recent)
+        ranges, value_ranges = ranges_of(rows), ranges_of(values)
+        is_settled = not young.any() and covers(self.ranges, ranges)
+        if is_settled and covers(self.value_ranges, value_ranges):
+            return replace(self, recent=recent)
+        if not is_settled:
+            known, counts = np.unique(codes, return_counts=True)
+            if len(self.recent):
+                old_rows, old_codes, old_values = np.hsplit(self.recent, len(ranges) + np.arange(2))
+                rows, values = np.vstack([old_rows, rows]), np.vstack([old_values, values])
+                codes = np.append(old_codes, codes)
+            if values.size:
+                ranges = fenced_ranges(rows, _has_extreme_target(values), trusted=[1])
+            else:
+                seen = np.append(self.codes, known), np.append(self.statistics[:, COUNT], counts)
+                classes, index = np.unique(seen[0], return_inverse=True)
+                rare = classes[np.bincount(index, seen[1]) < FEWEST_WITH_MEDIAN]
+                ranges = fenced_ranges(rows, codes if len(classes) > 1 else None, trusted=rare)
+        return replace(self.covering(ranges, value_ranges, young), recent=recent)
 
-    A small batch cannot show which of its values are wild, so the recent examples are judged with
-    it. While they are all that a feature has seen (``ages``), its range may also shrink again.
-    """
-    latest = np.column_stack([each[-_RECENT_EXAMPLES:] for each in (rows, codes, values)])
-    recent = np.concatenate([nodes.recent, latest])[-_RECENT_EXAMPLES:]
-    young = ages <= len(nodes.recent)
-    ranges, value_ranges = ranges_of(rows), ranges_of(values)
-    is_settled = not young.any() and covers(nodes.ranges, ranges)
-    if is_settled and covers(nodes.value_ranges, value_ranges):
-        return replace(nodes, recent=recent)
-    if not is_settled:
-        known, counts = np.unique(codes, return_counts=True)
-        if len(nodes.recent):
-            old_rows, old_codes, old_values = np.hsplit(nodes.recent, len(ranges) + np.arange(2))
-            rows, values = np.vstack([old_rows, rows]), np.vstack([old_values, values])
-            codes = np.append(old_codes, codes)
-        if values.size:
-            ranges = fenced_ranges(rows, _has_extreme_target(values), trusted=[1])
-        else:
-            seen = np.append(nodes.codes, known), np.append(nodes.statistics[:, COUNT], counts)
-            classes, index = np.unique(seen[0], return_inverse=True)
-            rare = classes[np.bincount(index, seen[1]) < FEWEST_WITH_MEDIAN]
-            ranges = fenced_ranges(rows, codes if len(classes) > 1 else None, trusted=rare)
-    return replace(nodes.covering(ranges, value_ranges, young), recent=recent)
+    def aggregate(self, n_nodes: int, settings: Settings) -> "Nodes":
+        """Merge down to ``n_nodes``, or to one node for each class if that is more."""
+        if len(self) <= n_nodes or len(self) == (n_classes := len(np.unique(self.codes))):
+            return self
+        excess = len(self) - max(n_nodes, n_classes)
+        layer = RuleLayer(self.zeroed(PROTECTION, MERGE_COST), settings, len(self))
+        sweeps = _sweeps_at_once(len(self), self.degrees.shape[1])
+        for batch in gen_batches(len(self), sweeps):
+            layer.update_merge_costs(batch.start, batch.stop)
+        for batch in gen_batches(excess, 1 + sweeps // 8):
+            layer.merge(batch.stop - batch.start)
+        merged = _exported(layer, self, self.n_rows_seen)
+        return merged.select(merged.statistics[:, COUNT] > 0)
+
+    def survivors(self, doomed: Array) -> Array:
+        """Mask the nodes that stay: the others, and always the busiest of each class."""
+        busiest_first = np.argsort(-self.statistics[:, COUNT], kind="stable")
+        kept = ~doomed
+        kept[busiest_first[np.unique(self.codes[busiest_first], return_index=True)[1]]] = True
+        return kept
+
+    def for_reading(self, settings: Settings, importance: Array | None = None) -> RuleLayer:
+        """A rule layer that measures activations and distances, with the features weighed."""
+        return RuleLayer(self, replace(settings, memory=0), len(self), importance)
+
+    def with_borrowed_features(self, wanted: Array, settings: Settings) -> "Nodes":
+        """Copy the (n_nodes, n_features) ``wanted`` degrees from the nearest like node with them.
+
+        Without a feature, a node would match any value of it, and outvote those that know better.
+        """
+        knows = self.knows
+        lacking = np.flatnonzero((wanted & ~knows).any(axis=1))
+        if len(lacking) == 0:
+            return self
+        degrees, values = self.degrees.copy(), self.values * per_span(self.value_ranges)
+        for batch in gen_batches(len(lacking), 1 + _ACTIVATIONS_AT_ONCE // len(self)):
+            apart = self.for_reading(settings).distances(lacking[batch])
+            for node, gap in zip(lacking[batch], apart, strict=True):
+                features = np.flatnonzero(wanted[node] & ~knows[node])
+                lenders = (self.codes == self.codes[node]) & knows[:, features].all(axis=1)
+                if lenders.any():
+                    error = np.abs(values - values[node]).sum(axis=1) / max(values.shape[1], 1)
+                    lender = np.where(lenders, np.hypot(gap, error), np.inf).argmin()
+                    degrees[node, features] = self.degrees[lender, features]
+        return replace(self, degrees=degrees)
 
 
 def learn(
@@ -170,7 +215,7 @@ def learn(
     limit = settings.max_nodes
     if len(nodes) + len(codes) > limit:  # each class keeps a node
         limit = max(limit, len(np.union1d(nodes.codes, codes[np.diff(codes, prepend=-1) != 0])))
-    nodes = aggregate(nodes, limit, settings)
+    nodes = nodes.aggregate(limit, settings)
     starts = _utterance_starts(rows)
     first, previous = 0, (-1, 0.0)
     while first < len(starts):
@@ -188,41 +233,13 @@ def learn(
         if settings.prune_age is not None and nodes.n_rows_seen % settings.prune_age == 0:
             age = nodes.n_rows_seen - nodes.statistics[:, BIRTH]
             idle = nodes.statistics[:, COUNT] < settings.prune_rate * age
-            kept = survivors(nodes, idle & (age >= settings.prune_age))
+            kept = nodes.survivors(idle & (age >= settings.prune_age))
             nodes = nodes.select(kept)
             place = int(kept[: layer.previous].sum()) if kept[layer.previous] else -1
             previous = place, layer.previous_activation
         first += size
         bar.update(size)
     return nodes
-
-
-def aggregate(nodes: Nodes, n_nodes: int, settings: Settings) -> Nodes:
-    """Merge down to ``n_nodes``, or to one node for each class if that is more."""
-    if len(nodes) <= n_nodes or len(nodes) == (n_classes := len(np.unique(nodes.codes))):
-        return nodes
-    excess = len(nodes) - max(n_nodes, n_classes)
-    layer = RuleLayer(nodes.zeroed(PROTECTION, MERGE_COST), settings, len(nodes))
-    sweeps = _sweeps_at_once(len(nodes), nodes.degrees.shape[1])
-    for batch in gen_batches(len(nodes), sweeps):
-        layer.update_merge_costs(batch.start, batch.stop)
-    for batch in gen_batches(excess, 1 + sweeps // 8):
-        layer.merge(batch.stop - batch.start)
-    merged = _exported(layer, nodes, nodes.n_rows_seen)
-    return merged.select(merged.statistics[:, COUNT] > 0)
-
-
-def survivors(nodes: Nodes, doomed: Array) -> Array:
-    """Mask the nodes that stay: the others, and always the busiest of each class."""
-    busiest_first = np.argsort(-nodes.statistics[:, COUNT], kind="stable")
-    kept = ~doomed
-    kept[busiest_first[np.unique(nodes.codes[busiest_first], return_index=True)[1]]] = True
-    return kept
-
-
-def for_reading(nodes: Nodes, settings: Settings, importance: Array | None = None) -> RuleLayer:
-    """A rule layer that measures activations and distances, with the features weighed."""
-    return RuleLayer(nodes, replace(settings, memory=0), len(nodes), importance)
 
 
 def activations(
@@ -237,28 +254,6 @@ def activations(
                 row[:] = np.minimum(1, row + memory / total * nodes.links[previous])
             previous = row.argmax()
         yield block
-
-
-def with_borrowed_features(nodes: Nodes, wanted: Array, settings: Settings) -> Nodes:
-    """Fill in (n_nodes, n_features) ``wanted`` degrees from the nearest like node that has them.
-
-    Left without a feature, a node would match any value of it, and outvote those that know better.
-    """
-    knows = nodes.knows
-    lacking = np.flatnonzero((wanted & ~knows).any(axis=1))
-    if len(lacking) == 0:
-        return nodes
-    degrees, values = nodes.degrees.copy(), nodes.values * per_span(nodes.value_ranges)
-    for batch in gen_batches(len(lacking), 1 + _ACTIVATIONS_AT_ONCE // len(nodes)):
-        apart = for_reading(nodes, settings).distances(lacking[batch])
-        for node, gap in zip(lacking[batch], apart, strict=True):
-            features = np.flatnonzero(wanted[node] & ~knows[node])
-            lenders = (nodes.codes == nodes.codes[node]) & knows[:, features].all(axis=1)
-            if lenders.any():
-                error = np.abs(values - values[node]).sum(axis=1) / max(values.shape[1], 1)
-                lender = np.where(lenders, np.hypot(gap, error), np.inf).argmin()
-                degrees[node, features] = nodes.degrees[lender, features]
-    return replace(nodes, degrees=degrees)
 
 
 def _has_extreme_target(values: Array) -> Array:

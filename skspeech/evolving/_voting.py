@@ -18,7 +18,7 @@ from ._base import EvolvingNet
 from ._discriminant import Discriminant
 from ._fuzzy import per_span
 from ._kernel import nearest_in_group
-from ._nodes import COUNT, Nodes, Settings, activations, for_reading
+from ._nodes import COUNT, Nodes, Settings, activations
 from ._rules import FuzzyRule
 
 _METRICS = ("discriminant", "fuzzy")
@@ -143,7 +143,7 @@ class VotingNet(EvolvingNet):
             explained = np.mean([_explained_share(nodes, each) for each in groupings], axis=0)
             importance = _as_shares(self._weigh_features(explained) * (per_span(nodes.ranges) > 0))
             space, n_directions = None, 1 / (importance @ importance)
-            apart = for_reading(nodes, self._as_fitted()._settings(), importance).distances(chosen)
+            apart = nodes.for_reading(self._as_fitted()._settings(), importance).distances(chosen)
         else:
             space = Discriminant(nodes, groupings)
             importance, n_directions = _as_shares(space.importance), space.n_directions
@@ -164,7 +164,7 @@ class VotingNet(EvolvingNet):
                 yield (np.arange(len(nodes)) == block.argmax(axis=1)[:, None]).astype(np.float32)
             return
         importance, space, sharpness = self._vote()
-        layer = space or for_reading(nodes, settings, importance)
+        layer = space or nodes.for_reading(settings, importance)
         for block in activations(layer.activate, nodes, rows, settings.memory):
             yield vote(block, nodes, sharpness if self.sharpness == "auto" else self.sharpness)
 

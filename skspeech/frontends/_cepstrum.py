@@ -1,5 +1,6 @@
 """Compression of band energies, and their cosine transform."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,37 +12,24 @@ from .._core.types import Array, Floats
 LOG_FLOOR = float(np.finfo(np.float32).eps)
 
 
-def check_compression(
-    compression: Any, exponent: Any, floor: Any = LOG_FLOOR
-) -> tuple[str | None, float, float]:
-    """Check the parameters of these names, and return them as ``compress`` takes them."""
-    return (
-        check_choice("compression", compression, ("log", "power", None)),
-        check_number("exponent", exponent, above=0, at_most=1),
-        check_floor(floor),
-    )
+def design_compression(compression: Any, exponent: Any, floor: Any) -> Callable[..., Floats]:
+    """Check the parameters of these names, and return the function that they describe."""
+    kind = check_choice("compression", compression, ("log", "power", None))
+    power = np.float32(check_number("exponent", exponent, above=0, at_most=1))
+    least = np.float32(check_floor(floor))
+
+    def compress(energies: Floats, out: Floats | None = None) -> Floats:
+        """``log(max(energies, floor))``, ``max(energies, 0) ** exponent``, or the energies."""
+        if kind is None:
+            return energies if out is energies else np.positive(energies, out=out)
+        out = np.maximum(energies, least if kind == "log" else np.float32(0), out=out)
+        return np.log(out, out=out) if kind == "log" else np.power(out, power, out=out)
+
+    return compress
 
 
 def check_floor(floor: Any) -> float:
     return check_number("floor", floor, at_least=1e-37, at_most=1e30)
-
-
-def compress(
-    energies: Floats,
-    compression: str | None,
-    exponent: float,
-    floor: float = LOG_FLOOR,
-    *,
-    out: Floats | None = None,
-) -> Floats:
-    """``log(max(energies, floor))``, ``max(energies, 0) ** exponent``, or the energies."""
-    if compression is None:
-        return energies if out is energies else np.positive(energies, out=out)
-    if compression == "log":
-        out = np.maximum(energies, np.float32(floor), out=out)
-        return np.log(out, out=out)
-    out = np.maximum(energies, np.float32(0), out=out)
-    return np.power(out, np.float32(exponent), out=out)
 
 
 def dct_matrix(n_bands: int, n_cepstra: Any, lifter: Any = 0.0) -> Floats:

@@ -1,6 +1,6 @@
 """Lyon's model of the cochlea."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache
 from typing import Any
@@ -13,17 +13,9 @@ from .._core.params import check_choice, check_flag, check_number
 from .._core.types import Array, Floats
 from ._auditory import AuditoryModel, check_frequencies, decibels
 from ._base import numbered
-from ._cepstrum import LOG_FLOOR, check_compression, compress
+from ._cepstrum import LOG_FLOOR, design_compression
 from ._framing import averaging_window, count_frames, require_samples
-from ._lyon_design import (
-    AGC_SECONDS,
-    AGC_TARGETS,
-    N_CONTROLS,
-    cascade_response,
-    design_cascade,
-    design_gain_controls,
-    step_size,
-)
+from ._lyon_design import N_CONTROLS, cascade_response, design_cascade, design_controls, step_size
 from ._lyon_kernel import cochleagram
 
 _SLANEY_HOPS = 3
@@ -43,11 +35,11 @@ class _Cochlea:
     hop: int
     window: Floats
     causal_step: float
-    compression: tuple[str | None, float, float]
+    compress: Callable[..., Floats]
 
     def __call__(self, samples: Floats) -> Floats:
         frames = self.run(samples)
-        return compress(frames, *self.compression, out=frames)
+        return self.compress(frames, out=frames)
 
     def run(self, samples: Floats, tap: int = _TAP_OUTPUT) -> Floats:
         if self.causal_step:
@@ -191,8 +183,8 @@ class CochlearTransformer(AuditoryModel):
     ear_q: float = 8.0
     step_factor: float | None = None
     agc: bool = True
-    agc_time_constants: Sequence[float] = AGC_SECONDS
-    agc_targets: Sequence[float] = AGC_TARGETS
+    agc_time_constants: Sequence[float] = (0.64, 0.16, 0.04, 0.01)
+    agc_targets: Sequence[float] = (0.0032, 0.0016, 0.0008, 0.0004)
     differ: bool = True
     input_level: float | None = 0.01
     smoothing: str = "centered"
@@ -234,19 +226,17 @@ class CochlearTransformer(AuditoryModel):
     def _design(self, rate: int) -> _Cochlea:
         hop = self._hop(rate)
         causal = check_choice("smoothing", self.smoothing, ("centered", "slaney")) == "slaney"
-        level = 0.0
-        if self.input_level is not None:
-            level = check_number("input_level (rms)", self.input_level, at_least=1e-9, at_most=1e3)
+        levels = {"at_least": 1e-9, "at_most": 1e3}
         return _Cochlea(
             sections=design_cascade(rate, self.ear_q, self.step_factor)[0],
-            controls=design_gain_controls(rate, self.agc_time_constants, self.agc_targets),
+            controls=design_controls(rate, self.agc_time_constants, self.agc_targets),
             agc=check_flag("agc", self.agc),
             differ=check_flag("differ", self.differ),
-            level=level,
+            level=check_number("input_level (rms)", self.input_level, if_none=0.0, **levels),
             hop=hop,
             window=averaging_window(self.frame_length, hop, rate, default_hops=2.5),
             causal_step=step_size(_SLANEY_HOPS * hop) if causal else 0.0,
-            compression=check_compression(self.compression, self.exponent, self.floor),
+            compress=design_compression(self.compression, self.exponent, self.floor),
         )
 
     def _describe(self, rate: int) -> dict[str, Any]:

@@ -14,8 +14,6 @@ _ZERO_OFFSET = 1.5
 _ZERO_SHARPNESS = 5.0
 _PREEMPHASIS_HZ = 300.0
 N_CONTROLS = 4
-AGC_SECONDS = (0.64, 0.16, 0.04, 0.01)
-AGC_TARGETS = (0.0032, 0.0016, 0.0008, 0.0004)
 
 
 def design_cascade(rate: int, ear_q: Any, step_factor: Any) -> tuple[Array, Array]:
@@ -24,9 +22,7 @@ def design_cascade(rate: int, ear_q: Any, step_factor: Any) -> tuple[Array, Arra
     Two front sections, which have no channel, come first.
     """
     ear_q = check_number("ear_q", ear_q, at_least=1, at_most=64)
-    step = ear_q / 32
-    if step_factor is not None:
-        step = check_number("step_factor", step_factor, at_least=1e-3, at_most=4)
+    step = check_number("step_factor", step_factor, at_least=1e-3, at_most=4, if_none=ear_q / 32)
 
     top = rate / 2 - (_ZERO_OFFSET - 1) * step * np.hypot(rate / 2, _BREAK_HZ) / ear_q
     lowest = _BREAK_HZ / np.sqrt(4 * ear_q**2 - 1)  # below it the poles would be real
@@ -50,17 +46,14 @@ def design_cascade(rate: int, ear_q: Any, step_factor: Any) -> tuple[Array, Arra
     front_zeros = np.array([[0, 1, -np.exp(-2 * np.pi * _PREEMPHASIS_HZ / rate)], [1, 0, -1]])
     front_poles = np.array([[1, 0, 0], _resonance(top, centers[0] / bandwidths[0], rate)])
     at_quarter_rate = np.array([1, -1j, -1])
-    front_zeros *= np.abs((front_poles @ at_quarter_rate) / (front_zeros @ at_quarter_rate))[
-        :, None
-    ]
+    gains = np.abs((front_poles @ at_quarter_rate) / (front_zeros @ at_quarter_rate))
+    front_zeros *= gains[:, None]
 
     sections = np.block([[front_zeros, front_poles[:, 1:]], [zeros, poles[:, 1:]]])
     return np.ascontiguousarray(sections), centers
 
 
-def design_gain_controls(
-    rate: int, time_constants: Any = AGC_SECONDS, targets: Any = AGC_TARGETS
-) -> Array:
+def design_controls(rate: int, time_constants: Any, targets: Any) -> Array:
     """The step size and target of each of the four gain controls; an unused one has no step."""
     given = (time_constants, targets)
     lengths = {

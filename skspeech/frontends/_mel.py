@@ -1,5 +1,6 @@
 """Mel filterbank energies and their cepstra, by Kaldi's conventions."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -10,7 +11,7 @@ from .._core.base import shares_parameters, stores_parameters
 from .._core.params import check_flag
 from .._core.types import Array, Floats
 from ._base import FrontEnd, numbered
-from ._cepstrum import LOG_FLOOR, check_compression, compress, cosine_transform, dct_matrix
+from ._cepstrum import LOG_FLOOR, cosine_transform, dct_matrix, design_compression
 from ._mel_scale import mel_band_edges, mel_weights
 from ._spectrum import Bands, Framer
 
@@ -19,7 +20,7 @@ from ._spectrum import Bands, Framer
 class _MelExtractor:
     framer: Framer
     bands: Bands
-    compression: tuple[str | None, float, float]
+    compress: Callable[..., Floats]
     dct: Floats | None = None
     use_energy: bool = False
 
@@ -28,12 +29,12 @@ class _MelExtractor:
         return self.framer.map_bands(self._features, samples, self.bands, width)
 
     def _features(self, bands: Floats, energies: Floats) -> Floats:
-        compress(bands, *self.compression, out=bands)
+        self.compress(bands, out=bands)
         if self.dct is None:
             return bands
         cepstra = cosine_transform(bands, self.dct)
         if self.use_energy:
-            cepstra[:, 0] = compress(energies, *self.compression, out=energies)
+            cepstra[:, 0] = self.compress(energies, out=energies)
         return cepstra
 
 
@@ -82,8 +83,8 @@ class _MelFrontEnd(FrontEnd):
             rate, self._hop(rate), self.frame_length, self.window, self.preemphasis
         )
         bands = _mel_bands(rate, framer.n_fft, tuple(self._edges(rate).tolist()))
-        compression = check_compression(self.compression, self.exponent, self.floor)
-        return _MelExtractor(framer, bands, compression)
+        compress = design_compression(self.compression, self.exponent, self.floor)
+        return _MelExtractor(framer, bands, compress)
 
     def _describe(self, rate: int) -> dict[str, Any]:
         return {"center_frequencies_": self._edges(rate)[1:-1]}

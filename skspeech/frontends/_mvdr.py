@@ -12,7 +12,7 @@ from .._core.params import check_integer, check_number
 from .._core.types import Array, Floats
 from ._analysis import Extractor
 from ._base import MAX_CHANNELS, FrontEnd, numbered
-from ._cepstrum import LOG_FLOOR, check_compression, compress, cosine_transform, dct_matrix
+from ._cepstrum import LOG_FLOOR, cosine_transform, dct_matrix, design_compression
 from ._lpc import autocorrelation_matrix, check_order, fit_all_pole, require_longer_window
 from ._lpc_kernel import mvdr_coefficients
 from ._mel_scale import to_mel, triangles
@@ -120,12 +120,11 @@ class MVDRTransformer(FrontEnd):
         cosines[0] = 1
         bins, weights = Bands.each_bin(len(angles)), triangles(points, edges)
         to_lags = autocorrelation_matrix(_warp(angles, alpha), order)
-        compression = check_compression(self.compression, self.exponent, self.floor)
+        compress = design_compression(self.compression, self.exponent, self.floor)
         dct = dct_matrix(self.n_bands, self.n_cepstra, self.lifter)
 
         def cepstra(power: Floats, energies: Floats) -> Array:
-            bands = _envelopes(power, to_lags, cosines) @ weights
-            return cosine_transform(compress(bands, *compression), dct)
+            return cosine_transform(compress(_envelopes(power, to_lags, cosines) @ weights), dct)
 
         return lambda samples: framer.map_bands(cepstra, samples, bins, dct.shape[1])
 

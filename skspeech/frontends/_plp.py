@@ -12,7 +12,7 @@ from .._core.params import check_flag, check_integer, check_number
 from .._core.types import Array, Floats
 from ._analysis import Extractor
 from ._base import MAX_CHANNELS, FrontEnd, numbered
-from ._cepstrum import LOG_FLOOR, check_floor, compress
+from ._cepstrum import LOG_FLOOR, design_compression
 from ._lpc import autocorrelation_matrix, check_order, lpc_cepstra
 from ._spectrum import Bands, Framer
 
@@ -118,13 +118,13 @@ class PLPTransformer(FrontEnd):
         pole = check_number("rasta_pole", self.rasta_pole, at_least=0, below=1)
         n_cepstra = check_integer("n_cepstra", self.n_cepstra, at_least=1, at_most=MAX_CHANNELS)
         exponent = check_number("lifter_exponent", self.lifter_exponent, at_least=0, at_most=4)
-        floor, rasta = check_floor(self.floor), check_flag("rasta", self.rasta)
+        log, rasta = design_compression("log", 1, self.floor), check_flag("rasta", self.rasta)
         bands = Bands.pack(_critical_bands(framer.bin_frequencies(rate), inner))
         lifter = np.maximum(1, np.arange(n_cepstra)) ** exponent
 
         def extract(samples: Floats) -> Floats:
             levels = framer.map_bands(lambda energies, _: energies, samples, bands, len(inner))
-            compress(levels, "log", 1, floor, out=levels)
+            log(levels, out=levels)
             if rasta:
                 levels = _rasta_filter(levels, pole)
             cepstra = np.empty((len(levels), n_cepstra), np.float32)

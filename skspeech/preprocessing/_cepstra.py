@@ -9,13 +9,7 @@ from .._core.blas import single_blas_thread
 from .._core.params import check_choice
 from .._core.sequences import Sequences
 from .._core.types import Array
-from ..frontends._cepstrum import (
-    LOG_FLOOR,
-    check_compression,
-    compress,
-    cosine_transform,
-    dct_matrix,
-)
+from ..frontends._cepstrum import LOG_FLOOR, cosine_transform, dct_matrix, design_compression
 from ._base import FrameStep
 
 # Standard deviation over mean. Energies of sound lie above this, and their logarithms below.
@@ -78,7 +72,7 @@ class Cepstra(FrameStep):
         self.compression_ = compression
 
     def _check_parameters(self) -> None:
-        check_compression(self.compression_, self.exponent, self.floor)
+        design_compression(self.compression_, self.exponent, self.floor)
         dct_matrix(self.n_features_in_, self.n_cepstra, self.lifter)
 
     @single_blas_thread()
@@ -91,10 +85,8 @@ class Cepstra(FrameStep):
                     "compression=None."
                 )
         matrix = dct_matrix(self.n_features_in_, self.n_cepstra, self.lifter)
-        return frames.with_items(
-            cosine_transform(compress(item, self.compression_, self.exponent, self.floor), matrix)
-            for item in frames
-        )
+        compress = design_compression(self.compression_, self.exponent, self.floor)
+        return frames.with_items(cosine_transform(compress(item), matrix) for item in frames)
 
 
 def _is_compressed(frames: Sequences) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY
 
 import numpy as np
 
-from .._core.activity import DEFAULT_FRAME_RATE, settle_margin, sound_of
+from .._core.activity import rate_of, settle_margin, sound_of
 from .._core.base import stores_parameters
 from .._core.params import check_choice, check_fitted_array, check_flag, check_number
 from .._core.sequences import Sequences, speakers_of
@@ -109,7 +109,7 @@ class CMVN(FrameStep):
                 "can mislead a classifier. Fit it again, or pass Sequences(X, speakers=...).",
                 stacklevel=3,
             )
-        prior_count = self.prior_duration * (frames.rate or DEFAULT_FRAME_RATE)
+        prior_count = self.prior_duration * rate_of(frames)
         results: dict[int, Array] = {}
         for group in self._groups(frames):
             count, mean, variance = _moments(

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._alignment.aligner import StatePath
-from .._alignment.gaps import word_visits
 from .._alignment.units import Transcripts
 from .._core.sequences import Sequences
 from .._core.spelling import fold
@@ -89,8 +88,8 @@ def _tokens(
         if path is None:
             return []
         states = model.topology.columns(path.phones, path.states)
-        rows = (np.append(0, np.cumsum(path.lengths)) + step // 2) // step
-        visits = [*zip(*word_visits(path), strict=True)][:n_words]
+        rows = (path.edges() + step // 2) // step
+        visits = [*zip(*path.word_visits(), strict=True)][:n_words]
         blocks = iter(scores.blocks)
         table = next(blocks)
         while visits and len(table) < rows[visits[-1][2]]:

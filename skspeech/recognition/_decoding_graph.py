@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._alignment.aligner import StatePath
-from .._alignment.gaps import word_visits
 from .._alignment.letters import join_letters, letter_of
 from .._alignment.units import Transcripts
 from .._core.spelling import WordIndex, fold
@@ -38,7 +37,7 @@ class WordCounts:
         counts: dict[str, list[int]] = {}
         n_pauses = n_boundaries = 0
         for words, path in zip(transcripts, paths, strict=True):
-            starts = word_visits(path)[1]
+            starts = path.word_visits()[1]
             n_pauses += int(np.sum(path.phones["word"][starts[1:] - 1] < 0))
             n_boundaries += len(starts[1:])
             for word, variant in zip(words, path.phones["variant"][starts], strict=True):

@@ -9,19 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from .._alignment.aligner import StatePath
+from .._alignment.aligner import StatePath, Stretch
 from .._alignment.cutting import Piece, take_pieces
-from .._alignment.gaps import (
-    FAR_REACHING,
-    USUAL,
-    GapAligner,
-    GapCosts,
-    JudgedPath,
-    Stretch,
-    around_gaps,
-    in_gap,
-    word_visits,
-)
+from .._alignment.gaps import FAR_REACHING, USUAL, GapAligner, GapCosts, JudgedPath
 from .._alignment.pauses import mark_speech, speech_mask
 from .._alignment.units import SPECIAL_UNITS, Transcripts
 from .._core.normalization import SpokenWord
@@ -57,7 +47,9 @@ def align_with_gaps(
     sound = model.mark_sound(frames, transcripts)
     speech = mark_speech(frames, model.scorer.speech_threshold, transcripts)
     paths, results = _search_with_retries(model, sound, transcripts, frames.rate), []
-    confidence = confidence.among([_totals(path, *word_visits(path)[1:]) for path in paths if path])
+    confidence = confidence.among(
+        [_totals(path, *path.word_visits()[1:]) for path in paths if path]
+    )
     for index, path in enumerate(paths):
         words = transcripts[index]
         if path is None or (words and path.phones["word"].max() < 0):
@@ -105,12 +97,11 @@ def _worth_retrying(
     over may only sound strange to the model, and a single word may be swallowed: those are
     forced in, and their confidence tells the rest.
     """
-    if not (is_gap := in_gap(path)).any():
+    if not (is_gap := path.in_gap()).any():
         return
-    times = np.append(0, np.cumsum(path.lengths))
-    found = set(word_visits(path)[0].tolist())
+    times, found = path.edges(), set(path.word_visits()[0].tolist())
     # A search that is lost matches longer runs of words by chance.
-    for gap in around_gaps(path, len(words), 3 if by_force else _WORDS_IN_REACH):
+    for gap in path.around_gaps(len(words), 3 if by_force else _WORDS_IN_REACH):
         if not (missed := [words[index] for index in gap.words if index not in found]):
             continue
         sound = (path.lengths[gap.visits] @ is_gap[gap.visits]) / rate
@@ -135,7 +126,7 @@ def _search(
         return None
     step = model.subsampled().scorer.subsampling
     judged = aligner.judge(path, lambda: scores.blocks, model.scorer.filler, step)
-    edges = scores.edges[np.append(0, path.lengths.cumsum())]
+    edges = scores.edges[path.edges()]
     # A sound that the model did not hear has lost its frames to its neighbours, and gets one back.
     least = np.append(0, np.cumsum((path.states == 0) & (path.phones["word"] >= 0)))
     edges = np.maximum.accumulate(edges - least).clip(max=edges[-1] - least[-1]) + least
@@ -168,10 +159,10 @@ def _find_untranscribed(
     path: JudgedPath, speech: Array, rate: float
 ) -> tuple[JudgedPath, list[Span]]:
     """The gaps that hold speech, and the path with silence in place of the others."""
-    is_gap = in_gap(path)
+    is_gap = path.in_gap()
     if not is_gap.any():
         return path, []
-    times, phones, spans = np.append(0, np.cumsum(path.lengths)), path.phones.copy(), []
+    times, phones, spans = path.edges(), path.phones.copy(), []
     visits, words_before = np.flatnonzero(is_gap), np.cumsum(phones["word"] >= 0)
     for group in np.split(visits, np.flatnonzero(np.diff(words_before[visits])) + 1):
         start, stop = times[group[0]], times[group[-1] + 1]
@@ -189,7 +180,7 @@ def _as_typed(
     path: JudgedPath, spans: Sequence[Span], spoken: Sequence[SpokenWord]
 ) -> tuple[list[Span], list[Span]]:
     """The tokens that were said and those that were not. One of several words, "21", is one."""
-    span_of = dict(zip(word_visits(path)[0].tolist(), spans, strict=True))
+    span_of = dict(zip(path.word_visits()[0].tolist(), spans, strict=True))
     said, unspoken, time = [], [], 0.0
     tokens = groupby(range(len(spoken)), lambda i: (spoken[i].position, spoken[i].typed))
     for (_, typed), group in tokens:
@@ -210,7 +201,7 @@ def _in_seconds(
     rate: float,
     confidence: ConfidenceModel,
 ) -> Alignment:
-    times = (np.append(0, np.cumsum(path.lengths)) / rate).tolist()
+    times = (path.edges() / rate).tolist()
     unit = path.phones["unit"]
     names = [units[each] for each in unit]
     states = [
@@ -224,7 +215,7 @@ def _in_seconds(
         rows = zip(labels, firsts, ends, _confidences(confidence, path, firsts, ends), strict=True)
         return [Span(label, times[first], times[end], sure) for label, first, end, sure in rows]
 
-    firsts, (indices, *visits) = np.flatnonzero(new_phone), word_visits(path)
+    firsts, (indices, *visits) = np.flatnonzero(new_phone), path.word_visits()
     phones = spans((names[each] for each in firsts), firsts, np.append(firsts[1:], len(names)))
     # A pause that only parts two words may have given all its frames to them.
     phones, states = ([each for each in tier if each.duration] for tier in (phones, states))

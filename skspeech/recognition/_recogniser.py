@@ -9,7 +9,6 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from .._alignment.gaps import word_visits
 from .._alignment.units import Transcripts, Units
 from .._alignment.vocabulary import letter_lexicon, words_of
 from .._core.normalization import SpokenWord
@@ -164,8 +163,8 @@ class Recogniser(Generic[Model]):
             model = replace(model, units=Units(model.units.names, letter_lexicon([words])))
         if (path := model.align_scores(TRAINING_BEAM, scores, words, step)) is None:
             return found
-        times = (np.append(0, path.lengths.cumsum()) / rate).tolist()
-        visits = zip(found.words, *word_visits(path)[1:], strict=True)
+        times = (path.edges() / rate).tolist()
+        visits = zip(found.words, *path.word_visits()[1:], strict=True)
         return replace(
             found, words=[w._replace(start=times[a], end=times[b]) for w, a, b in visits]
         )

@@ -12,7 +12,7 @@ from .._alignment.mixtures import FRAMES_PER_BLOCK
 from .._alignment.pauses import near_sound, speech_mask
 from .._alignment.speaker_model import SpeakerModel
 from .._alignment.tying import Tying
-from .._core.activity import DEFAULT_FRAME_RATE, bridged
+from .._core.activity import bridged, rate_of
 from .._core.parallel import progress_bar
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
@@ -99,7 +99,7 @@ class StateScorer(Scorer):
     def _cut(self, marked: Sequences, index: int) -> Iterator[_Piece]:
         """Pauses and stretches of speech, in pieces of a bounded length with their context."""
         values, step, context = marked[index], self.subsampling, self.context
-        rate, firsts = marked.rate or DEFAULT_FRAME_RATE, range(0, len(values), step)
+        rate, firsts = rate_of(marked), range(0, len(values), step)
         activity = np.ones(len(values)) if marked.activity is None else marked.activity[index]
         values = bridged(values, activity, rate)
         near = np.logical_or.reduceat(near_sound(values, activity, rate), firsts)

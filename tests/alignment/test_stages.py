@@ -6,7 +6,6 @@ import pytest
 from skspeech import Sequences
 from skspeech._alignment.cutting import cut_recordings
 from skspeech._alignment.flat_start import GaussianTrainer
-from skspeech._alignment.gaps import word_visits
 from skspeech._alignment.pauses import choose_speech_threshold, mark_speech, without_long_pauses
 from skspeech._alignment.projection import discriminant_projection, first_projection
 from skspeech._alignment.vocabulary import read_training_text
@@ -44,7 +43,7 @@ def test_word_starts_lie_near_peoples_labels_and_are_not_late(corpus):
     frames = make_aligner()[:-1].fit_transform(Sequences(audio, speakers=["03"] * len(truth)))
     trainer = trained(frames, [[w.label for w in words] for words in truth.values()], "letters")
     trainer.train_triphones()
-    starts = [np.append(0, np.cumsum(path.lengths))[word_visits(path)[1]] for path in trainer.paths]
+    starts = [path.edges()[path.word_visits()[1]] for path in trainer.paths]
     errors = 10 * np.concatenate(starts) - [1000 * w.start for ws in truth.values() for w in ws]
     assert np.abs(errors).mean() < 23
     assert abs(errors.mean()) < 7

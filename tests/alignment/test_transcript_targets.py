@@ -26,7 +26,7 @@ TONES = np.concatenate([np.where(x.max(axis=1) > 1.5, x.argmax(axis=1) + 1, 0) f
 )
 def test_transcripts_become_the_units_that_are_spoken(lexicon, names):
     targets = frame_targets(Rows.from_frames(X), Y, n_states=2, lexicon=lexicon)
-    assert (targets.kind, targets.label_unit) == ("transcripts", "frame")
+    assert targets.label_unit == "frame"
     assert set(targets.codes) == set(range(len(targets.classes) * targets.n_states))
     assert np.mean(targets.classes[targets.codes // 2] == np.array(names)[TONES]) > 0.85
 

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from skspeech import CochlearTransformer, FilterbankTransformer
-from skspeech.frontends._lyon_design import design_cascade, design_gain_controls
+from skspeech.frontends._lyon_design import design_cascade, design_controls
 
 from .twins import assert_close, centered_means, lyon_channels
 
@@ -69,7 +69,8 @@ def test_kernel_matches_numpy(instruction_set, rate, step_factor, hop, overlap, 
     )
     scaled = samples.astype(float) * 0.01 / samples.std()
     sections = design_cascade(rate, 8, step_factor)[0]
-    channels = lyon_channels(scaled, sections, design_gain_controls(rate), agc, differ)
+    controls = design_controls(rate, (0.64, 0.16, 0.04, 0.01), (0.0032, 0.0016, 0.0008, 0.0004))
+    channels = lyon_channels(scaled, sections, controls, agc, differ)
     assert_close(cochlea.fit_transform([samples])[0], centered_means(channels, hop, length), 1e-4)
 
 

@@ -35,7 +35,7 @@ class Labels(NamedTuple):
 
 def corrected(path, names, bands, landmarks):
     """The labels of an utterance, from its path with three states to a phone."""
-    units, times = path.phones["unit"], np.append(0, np.cumsum(path.lengths))
+    units, times = path.phones["unit"], path.edges()
     is_first = (path.states == 0) & (units > GARBAGE) | (np.diff(units, prepend=-1) != 0)
     firsts = np.flatnonzero(is_first)
     edges, kinds = np.append(times[firsts], times[-1]), [KIND_OF[names[u]] for u in units[firsts]]

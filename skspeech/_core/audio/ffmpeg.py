@@ -13,17 +13,8 @@ import av
 import numpy as np
 
 from ..types import Array, Floats
-from .samples import BLOCK
-from .sources import (
-    SHORTEST_GAP,
-    Source,
-    check_complete,
-    damaged,
-    name_of,
-    open_bytes,
-    remember,
-    size_of,
-)
+from .samples import BLOCK, SHORTEST_GAP
+from .sources import Source, check_complete, damaged, name_of, open_bytes, remember, size_of
 
 # Formats that are bare runs of frames: they are sought by byte, and their length is an estimate.
 _BARE = ("mp3", "aac", "amr", "ac3", "eac3")

@@ -2,7 +2,8 @@
 
 import struct
 
-from .sources import SHORTEST_GAP, Source, open_bytes, truncated
+from .samples import SHORTEST_GAP
+from .sources import Source, open_bytes, truncated
 
 _PAGE_HEADER = struct.Struct("<5xBq4xI4xB")
 _FIRST_PAGE = 0x02

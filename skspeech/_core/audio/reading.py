@@ -8,14 +8,7 @@ import numpy as np
 
 from ..types import Array, Floats
 from .libsndfile import SoundFileReader
-from .samples import (
-    MAX_SAMPLE_RATE,
-    MIN_SAMPLE_RATE,
-    Mixer,
-    check_sample_rate,
-    join_blocks,
-    warn_if_upsampled,
-)
+from .samples import Mixer, check_sample_rate, join_blocks, warn_if_upsampled
 from .sources import AudioSegment, Source, as_segment, name_of, one_line, open_bytes
 
 if TYPE_CHECKING:
@@ -138,8 +131,7 @@ def _open(source: Source) -> Iterator[Reader]:
 
         reader = FFmpegReader(source)
     with closing(reader):
-        if not MIN_SAMPLE_RATE <= reader.rate <= MAX_SAMPLE_RATE:
-            check_sample_rate(f"The sample rate of {name_of(source)}", reader.rate)
+        check_sample_rate(f"The sample rate of {name_of(source)}", reader.rate)
         yield reader
 
 

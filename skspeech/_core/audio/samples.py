@@ -14,6 +14,8 @@ MIN_SAMPLE_RATE = 1_000
 MAX_SAMPLE_RATE = 384_000
 # Samples at a time: few enough for the cache, and for Ctrl-C to be seen at once.
 BLOCK = 2**16
+# Seconds by which a time stamp may be late with no audio missing, since many are rounded.
+SHORTEST_GAP = 0.015
 
 # Correlation is measured on one sample in so many: a prime, to be in step with no usual tone.
 _STRIDE = 31

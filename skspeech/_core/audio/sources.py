@@ -22,9 +22,6 @@ AUDIO_SUFFIXES = (
     *(".mka", ".3gp", ".mp4"),
 )
 
-# Seconds by which a time stamp may be late with no audio missing, since many are rounded.
-SHORTEST_GAP = 0.015
-
 _LINE_LENGTH = 300
 _MAX_REMEMBERED = 4096
 # Some recorders count a last buffer, of about 40 ms, that they never write.
