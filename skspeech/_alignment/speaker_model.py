@@ -25,13 +25,9 @@ class SpeakerModel:
     def checked(cls, arrays: Mapping[str, Array], n_features: int, n_tied: int) -> "SpeakerModel":
         projection = Projection.checked(arrays["centre"], arrays["projection"], n_features)
         width = projection.weights.shape[2]
-        return cls(
-            projection,
-            Mixtures.checked(
-                arrays["weights"], arrays["means"], arrays["variances"], n_tied, width
-            ),
-            check_fitted_array("transform", arrays["transform"], (width, width + 1)),
-        )
+        gaussians = arrays["weights"], arrays["means"], arrays["variances"]
+        transform = check_fitted_array("transform", arrays["transform"], (width, width + 1))
+        return cls(projection, Mixtures.checked(*gaussians, n_tied, width), transform)
 
     def arrays(self) -> dict[str, Array]:
         return {

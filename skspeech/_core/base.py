@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .docstrings import AS_FOR_FIT, NAMES_IN, NAMES_OUT, ROWS, documented
 from .migrations import FORMAT, migrate
+from .params import check_fitted_array
 from .sequences import Sequences, row_labels_of
 from .types import Array, Utterances
 from .validation import Rows, check_rows, holds_utterances
@@ -57,6 +58,10 @@ class Estimator(BaseEstimator):
         fitted = object.__new__(type(self))
         fitted.__dict__ = vars(self) | getattr(self, "_fitted_params", {})
         return fitted
+
+    def _fitted_array(self, name: str, *form: Any, indexes: int | None = None) -> Array:
+        """The attribute of this name, if it has the shape and dtype. See ``check_fitted_array``."""
+        return check_fitted_array(name, getattr(self, name), *form, indexes=indexes)
 
     def _input_names(self: Any, input_features: Iterable[str] | None = None) -> Array:
         """For ``get_feature_names_out``: the names given, those seen, or x0, x1, ..."""

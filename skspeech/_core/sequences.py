@@ -383,16 +383,8 @@ class Sequences:
             self._packed = packed = Packed(state["values"], activity, state["spans"])
             items = packed.cut(packed.values)
             activity = None if activity is None else packed.cut(activity)
-        Sequences.__init__(
-            self,
-            items,
-            state["rate"],
-            ids=state["ids"],
-            speakers=state["speakers"],
-            activity=activity,
-            bands=state.get("bands", False),
-            durations=state.get("durations"),
-        )
+        kept = {key: state[key] for key in state.keys() & {"ids", "speakers", "bands", "durations"}}
+        Sequences.__init__(self, items, state["rate"], activity=activity, **kept)
         self._row_labels = state["row_labels"]
         self._feature_names = state.get("feature_names")
 

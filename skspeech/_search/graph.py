@@ -56,11 +56,7 @@ def make_graph(
     node whose label is not ``UNMARKED``. Where ``high`` is above 0, the next word is one of the
     automaton's leaves ``low`` to ``high - 1``. Null nodes must form no cycle.
     """
-    tied_states, sources, targets = (
-        np.asarray(tied_states),
-        np.asarray(sources),
-        np.asarray(targets),
-    )
+    tied_states, sources, targets = map(np.asarray, (tied_states, sources, targets))
     ends = np.concatenate([sources, targets])
     if tied_states[0] != NULL or not 0 <= ends.min() <= ends.max() < len(tied_states):
         raise ValueError("A graph starts at a null node, and its arcs join its own nodes.")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._core.base import stores_parameters
-from .._core.params import check_fitted_array, check_number, check_range
+from .._core.params import check_number, check_range
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats
 from . import _noise_sources as sources
@@ -112,7 +112,7 @@ class AddNoise(Perturbation):
             round(self.sample_rate_ * check_number(name, value, at_least=0, at_most=_MAX_PADDING))
             for name, value in (("lead_in (s)", self.lead_in), ("lead_out (s)", self.lead_out))
         )
-        spectra = check_fitted_array("spectra_", self.spectra_, (None, sources.SPECTRUM_POINTS))
+        spectra = self._fitted_array("spectra_", (None, sources.SPECTRUM_POINTS))
         count = self.n_noises_ - len(spectra)
         recordings = self._recordings("recordings_", "recording_lengths_", count)
         return _Mixer(spectra, recordings, snrs, level, before, after)

@@ -126,7 +126,6 @@ def _fetch(
         warnings.warn(
             f"The copy in {folder} has {found} utterances in subset {subset!r}, and the published "
             f"corpus has {expected}. To download it, move that folder away.",
-            UserWarning,
             stacklevel=3,
         )
     return corpus

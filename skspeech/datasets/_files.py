@@ -65,7 +65,7 @@ def warn_left_out(files: Collection[Path], reason: str) -> None:
     """Tell a loader's caller of recordings that the corpus will lack."""
     if files:
         message = f"{len(files)} audio file(s), such as {min(files)}, are left out: {reason}."
-        warnings.warn(message, UserWarning, stacklevel=3)
+        warnings.warn(message, stacklevel=3)
 
 
 def read_table(path: Path) -> dict[str, tuple[int, str]]:
@@ -128,7 +128,7 @@ def report_skipped(skipped: Mapping[str, str], n_loaded: int, folder: Path) -> N
         raise ValueError(f"Found no readable audio with a transcript in {folder}.{examples}")
     if skipped:
         message = f"{len(skipped)} item(s) in {folder} are left out; `skipped` lists them all."
-        warnings.warn(message + examples, UserWarning, stacklevel=3)
+        warnings.warn(message + examples, stacklevel=3)
 
 
 def _scan(path: Path) -> Recording | str:

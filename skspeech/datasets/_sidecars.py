@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.audio import one_line
 from .._core.normalization import normalize_text
 from .._core.spans import Span, check_spans
 from .._core.text import read_lines
@@ -77,12 +78,15 @@ class _Tier(NamedTuple):
 def read_transcript(
     path: Path, tiers: Collection[str] | None, encoding: str | None
 ) -> list[Stretch]:
-    """The stretches, tier by tier."""
-    if path.suffix.lower() == ".textgrid":
+    """The stretches, tier by tier. It is an error if none has text."""
+    if has_tiers := path.suffix.lower() == ".textgrid":
         found = list(_from_tiers(path, read_textgrid(path, encoding=encoding), tiers))
     else:
         found = _from_lines(path, [line for _, line in read_lines(path, encoding=encoding)])
-    tidied = (each._replace(text=" ".join(each.text.split())) for each in found)
+    tidied = [each._replace(text=" ".join(each.text.split())) for each in found]
+    if not any(each.text for each in tidied):
+        where = " in the tiers that are read" if has_tiers else ""
+        raise ValueError(f"{one_line(path.name)} has no text{where}.")
     return [each for each in tidied if each.text or each.tier is not None]
 
 

@@ -11,6 +11,7 @@ from ._bunch import Corpus, Utterance, corpus_parameters, load_corpus
 from ._files import audio_by_stem, check_folder, index_lines, walk
 
 _SILENCES = frozenset({"<s>", "</s>", "<sil>"})
+_SUFFIXES = {"lexicon": (".dic", ".dict"), "language_model": (".lm", ".lm.gz", ".arpa", ".ug.lm")}
 _PRONUNCIATION_NUMBER = re.compile(r"(?<=.)\([0-9]+\)$")
 
 
@@ -61,16 +62,9 @@ def load_sphinx(
     root = check_folder(folder)
     listing = _find_listing(root, subset)
     name = listing.name.removesuffix(f"_{subset}.fileids")
-    return load_corpus(
-        _utterances(root, listing, _fillers(listing.with_name(f"{name}.filler"))),
-        load_content,
-        sample_rate,
-        shuffle,
-        random_state,
-        return_X_y,
-        lexicon=_first_file(listing.parent, name, (".dic", ".dict")),
-        language_model=_first_file(listing.parent, name, (".lm", ".lm.gz", ".arpa", ".ug.lm")),
-    )
+    rows = _utterances(root, listing, _fillers(listing.with_name(f"{name}.filler")))
+    files = {key: _first_file(listing.parent, name, ends) for key, ends in _SUFFIXES.items()}
+    return load_corpus(rows, load_content, sample_rate, shuffle, random_state, return_X_y, **files)
 
 
 def _find_listing(root: Path, subset: str) -> Path:

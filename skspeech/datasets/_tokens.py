@@ -186,7 +186,7 @@ def _choose(
         raise ValueError(f"No span matches labels, preceded_by and followed_by. {known}")
     found = {token.span.label for tokens in chosen.values() for token in tokens}
     if missing := sorted(map(str, (wanted[1] or found) - found)):
-        warnings.warn(f"There is no token of {missing}. {known}", UserWarning, stacklevel=3)
+        warnings.warn(f"There is no token of {missing}. {known}", stacklevel=3)
     return chosen
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._core.audio import AudioSegment, channel_energies, is_audio_name, one_line
+from .._core.audio import AudioSegment, channel_energies, is_audio_name
 from .._core.spelling import compose
 from .._core.types import FilePath, Seed
 from ._bunch import Corpus, Utterance, corpus_parameters, load_corpus
@@ -123,7 +123,12 @@ def read_pairs(
     """The utterances of these recordings and their transcripts. Others are added to ``skipped``."""
     find_speaker = speaker_finder(speaker_pattern)
     wanted = None if tiers is None else [tiers] if isinstance(tiers, str) else list(tiers)
-    texts = _read_transcripts(root, pairs, wanted, encoding, skipped)
+    texts = {}
+    for name, path in pairs.items():
+        try:
+            texts[name] = read_transcript(root / path, wanted, encoding)
+        except (OSError, ValueError) as error:
+            skipped[name] = str(error)
     scans = scan_recordings([root / name for name in texts], n_jobs, verbose)
     folder_speakers = _speakers_by_folder(pairs)
     utterances = []
@@ -170,27 +175,6 @@ def _pair_files(root: Path, skipped: dict[str, str]) -> dict[str, Path]:
 
 def _loosely(path: Path) -> str:
     return compose(path.as_posix()).lower().strip()
-
-
-def _read_transcripts(
-    root: Path,
-    pairs: dict[str, Path],
-    tiers: Collection[str] | None,
-    encoding: str | None,
-    skipped: dict[str, str],
-) -> dict[str, list[Stretch]]:
-    texts = {}
-    for name, path in pairs.items():
-        try:
-            stretches = read_transcript(root / path, tiers, encoding)
-            if any(each.text for each in stretches):
-                texts[name] = stretches
-            else:
-                where = " in the tiers that are read" if path.suffix.lower() == ".textgrid" else ""
-                skipped[name] = f"{one_line(path.name)} has no text{where}."
-        except (OSError, ValueError) as error:
-            skipped[name] = str(error)
-    return texts
 
 
 def _speakers_by_folder(names: Collection[str]) -> dict[str, str | None]:

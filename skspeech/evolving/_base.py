@@ -350,13 +350,13 @@ class EvolvingNet(RowLearner):
     def _nodes(self) -> Nodes:
         check_is_fitted(self)
         width = self.n_features_in_
-        degrees = check_fitted_array("node_degrees_", self.node_degrees_, (None, width, None))
+        degrees = self._fitted_array("node_degrees_", (None, width, None))
         n_nodes, _, n_terms = degrees.shape
         if n_nodes == 0 or n_terms < 2:
             check_fitted_array("node_degrees_", degrees, (max(n_nodes, 1), width, max(n_terms, 2)))
 
         def doubles(name: str, *shape: int | None) -> Array:
-            return check_fitted_array(name, getattr(self, name), shape, np.float64)
+            return self._fitted_array(name, shape, np.float64)
 
         columns = [
             doubles(name, n_nodes) for name in ("node_counts_", "node_radii_", "node_births_")

@@ -15,7 +15,7 @@ from .._core.blas import single_blas_thread
 from .._core.docstrings import FITTED, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin, row_labels
 from .._core.labels import require_y, target_kind
-from .._core.params import check_fitted_array, check_integer
+from .._core.params import check_integer
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
 from ._kernel import nearest_in_group, tally
@@ -197,7 +197,7 @@ class EFuNN(FrameClassifierMixin, VotingNet):
 
     def _conclusions(self, n_nodes: int) -> tuple[Array, Array, Array]:
         index, state = (
-            check_fitted_array(name, getattr(self, name), (n_nodes,), np.int64, indexes=count)
+            self._fitted_array(name, (n_nodes,), np.int64, indexes=count)
             for name, count in (("node_classes_", len(self.classes_)), ("node_states_", MAX_STATES))
         )
         return _codes(index, state), *super()._conclusions(n_nodes)[1:]

@@ -13,7 +13,7 @@ from .._core.base import stores_parameters, tagged, unchanged_on_error
 from .._core.blas import single_blas_thread
 from .._core.docstrings import FITTED, ROWS, documented
 from .._core.labels import require_y
-from .._core.params import check_fitted_array, check_number
+from .._core.params import check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
 from .._core.validation import Rows
@@ -196,11 +196,9 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
 
     def _conclusions(self, n_nodes: int) -> tuple[Array, Array, Array]:
         shape = (n_nodes,) if np.ndim(self.node_values_) == 1 else (n_nodes, None)
-        values = check_fitted_array("node_values_", self.node_values_, shape, np.float64)
+        values = self._fitted_array("node_values_", shape, np.float64)
         values = values.reshape(n_nodes, -1)
-        ranges = check_fitted_array(
-            "target_ranges_", self.target_ranges_, (values.shape[1], 2), np.float64
-        )
+        ranges = self._fitted_array("target_ranges_", (values.shape[1], 2), np.float64)
         return np.zeros(n_nodes, np.int64), values, ranges
 
     def _rule_fields(self, nodes: Nodes) -> list[dict[str, Any]]:

@@ -112,7 +112,7 @@ def save(shelf: str, key: str, analysis: Analysis) -> None:
             file.write(_checksum(header, key) + header + body)
     except OSError as error:
         cause = f"Frames cannot be kept in {shelf} ({error.strerror})"
-        warnings.warn(f"{cause}, so they will be computed again.", UserWarning, stacklevel=2)
+        warnings.warn(f"{cause}, so they will be computed again.", stacklevel=2)
 
 
 def _read(shelf: str, key: str, size: int) -> bytes:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import TextEstimator, stores_parameters
 from .._core.docstrings import FITTED, NO_Y, documented
-from .._core.params import check_choice, check_fitted_array, check_flag, check_integer, check_number
+from .._core.params import check_choice, check_flag, check_integer, check_number
 from .._core.types import Array
 from ._automaton import Automaton, backoff_automaton
 from ._kneser_ney import estimate
@@ -294,7 +294,6 @@ class NGramLanguageModel(TextEstimator):
             warnings.warn(
                 f"The model gives no probability to words outside its vocabulary, such as "
                 f"{unknown}. Add them with with_words, or use perplexity(X, skip_unknown=True).",
-                UserWarning,
                 stacklevel=3,
             )
         return tokens[counted], trie.score(tokens, tokens == START)[counted]
@@ -312,14 +311,14 @@ class NGramLanguageModel(TextEstimator):
     def _trie(self) -> Trie:
         """The fitted arrays, checked so that they are safe to hand to a kernel."""
         check_is_fitted(self)
-        sizes = check_fitted_array("n_ngrams_", self.n_ngrams_, (None,), np.int64)
+        sizes = self._fitted_array("n_ngrams_", (None,), np.int64)
         shape, n_words = (1 + int(sizes.sum()),), len(self.vocabulary_)
         trie = Trie(
             sizes,
-            check_fitted_array("contexts_", self.contexts_, shape, np.int32),
-            check_fitted_array("words_", self.words_, shape, np.int32, indexes=n_words),
-            check_fitted_array("log_probs_", self.log_probs_, shape),
-            check_fitted_array("backoffs_", self.backoffs_, shape),
+            self._fitted_array("contexts_", shape, np.int32),
+            self._fitted_array("words_", shape, np.int32, indexes=n_words),
+            self._fitted_array("log_probs_", shape),
+            self._fitted_array("backoffs_", shape),
         )
         if not _is_sorted_by_order(trie, n_words):
             raise ValueError(

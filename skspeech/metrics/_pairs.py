@@ -89,6 +89,5 @@ def _warn_if_written_differently(references: list[str], hypotheses: list[str]) -
     warnings.warn(
         f"The references and hypotheses {problem}, which counts as errors. Pass {remedy}, or "
         "write both alike.",
-        UserWarning,
         stacklevel=4,
     )

@@ -16,7 +16,7 @@ from .._core.base import (
     unchanged_on_error,
 )
 from .._core.docstrings import FRAMES, NEW_FRAMES, documented
-from .._core.params import check_fitted_array, check_flag
+from .._core.params import check_flag
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import Rows, check_frames
@@ -126,8 +126,8 @@ class FrameMapper(NumberedOutputMixin, SequenceTransformer, NetworkEstimator):
         network = self._network
         rows = self._check_rows(X, reset=False)
         mapped = run_network(network, rows)
-        mapped *= check_fitted_array("target_scale_", self.target_scale_, mapped.shape[1:])
-        mapped += check_fitted_array("target_mean_", self.target_mean_, mapped.shape[1:])
+        mapped *= self._fitted_array("target_scale_", mapped.shape[1:])
+        mapped += self._fitted_array("target_mean_", mapped.shape[1:])
         assert rows.sequences is not None
         return rows.sequences.with_items(rows.split(mapped))
 

@@ -9,7 +9,6 @@ from sklearn.utils import check_array, check_consistent_length
 from .._core.base import stores_parameters, tagged
 from .._core.docstrings import FRAMES, documented
 from .._core.labels import require_y
-from .._core.params import check_fitted_array
 from .._core.types import Array, Floats, Utterances
 from .._core.validation import MAX_FEATURE_VALUE, Rows, check_values
 from .._engine.layers import Layer
@@ -72,8 +71,8 @@ class TDNNRegressor(RegressorMixin, TimeDelayNetwork):
             In the units of y.
         """
         outputs = self._outputs(self._network, self._check_rows(X, reset=False))
-        scale = check_fitted_array("target_scale_", self.target_scale_, outputs.shape[1:], float)
-        mean = check_fitted_array("target_mean_", self.target_mean_, outputs.shape[1:], float)
+        scale = self._fitted_array("target_scale_", outputs.shape[1:], float)
+        mean = self._fitted_array("target_mean_", outputs.shape[1:], float)
         estimates = outputs * scale + mean
         return estimates[:, 0] if self.y_ndim_ == 1 else estimates
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.activity import rate_of, settle_margin, sound_of
 from .._core.base import stores_parameters
-from .._core.params import check_choice, check_fitted_array, check_flag, check_number
+from .._core.params import check_choice, check_flag, check_number
 from .._core.sequences import Sequences, speakers_of
 from .._core.types import Array, Floats
 from ._base import FrameStep
@@ -132,7 +132,7 @@ class CMVN(FrameStep):
     def _shrink(self, mean: Array, variance: Array, share: float) -> tuple[Array, Array]:
         """A speaker's statistics, moved this share of the way to those of training."""
         prior_mean, prior_variance, variance_of_means = (
-            check_fitted_array(name, getattr(self, name), mean.shape, np.float64)
+            self._fitted_array(name, mean.shape, np.float64)
             for name in ("mean_", "var_", "var_of_means_")
         )
         offset, usual = mean - prior_mean, _USUAL_OFFSET**2 * variance_of_means

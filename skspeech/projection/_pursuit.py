@@ -253,11 +253,9 @@ class BCMProjectionPursuit(RowLearner):
 
     @single_blas_thread()
     def _transform_rows(self, rows: Rows) -> Array:
-        components = check_fitted_array(
-            "components_", self.components_, (None, self.n_features_in_), np.float64
-        )
-        mean = check_fitted_array("mean_", self.mean_, (self.n_features_in_,), np.float64)
-        bias = check_fitted_array("intercept_", self.intercept_, (len(components),), np.float64)
+        components = self._fitted_array("components_", (None, self.n_features_in_), np.float64)
+        mean = self._fitted_array("mean_", (self.n_features_in_,), np.float64)
+        bias = self._fitted_array("intercept_", (len(components),), np.float64)
         ceiling, units = self.ceiling_, np.s_[:, : self.n_units_]
         if ceiling is not None:
             ceiling = check_fitted_array("ceiling_", ceiling, (self.n_units_,), np.float64)

@@ -111,8 +111,9 @@ class HybridHMM(SequenceInputMixin, Estimator):
         estimator = FrameTDNNClassifier() if self.estimator is None else self.estimator
         check_frame_model("estimator", estimator)
         check_adaptable(methods, estimator, True)
+        running = {"n_jobs": self.n_jobs, "verbose": self.verbose}
         if is_deep(estimator):
-            own, running = estimator.get_params(), {"n_jobs": self.n_jobs, "verbose": self.verbose}
+            own = estimator.get_params()
             unset = {name: each for name, each in running.items() if not own.get(name, True)}
             estimator = clone(estimator).set_params(**unset)
         usual = int(not is_deep(estimator))
@@ -132,8 +133,7 @@ class HybridHMM(SequenceInputMixin, Estimator):
             self._prior_weight(),
             "fmllr" in methods,
             check_random_state(self.random_state),
-            self.n_jobs,
-            self.verbose,
+            running,
         )
 
     def _prior_weight(self) -> float:

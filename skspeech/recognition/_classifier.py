@@ -15,7 +15,7 @@ from .._core.blas import single_blas_thread
 from .._core.docstrings import BY_CLASS, FITTED, FRAMES, documented
 from .._core.frame_classifier import UtteranceClassifierMixin
 from .._core.labels import check_labels, encode_classes
-from .._core.params import check_fitted_array, check_number
+from .._core.params import check_number
 from .._core.sequences import Sequences
 from .._core.types import Array, Utterances
 from ..language import Lexicon
@@ -115,7 +115,7 @@ class HybridHMMClassifier(UtteranceClassifierMixin, HybridHMM):
         scores = np.empty((len(frames), len(self.classes_)))
         for indices, recogniser in self._by_speaker(frames):
             scores[indices] = recogniser.path_scores(frames[indices])
-        priors = check_fitted_array("class_prior_", self.class_prior_, scores.shape[1:], float)
+        priors = self._fitted_array("class_prior_", scores.shape[1:], float)
         temperature = check_number("temperature_", self.temperature_, above=0)
         return log_softmax(scores / temperature + np.log(priors), axis=1)
 

@@ -13,7 +13,7 @@ from .._core.base import SequenceInputMixin, stores_parameters, tagged
 from .._core.composition import NamedEstimators
 from .._core.docstrings import FITTED, documented
 from .._core.parallel import parallel_map
-from .._core.params import check_fitted_array, check_integer
+from .._core.params import check_integer
 from .._core.types import Array, Utterances
 from ..language._confusion import combine, consensus, from_hypothesis, from_nbest
 from ._decoding import MAX_N_BEST, DecoderMixin, word_accuracy
@@ -107,7 +107,7 @@ class CombinedDecoder(SequenceInputMixin, NamedEstimators):
         """
         check_is_fitted(self)
         check_integer("n_best", n_best, at_least=1, at_most=1)
-        weights = check_fitted_array("weights_", self.weights_, (len(self.decoders_),), float)
+        weights = self._fitted_array("weights_", (len(self.decoders_),), float)
         hear = partial(_networks, X, self.n_best)
         systems = parallel_map(hear, self.decoders_, n_jobs=self.n_jobs)
         results = []

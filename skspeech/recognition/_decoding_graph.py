@@ -1,22 +1,26 @@
 """A lexicon and a language model, compiled for the search."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .._alignment.aligner import StatePath
 from .._alignment.letters import join_letters, letter_of
-from .._alignment.units import Transcripts
+from .._alignment.units import Transcripts, spellings
 from .._core.spelling import WordIndex, fold
 from .._search.graph import Graph
 from .._search.leaf_automaton import LeafAutomaton, make_leaf_automaton
 from ..language import Lexicon
-from ..language._automaton import Automaton, LanguageModel
+from ..language._automaton import Automaton
 from ..language._trie import MARKS, ROOT, UNKNOWN
 from ._acoustic_model import AcousticModel
+
+if TYPE_CHECKING:
+    from ._language import Language
 
 # Training data with no pauses, or with nothing else, says little about other speech.
 _PAUSE_RANGE = (0.1, 0.5)
@@ -76,18 +80,13 @@ class DecodingGraph:
     is_lower_case: bool  # whether most words are, as then a spelled word should be
 
     @classmethod
-    def compile(
-        cls,
-        model: AcousticModel,
-        language_model: LanguageModel,
-        counts: WordCounts,
-        trained: Mapping[str, str],
-        added: Mapping[str, str],
-        spells: bool,
-        boosts: Mapping[str, float],
-        unknown: Unknown | None,
-    ) -> "DecodingGraph":
-        """``trained`` and ``added`` spellings, and the logs in ``boosts``, go by words' keys."""
+    def compile(cls, model: AcousticModel, language: "Language") -> "DecodingGraph":
+        counts, spells, unknown = language.counts, language.spells, language.unknown
+        extra, language_model = [*language.added_words, *language.boost], language.model
+        if extra and language.takes_words:
+            language_model = language_model.with_words(extra)  # type: ignore[attr-defined]
+        trained, added = spellings(map(str.split, language.transcripts)), spellings([extra])
+        boosts = {fold(word): math.log(factor) for word, factor in language.boost.items()}
         units, entries = model.units, list(language_model.vocabulary_)
         keys = [fold(word) for word in entries]
         boost_of = {index: boosts[key] for index, key in enumerate(keys) if key in boosts}

@@ -186,7 +186,7 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
             set_pause_classes(each, classes)
 
     def _weights(self) -> Array:
-        return check_fitted_array("weights_", self.weights_, (len(self.estimators_),))
+        return self._fitted_array("weights_", (len(self.estimators_),))
 
     def _row_log_proba(self, rows: Rows) -> Array:
         X = rows.values if rows.sequences is None else rows.sequences
@@ -194,17 +194,14 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
 
     def _member_scores(self, X: Array | Sequences, step: int = 1) -> list[tuple[Array, Floats]]:
         """Each member's columns among the classes, and its log posteriors."""
-        return [
-            (
-                check_fitted_array(
-                    "classes_", each.classes_, (None,), int, indexes=len(self.classes_)
-                ),
-                np.concatenate(frame_log_proba(each, X, step))
-                if isinstance(X, Sequences)
-                else table_log_proba(each, X),
-            )
-            for each in self.estimators_
-        ]
+        found, count = [], len(self.classes_)
+        for each in self.estimators_:
+            columns = check_fitted_array("classes_", each.classes_, (None,), int, indexes=count)
+            if isinstance(X, Sequences):
+                found.append((columns, np.concatenate(frame_log_proba(each, X, step))))
+            else:
+                found.append((columns, table_log_proba(each, X)))
+        return found
 
     def _combined(self, scores: list[tuple[Array, Floats]], weights: Array) -> Array:
         """A class that a member never saw is left to the others."""

@@ -12,7 +12,7 @@ from .._core.base import Estimator, stores_parameters, unchanged_on_error
 from .._core.blas import single_blas_thread
 from .._core.docstrings import FITTED, LABELS, ROWS, documented
 from .._core.frame_classifier import FrameClassifierMixin
-from .._core.params import check_fitted_array, check_flag, check_integer, check_number
+from .._core.params import check_flag, check_integer, check_number
 from .._core.types import Array, Utterances
 from .._core.validation import Rows, check_rows
 
@@ -107,7 +107,7 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
 
     @single_blas_thread()
     def _row_log_proba(self, rows: Rows) -> Array:
-        priors = check_fitted_array("class_prior_", self.class_prior_, (len(self.classes_),))
+        priors = self._fitted_array("class_prior_", (len(self.classes_),))
         scores = self._mixtures.log_likelihoods(rows.values)
         scores += np.log(priors)
         scores -= scores.max(axis=1, keepdims=True)

@@ -1,6 +1,5 @@
 """All that a decoder knows of words: how they are said, and which may follow which."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -136,18 +135,8 @@ class Language:
     def graph(self, acoustics: AcousticModel) -> DecodingGraph:
         """The graph to decode with. Adapting a model leaves its graph alone, so there is one."""
         if "graph" not in self._made:
-            model: Any = self.model
-            extra = [*self.added_words, *self.boost]
-            self._made["graph"] = DecodingGraph.compile(
-                replace(acoustics, units=self.vocabulary.requiring(list(self.boost)).units),
-                model.with_words(extra) if extra and self.takes_words else model,
-                self.counts,
-                spellings(map(str.split, self.transcripts)),
-                spellings([extra]),
-                self.spells,
-                {fold(word): math.log(factor) for word, factor in self.boost.items()},
-                self.unknown,
-            )
+            units = self.vocabulary.requiring(list(self.boost)).units
+            self._made["graph"] = DecodingGraph.compile(replace(acoustics, units=units), self)
         return self._made["graph"]
 
     def spotting(self, keywords: Transcripts) -> "Language":

@@ -17,6 +17,7 @@ from .._alignment.speaker_transforms import identity_transform
 from .._alignment.topology import HmmTopology
 from .._alignment.tying import Tying
 from .._alignment.units import Transcripts, Units
+from .._core.containers import take
 from .._core.holdout import hold_out
 from .._core.sequences import Sequences
 from .._core.spelling import fold
@@ -56,8 +57,7 @@ class Recipe:
     prior_weight: float
     normalises_speakers: bool
     rng: np.random.RandomState
-    n_jobs: int | None
-    verbose: int
+    running: dict[str, Any]  # n_jobs and verbose
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,8 @@ class AlignedCorpus:
     speaker_model: SpeakerModel | None
 
     def __getitem__(self, indices: Array) -> "AlignedCorpus":
-        return replace(
-            self,
-            frames=self.frames[indices],
-            transcripts=[self.transcripts[index] for index in indices],
-            paths=[self.paths[index] for index in indices],
-        )
+        said, paths = take(self.transcripts, indices), take(self.paths, indices)
+        return replace(self, frames=self.frames[indices], transcripts=said, paths=paths)
 
     def labels(self) -> list[Array]:
         """The tied state of each frame of each utterance."""
@@ -95,14 +91,13 @@ def bootstrap(
     """Align the transcripts and tie the states, with Gaussian mixtures from a flat start."""
     threshold = choose_speech_threshold(frames, transcripts)
     frames = without_long_pauses(mark_speech(frames, threshold, transcripts))
-    running: dict[str, Any] = {"n_jobs": recipe.n_jobs, "verbose": recipe.verbose}
-    pieces = cut_recordings(frames, transcripts, units, **running)
+    pieces = cut_recordings(frames, transcripts, units, **recipe.running)
     frames, transcripts = take_pieces(frames, transcripts, pieces)
     # Speakers' transforms are learned together with the Gaussians, so then all take part.
     every = 1 if recipe.normalises_speakers else -(-frames.lengths.sum() // _MAX_GAUSSIAN_FRAMES)
     sample = np.sort(np.random.RandomState(0).permutation(len(frames))[::every])
-    said, hours = [transcripts[index] for index in sample], distinct_hours(frames, transcripts)
-    gaussians = GaussianTrainer(frames[sample], said, units, recipe.min_frames, hours, **running)
+    some, hours = (frames[sample], take(transcripts, sample)), distinct_hours(frames, transcripts)
+    gaussians = GaussianTrainer(*some, units, recipe.min_frames, hours, **recipe.running)
     gaussians.train_monophones(recipe.n_states)
     gaussians.train_triphones(recipe.max_tied_states)
     speaker_model = None
@@ -166,8 +161,7 @@ def train(corpus: AlignedCorpus, recipe: Recipe, estimator: Any = None) -> Hybri
         corpus.tying,
         corpus.speech_threshold,
         recipe.prior_weight,
-        n_jobs=recipe.n_jobs,
-        verbose=recipe.verbose,
+        **recipe.running,
     )
     self_loops = count_self_loops(join_paths(corpus.paths), corpus.tying, recipe.min_frames)
     return HybridModel(

@@ -52,7 +52,6 @@ def warn_if_upsampled(rate: float, target: float) -> None:
         warnings.warn(
             f"Audio at {rate:g} Hz is upsampled to {target:g} Hz, so the band above "
             f"{rate / 2:g} Hz is empty. For such audio, fit with sample_rate={rate:g}.",
-            UserWarning,
             stacklevel=3,
         )
 

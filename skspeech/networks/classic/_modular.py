@@ -14,7 +14,6 @@ from ..._core.base import stores_parameters, unchanged_on_error
 from ..._core.docstrings import BY_CLASS, FITTED, FRAMES, documented
 from ..._core.parallel import parallel_map
 from ..._core.params import check_flag, check_integer
-from ..._core.sequences import Sequences
 from ..._core.types import Array, Floats, Seed, Utterances
 from ..._core.validation import Rows, check_frames
 from ..._engine.arrays import Runs
@@ -137,7 +136,7 @@ class ModularTDNNClassifier(TDNNComposite):
                 raise ValueError('pooling="integrate" ties the layers to one number of classes.')
             reused = [each.compresses_ for each in groups if isinstance(each, TDNNClassifier)]
             compress = reused[0] if reused else has_long_tail(Rows.from_frames(frames))
-            fit_module = partial(_fit_module, net, compress, frames, labels, weights)
+            fit_module = partial(_fit_module, net, compress, (frames, labels, weights))
             self.modules_ = parallel_map(fit_module, groups, n_jobs=self.n_jobs)
             n_frozen = sum(len(module.weights_["hidden1.intercept"]) for module in self.modules_)
             upper_sizes = net._sizes()[1:]
@@ -204,21 +203,14 @@ class ModularTDNNClassifier(TDNNComposite):
             yield training.stage(*_FINE_TUNING)
 
 
-def _fit_module(
-    net: TDNNClassifier,
-    compress: bool,
-    frames: Sequences,
-    labels: Array,
-    weights: Array,
-    group: Any,
-) -> TDNNClassifier:
+def _fit_module(net: TDNNClassifier, compress: bool, data: Any, group: Any) -> TDNNClassifier:
+    """A group's net. ``data`` holds the frames, labels and weights of all groups."""
     if isinstance(group, TDNNClassifier):
         return group
-    module, members = clone(net), np.isin(labels, group)
+    module, members = clone(net), np.isin(data[1], group)
     if isinstance(net.class_weight, dict):
         module.class_weight = {label: net.class_weight.get(label, 1) for label in group.tolist()}
-    part = frames[members], labels[members], weights[members]
-    return module._run(plan(module, *part, compress=compress))
+    return module._run(plan(module, *(each[members] for each in data), compress=compress))
 
 
 def _first_layer(module: TDNNClassifier, net: TDNNClassifier) -> tuple[Array, Array]:
