@@ -102,22 +102,14 @@ class GaussianTrainer:
 
     def _tie(self) -> None:
         """Grow new decision trees from the alignments."""
-        if self.units.in_context:
-            joined = join_paths(self.paths)
-            visits = per_frame(np.arange(len(joined.states)), self.paths, self._rows.lengths)
-            share = max(1, self._copies * np.mean(visits >= 0))
-            self._use(
-                grow_tying(
-                    self.tying.n_states,
-                    joined.phones,
-                    joined.states,
-                    visits,
-                    self._values,
-                    max_tied=self._max_tied,
-                    min_frames=_SECONDS_PER_TIED_STATE * self._rate * share,
-                    sampled=self._sampled,
-                )
-            )
+        if not self.units.in_context:
+            return
+        joined = join_paths(self.paths)
+        visits = per_frame(np.arange(len(joined.states)), self.paths, self._rows.lengths)
+        aligned = self.tying.n_states, joined.phones, joined.states, visits, self._values
+        least = _SECONDS_PER_TIED_STATE * self._rate * max(1, self._copies * np.mean(visits >= 0))
+        most, sampled = self._max_tied, self._sampled
+        self._use(grow_tying(*aligned, max_tied=most, min_frames=least, sampled=sampled))
 
     def normalise_speakers(self, speakers: Array) -> Sequences:
         """Train on features mapped speaker by speaker, and return those features."""

@@ -135,11 +135,8 @@ class GapAligner:
         silence = block[:, : self.topology.n_silent].max(axis=1)
         best = np.maximum(speech.max(axis=1), silence)
         spread = np.maximum(best - speech.mean(axis=1), 1e-3)
-        return (
-            best,
-            spread,
-            np.maximum(best - self.costs.misfit * spread, silence - _PAUSE_MISFIT * spread),
-        )
+        garbage = np.maximum(best - self.costs.misfit * spread, silence - _PAUSE_MISFIT * spread)
+        return best, spread, garbage
 
     def _usual_spread(self, blocks: Blocks) -> float:
         """The scale of this model's scores, from the first frames that are not silence."""

@@ -76,11 +76,8 @@ class Mixtures:
     @cached_property
     def _coefficients(self) -> Floats:
         centre, spread = self._standard
-        means, variances = (
-            (self.means - centre) / spread,
-            self.variances / spread.astype(float) ** 2,
-        )
-        table = _coefficients(self.weights, means, variances)
+        variances = self.variances / spread.astype(float) ** 2
+        table = _coefficients(self.weights, (self.means - centre) / spread, variances)
         table[..., -1] -= np.log(spread).sum()
         return np.ascontiguousarray(table.swapaxes(0, 1))
 

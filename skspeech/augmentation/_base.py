@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core.base import SequenceTransformer, shares_parameters, unchanged_on_error
 from .._core.docstrings import AUDIO, FITTED, NAMES_IN, NAMES_OUT, NO_Y, documented
-from .._core.params import check_fitted_array, draw_seed
+from .._core.params import check_fitted_array, check_number, draw_seed
 from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import check_audio
@@ -64,14 +64,9 @@ class Perturbation(SequenceTransformer):
             One waveform of shape (n_samples,) for each, at ``sample_rate_``.
         """
         fitted, audio = self._as_fitted(), check_audio(X)
-        perturbed = map_waveforms(
-            partial(_seeded, fitted._perturbation(), self.seed_),
-            audio,
-            self.sample_rate_,
-            bare_rate=fitted.sample_rate,
-            n_jobs=self.n_jobs,
-        )
-        return audio.with_items(perturbed, self.sample_rate_)
+        perturb, rate = partial(_seeded, fitted._perturbation(), self.seed_), self.sample_rate_
+        new = map_waveforms(perturb, audio, rate, bare_rate=fitted.sample_rate, n_jobs=self.n_jobs)
+        return audio.with_items(new, rate)
 
     @documented(NAMES_IN, returns=NAMES_OUT)
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> Array:
@@ -106,6 +101,10 @@ def as_choices(name: str, value: Any) -> list[Any]:
     if not choices:
         raise ValueError(f"{name} must be a number or a list of numbers; got {value!r}.")
     return choices
+
+
+def as_numbers(name: str, value: Any, **limits: float) -> list[float]:
+    return [check_number(name, each, **limits) for each in as_choices(name, value)]
 
 
 def _seeded(perturb: Perturb, seed: int, samples: Floats) -> Floats:

@@ -12,10 +12,9 @@ from scipy.signal import oaconvolve
 
 from .._core.audio import is_audio_name
 from .._core.base import stores_parameters
-from .._core.params import check_number
 from .._core.sequences import Sequences
 from .._core.types import Floats
-from ._base import Perturb, Perturbation, as_choices
+from ._base import Perturb, Perturbation, as_numbers
 from ._noise_sources import list_noises, read_recording
 
 _MAX_RT60 = 10.0
@@ -88,14 +87,8 @@ class AddReverb(Perturbation):
         self.response_lengths_ = np.array(list(map(len, responses)), dtype=np.int64)
 
     def _perturbation(self) -> Perturb:
-        rt60s = [
-            check_number("rt60 (s)", value, at_least=0.05, at_most=_MAX_RT60)
-            for value in as_choices("rt60", self.rt60)
-        ]
-        drrs = [
-            check_number("drr (dB)", value, at_least=-_MAX_DRR, at_most=_MAX_DRR)
-            for value in as_choices("drr", self.drr)
-        ]
+        rt60s = as_numbers("rt60 (s)", self.rt60, at_least=0.05, at_most=_MAX_RT60)
+        drrs = as_numbers("drr (dB)", self.drr, at_least=-_MAX_DRR, at_most=_MAX_DRR)
         responses = self._recordings("responses_", "response_lengths_")
         return _Rooms(responses, rt60s, drrs, self.sample_rate_)
 

@@ -8,9 +8,8 @@ import numpy as np
 from scipy.signal import firwin, resample_poly
 
 from .._core.base import stores_parameters
-from .._core.params import check_number
 from .._core.types import Floats
-from ._base import Perturb, Perturbation, as_choices
+from ._base import Perturb, Perturbation, as_numbers
 
 
 @stores_parameters
@@ -37,11 +36,8 @@ class SpeedPerturbation(Perturbation):
     factor: float | Sequence[float] = (0.9, 1.1)
 
     def _perturbation(self) -> Perturb:
-        factors = [
-            Fraction(round(1000 * check_number("factor", factor, at_least=0.5, at_most=2)), 1000)
-            for factor in as_choices("factor", self.factor)
-        ]
-        return partial(_change_speed, factors)
+        factors = as_numbers("factor", self.factor, at_least=0.5, at_most=2)
+        return partial(_change_speed, [Fraction(round(1000 * each), 1000) for each in factors])
 
 
 def _change_speed(factors: list[Fraction], samples: Floats, rng: np.random.Generator) -> Floats:

@@ -186,13 +186,10 @@ class EFuNNRegressor(RegressorMixin, VotingNet):
         return float(unit * _RELATIVE_SHARPNESS[np.argmin(errors)])
 
     def _store(self, nodes: Nodes, **learned: Any) -> Self:
-        shape = learned.pop("target_shape", None)
-        values = nodes.values.reshape(
-            -1, *(self.node_values_.shape[1:] if shape is None else shape)
-        )
-        return super()._store(
-            nodes, node_values_=values, target_ranges_=nodes.value_ranges, **learned
-        )
+        is_new = "target_shape" in learned
+        shape = learned.pop("target_shape") if is_new else self.node_values_.shape[1:]
+        learned.update(node_values_=nodes.values.reshape(-1, *shape))
+        return super()._store(nodes, target_ranges_=nodes.value_ranges, **learned)
 
     def _conclusions(self, n_nodes: int) -> tuple[Array, Array, Array]:
         shape = (n_nodes,) if np.ndim(self.node_values_) == 1 else (n_nodes, None)

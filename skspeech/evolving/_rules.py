@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -112,21 +113,15 @@ def to_rules(
 ) -> list[FuzzyRule]:
     """One rule for each node; ``conclusions`` holds the fields that the estimator knows."""
     ranges = dict(zip(names, map(tuple, nodes.ranges.tolist()), strict=True))
-    features, ranked, rules = tuple(names), [names[column] for column in order], []
+    terms, ranked = term_names(nodes.degrees.shape[2]), [names[column] for column in order]
+    make, rules = partial(FuzzyRule, ranges=ranges, features=tuple(names), terms=terms), []
     for number, fields in enumerate(conclusions):
+        conditions = as_conditions(nodes.degrees[number, order], ranked)
+        count, radius = nodes.statistics[number, [COUNT, RADIUS]].tolist()
         strengths = nodes.links[number].tolist() if nodes.links.size else []
+        links = tuple(link for link in enumerate(strengths) if link[1] > 0)
         rules.append(
-            FuzzyRule(
-                as_conditions(nodes.degrees[number, order], ranked),
-                count=float(nodes.statistics[number, COUNT]),
-                radius=float(nodes.statistics[number, RADIUS]),
-                ranges=ranges,
-                features=features,
-                terms=term_names(nodes.degrees.shape[2]),
-                number=number,
-                links=tuple(link for link in enumerate(strengths) if link[1] > 0),
-                **fields,
-            )
+            make(conditions, count=count, radius=radius, number=number, links=links, **fields)
         )
     return rules
 

@@ -111,13 +111,10 @@ class PretrainedTransformer(FrontEnd):
             given = np.ravel(np.array(self.layer, object)).tolist() or [self.layer]
         limits = {"at_least": -n_layers - 1, "at_most": n_layers}
         layers = dict.fromkeys(check_integer("layer", i, **limits) % (n_layers + 1) for i in given)
-        level = self.input_level
-        if level is not None:
-            level = check_number("input_level (rms)", level, at_least=1e-9, at_most=1e3)
-        device = check_device(self.device, '"cpu"')
-        return Encoder(
-            checkpoint, tuple(layers), device, level, rate, self._hop(rate), self.verbose
-        )
+        bounds = {"at_least": 1e-9, "at_most": 1e3}
+        level = check_number("input_level (rms)", self.input_level, if_none=None, **bounds)
+        device, hop = check_device(self.device, '"cpu"'), self._hop(rate)
+        return Encoder(checkpoint, tuple(layers), device, level, rate, hop, self.verbose)
 
     def _settings(self, **changes: Any) -> str:
         import torch

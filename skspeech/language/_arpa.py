@@ -126,15 +126,11 @@ def _format(trie: Trie, vocabulary: Array) -> Iterator[str]:
             for _ in range(order):
                 columns.insert(0, vocabulary[trie.words[shorter]].tolist())
                 shorter = trie.contexts[shorter]
-            yield "".join(
-                f"{log_prob:.7g}\t{ngram}\t{backoff:.7g}\n"
-                if backoff
-                else f"{log_prob:.7g}\t{ngram}\n"
-                for log_prob, ngram, backoff in zip(
-                    (trie.log_probs[rows] / LN_10).tolist(),
-                    map(" ".join, zip(*columns, strict=True)),
-                    (trie.backoffs[rows] / LN_10).tolist(),
-                    strict=True,
-                )
-            )
+            log_probs, backoffs = (each[rows] / LN_10 for each in (trie.log_probs, trie.backoffs))
+            ngrams = map(" ".join, zip(*columns, strict=True))
+            yield "".join(map(_line, log_probs.tolist(), ngrams, backoffs.tolist()))
     yield "\n\\end\\\n"
+
+
+def _line(log_prob: float, ngram: str, backoff: float) -> str:
+    return f"{log_prob:.7g}\t{ngram}\t{backoff:.7g}\n" if backoff else f"{log_prob:.7g}\t{ngram}\n"

@@ -83,11 +83,8 @@ def check_automaton(arrays: dict[str, Any], n_words: int) -> Automaton:
         checked("arc_next", n_arcs, np.int32, n_states),
         int(saved.start),
     )
-    shorter = automaton.backoff_state
-    if (
-        not 0 <= automaton.start < n_states
-        or (shorter >= np.arange(n_states, dtype=np.int32)).any()
-    ):
+    backs_off = automaton.backoff_state < np.arange(n_states, dtype=np.int32)
+    if not (0 <= automaton.start < n_states and backs_off.all()):
         raise ValueError("The fitted model is damaged: its states are out of order. Fit it again.")
     return automaton
 

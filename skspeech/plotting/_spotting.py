@@ -149,11 +149,8 @@ def trade_off(
     thresholds, right, wrong = np.array(sorted(marks, reverse=True)).T
     last = np.append(thresholds[1:] < thresholds[:-1], True)
     keyword_hours = len(words_of) * check_number("hours", hours, above=0)
-    return (
-        thresholds[last],
-        1 - right.cumsum()[last] / n_spoken,
-        wrong.cumsum()[last] / keyword_hours,
-    )
+    n_right, n_wrong = right.cumsum()[last], wrong.cumsum()[last]
+    return thresholds[last], 1 - n_right / n_spoken, n_wrong / keyword_hours
 
 
 def _occurrences(said: list[str], words_of: Mapping[str, list[str]]) -> Counter[str]:

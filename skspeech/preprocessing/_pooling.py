@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from .._core.activity import has_other_sounds, settle_margin, without_pauses
 from .._core.base import Estimator, SequenceInputMixin, UtteranceTransformerMixin, stores_parameters
@@ -115,16 +114,11 @@ class TimePooling(SequenceInputMixin, UtteranceTransformerMixin, Estimator):
         input_features : array-like of str, optional
             The input's names; by default ``frame_names_``, or else x0, x1 and so on.
         """
-        check_is_fitted(self)
-        given = self.frame_names_ if input_features is None else input_features
-        names = self._input_names(given)
-        return np.concatenate(
-            [
-                names + f"_{statistic}{'_' * statistic[-1].isdigit()}{segment}"
-                for segment in range(self.n_segments_)
-                for statistic in self._as_fitted()._statistic_names()
-            ]
-        )
+        statistics = self._as_fitted()._statistic_names()
+        names = self._input_names(self.frame_names_ if input_features is None else input_features)
+        stems = [f"_{each}_" if each[-1].isdigit() else f"_{each}" for each in statistics]
+        columns = product(range(self.n_segments_), stems)
+        return np.concatenate([names + f"{stem}{segment}" for segment, stem in columns])
 
     def _summarise(self, X: Utterances) -> Floats:
         return self._as_fitted()._pool(check_frames(self, X, reset=False))

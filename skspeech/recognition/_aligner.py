@@ -227,16 +227,7 @@ def make_aligner(
     True
     """
     running: dict[str, Any] = {"n_jobs": n_jobs, "verbose": verbose}
-    return make_pipeline(
-        MFCCTransformer(sample_rate=sample_rate, frame_length=0.02, **running),
-        CMVN(per=per),
-        Deltas(window=1),
-        HybridHMMDecoder(
-            FrameGMMClassifier(),
-            lexicon=lexicon,
-            language=language,
-            n_realignments=0,
-            validation_fraction=0,
-            **running,
-        ),
-    )
+    front_end = MFCCTransformer(sample_rate=sample_rate, frame_length=0.02, **running)
+    decoder = HybridHMMDecoder(FrameGMMClassifier(), lexicon=lexicon, language=language, **running)
+    decoder.set_params(n_realignments=0, validation_fraction=0)
+    return make_pipeline(front_end, CMVN(per=per), Deltas(window=1), decoder)

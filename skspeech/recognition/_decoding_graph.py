@@ -118,11 +118,8 @@ class DecodingGraph:
             np.array([letter_of(entries[index])[1] for index in leaf_words]) if spells else None,
             0.0 if unknown is None else unknown.spelling_weight,
         )
-        words = (
-            entries
-            if spells
-            else _respell(entries, keys, {**added, **trained}, _case_of(trained.values()))
-        )
+        case = _case_of(trained.values())
+        words = entries if spells else _respell(entries, keys, added | trained, case)
         usual = [*trained.values()] or [w for w in words[len(MARKS) :] if fold(w) not in added]
         return cls(
             model.topology.expand(tree, for_alignment=False).graph,

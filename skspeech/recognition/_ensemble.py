@@ -23,18 +23,7 @@ from .._core.sequences import Sequences
 from .._core.types import Array, Floats, Seed, Utterances
 from .._core.validation import Rows, check_frames, check_rows
 from ..networks import FrameTDNNClassifier
-from ._frame_models import (
-    check_frame_model,
-    context_frames,
-    continued,
-    fit_frame_model,
-    frame_log_proba,
-    is_deep,
-    seed_unseeded,
-    set_pause_classes,
-    subsampling_of,
-    table_log_proba,
-)
+from . import _frame_models as models
 
 _VALIDATION_FRACTION = 0.1
 _MAX_VALIDATION_SCORES = 4_000_000
@@ -105,7 +94,7 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
         """Train the members."""
         named = self._named_estimators()
         for name, estimator in named:
-            check_frame_model(f"estimators[{name!r}]", estimator)
+            models.check_frame_model(f"estimators[{name!r}]", estimator)
         check_choice("mean", self.mean, ("geometric", "arithmetic"))
         learns = isinstance(self.weights, str) and self.weights == "auto"
         weights = check_weights(None if learns else self.weights, self.estimators)
@@ -117,9 +106,9 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
             codes = self._fit_labels(rows, y)
             rng = check_random_state(self.random_state)
             if np.array_equal(known, self.classes_) and len(last) == len(named):
-                members = [continued(copy.deepcopy(each)) for each in last]
+                members = [models.continued(copy.deepcopy(each)) for each in last]
             else:
-                members = [seed_unseeded(clone(each), rng) for _, each in named]
+                members = [models.seed_unseeded(clone(each), rng) for _, each in named]
 
             held = np.zeros(rows.n_samples, dtype=bool)
             if learns:
@@ -158,7 +147,7 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
     @property
     def context_frames_(self) -> tuple[int, int] | None:
         """The widest of the members' contexts, in frames before and after."""
-        contexts = [context_frames(each) for each in self.estimators_]
+        contexts = [models.context_frames(each) for each in self.estimators_]
         known = [context for context in contexts if context is not None]
         if len(known) < len(contexts):
             return None
@@ -167,7 +156,7 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
     @property
     def subsampling_(self) -> int:
         """The most frames for which a member gives one output."""
-        return max(map(subsampling_of, self.estimators_))
+        return max(map(models.subsampling_of, self.estimators_))
 
     @documented(like=FrameTDNNClassifier.predict_subsampled_log_proba)
     def predict_subsampled_log_proba(self, X: Utterances) -> Sequences:
@@ -179,11 +168,11 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
 
     @property
     def _is_deep(self) -> bool:  # type: ignore[override]
-        return all(is_deep(each) for _, each in self._named_estimators())
+        return all(models.is_deep(each) for _, each in self._named_estimators())
 
     def _set_pause_classes(self, classes: tuple[int, ...]) -> None:
         for _, each in self._named_estimators():
-            set_pause_classes(each, classes)
+            models.set_pause_classes(each, classes)
 
     def _weights(self) -> Array:
         return self._fitted_array("weights_", (len(self.estimators_),))
@@ -198,9 +187,9 @@ class FrameEnsemble(FrameClassifierMixin, NamedEstimators):
         for each in self.estimators_:
             columns = check_fitted_array("classes_", each.classes_, (None,), int, indexes=count)
             if isinstance(X, Sequences):
-                found.append((columns, np.concatenate(frame_log_proba(each, X, step))))
+                found.append((columns, np.concatenate(models.frame_log_proba(each, X, step))))
             else:
-                found.append((columns, table_log_proba(each, X)))
+                found.append((columns, models.table_log_proba(each, X)))
         return found
 
     def _combined(self, scores: list[tuple[Array, Floats]], weights: Array) -> Array:
@@ -242,7 +231,7 @@ def _take(rows: Rows, codes: Array, samples: Array) -> tuple[Any, Any]:
 
 
 def _fit_member(member: Any, X: Any, y: Any) -> Any:
-    return fit_frame_model(member, X, y) if isinstance(X, Sequences) else member.fit(X, y)
+    return models.fit_frame_model(member, X, y) if isinstance(X, Sequences) else member.fit(X, y)
 
 
 def check_weights(weights: Any, named: Sequence[tuple[str, Any]]) -> Array:

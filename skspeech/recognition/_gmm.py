@@ -1,7 +1,7 @@
 """The Gaussian mixture frame classifier."""
 
 from dataclasses import KW_ONLY
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -78,15 +78,9 @@ class FrameGMMClassifier(FrameClassifierMixin, Estimator):
         with unchanged_on_error(self), single_blas_thread():
             rows = check_rows(self, X, reset=not warm)
             codes = self._fit_labels(rows, y)
-            mixtures = fit_mixtures(
-                rows.values,
-                codes,
-                len(self.classes_),
-                size,
-                start=start if np.array_equal(known, self.classes_) else None,
-                n_iter=n_iter,
-                variance_floor=floor,
-            )
+            start = start if np.array_equal(known, self.classes_) else None
+            fit = partial(fit_mixtures, n_iter=n_iter, variance_floor=floor)
+            mixtures = fit(rows.values, codes, len(self.classes_), size, start=start)
             self.weights_, self.means_ = mixtures.weights, mixtures.means
             self.variances_, self._mixtures = mixtures.variances, mixtures
             self.class_prior_ = np.bincount(codes) / len(codes)

@@ -23,15 +23,9 @@ from .._core.sequences import Sequences
 from .._core.spelling import fold
 from .._core.types import Array
 from .._search.phones import SILENCE
+from . import _frame_models as models
 from ._acoustic_model import TRAINING_BEAM
 from ._adaptation import adapt_network
-from ._frame_models import (
-    continued,
-    fit_frame_model,
-    seed_unseeded,
-    set_pause_classes,
-    takes_frames,
-)
 from ._hybrid_model import HybridModel
 from ._recogniser import Recogniser
 from ._state_scorer import StateScorer
@@ -138,15 +132,15 @@ def split(corpus: AlignedCorpus, recipe: Recipe) -> tuple[AlignedCorpus, Aligned
 def train(corpus: AlignedCorpus, recipe: Recipe, estimator: Any = None) -> HybridModel:
     """Teach a frame classifier the aligned states, and count their priors and self-loops."""
     if estimator is None:
-        estimator = seed_unseeded(clone(recipe.estimator), recipe.rng)
+        estimator = models.seed_unseeded(clone(recipe.estimator), recipe.rng)
     labels = corpus.labels()
     counts = np.bincount(np.concatenate(labels), minlength=corpus.tying.n_tied)
     trained = np.flatnonzero(counts)
-    if not takes_frames(estimator):  # some libraries insist on labels without gaps
+    if not models.takes_frames(estimator):  # some libraries insist on labels without gaps
         labels = [np.searchsorted(trained, each) for each in labels]
-    set_pause_classes(estimator, tuple(range(corpus.tying.n_states[SILENCE])))
+    models.set_pause_classes(estimator, tuple(range(corpus.tying.n_states[SILENCE])))
     try:
-        fit_frame_model(estimator, corpus.frames, labels)
+        models.fit_frame_model(estimator, corpus.frames, labels)
     except ValueError as error:
         error.add_note(
             f"The estimator was given frames, with {len(trained)} HMM states as its classes. "
@@ -185,7 +179,7 @@ def retrain(
     for _ in range(max(recipe.n_realignments, new_share > 0)):
         if recipe.n_realignments:
             corpus, new_share = realign(corpus, model), max(new_share, _REALIGNED_SHARE)
-        estimator = continued(model.scorer.estimator, new_share)
+        estimator = models.continued(model.scorer.estimator, new_share)
         model = train(corpus, recipe, estimator)
     return corpus, model
 

@@ -169,9 +169,7 @@ class _LazyBlocks:
         yield from self.kept
         pieces = self.pieces[len(self.kept) :]
         is_slow = sum(len(piece.rows) for piece in pieces) > 10 * FRAMES_PER_BLOCK
-        with progress_bar(
-            len(pieces), "Long recording", is_slow and bool(self.scorer.verbose)
-        ) as bar:
+        with progress_bar(len(pieces), "Long recording", self.scorer.verbose and is_slow) as bar:
             for piece in pieces:
                 block = next(self.scorer.score_pieces(self.frames, [piece]))
                 if (n_bytes := n_bytes + block.nbytes) <= _KEPT_BYTES:

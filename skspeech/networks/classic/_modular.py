@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -36,9 +37,8 @@ class PartlyFrozen(Layer):
     def __init__(self, layer: TimeDelay, n_frozen: int) -> None:
         super().__init__()
         self._whole, self.before, self.after = layer, layer.before, layer.after
-        self.columns = [slice(0, n_frozen), slice(n_frozen, layer.n_units)][
-            : 1 + (n_frozen < layer.n_units)
-        ]
+        edges = sorted({0, n_frozen, layer.n_units})
+        self.columns = [slice(*pair) for pair in pairwise(edges)]
         self.halves = [Dense(each.stop - each.start, layer.activation) for each in self.columns]
         for part, columns in zip(self.halves, self.columns, strict=True):
             part.build(layer.coef.value[..., 0].size)
@@ -193,9 +193,8 @@ class ModularTDNNClassifier(TDNNComposite):
         first.intercept.value[:n_frozen] = np.concatenate(intercepts)
         glued = PartlyFrozen(first, n_frozen)
         stage = _UPPER_STAGE if self.fine_tune else (_UPPER_STAGE[0] + _FINE_TUNING[0], 1.0)
-        upper = training.stage(
-            *stage, network=network.with_layers({**network.layers, "hidden1": glued})
-        )
+        with_glue = network.with_layers({**network.layers, "hidden1": glued})
+        upper = training.stage(*stage, network=with_glue)
         # The glue has no counterpart in PyTorch.
         yield upper._replace(settings=replace(upper.settings, device=None))
         glued.write_back()

@@ -76,8 +76,6 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
     dilation : int, default=5
         The distance in frames between them, and from the last of them to the predicted frame.
         Neighbouring frames overlap, more so with deltas, and predict each other in any class.
-    weight_decay : float, default=0.01
-        AdamW's decoupled weight decay.
 
     Attributes
     ----------
@@ -135,9 +133,8 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
         super()._train(training)
         counts = np.zeros(len(self.classes_))
         squares = np.zeros((len(counts), self.n_features_in_))
-        for outputs, batch in forward_passes(
-            training.network, replace(training.examples, chosen=None)
-        ):
+        every_frame = replace(training.examples, chosen=None)
+        for outputs, batch in forward_passes(training.network, every_frame):
             weights = batch.weights.astype(float) * len(batch.weights)
             errors = np.square(outputs.values - _last_frames(batch), dtype=np.float64)
             np.add.at(squares, batch.targets, errors * weights[:, None])
@@ -152,9 +149,8 @@ class PredictiveNetwork(SequenceInputMixin, FrameNetworkClassifier):
         shared, controlled = self._network.split("past")
         controlled, n_classes = replicate(controlled), len(self.classes_)
         require_context(shared, rows)
-        variances = check_positive_array(
-            "variances_", self.variances_, (n_classes, self.n_features_in_)
-        )
+        shape = n_classes, self.n_features_in_
+        variances = check_positive_array("variances_", self.variances_, shape)
         priors = check_positive_array("class_prior_", self.class_prior_, (n_classes,))
         scores = np.empty((n_classes, rows.offsets[-1]), dtype=np.float32)
         for past, batch in forward_passes(shared, Examples(rows)):
