@@ -46,16 +46,19 @@ def toy(tmp_path_factory):
     return folder
 
 
-def test_whisper_matches_the_padded_call_when_its_window_is_full(speech):
+def test_whisper_matches_the_padded_call_when_its_window_is_full(speech, monkeypatch):
     samples = np.resize(speech(16000), 1449 * 320)
     extractor = transformers.WhisperFeatureExtractor.from_pretrained(TINY)
     inputs = extractor(np.pad(samples, (160, 0)), sampling_rate=16000, return_tensors="pt")
     with torch.inference_mode():
         encoder = transformers.WhisperModel.from_pretrained(TINY).encoder
         expected = encoder(inputs.input_features, output_hidden_states=True).hidden_states
+    rounded = encode(TINY, samples, layer=-1, input_level=None)
+    monkeypatch.setenv("SKSPEECH_ISA", "portable")  # in float32
     for layer in (3, -1):
         found = encode(TINY, samples, layer=layer, input_level=None)
         assert_allclose(found, expected[layer][0, 1:1450], atol=5e-3, rtol=1e-3)
+    assert np.linalg.norm(rounded - found) < 1e-3 * np.linalg.norm(found)
 
     # Without the rest of the window, a short utterance keeps its features nearly as they were.
     short = encode(TINY, samples[:48000], input_level=None) - expected[3][0].numpy().mean(axis=0)
@@ -69,7 +72,8 @@ def test_whisper_matches_the_padded_call_when_its_window_is_full(speech):
     [(kind, {}) for kind in _checkpoints.ATTENTION if kind != "whisper"]
     + [("wav2vec2", {"do_stable_layer_norm": True, "feat_extract_norm": "layer"})],
 )
-def test_each_relative_of_wav2vec2_matches_its_forward_pass(tmp_path, kind, settings):
+def test_each_relative_of_wav2vec2_matches_its_forward_pass(tmp_path, monkeypatch, kind, settings):
+    monkeypatch.setenv("SKSPEECH_ISA", "portable")  # in float32
     model = save_toy(tmp_path, kind, **settings)
     padded = np.pad(NOISE, (40, 280))
     inputs = transformers.Wav2Vec2FeatureExtractor()(padded, sampling_rate=16000).input_values
