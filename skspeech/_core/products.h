@@ -163,6 +163,7 @@ FUNCTION void ISA(blocks)(Factor a, Factor b, float *out, char *scratch, char *k
         for (ptrdiff_t k = 0; k < b.depth; k += DEPTH) {
             const Factor columns = block(b, j, COLUMNS, k);
             const ptrdiff_t n = (columns.depth * bits + 31) / 32;
+            const ptrdiff_t size = ((columns.lines - 1) / (2 * LANES) * 2 + 2) * (n + 2);
             if (b.values) ISA(pack)(columns, right, n, 0, bits);
             for (ptrdiff_t i = 0; i < a.lines; i += ROWS) {
                 const Factor rows = block(a, i, ROWS, k);
@@ -171,13 +172,15 @@ FUNCTION void ISA(blocks)(Factor a, Factor b, float *out, char *scratch, char *k
                 ISA(pack)(rows, left, n, bits == 8 ? 128 : 0, bits);
                 for (ptrdiff_t r = 0, n_tiles = 0; r < rows.lines; r += LANES / 2)
                     for (ptrdiff_t c = 0; c < columns.lines; c += 2 * LANES) {
+                        for (int v = 0; kept && !i && v < 32 && n_tiles * 32 < size; v++)
+                            SKS_PREFETCH(right + size + n_tiles * 32 + v); /* the next kept block */
                         prefetch(next, n_tiles++);
                         ISA(tile)((float *)(left + r / LANES * (n + 2)) + r % LANES,
                                   right + c / LANES * (n + 2), n, out + (i + r) * b.lines + j + c,
                                   b.lines, rows.lines - r, columns.lines - c, k > 0, bits);
                     }
             }
-            if (kept) right += ((columns.lines - 1) / (2 * LANES) * 2 + 2) * (n + 2);
+            if (kept) right += size;
         }
 }
 #endif

@@ -7,10 +7,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+from .._core.cpu import instruction_set
 from .._core.devices import exclusive_use
 
 # The supported architectures, and the attention that each runs with. Naming it keeps a model's
@@ -74,7 +75,7 @@ class Checkpoint:
     def load(self, device: str) -> tuple[Any, Any]:
         """The feature extractor and the encoder, shared by all who ask. Do not change them."""
         with _LOADING, exclusive_use(device):
-            return _load(self, device)
+            return _load(self, device, instruction_set())
 
 
 def import_transformers() -> Any:
@@ -176,9 +177,11 @@ def _tokens(checkpoint: Checkpoint) -> list[str]:
 
 # Two, so that a search can alternate between models without holding every one that it has tried.
 @lru_cache(maxsize=2)
-def _load(checkpoint: Checkpoint, device: str) -> tuple[Any, Any]:
+def _load(checkpoint: Checkpoint, device: str, isa: int) -> tuple[Any, Any]:
     transformers = import_transformers()
     import torch
+
+    from ._fast_layers import speed_up
 
     name, revision, config = checkpoint.name, checkpoint.revision, checkpoint.config
     kinds = (
@@ -213,18 +216,9 @@ def _load(checkpoint: Checkpoint, device: str) -> tuple[Any, Any]:
             f"The files of the model {name!r} lack {len(missing)} of its encoder's weights, such "
             f"as {missing[0]}. Download or save it again."
         )
-    if device == "cpu" and torch.backends.mkldnn.is_available():
-        for module in model.modules():
-            if type(module) is torch.nn.Linear:
-                vars(module)["forward"] = partial(_linear_by_onednn, module.weight, module.bias)
+    if device == "cpu":
+        speed_up(model, isa)
     return extractor, model.to(device).eval()
-
-
-def _linear_by_onednn(weight: Any, bias: Any, inputs: Any) -> Any:
-    """On AMD processors, two to three times as fast as PyTorch's usual matrix product."""
-    import torch
-
-    return torch.nn.functional.linear(inputs.to_mkldnn(), weight, bias).to_dense()
 
 
 @contextmanager

@@ -176,13 +176,13 @@ def _hidden_states(model: Any, inputs: Any, layers: tuple[int, ...]) -> Any:
 
 def _twin(module: Any) -> Any:
     """A module that shares only its weights, since ``forward`` may change any other state."""
-    if module is None:
-        return None
+    if module is None or (not module._modules and module.__module__.startswith("torch.")):
+        return module  # PyTorch's own layers keep no state
     twin = object.__new__(type(module))
     for name, value in vars(module).items():
         vars(twin)[name] = value.copy() if isinstance(value, dict | list | set) else value
     twin._modules = {name: _twin(part) for name, part in module._modules.items()}
-    twin._buffers = copy.deepcopy(module._buffers)
+    twin._buffers = copy.deepcopy(module._buffers) if module._buffers else {}
     return twin
 
 

@@ -33,7 +33,7 @@ def save_toy(folder, kind, **settings):
     else:
         sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
         sizes |= {"intermediate_size": 16, "conv_dim": [8] * 7}
-    config = transformers.AutoConfig.for_model(kind, **sizes, **settings)
+    config = transformers.AutoConfig.for_model(kind, **sizes | settings)
     model = transformers.AutoModel.from_config(config).eval()
     model.save_pretrained(folder)
     return model
@@ -82,6 +82,29 @@ def test_each_relative_of_wav2vec2_matches_its_forward_pass(tmp_path, monkeypatc
     for layer, expected in enumerate([*output.hidden_states[:2], output.last_hidden_state]):
         found = encode(tmp_path, NOISE, layer=layer, input_level=None)
         assert_allclose(found, expected[0, :50], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [(kind, {}) for kind in _checkpoints.ATTENTION if kind != "whisper"]
+    + [("wav2vec2", {"feat_extract_norm": "layer", "conv_bias": True})],
+)
+def test_layers_wide_enough_to_be_rounded_agree_on_every_processor(
+    tmp_path, monkeypatch, kind, settings
+):
+    torch.manual_seed(0)
+    wide = {"hidden_size": 40, "conv_dim": [24] * 7, "num_conv_pos_embedding_groups": 2}
+    model = save_toy(tmp_path, kind, **wide, **settings)
+    with torch.no_grad():  # biases and the norms' weights start alike, which would hide a mistake
+        for each in model.parameters():
+            each += 0.1 * torch.randn(each.shape)
+    model.save_pretrained(tmp_path)
+    # The first is long enough to be cut into pieces, and has a level and an offset that change.
+    clips = [np.concatenate([NOISE * (i - 2.5) + 0.02 * i for i in range(6)]), NOISE[:400]]
+    found = [encode(tmp_path, clip, layer=-1) for clip in clips]
+    monkeypatch.setenv("SKSPEECH_ISA", "portable")
+    for clip, frames in zip(clips, found, strict=True):
+        assert_allclose(frames, encode(tmp_path, clip, layer=-1), atol=5e-3)
 
 
 def test_several_layers_are_joined(toy):
