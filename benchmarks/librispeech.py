@@ -38,24 +38,16 @@ def filterbank(**normalisation):
     return sk.FilterbankTransformer(n_bands=40), sk.CMVN(**normalisation)
 
 
-def recipe(decoder):
-    """A larger network, trained for longer at three speeds, on speakers made alike by fMLLR."""
-    network = sk.FrameTDNNClassifier(288, 9, max_iter=21, augmentation=1.0, dropout=0.15)
-    decoder.set_params(estimator=network, adaptation="fmllr", validation_fraction=0)
-    return sk.Augmented(make_pipeline(*filterbank(per="speaker"), decoder))
-
-
-def with_rooms(decoder):
-    """The default network and about its number of steps, on the speech and on a copy in rooms."""
-    decoder.set_params(estimator=sk.FrameTDNNClassifier(256, 8, max_iter=14, batch_size=16 * 240))
-    return sk.Augmented(make_pipeline(*filterbank(), decoder), sk.AddReverb(), random_state=0)
+def fmllr(decoder):
+    """The default network, on speakers made alike by fMLLR."""
+    decoder.set_params(adaptation="fmllr", validation_fraction=0)
+    return make_pipeline(*filterbank(per="speaker"), decoder)
 
 
 SYSTEMS = {
     "defaults": lambda decoder: make_pipeline(*filterbank(), decoder),
     "MFCC": lambda decoder: make_pipeline(sk.MFCCTransformer(), sk.CMVN(), sk.Deltas(), decoder),
-    "recipe": recipe,
-    "rooms": with_rooms,
+    "fMLLR": fmllr,
 }
 
 
@@ -67,7 +59,7 @@ def trained(args, name):
         decoder = sk.HybridHMMDecoder(**language, n_jobs=args.jobs, random_state=0, verbose=1)
         model = SYSTEMS[name](decoder).fit(TRAIN.data, TRAIN.target)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        return getattr(model, "estimator_", model), peak
+        return model, peak
 
     def tune():
         asr[-1].tune(asr[:-1].transform(DEV.data), DEV.target)
@@ -75,7 +67,7 @@ def trained(args, name):
 
     (asr, peak), seconds = stage(args.work, name, train)
     asr[-1].set_params(n_jobs=args.jobs, verbose=0)
-    asr, tuning = stage(args.work, "recipe, tuned", tune) if name == "recipe" else (asr, 0)
+    asr, tuning = stage(args.work, "fMLLR, tuned", tune) if name == "fMLLR" else (asr, 0)
     return asr, seconds + tuning, peak
 
 
@@ -105,8 +97,8 @@ def accuracy(args):
         if "defaults" in args.systems:
             adapted = model("defaults", adaptation="input")
             yield row("defaults, adapted", adapted)
-            if "recipe" in args.systems:
-                members = {"recipe": model("recipe"), "defaults": adapted}
+            if "fMLLR" in args.systems:
+                members = {"fMLLR": model("fMLLR"), "defaults": adapted}
                 frozen = [(name, FrozenEstimator(each)) for name, each in members.items()]
                 yield row("vote", sk.CombinedDecoder(frozen).fit(DEV.data, DEV.target))
 
@@ -131,12 +123,9 @@ def vocabulary(args):
 def rooms(args):
     """The development set, as recorded and through the recorded rooms."""
     heard = DEV.data, sk.AddReverb(corpus("rooms"), random_state=0).fit_transform(DEV.data)
-
-    def row(name):
-        model = trained(args, name)[0]
-        return [name, *(error_rate(DEV.target, model.predict(each)) for each in heard)]
-
-    print_table(["System", "WER, as recorded", "WER, in rooms"], map(row, ["defaults", "rooms"]))
+    model = trained(args, "defaults")[0]
+    errors = [error_rate(DEV.target, model.predict(each)) for each in heard]
+    print_table(["WER, as recorded", "WER, in rooms"], [errors])
 
 
 def speed(args):

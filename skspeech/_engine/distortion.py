@@ -47,8 +47,9 @@ class Distortion(Layer):
     ``spectrum`` is SpecAugment: it scales, offsets and masks, and moves no frame, so that frame
     labels stay true. Where the columns are ``bands`` it also warps them, as another vocal tract
     would; offsets are then smooth, as a microphone's response is, and masks hide neighbours.
+    ``masks`` is a further factor on how much they hide.
 
-    It must be the first layer, since it has no gradient.
+    It has no gradient, so no weights may come before it.
     """
 
     timing: float = 0.0
@@ -57,6 +58,7 @@ class Distortion(Layer):
     shortest: int = 1
     mixing: float = 0.0
     spectrum: float = 0.0
+    masks: float = 1.0
     frame_rate: float = DEFAULT_FRAME_RATE
     bands: bool = False
 
@@ -161,13 +163,13 @@ class Distortion(Layer):
 
     def _shown_columns(self, n_runs: int, width: int, rng: np.random.Generator) -> Array:
         sizes, places = rng.random((2, _COLUMN_MASKS, n_runs, 1))
-        sizes = np.floor(sizes * (min(self.spectrum * _COLUMN_SHARE, 1) * width + 0.5))
+        sizes = np.floor(sizes * (min(self.spectrum * self.masks * _COLUMN_SHARE, 1) * width + 0.5))
         within = np.arange(width) - np.floor(places * (width - sizes + 1))
         shown = ((within < 0) | (within >= sizes)).all(axis=0)
         return shown if self.bands else rng.permuted(shown, axis=1)
 
     def _hidden_rows(self, runs: Runs, rng: np.random.Generator) -> Array:
-        expected = self.spectrum * runs.lengths / (_MASK_INTERVAL * self.frame_rate)
+        expected = self.spectrum * self.masks * runs.lengths / (_MASK_INTERVAL * self.frame_rate)
         counts = (expected + rng.random(len(expected))).astype(np.int64)
         starts, lengths = runs.starts.repeat(counts), runs.lengths.repeat(counts)
         sizes, places = rng.random((2, len(starts)))

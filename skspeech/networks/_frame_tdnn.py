@@ -23,6 +23,7 @@ from .._engine.layers import Dense, Layer
 from .._engine.losses import log_softmax
 from .._engine.network import Network
 from .._engine.other_sounds import OtherSounds
+from .._engine.rooms import Reverberation
 from .._engine.sequence_loss import LabelBigram, LatticeFreeMMI
 from .._engine.training import Settings, Training, train
 from ._acoustic import AcousticNetwork
@@ -32,8 +33,9 @@ MAX_SUBSAMPLING = 100
 _OUTPUT, _CHUNK, _TOLERANCE = 0.0301, 2.4, 0.02
 # Sequence training's time grows with the square of this, which binds above 500 frames a second.
 _MOST_TOLERATED_FRAMES = 10
-# The largest log ratio of tempos, at full augmentation.
-_TEMPO = 0.15
+# The share of the chunks that full augmentation puts in rooms. Those hide detail as masks do, so
+# beside them a part of the masking is enough.
+_ROOMS, _MASKS_BESIDE_ROOMS = 0.25, 0.4
 _BLOCK_TAPS, _CHUNKS_PER_SHARD = 7, 8
 _LEAST_STEPS, _MOST_EPOCHS = 200, 200
 
@@ -48,6 +50,7 @@ class _Size(NamedTuple):
     n_epochs: float
     chunks_per_batch: float
     augmentation: float
+    tempo: float  # the largest log ratio of tempos, at full augmentation
 
     @classmethod
     def of(cls, minutes: float) -> "_Size":
@@ -55,14 +58,14 @@ class _Size(NamedTuple):
         return cls(*(float(np.interp(np.log(minutes), np.log(known[0]), each)) for each in known))
 
 
-# The rows for 40 and 230 minutes were tuned on held-out speakers of AN4 and LibriSpeech. The
-# others go on from them: the first to fit in a moment, and the last within a day on one core.
+# The rows for 40 and 230 minutes were tuned on held-out speakers of AN4, learners' English and
+# LibriSpeech. The others go on from them: to fit in a moment, and within a day on one core.
 _SIZES = (
-    _Size(2, 64, 2, 8, 20, 2, 0.3),
-    _Size(5, 96, 4, 16, 80, 2, 0.5),
-    _Size(40, 160, 6, 32, 40, 4, 0.6),
-    _Size(230, 256, 8, 32, 27, 16, 0.9),
-    _Size(6000, 512, 12, 64, 10, 64, 0.9),
+    _Size(2, 64, 2, 8, 20, 2, 0.3, 0.4),
+    _Size(5, 96, 4, 16, 80, 2, 0.5, 0.4),
+    _Size(40, 160, 6, 32, 40, 4, 0.6, 0.4),
+    _Size(230, 256, 8, 32, 27, 16, 0.9, 0.15),
+    _Size(6000, 512, 12, 64, 10, 64, 0.9, 0.15),
 )
 
 
@@ -87,9 +90,10 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         Frames for each output of the network. "auto" is as many as fit in 30 ms. Frames without
         a rate are taken to come 100 a second.
     augmentation : float or "auto", default="auto"
-        The strength of the distortions, from 0 to 2. At 1, tempo changes by up to 15%, with the
-        labels following; bands move by up to 6% of their range; the spectrum is tilted; and some
-        columns and frames are masked. "auto" is from 0.3 to 0.9.
+        The strength of the distortions, from 0 to 2. At 1, tempo changes by up to 15%, or 40% with
+        little speech, and the labels follow; the spectrum is tilted; and some columns and frames
+        are masked. Bands also move by up to 6% of their range, and a quarter of their chunks get
+        the echoes of a room. "auto" is from 0.3 to 0.9.
     pause_classes : array-like, optional
         The labels that stand for a pause. Unless ``augmentation`` is 0, training adds made-up
         beeps, bursts and warbles with these labels. A recogniser sets this to its silence.
@@ -269,7 +273,8 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         """Add what only a full training has: distortions, every frame's label, and sequences."""
         network, _, chunks, _, _, validation = training
         assert isinstance(chunks, Chunks) and isinstance(validation, Chunks | None)
-        strength = self._size(chunks.n_targets).augmentation
+        size = self._size(chunks.n_targets)
+        strength = size.augmentation
         if not is_word(self.augmentation, "auto"):
             name = 'augmentation, unless "auto",'
             strength = check_number(name, self.augmentation, at_least=0, at_most=2)
@@ -281,16 +286,23 @@ class FrameTDNNClassifier(SequenceInputMixin, AcousticNetwork):
         tolerance = min(round(_TOLERANCE * self.frame_rate_), _MOST_TOLERATED_FRAMES)
         has_bands = self.n_channels_ > 0
         distortion = Distortion(spectrum=strength, frame_rate=self.frame_rate_, bands=has_bands)
+        distortions: dict[str, Layer] = {"distortion": distortion}
+        if has_bands:
+            distortions = {
+                "rooms": Reverberation(strength * _ROOMS, self.frame_rate_),
+                **distortions,
+            }
+            distortion.masks = _MASKS_BESIDE_ROOMS
         pauses = np.flatnonzero(np.isin(self.classes_, self.pause_classes))
         sounds = OtherSounds(pauses, self.frame_rate_, has_bands, min(strength, 0.5))
         super()._train(
             training._replace(
-                network=network.with_layers({"distortion": distortion, **network.layers}),
+                network=network.with_layers(distortions | network.layers),
                 loss=LatticeFreeMMI(bigram, tolerance),
                 examples=replace(
                     chunks,
                     every_label=True,
-                    tempo=strength * _TEMPO,
+                    tempo=strength * size.tempo,
                     sequence_fraction=fraction,
                     other_sounds=sounds if strength else None,
                 ),
