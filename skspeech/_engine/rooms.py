@@ -58,8 +58,8 @@ def in_random_room(direct: Floats, frame_rate: float, rng: np.random.Generator) 
     # Neighbouring frames and bands overlap, and so share their speckle.
     speckle = rng.standard_normal((n_frames + 1, n_bands + 1), dtype=np.float32)
     speckle = speckle[1:] + speckle[:-1]
-    speckle = (speckle[:, 1:] + speckle[:, :-1]) / 2 * np.linspace(*_SPECKLE, n_bands)
-    heard += speckle * np.exp((tail - heard) / 4)
+    speckle = (speckle[:, 1:] + speckle[:, :-1]) / 2
+    heard += speckle * np.linspace(*_SPECKLE, n_bands) * np.exp((tail - heard) / 4)
     return heard
 
 
