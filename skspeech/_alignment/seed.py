@@ -18,6 +18,7 @@ from .mixtures import moments
 
 # The constants were chosen on LibriSpeech's development speakers, three minutes to a file.
 _WINDOW_SECONDS, _MOST_SECONDS = 32, 300
+_LONGEST_FRAME_SECONDS = 0.04  # on longer ones, a slow reader's text may never be found
 _N_FEATURES = 16
 # Neighbouring frames are not independent, and sharper scores lock on to a wrong path.
 _ACOUSTIC_SCALE = 0.5
@@ -80,7 +81,7 @@ def seed_classes(
     ``SILENCE`` around each word.
     """
     pace = sum(map(np.count_nonzero, speech)) / sum(map(np.count_nonzero, chains))
-    step = max(1, int(0.75 * pace))
+    step = max(1, int(min(_LONGEST_FRAME_SECONDS * rate, 0.75 * pace)))
     firsts = [_coarse_frames(mask, step) for mask in speech]
     windows = _choose_windows(speech, firsts, chains, rate / step)
     frames = [firsts[each.recording][each.rows.start : each.rows.stop] for each in windows]

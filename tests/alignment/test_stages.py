@@ -118,14 +118,20 @@ def test_a_long_recording_is_cut_into_short_pieces_without_its_untranscribed_spe
         assert np.ptp(said[own]) == len(said[own]) - 1
 
 
-def test_the_text_is_found_after_a_preface_that_it_lacks(corpus):
-    speech = load_librispeech(corpus("librispeech"), "dev", shuffle=False)
-    audio, texts = speech.data[:16], speech.target[2:16]
+@pytest.mark.parametrize(
+    ("subset", "reader", "missing"),
+    [("dev", "2136", [0, 1]), ("train", "1898", [5])],
+    ids=["a preface", "a slow reader's sentence"],
+)
+def test_the_text_is_found_though_it_lacks_some_speech(corpus, subset, reader, missing):
+    speech = load_librispeech(corpus("librispeech"), subset, shuffle=False, load_content=False)
+    own, kept = np.flatnonzero(speech.speakers == reader)[:16], np.delete(range(16), missing)
+    audio, texts = speech.data[own], speech.target[own[kept]]
     whole = Sequences([np.concatenate(list(audio))], 16000, speakers=["reader"])
     transcripts, vocabulary = read_training_text([" ".join(texts)], 1, "letters")
     frames = make_aligner()[:-1].fit_transform(whole)
     pieces = cut_recordings(frames, transcripts, vocabulary.units)
-    sentence_of = np.repeat(range(2, 16), [len(text.split()) for text in texts])
+    sentence_of = np.repeat(kept, [len(text.split()) for text in texts])
     ends = 100 * np.cumsum(audio.durations)
     heard_in = [np.searchsorted(ends, (part.start + part.stop) / 2) for _, part, _ in pieces]
     right = [
