@@ -12,7 +12,7 @@ import numpy as np
 from ..types import State
 from . import learners, recognisers, steps
 
-# Format 1 is release 0.1.0, whose files name no format. Format 2 is release 0.2.0.
+# Format 1 is release 0.1.0, whose files name no format. Format 2 is 0.2.0, and 3 is 0.3.0.
 FORMAT = 3
 _MIGRATIONS = learners.MIGRATIONS | recognisers.MIGRATIONS | steps.MIGRATIONS
 
