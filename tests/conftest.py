@@ -67,6 +67,7 @@ def _fail_if_skipped(report, config):
     own_skips = ("check_array_api", "output_format_decision_function")
     excused = hasattr(report, "wasxfail") or any(name in report.nodeid for name in own_skips)
     if report.skipped and not excused and config.getoption("--no-skips"):
-        report.outcome = "failed"
-        report.longrepr = f"Skipped under --no-skips: {report.longrepr[-1]}"
+        reason = report.longrepr[-1]
+        if "This processor has no" not in reason:  # which no install could supply
+            report.outcome, report.longrepr = "failed", f"Skipped under --no-skips: {reason}"
     return report

@@ -13,11 +13,16 @@ SHAPES = [(1, 1, 1), (3, 2, 50), (9, 33, 31), (130, 257, 515), (40, 603, 17)]
 ONES = np.ones((4, 4), np.float32)
 
 
-@pytest.fixture
-def isa(instruction_set):
-    if not products.is_faster(cpu.instruction_set()):
-        pytest.skip("This instruction set multiplies in float32.")
-    return cpu.instruction_set()
+@pytest.fixture(params=["avx2", "avx512"])
+def isa(request):
+    return needing(request.param)
+
+
+def needing(name):
+    available = cpu.available_instruction_sets()
+    if name not in available or not products.is_faster(available.index(name)):
+        pytest.skip(f"This processor has no fast integer products in {name}.")
+    return available.index(name)
 
 
 def multiply(isa, a, b, bits=16, *, packed=False):
@@ -34,6 +39,10 @@ def assert_nearly_the_product(found, a, b, tolerance=7e-5):
     assert (np.abs(found - a @ b) <= tolerance * sizes).all()
 
 
+def test_the_portable_set_leaves_products_to_blas():
+    assert not products.is_faster(cpu.INSTRUCTION_SETS.index("portable"))
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("orders", ["CC", "CF", "FC"])
 def test_products_in_every_layout(isa, shape, orders):
@@ -46,12 +55,11 @@ def test_products_in_every_layout(isa, shape, orders):
 
 
 def test_8_bits_hold_whole_numbers_to_127_exactly():
-    if cpu.available_instruction_sets()[-1] != "avx512" or not products.is_faster(2):
-        pytest.skip("Only AVX-512 multiplies in 8 bits.")
+    isa = needing("avx512")
     lines = np.random.default_rng(0).integers(-127, 128, (40, 300)).astype(np.float32)
     lines[:, 0], lines[:, -1] = 127, -127  # the peak of each stretch
     nudged = lines + 0.4 * (np.abs(lines) < 127).astype(np.float32)
-    assert_array_equal(multiply(2, nudged, nudged.T, 8), lines @ lines.T)
+    assert_array_equal(multiply(isa, nudged, nudged.T, 8), lines @ lines.T)
 
 
 @pytest.mark.parametrize(("bits", "worst_rounding"), [(16, 5e-4), (8, 7e-3)])
