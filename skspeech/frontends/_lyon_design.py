@@ -1,5 +1,6 @@
 """The filters of Lyon's cochlea, as Slaney specified them (Apple Technical Report 13, 1988)."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,11 @@ def design_cascade(rate: int, ear_q: Any, step_factor: Any) -> tuple[Array, Arra
     """
     ear_q = check_number("ear_q", ear_q, at_least=1, at_most=64)
     step = check_number("step_factor", step_factor, at_least=1e-3, at_most=4, if_none=ear_q / 32)
+    return _cascade(rate, ear_q, step)
 
+
+@lru_cache(maxsize=8)  # each transform asks again; the arrays are shared, so do not change them
+def _cascade(rate: int, ear_q: float, step: float) -> tuple[Array, Array]:
     top = rate / 2 - (_ZERO_OFFSET - 1) * step * np.hypot(rate / 2, _BREAK_HZ) / ear_q
     lowest = _BREAK_HZ / np.sqrt(4 * ear_q**2 - 1)  # below it the poles would be real
     top_place, lowest_place = np.arcsinh(np.array([top, lowest]) / _BREAK_HZ)

@@ -122,7 +122,7 @@ TARGET static size_t ISA(ear_prepare)(Ear *ear, char *memory) {
     Arena arena = {memory, 0};
     ISA(Channels) *channels = ear->channels = take(&arena, sizeof *channels * n_vectors);
     ear->rows = take(&arena, sizeof(vec) * n_vectors * BLOCK);
-    ISA(pool_allocate)(&ear->pool, &arena, n_vectors);
+    ISA(pool_allocate)(&ear->pool, &arena, n_vectors, 0);
     if (!memory) return arena.used + 64;
 
     ear->ear_state = 0;
@@ -180,7 +180,7 @@ TARGET static void ISA(ear_run)(Ear *ear, const float *samples, const float *gai
         if (ear->tap) ISA(tapped_block)(ear, pressure, count);
         else if (ear->exponent == 0.5f) ISA(ear_block)(ear, pressure, count, 0.5f);
         else ISA(ear_block)(ear, pressure, count, ear->exponent);
-        ISA(pool_centered)(&ear->pool, ear->rows, begin, begin + count);
+        ISA(pool_rows)(&ear->pool, ear->rows, begin, begin + count, 0);
     }
 }
 
