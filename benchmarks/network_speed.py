@@ -1,17 +1,26 @@
 """Training speed of the network engine beside PyTorch and scikit-learn, and its memory."""
 
+import time
 import tracemalloc
 import warnings
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import torch
-from common import best_times, print_table, run_parts
+from common import best_times, corpus, print_table, run_parts
+from network_common import spread
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
-from skspeech import FrameMLPClassifier, TDNNClassifier
+from skspeech import CMVN, FrameMLPClassifier, FrameStacker, MFCCTransformer, TDNNClassifier
+from skspeech._core import products
+from skspeech.datasets import load_sphinx
+from skspeech.io import read_ctm
+
+MLP = {"hidden_layer_sizes": (512, 42, 512), "batch_size": 256, "max_iter": 1}
 
 
 def train_in_torch(model, batches):
@@ -32,7 +41,6 @@ def mlp():
     """One epoch of a 195-512-42-512-136 network on 51,200 random rows, in batches of 256."""
     rng = np.random.default_rng(0)
     X, y = rng.standard_normal((51_200, 195), dtype=np.float32), rng.integers(136, size=51_200)
-    shared = {"hidden_layer_sizes": (512, 42, 512), "batch_size": 256, "max_iter": 1}
 
     def in_torch():
         layers = []
@@ -44,11 +52,42 @@ def mlp():
 
     compare(
         {
-            "skspeech": lambda: FrameMLPClassifier(dropout=0, **shared).fit(X, y),
+            "skspeech": lambda: FrameMLPClassifier(dropout=0, **MLP).fit(X, y),
             "PyTorch": in_torch,
-            "MLPClassifier": lambda: MLPClassifier(**shared).fit(X, y),
+            "MLPClassifier": lambda: MLPClassifier(**MLP).fit(X, y),
         }
     )
+
+
+def accuracy():
+    """That network's frame accuracy on AN4's model-labelled phones, for unheard speakers."""
+    phones, tables = read_ctm(corpus("an4/phones.ctm.gz")), []
+    steps = make_pipeline(MFCCTransformer(), CMVN(), FrameStacker(15))
+    for subset in ("train", "test"):
+        audio = load_sphinx(corpus("an4"), subset).data
+        X = steps.fit_transform(audio[np.isin(audio.ids, list(phones))])
+        y = [
+            np.array([span.label for span in spans])[
+                np.searchsorted([span.start for span in spans[1:]], (np.arange(n) + 0.5) / X.rate)
+            ]
+            for spans, n in zip(map(phones.get, X.ids), X.lengths, strict=True)
+        ]
+        tables.append((np.vstack(list(X)), np.concatenate(y)))
+
+    def row(name, make, is_faster=products.is_faster):
+        start = time.process_time()
+        with patch.object(products, "is_faster", is_faster):
+            models = [make(**MLP, random_state=seed).fit(*tables[0]) for seed in range(3)]
+        seconds = (time.process_time() - start) / len(models)
+        return name, f"{seconds:.1f}", spread([100 * each.score(*tables[1]) for each in models])
+
+    ours = partial(FrameMLPClassifier, dropout=0)
+    rivals = [
+        ("skspeech", ours),
+        ("skspeech, held to float32", ours, lambda isa: False),
+        ("MLPClassifier", MLPClassifier),
+    ]
+    print_table(["One epoch", "CPU seconds", "Accuracy, %"], (row(*each) for each in rivals))
 
 
 class TorchTDNN(torch.nn.Module):
@@ -116,4 +155,4 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        run_parts(__doc__, mlp, tdnn, memory)
+        run_parts(__doc__, mlp, accuracy, tdnn, memory)

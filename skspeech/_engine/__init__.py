@@ -1,1 +1,1 @@
-"""The network engine: layers, losses, AdamW and one training loop, in float32 on BLAS."""
+"""The network engine: layers, losses, AdamW and one training loop."""

@@ -16,6 +16,8 @@ from .arrays import Buffer, Replicable, Runs
 
 # Variance of the initial weights times the number of inputs, which keeps activity level.
 _INITIAL_GAIN = {"identity": 1.0, "relu": 2.0, "tanh": 1.0, "logistic": 4.0}
+# With fewer weights than this, rounding a layer's factors takes longer than it saves.
+_LEAST_ROUNDED = 2048
 
 
 class Parameter(Replicable):
@@ -144,7 +146,8 @@ class Dense(Layer):
     def forward(self, runs: Runs, rng: np.random.Generator | None) -> Runs:
         self._input = runs.values
         self._output = self._outputs(len(runs.values), self.n_units)
-        self._multiply = matrix_product(self._isa, rounded=self.rounded and rng is not None)
+        rounded = self.rounded and rng is not None and self.coef.value.size >= _LEAST_ROUNDED
+        self._multiply = matrix_product(self._isa, rounded=rounded)
         self._multiply(self._input, self.coef.value.reshape(-1, self.n_units), self._output)
         kernels.activate(self._isa, self._output, self.intercept.value, self._code)
         return runs.with_values(self._output)
@@ -160,6 +163,14 @@ class Dense(Layer):
         result = self._input_gradients(*self._input.shape)
         self._multiply(gradient, self.coef.value.reshape(-1, self.n_units).T, result)
         return result
+
+
+def with_rounding(layers: dict[str, Layer]) -> dict[str, Layer]:
+    """The same layers, of which the dense ones may now train in 16 bits."""
+    for layer in layers.values():
+        if isinstance(layer, Dense):
+            layer.rounded = True
+    return layers
 
 
 class Scale(Layer):

@@ -7,7 +7,7 @@ from .._core.base import stores_parameters
 from .._core.validation import Rows
 from .._engine.architecture import check_sizes, check_windows, hidden_layers, upper_stride
 from .._engine.batches import Examples
-from .._engine.layers import Layer
+from .._engine.layers import Layer, with_rounding
 from .._engine.time_layers import TimeDelay
 from ._acoustic import AcousticNetwork
 
@@ -78,8 +78,9 @@ class FrameMLPClassifier(AcousticNetwork):
 
     def _layers(self) -> dict[str, Layer]:
         sizes, windows = check_sizes(self.hidden_layer_sizes), self._windows()
-        hidden = hidden_layers(sizes, windows, self.activation, self.dropout)
-        return {**hidden, "output": TimeDelay(len(self.classes_), "identity", *windows[-1])}
+        layers = hidden_layers(sizes, windows, self.activation, self.dropout)
+        layers["output"] = TimeDelay(len(self.classes_), "identity", *windows[-1])
+        return with_rounding(layers)
 
     def _examples(self, rows: Rows, **fields: Any) -> Examples:
         if stride := upper_stride(self._windows()):

@@ -26,7 +26,7 @@ from .._engine.batches import Examples
 from .._engine.blocks import along_frequency, residual_stack
 from .._engine.distortion import Distortion
 from .._engine.estimator import NetworkEstimator
-from .._engine.layers import Dense, Dropout, Layer
+from .._engine.layers import Dense, Dropout, Layer, with_rounding
 from .._engine.network import Network
 from .._engine.scaling import blocks, has_long_tail, standardisation
 from .._engine.time_layers import Pooling
@@ -178,10 +178,7 @@ class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEs
         layers = hidden_layers(self._sizes(), self._windows(), self.activation, 0)
         if not self._n_blocks():
             return layers
-        for layer in layers.values():
-            assert isinstance(layer, Dense)
-            layer.rounded = True
-        first = {"hidden1": layers.pop("hidden1")}
+        first = {"hidden1": with_rounding(layers).pop("hidden1")}
         if self.uses_bands_:
             shape = self.n_features_in_, _CHANNELS, self._sizes()[0], self._windows()[0][0]
             first = along_frequency(*shape, 1, self.activation, _DILATION)

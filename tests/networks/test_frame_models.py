@@ -19,6 +19,8 @@ from skspeech import (
     PredictiveNetwork,
     TimePooling,
 )
+from skspeech._core import products
+from skspeech._core.cpu import instruction_set
 from skspeech._engine.layers import Dense
 from skspeech._engine.losses import AnchoredCrossEntropy
 from skspeech.networks.classic._predictive import HiddenControl
@@ -230,3 +232,14 @@ def test_bottleneck_names_are_those_of_the_fitted_network():
     X, y = make_corpus("frames", "labels")
     net = BottleneckMLP(5, hidden_layer_sizes=(4,), max_iter=1).fit(X, y).set_params(n_components=7)
     assert len(net.get_feature_names_out()) == net.transform(X)[0].shape[1] == 5
+
+
+def test_the_perceptron_rounds_only_in_training_and_learns_the_same(tones, monkeypatch):
+    net = FrameMLPClassifier((64, 64), max_iter=2, random_state=0)
+    rounded, rounds = clone(net).fit(*tones), products.is_faster(instruction_set())
+    expected = np.vstack(list(rounded.predict_frame_log_proba(tones[0])))
+    monkeypatch.setattr(products, "is_faster", lambda isa: False)
+    exact = net.fit(*tones)
+    assert np.array_equal(rounded.coefs_[1], exact.coefs_[1]) != rounds
+    np.testing.assert_allclose(rounded.loss_curve_, exact.loss_curve_, rtol=0.01)
+    assert np.array_equal(np.vstack(list(rounded.predict_frame_log_proba(tones[0]))), expected)
