@@ -1,5 +1,6 @@
 """The pretrained encoders' speed beside transformers, and what rounding to 16 bits changes."""
 
+import argparse
 import time
 from functools import partial
 from pathlib import Path
@@ -48,13 +49,13 @@ def unpadded(name):
     return encode
 
 
-def clips():
+def clips(scale=1):
     speech = np.concatenate(list(load_sphinx(corpus("an4"), subset="test").data))
     for count, seconds in ((4, 1), (2, 4), (1, 20)):
-        yield Sequences(np.split(speech[: count * seconds * RATE], count), RATE)
+        yield Sequences(list(np.resize(speech, (scale * count, seconds * RATE))), RATE)
 
 
-def speed():
+def speed(args):
     """Times real time on one core. transformers always runs every layer."""
 
     def rows(name):
@@ -70,19 +71,22 @@ def speed():
     print_table(header, (row for name in (WAV2VEC2, WHISPER) for row in rows(name)))
 
 
-def device():
-    """Times real time on this machine's GPU, by the clock on the wall."""
-    if not (gpu := torch.accelerator.current_accelerator(check_available=True)):
-        print("This machine has no GPU.\n")
+def device(args):
+    """Times real time on a PyTorch device, by the clock on the wall, with the default layer."""
+    gpu = torch.accelerator.current_accelerator(check_available=True)
+    if not (where := args.device or (gpu and gpu.type)):
+        print("This machine has no GPU. Name another device with --device.\n")
         return
 
     def row(name, X):
-        ours = PretrainedTransformer(name, device=gpu.type).fit(X)
-        taken = best_times({name: partial(ours.transform, X)}, 5, time.perf_counter)[name]
+        ours = PretrainedTransformer(name, device=where, n_jobs=args.jobs).fit(X)
+        # The best run leaves out the loading, and each waits for its frames to reach the CPU.
+        taken = best_times({name: partial(ours.transform, X)}, 4, time.perf_counter)[name]
         return name, len(X[0]) // RATE, f"{X.lengths.sum() / RATE / taken:.0f}"
 
-    rows = (row(name, X) for name in (WAV2VEC2, WHISPER) for X in clips())
-    print_table(["Model", "Clip, s", f"On {gpu.type}"], rows)
+    loads = list(clips(args.scale))
+    rows = (row(name, X) for name in (WAV2VEC2, WHISPER) for X in loads)
+    print_table(["Model", "Clip, s", f"On {where}"], rows)
 
 
 def in_each_precision(function, X):
@@ -92,7 +96,7 @@ def in_each_precision(function, X):
         yield found
 
 
-def words():
+def words(args):
     """PretrainedDecoder with no language model, on a sample of two corpora."""
 
     def row(name, data, every):
@@ -112,7 +116,7 @@ def words():
     print_table(header, (row(*case) for case in cases))
 
 
-def commands():
+def commands(args):
     """A classifier of unseen speakers' commands, fitted in one precision and used in each."""
     data = load_audio_folder(corpus("commands") / "dev", shuffle=False, load_content=False)
     speakers = np.array([Path(path).stem.split("_")[0] for path in data.filenames])[::2]
@@ -134,4 +138,8 @@ def commands():
 if __name__ == "__main__":
     torch.set_num_threads(1)
     transformers.logging.set_verbosity_error()
-    run_parts(__doc__, speed, device, words, commands)
+    options = argparse.ArgumentParser(add_help=False)
+    options.add_argument("--device", help="the device to time; by default this machine's GPU")
+    options.add_argument("--jobs", type=int, help="how many threads feed it")
+    options.add_argument("--scale", type=int, default=8, help="its audio, in multiples of 32 s")
+    run_parts(__doc__, speed, device, words, commands, options=options)
