@@ -151,4 +151,4 @@ def test_activity_is_handed_on_and_bands_only_where_they_remain(step, keeps_band
 
 
 def test_a_union_draws_its_members():
-    assert "Deltas</div>" in estimator_html_repr(FrameUnion([("slopes", Deltas())]))
+    assert ">Deltas</" in estimator_html_repr(FrameUnion([("slopes", Deltas())]))
