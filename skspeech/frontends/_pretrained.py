@@ -35,6 +35,9 @@ class PretrainedTransformer(FrontEnd):
     The weights are loaded once for each process and shared by all clones. A saved transformer
     holds only the model's name and revision, and no code from the hub is ever run.
 
+    Most x86 processors multiply in 16 bits, for speed, so the features differ between machines
+    by a few parts in a thousand. The environment variable ``SKSPEECH_ISA=portable`` keeps float32.
+
     Parameters
     ----------
     model : str or path, default="openai/whisper-base"
