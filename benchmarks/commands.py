@@ -4,7 +4,6 @@ import tempfile
 import time
 from collections import Counter
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import joblib
@@ -65,9 +64,10 @@ def fitted(args, name, make):
 
 
 def an4_model(args):
-    """The recommended pipeline with a bigram of its training text."""
+    """Seed 0 of an4.py: the recommended pipeline, given a bigram of its training text."""
     train = load_sphinx(corpus("an4"), "train")
-    fit = partial(recommended(lexicon=train.lexicon).fit, train.data, train.target)
+    model = recommended(lexicon=train.lexicon, language_model=train.language_model)
+    fit = partial(model.fit, train.data, train.target)
     return fitted(args, "an4", fit).set_params(hybridhmmdecoder__language_model="bigram")
 
 
@@ -151,26 +151,25 @@ def rejection(args):
 def little_data(args):
     """Rejection with few speakers, few commands or a new microphone. Percent."""
     fsdd, digits, said = digits_and_words()
-    X, y = arabic_commands(args.subset, cepstra())
-    takes = np.array(
-        [np.sum((y == y[i])[:i] & (X.speakers == X.speakers[i])[:i]) for i in range(len(y))]
-    )
 
-    def own_voice(X, y, is_training, choices):
-        for speaker, commands in product(np.unique(X.speakers), choices):
-            train, test = ((X.speakers == speaker) & each for each in (is_training, ~is_training))
-            yield curve(trained_on(commands, X[train], y[train]), X[test], y[test])
+    def own_voice():
+        for speaker in np.unique(fsdd.speakers):
+            own = (fsdd.speakers == speaker) & (fsdd.takes < 15)
+            train, test = own & (fsdd.takes < 5), own & (fsdd.takes >= 5)
+            yield curve(
+                trained_on(DIGITS[:6], digits[train], said[train]), digits[test], said[test]
+            )
 
-    def new_speaker(estimator):
+    def new_speaker():
         X, y = digits[fsdd.takes < 10], said[fsdd.takes < 10]
         for new in X.speakers == np.unique(X.speakers)[:, None]:
-            yield curve(trained_on(DIGITS[:6], X[~new], y[~new], estimator), X[new], y[new])
+            yield curve(trained_on(DIGITS[:6], X[~new], y[~new]), X[new], y[new])
 
-    def wake_words(n_words):
+    def wake_word():
         old, new = (load_audio_folder(corpus("wake_words") / each) for each in ("dev", "test"))
         frames, new_frames = (cepstra().fit_transform(each.data) for each in (old, new))
-        for commands in np.unique(old.target).reshape(-1, n_words):
-            yield curve(trained_on(commands, frames, old.target), new_frames, new.target)
+        for word in np.unique(old.target):
+            yield curve(trained_on([word], frames, old.target), new_frames, new.target)
 
     def new_microphone(is_tuned):
         train = load_sphinx(corpus("an4"), "train")
@@ -184,18 +183,11 @@ def little_data(args):
             decoder.tune(X[some], y[some])
         yield curve(decoder, X[fsdd.takes < 10], y[fsdd.takes < 10])
 
-    first = fsdd.takes < 15
     print_curves(
         [
-            (
-                "Own voice, five takes of digits",
-                own_voice(digits[first], said[first], fsdd.takes[first] < 5, [DIGITS[:6]]),
-            ),
-            ("Own voice, three takes of Arabic commands", own_voice(X, y, takes < 3, COMMANDS)),
-            ("Digits from five other speakers", new_speaker(None)),
-            ("The same with `FrameGMMClassifier`", new_speaker(FrameGMMClassifier())),
-            ("One wake word", wake_words(1)),
-            ("Two wake words", wake_words(2)),
+            ("Own voice, five takes of digits", own_voice()),
+            ("Digits from five other speakers", new_speaker()),
+            ("One wake word", wake_word()),
             ("Trained on AN4, with a grammar of digits", new_microphone(False)),
             ("The same after `tune` on 51 digits", new_microphone(True)),
         ]
