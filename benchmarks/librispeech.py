@@ -34,20 +34,20 @@ from skspeech.recognition import decode
 TRAIN, DEV, TEST = (load_librispeech(corpus("librispeech"), s) for s in ("train", "dev", "test"))
 
 
-def filterbank(**normalisation):
-    return sk.FilterbankTransformer(n_bands=40), sk.CMVN(**normalisation)
+def filterbank(n_bands=40, **normalisation):
+    return sk.FilterbankTransformer(n_bands=n_bands), sk.CMVN(**normalisation)
 
 
-def fmllr(decoder):
+def fmllr(decoder, n_bands=40):
     """The default network, on speakers made alike by fMLLR."""
     decoder.set_params(adaptation="fmllr", validation_fraction=0)
-    return make_pipeline(*filterbank(per="speaker"), decoder)
+    return make_pipeline(*filterbank(n_bands, per="speaker"), decoder)
 
 
 SYSTEMS = {
     "defaults": lambda decoder: make_pipeline(*filterbank(), decoder),
-    "MFCC": lambda decoder: make_pipeline(sk.MFCCTransformer(), sk.CMVN(), sk.Deltas(), decoder),
     "fMLLR": fmllr,
+    "fMLLR-32": partial(fmllr, n_bands=32),
 }
 
 
@@ -67,7 +67,7 @@ def trained(args, name):
 
     (asr, peak), seconds = stage(args.work, name, train)
     asr[-1].set_params(n_jobs=args.jobs, verbose=0)
-    asr, tuning = stage(args.work, "fMLLR, tuned", tune) if name == "fMLLR" else (asr, 0)
+    asr, tuning = (asr, 0) if name == "defaults" else stage(args.work, f"{name}, tuned", tune)
     return asr, seconds + tuning, peak
 
 
@@ -94,13 +94,14 @@ def accuracy(args):
 
     def rows():
         yield from (row(name, model(name)) for name in args.systems)
-        if "defaults" in args.systems:
-            adapted = model("defaults", adaptation="input")
-            yield row("defaults, adapted", adapted)
-            if "fMLLR" in args.systems:
-                members = {"fMLLR": model("fMLLR"), "defaults": adapted}
-                frozen = [(name, FrozenEstimator(each)) for name, each in members.items()]
-                yield row("vote", sk.CombinedDecoder(frozen).fit(DEV.data, DEV.target))
+        members = {name: model(name) for name in args.systems}
+        if "defaults" in members:
+            members["defaults"] = model("defaults", adaptation="input")
+            yield row("defaults, adapted", members["defaults"])
+        if len(members) > 1:
+            frozen = [(name, FrozenEstimator(each)) for name, each in members.items()]
+            vote = sk.CombinedDecoder(frozen).fit(DEV.data, DEV.target)
+            yield row(f"vote of {' and '.join(members)}", vote)
 
     print_table(["System", "Test WER", "Confidence AUC", "Times real time"], rows())
 
