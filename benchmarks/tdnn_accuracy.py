@@ -25,7 +25,7 @@ from skspeech import (
     TDNNClassifier,
     TimePooling,
 )
-from skspeech.datasets import cut_tokens
+from skspeech.datasets import cut_tokens, load_audio_folder
 from skspeech.io import read_ctm
 
 
@@ -57,6 +57,16 @@ def mfcc():
 def cochlea():
     """The same from the raw cochleagram."""
     on_fsdd(CochlearTransformer())
+
+
+def commands():
+    """Accuracy on the test speakers of the twenty Arabic commands, from a filterbank."""
+    train, test = (load_audio_folder(corpus("commands") / each) for each in ("train", "test"))
+    X = FilterbankTransformer(n_bands=40).fit_transform(train.data + test.data)
+    y, is_train = np.append(train.target, test.target), np.arange(len(X)) < len(train.data)
+    nets = (TDNNClassifier(random_state=seed) for seed in range(3))
+    right, seconds = np.transpose([fit_and_score(net, X, y, is_train, ~is_train) for net in nets])
+    print_table(["Accuracy", "Fit, s"], [[spread(right), f"{seconds.mean():.0f}"]])
 
 
 def sizes():
@@ -125,4 +135,4 @@ def pytorch():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, mfcc, cochlea, sizes, blocks, pytorch)
+    run_parts(__doc__, mfcc, cochlea, commands, sizes, blocks, pytorch)

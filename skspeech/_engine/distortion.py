@@ -42,7 +42,7 @@ class Distortion(Layer):
 
     ``timing`` crops, stretches and masks it. ``margins`` counts the repeated edge frames at each
     end, which are made anew, and no run gets shorter than ``shortest``. Its features move by up to
-    ``shift`` columns, and ``mixing`` mixes and offsets them.
+    ``shift`` columns, and ``mixing`` offsets them, and mixes them unless they are ``bands``.
 
     ``spectrum`` is SpecAugment: it scales, offsets and masks, and moves no frame, so that frame
     labels stay true. Where the columns are ``bands`` it also warps them, as another vocal tract
@@ -73,18 +73,20 @@ class Distortion(Layer):
             if self.shift:
                 self._shift_features(runs, rng)
             if self.mixing:
-                self._mix_and_offset(runs, self.mixing, rng)
+                self._mix_and_offset(runs, rng)
             runs.values[masked] = 0
         return self._change_spectrum(runs, rng) if self.spectrum else runs
 
-    def _mix_and_offset(self, runs: Runs, strength: float, rng: np.random.Generator) -> None:
+    def _mix_and_offset(self, runs: Runs, rng: np.random.Generator) -> None:
         values, n_runs = runs.values, len(runs.lengths)
-        mixing = self._directions(values, values.shape[1], rng) / values.shape[1] ** 0.5
-        offsets = strength * _OFFSET * self._directions(values, n_runs, rng)
-        amounts = strength * _MIXING * rng.standard_normal((n_runs, 1), dtype=np.float32)
-        change = values @ mixing
-        change *= amounts.repeat(runs.lengths, axis=0)
-        values += change
+        # No voice mixes bands that lie far apart, and the warp does it for those that are near.
+        mixing = None if self.bands else self._directions(values, values.shape[1], rng)
+        offsets = self.mixing * _OFFSET * self._directions(values, n_runs, rng)
+        if mixing is not None:
+            amounts = self.mixing * _MIXING * rng.standard_normal((n_runs, 1), dtype=np.float32)
+            change = values @ (mixing / values.shape[1] ** 0.5)
+            change *= amounts.repeat(runs.lengths, axis=0)
+            values += change
         values += offsets.repeat(runs.lengths, axis=0)
 
     def _in_time(self, runs: Runs, rng: np.random.Generator) -> tuple[Runs, Array]:

@@ -109,9 +109,8 @@ class NetworkEstimator(Estimator):
     random_state: Seed = None
     verbose: int = 0
 
-    # What "auto" means: the largest batch; the updates to aim for; the fewest and most epochs.
+    # What "auto" means: the largest batch, and the fewest and most epochs.
     _auto_batch_size: ClassVar[int] = 256
-    _auto_updates: ClassVar[int] = 1000
     _auto_epochs: ClassVar[tuple[int, int]] = (8, 200)
     # The parameters that have entries for each class, and the axis on which they lie.
     _class_axes: ClassVar[dict[str, int]] = {"output.coef": -1, "output.intercept": -1}
@@ -268,13 +267,17 @@ class NetworkEstimator(Estimator):
             )
         return held
 
+    def _auto_updates(self) -> int:
+        """The steps that ``max_iter="auto"`` aims for."""
+        return 1000
+
     def _settings(self, examples: Examples) -> Settings:
         if is_word(self.batch_size, "auto"):
             batch_size = min(self._auto_batch_size, max(examples.n_targets // 8, 8))
         else:
             batch_size = check_integer('batch_size, unless "auto",', self.batch_size, at_least=1)
         if is_word(self.max_iter, "auto"):
-            wanted = round(self._auto_updates / examples.count_batches(batch_size))
+            wanted = round(self._auto_updates() / examples.count_batches(batch_size))
             n_epochs = int(np.clip(wanted, *self._auto_epochs))
         else:
             n_epochs = check_integer('max_iter, unless "auto",', self.max_iter, at_least=1)

@@ -73,7 +73,7 @@ class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEs
     batch_size : int or "auto", default="auto"
         Utterances in each step. "auto" is 32, or fewer on small data.
     max_iter : int or "auto", default="auto"
-        Epochs. "auto" aims at 2,000 steps, in 12 to 100 epochs.
+        Epochs. "auto" aims at 2,000 steps, or 4,000 on bands, in 12 to 100 epochs.
     n_jobs : int, optional
         Threads that share each batch, at most one for every 2,000 frames in it, so that short
         words use one. The result does not depend on it.
@@ -109,7 +109,6 @@ class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEs
     n_jobs: int | None = None
 
     _auto_batch_size = 32
-    _auto_updates = 2000
     _auto_epochs = (12, 100)
 
     @documented(FRAMES)
@@ -198,6 +197,9 @@ class TimeDelayNetwork(NumberedOutputMixin, UtteranceTransformerMixin, NetworkEs
 
     def _examples(self, rows: Rows, **fields: Any) -> Examples:
         return Examples(rows, run_length=None, **fields)
+
+    def _auto_updates(self) -> int:
+        return 4000 if self.uses_bands_ else 2000
 
     def _settings(self, examples: Examples) -> Settings:
         settings = super()._settings(examples)

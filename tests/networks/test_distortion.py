@@ -39,6 +39,15 @@ def test_features_are_offset_and_mixed():
     assert np.std((highs - lows) / 2) > 0.02
 
 
+def test_bands_are_offset_but_not_mixed():
+    runs = make_runs([20] * 400, 50)
+    before = runs.values.copy()
+    after = Distortion(mixing=1, bands=True).forward(runs, np.random.default_rng(0))
+    change = (after.values - before).reshape(400, 20, 50)
+    assert change.std(axis=1).max() < 1e-5
+    assert change.std() == pytest.approx(0.55, rel=0.1)
+
+
 def test_distortion_carries_words_over_to_another_microphone(digits):
     X, y = digits
     rng, scale = np.random.default_rng(0), np.vstack(list(X)).std(axis=0)
