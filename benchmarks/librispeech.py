@@ -27,7 +27,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
 import skspeech as sk
-from skspeech.datasets import load_librispeech
+from skspeech.datasets import load_librispeech, load_transcribed_folder
 from skspeech.io import write_arpa
 from skspeech.recognition import decode
 
@@ -129,6 +129,16 @@ def rooms(args):
     print_table(["WER, as recorded", "WER, in rooms"], [errors])
 
 
+def learners(args):
+    """The default recogniser on 36 minutes of learners' English, with the same trigram."""
+    train, test = (load_transcribed_folder(corpus("learners") / each) for each in ("train", "test"))
+    language, _ = stage(args.work, "language", librispeech_language)
+    asr = SYSTEMS["defaults"](sk.HybridHMMDecoder(**language, n_jobs=args.jobs, random_state=0))
+    asr, seconds = stage(args.work, "learners", partial(asr.fit, train.data, train.target))
+    errors = error_rate(test.target, asr.predict(test.data))
+    print_table(["WER", "Training, CPU s"], [[errors, f"{seconds:.0f}"]])
+
+
 def speed(args):
     """On every sixth test utterance, from waveforms in memory, on one core."""
     asr, audio, truth = trained(args, "defaults")[0], in_memory(TEST.data[::6]), TEST.target[::6]
@@ -196,4 +206,6 @@ def memory(args):
 if __name__ == "__main__":
     options = long_run_options("librispeech")
     options.add_argument("--systems", nargs="+", default=list(SYSTEMS), choices=list(SYSTEMS))
-    run_parts(__doc__, training, accuracy, speed, vocabulary, rooms, memory, options=options)
+    run_parts(
+        __doc__, training, accuracy, speed, vocabulary, rooms, learners, memory, options=options
+    )
