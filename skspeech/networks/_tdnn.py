@@ -51,9 +51,9 @@ class TDNNClassifier(UtteranceClassifierMixin, EvidenceMixin, TimeDelayNetwork):
         classification figure of merit. The last two do not give calibrated probabilities.
     distortion : float, default=1.0
         From 0 to 2, how much each utterance is changed at random in training: cropped, stretched,
-        masked, and its features mixed and offset. It makes the net robust to new speakers and
-        microphones. The mixing and offsets are scaled down where the classes differ only in a
-        steady way, such as in level; see ``feature_distortion_``.
+        masked, and its features offset and, unless they are bands, mixed. This helps with new
+        speakers and microphones. The mixing and offsets are scaled down where the classes differ
+        only in a steady way, such as in level; see ``feature_distortion_``.
     frequency_shift : float, default=0
         The most channels by which training shifts an utterance up or down. Only for features in
         order of frequency, such as a filterbank or a cochleagram.
