@@ -81,11 +81,6 @@ def training(args):
 
 
 def accuracy(args):
-    def model(name, **parameters):
-        asr = trained(args, name)[0]
-        asr[-1].set_params(**parameters)
-        return asr
-
     def row(label, asr):
         found, seconds = stage(args.work, f"{label} on test", partial(decode, asr, TEST.data))
         speed = sum(each.duration for each in found) / seconds
@@ -93,10 +88,10 @@ def accuracy(args):
         return [label, wer, f"{confidence_auc(TEST.target, found):.3f}", f"{speed:.0f}"]
 
     def rows():
-        yield from (row(name, model(name)) for name in args.systems)
-        members = {name: model(name) for name in args.systems}
+        members = {name: trained(args, name)[0] for name in args.systems}
+        yield from (row(name, asr) for name, asr in members.items())
         if "defaults" in members:
-            members["defaults"] = model("defaults", adaptation="input")
+            members["defaults"][-1].set_params(adaptation="input")
             yield row("defaults, adapted", members["defaults"])
         if len(members) > 1:
             frozen = [(name, FrozenEstimator(each)) for name, each in members.items()]
