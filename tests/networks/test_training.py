@@ -37,6 +37,13 @@ def test_the_seed_decides_the_result(tones):
     assert first.loss_curve_[-1] < first.loss_curve_[0] / 3
 
 
+@pytest.mark.parametrize(("bands", "n_steps"), [(False, 2000), (True, 4000)])
+def test_a_time_delay_network_trains_twice_as_long_on_bands(bands, n_steps):
+    X = Sequences(list(np.random.default_rng(0).normal(size=(50, 8, 12))), 100, bands=bands)
+    net = TDNNClassifier((4,), n_blocks=1, batch_size=1, distortion=0, random_state=0)
+    assert net.fit(X, np.arange(50) % 2).n_iter_ * len(X) == n_steps
+
+
 @pytest.mark.parametrize("gain", [1e-12, 1e12])
 def test_the_scale_of_the_input_does_not_matter(tones, gain):
     X, y = tones
