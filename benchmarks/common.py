@@ -5,7 +5,8 @@ import inspect
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import joblib
@@ -58,6 +59,19 @@ def corpus(name: str) -> Path:
     if not path.exists():
         sys.exit(f"Set SKSPEECH_DATA to a folder that holds {name}; see doc/benchmarks.md.")
     return path
+
+
+@contextmanager
+def instruction_set(name: str) -> Iterator[None]:
+    """Hold our kernels to one instruction set."""
+    os.environ["SKSPEECH_ISA"] = name
+    yield
+    del os.environ["SKSPEECH_ISA"]
+
+
+def each(function: Callable, audio: Iterable) -> Callable[[], list]:
+    """A rival that calls ``function`` on each recording."""
+    return lambda: [function(samples) for samples in audio]
 
 
 def best_times(

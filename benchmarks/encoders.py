@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
-from common import best_times, corpus, print_table, run_parts
-from frontends import RATE, each, instruction_set
+from common import best_times, corpus, each, instruction_set, print_table, run_parts
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.pipeline import make_pipeline
@@ -26,6 +25,7 @@ from skspeech.datasets import (
 from skspeech.language import normalize_text
 from skspeech.metrics import word_error_rate
 
+RATE = 16000
 WAV2VEC2, WHISPER = "facebook/wav2vec2-base-960h", "openai/whisper-base"
 PRECISIONS = {"float32": "portable", "16 bits": available_instruction_sets()[-1]}
 

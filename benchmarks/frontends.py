@@ -1,14 +1,12 @@
 """Agreement, speed and memory of the front ends, beside their peers."""
 
-import os
 import time
 import tracemalloc
-from contextlib import contextmanager
 from functools import partial
 
 import kaldi_native_fbank as kaldi
 import numpy as np
-from common import best_times, corpus, print_table, run_parts
+from common import best_times, corpus, each, instruction_set, print_table, run_parts
 from lyon.calc import LyonCalc
 
 import skspeech
@@ -29,13 +27,6 @@ def workloads(seconds):
         f"{seconds} files of 1 s": Sequences(np.split(speech, seconds), RATE),
         f"1 file of {seconds} s": Sequences([speech], RATE),
     }
-
-
-@contextmanager
-def instruction_set(name):
-    os.environ["SKSPEECH_ISA"] = name
-    yield
-    del os.environ["SKSPEECH_ISA"]
 
 
 def on_each_set(function):
@@ -60,10 +51,6 @@ def kaldi_frames(kind, samples, rate):
     online.accept_waveform(rate, (32768 * samples).tolist())
     online.input_finished()
     return np.array([online.get_frame(index) for index in range(online.num_frames_ready)])
-
-
-def each(function, audio):
-    return lambda: [function(samples) for samples in audio]
 
 
 def agreement():
