@@ -249,8 +249,10 @@ def test_first_unit_separates_real_vowels(corpus):
 
 
 def test_warns_when_iterations_run_out():
+    # Only a unit that is kept can run out, and on few rows some seeds keep none.
+    X = hide(clusters((0.5, 0.5), 1000), 5)
     with pytest.warns(ConvergenceWarning, match="max_iter"):
-        BCMProjectionPursuit(max_iter=1, tol=0).fit(hide(clusters((0.5, 0.5), 100), 5))
+        BCMProjectionPursuit(max_iter=1, tol=0, random_state=0).fit(X)
 
 
 @pytest.mark.parametrize(
