@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -33,6 +34,12 @@ def instruction_set(request, monkeypatch):
     """Run the test once for each instruction set of this processor."""
     monkeypatch.setenv("SKSPEECH_ISA", request.param)
     return request.param
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Make ``random_state=None`` repeatable. A fixture would run after a module's own fixtures."""
+    np.random.seed(0)  # noqa: NPY002
 
 
 def pytest_addoption(parser):
