@@ -60,6 +60,8 @@ def test_without_a_language_model_the_words_are_the_best_path(tokens, seed, spre
     rng = np.random.default_rng(seed)
     scores = spread * rng.normal(size=(12, len(tokens))).repeat(rng.integers(1, 4, 12), axis=0)
     scores[0, 2] += 10 * spread
+    # Each word costs 0.001, which would decide a near tie.
+    scores += 0.01 * (scores == scores.max(axis=1, keepdims=True))
     expected = collapsed(scores.argmax(axis=1), tokens).replace("|", " ").replace("\u2581", " ")
     for given_as in (scores, log_softmax(scores, axis=1), softmax(scores, axis=1)):
         assert decoder(tokens=tokens).predict([given_as])[0].split() == expected.split()
