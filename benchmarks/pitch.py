@@ -3,12 +3,14 @@
 import numpy as np
 import parselmouth
 from common import best_times, corpus, print_table, run_parts
+from scipy.signal import butter, sosfiltfilt
 from threadpoolctl import threadpool_limits
 
 from skspeech import PitchTransformer
 from skspeech.io import read_audio
 
 RATE = 16000
+CORPORA = "emodb", "an4/wav/an4test_clstk"
 
 
 def load(name):
@@ -38,9 +40,29 @@ def agreement():
         return name, both.sum(), *(f"{100 * each.mean():.1f}" for each in shares), *jumps
 
     header = ["Corpus", "Frames voiced in both", "Within 20%", "Within 5%", "Same voicing"]
-    print_table(
-        [*header, "Our jumps", "Praat's jumps"], map(row, ["emodb", "an4/wav/an4test_clstk"])
-    )
+    print_table([*header, "Our jumps", "Praat's jumps"], map(row, CORPORA))
+
+
+def telephone():
+    """Each tracker on the band from 300 to 3,400 Hz, against itself on the whole band, in %."""
+    line = butter(4, [300, 3400], "bandpass", fs=RATE, output="sos")
+
+    def ours(samples):
+        f0, voicing = PitchTransformer(sample_rate=RATE).fit_transform([samples])[0].T
+        return f0 * (voicing > 0.5)
+
+    def row(name):
+        X, cells = load(name), [name]
+        for tracker in (ours, lambda samples: praat(samples).selected_array["frequency"]):
+            whole = np.concatenate([tracker(x) for x in X])
+            narrow = np.concatenate([tracker(sosfiltfilt(line, x)) for x in X])
+            both = whole * narrow > 0
+            wrong = np.abs(narrow[both] / whole[both] - 1) > 0.2
+            cells += f"{100 * wrong.mean():.1f}", f"{100 * both[whole > 0].mean():.0f}"
+        return cells
+
+    header = ["Corpus", "Ours off by 20%", "Still voiced", "Praat off by 20%", "Still voiced"]
+    print_table(header, map(row, CORPORA))
 
 
 def count_jumps(f0):
@@ -80,4 +102,4 @@ def speed():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run_parts(__doc__, agreement, speed)
+        run_parts(__doc__, agreement, telephone, speed)

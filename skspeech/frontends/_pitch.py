@@ -5,12 +5,12 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cache
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
-from scipy.signal import butter, sosfilt
+from scipy.ndimage import convolve1d, maximum_filter1d, minimum_filter1d, uniform_filter1d
+from scipy.signal import butter, firwin, sosfilt
 
 from .._core.audio import resample
 from .._core.base import stores_parameters
-from .._core.params import check_number
+from .._core.params import check_flag, check_number
 from .._core.types import Array, Floats
 from ._base import FrontEnd
 from ._framing import count_frames
@@ -34,6 +34,12 @@ _VOICING_THRESHOLD = 0.5
 _QUIET_NEARBY, _QUIET_OVERALL = 0.06, 0.01
 _NEARBY_SECONDS, _CLICK_SECONDS = 4.0, 0.05
 
+# A telephone leaves the first band empty, and the harmonics in the second then stand in for it.
+_FUNDAMENTAL_BAND, _HARMONIC_BAND = (60, 250), (400, 1200)  # Hz
+_ENVELOPE_SECONDS = 1 / 150  # the length of the second band's filter
+# The envelope's gain is halved where the first band has this share of a second's power.
+_ENVELOPE_GAIN, _HALVING_SHARE = 3.0, 0.02
+
 
 @dataclass(frozen=True)
 class _Tracker:
@@ -41,6 +47,7 @@ class _Tracker:
     hop: int
     low: float
     high: float
+    restores_fundamental: bool
 
     def __call__(self, samples: Floats) -> Floats:
         frequencies, correlations, levels = self._candidates(samples)
@@ -78,7 +85,10 @@ class _Tracker:
         signal = np.zeros(len(low_band) + 2 * margin, np.float32)
         # The correlation ignores scale, but float32 would not hold the squares of every signal.
         if (peak := np.abs(low_band).max(initial=0)) > 1e-30:
-            signal[margin:-margin] = sosfilt(_band_pass(self.low, rate), low_band / peak)
+            low_band = low_band / peak
+            if self.restores_fundamental:
+                low_band += _missing_fundamental(low_band, rate)
+            signal[margin:-margin] = sosfilt(_band_pass(self.low, rate), low_band)
         centers = margin + np.rint((np.arange(n_frames) + 0.5) * self.hop * rate / self.rate)
 
         periods = np.ones((n_frames, _N_CANDIDATES), np.float32)
@@ -110,6 +120,26 @@ class _Tracker:
         return np.minimum(levels / np.maximum(quiet, 1e-6), 1)
 
 
+def _missing_fundamental(signal: Floats, rate: int) -> Floats:
+    """The envelope of neighbouring harmonics beats at F0. It is noisier than F0 itself."""
+    fundamental, quadrature = _restoring_filters(rate)
+    envelope = np.sqrt(sum(np.square(convolve1d(signal, taps)) for taps in quadrature))
+    enough = _HALVING_SHARE * uniform_filter1d(np.square(signal), rate)
+    envelope *= _ENVELOPE_GAIN * enough
+    envelope /= uniform_filter1d(np.square(sosfilt(fundamental, signal)), rate) + enough + 1e-12
+    return envelope
+
+
+@cache
+def _restoring_filters(rate: int) -> tuple[Floats, list[Array]]:
+    """A filter for the fundamental's band, and two for the harmonics' that are 90 degrees apart."""
+    fundamental = butter(4, _FUNDAMENTAL_BAND, "bandpass", fs=rate, output="sos")
+    (low, high), reach = _HARMONIC_BAND, int(_ENVELOPE_SECONDS * rate / 2)
+    low_pass = 2 * firwin(2 * reach + 1, (high - low) / 2, fs=rate)
+    phase = np.pi * (low + high) / rate * np.arange(-reach, reach + 1)
+    return fundamental.astype(np.float32), [low_pass * np.cos(phase), low_pass * np.sin(phase)]
+
+
 @cache
 def _band_pass(low: float, rate: int) -> Array:
     return butter(2, [low, rate / 5], "bandpass", fs=rate, output="sos")
@@ -132,6 +162,9 @@ class PitchTransformer(FrontEnd):
     ----------
     min_frequency, max_frequency : float, default=60 and 600
         The range of F0 in Hz, within 20 to 2,000. Raise the top for singing or infants' cries.
+    restore_fundamental : bool, default=True
+        Where the sound lacks its lowest frequencies, as on a telephone, add the envelope of its
+        harmonics, which repeats at F0. Without it, a loud harmonic is often taken for the pitch.
 
     References
     ----------
@@ -152,13 +185,15 @@ class PitchTransformer(FrontEnd):
     _: KW_ONLY
     min_frequency: float = 60.0
     max_frequency: float = 600.0
+    restore_fundamental: bool = True
 
     def _design(self, rate: int) -> _Tracker:
         low = check_number("min_frequency (Hz)", self.min_frequency, at_least=20, below=2000)
         high = check_number(
             "max_frequency (Hz)", self.max_frequency, above=low, at_most=min(2000, rate / 2)
         )
-        return _Tracker(rate, self._hop(rate), low, high)
+        restores = check_flag("restore_fundamental", self.restore_fundamental)
+        return _Tracker(rate, self._hop(rate), low, high, restores)
 
     def _feature_names(self) -> list[str]:
         return ["f0", "voicing"]

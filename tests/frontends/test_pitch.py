@@ -4,10 +4,10 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.signal import lfilter
+from scipy.signal import butter, lfilter, sosfiltfilt
 
 from skspeech.frontends import PitchTransformer
 from skspeech.frontends._pitch_kernel import best_path, find_candidates
@@ -41,6 +41,8 @@ def test_a_glide_is_followed_in_low_and_high_voices(start, rate):
 
 
 @given(st.floats(70, 420), st.floats(280, 1000), st.booleans())
+@example(212.0, 390.0, True)  # the formant lifts the second harmonic
+@example(234.0, 950.0, True)  # and the fourth
 def test_no_octave_error_with_a_formant_on_a_harmonic_or_no_fundamental(pitch, formant, missing):
     samples = vowel(np.full(5000, pitch), formants=(formant, 1800), first_harmonic=1 + missing)
     noise = np.random.default_rng(0).normal(scale=0.01, size=len(samples))
@@ -86,6 +88,23 @@ def test_real_speech_agrees_with_praat(corpus, name, step):
     both = ours * theirs > 0
     assert np.mean(np.abs(ours[both] / theirs[both] - 1) < 0.2) > 0.97
     assert np.mean((ours > 0) == (theirs > 0)) > 0.9
+
+
+@pytest.mark.parametrize(("name", "step"), [("emodb", 14), ("an4/wav/an4test_clstk", 6)])
+def test_a_caller_on_the_telephone_has_the_pitch_of_the_same_speech_in_the_room(corpus, name, step):
+    room, caller = [], []
+    for path in sorted(corpus(name).rglob("*.flac"))[::step]:
+        samples, rate = read_audio(path)
+        samples = samples[: len(samples) // 160 * 160]
+        line = sosfiltfilt(butter(4, [300, 3400], "bandpass", fs=rate, output="sos"), samples)
+        f0, voicing = track(np.concatenate([samples, np.zeros(rate // 2), line]), rate)
+        n_frames, f0 = len(samples) // 160, f0 * (voicing > 0.5)
+        room.append(f0[:n_frames])
+        caller.append(f0[-n_frames:])
+    room, caller = np.concatenate(room), np.concatenate(caller)
+    both = room * caller > 0
+    assert np.mean(np.abs(caller[both] / room[both] - 1) > 0.2) < 0.05
+    assert both.sum() > 0.8 * np.sum(room > 0)
 
 
 def test_candidates_are_the_best_peaks_of_the_plain_correlation():

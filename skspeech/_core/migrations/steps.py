@@ -46,11 +46,17 @@ def _hold_gains(state: State) -> None:
     state["adaptation_time"] = None
 
 
+def _track_sound_as_it_is(state: State) -> None:
+    """Later steps learned from a pitch and a voicing that no envelope had helped to find."""
+    state["restore_fundamental"] = False
+
+
 MIGRATIONS: Migrations = {
     (1, "CMVN"): _keep_ordinary_pauses,
     (1, "TimePooling"): _keep_every_pause,
     (2, "Estimator"): _keep_fitted_parameters,
     (2, "EfferentTransformer"): _hold_gains,
+    (2, "PitchTransformer"): _track_sound_as_it_is,
     (2, "CMVN"): _keep_own_statistics,
     (2, "TimePooling"): _keep_numbered_columns,
 }
